@@ -1,0 +1,69 @@
+package result
+
+// Metric is what a leak finding or a series measures.
+type Metric string
+
+// Memory and GPUMemory are in bytes; the others are counts.
+const (
+	Memory      Metric = "memory"
+	Descriptors Metric = "fds"
+	Threads     Metric = "threads"
+	Children    Metric = "children"
+	SeriesCount Metric = "series"
+	GPUMemory   Metric = "gpu_memory"
+)
+
+// Finding is one check's verdict on one subject.
+type Finding struct {
+	Check   string  `json:"check"`
+	Subject string  `json:"subject"`
+	Metric  Metric  `json:"metric,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	Summary string  `json:"summary"` // one sentence for a bug report
+	// Details say where it grows, or give further evidence, a sentence each.
+	Details []string `json:"details,omitempty"`
+	// Next says what to do about a failure, or what would settle an inconclusive.
+	Next string `json:"next,omitempty"`
+	// Accepted is the scenario's reason for tolerating this finding, which
+	// then has no effect on the run's verdict.
+	Accepted string `json:"accepted,omitempty"`
+	// Advisory findings can fail a run but never make it inconclusive.
+	Advisory bool   `json:"advisory,omitempty"`
+	Source   string `json:"source,omitempty"` // the analysed file, as it was named
+	Samples  int    `json:"samples,omitempty"`
+
+	Level     float64   `json:"level,omitempty"` // the median of the last half
+	PerHour   *Interval `json:"per_hour,omitempty"`
+	RulesOut  float64   `json:"rules_out_per_hour,omitempty"` // faster growth than this is excluded
+	NeedHours float64   `json:"need_hours,omitempty"`         // the run length that would rule out the budget
+	Limit     *Forecast `json:"limit,omitempty"`
+
+	Trigger *Trigger `json:"trigger,omitempty"` // the main one, when it can be named
+	// Candidates are the triggers that the phases could not separate.
+	Candidates []string `json:"candidates,omitempty"`
+	// Costs has every trigger that the run exercised, named or not.
+	Costs []Trigger `json:"costs,omitempty"`
+}
+
+// Interval is an estimate with its 95% bounds.
+type Interval struct {
+	Value float64 `json:"value"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+}
+
+// Trigger is what drives growth: time, load, process or scrape. Its event is a
+// second, a busy second of a GPU, a GPU process or a scrape.
+type Trigger struct {
+	Name     string   `json:"name"`
+	PerEvent Interval `json:"per_event"`
+}
+
+// Forecast is when growth reaches a limit, counted from the last sample.
+type Forecast struct {
+	Bytes     float64 `json:"bytes"`
+	From      string  `json:"from"` // where the limit came from: given, cgroup or log
+	Hours     float64 `json:"hours"`
+	HoursLow  float64 `json:"hours_low"`
+	HoursHigh float64 `json:"hours_high,omitempty"` // zero when it may never be reached
+}

@@ -1,0 +1,27 @@
+package result
+
+import "time"
+
+// Series is one metric of one subject, thinned for a chart in a way that keeps
+// its spikes and dips. Subject, Metric and Source are those of its finding.
+type Series struct {
+	Subject string    `json:"subject"`
+	Metric  Metric    `json:"metric"`
+	Source  string    `json:"source,omitempty"`
+	Start   time.Time `json:"start,omitzero"` // of second zero, when that is known
+	Seconds []float64 `json:"seconds"`
+	Values  []float64 `json:"values"`
+	// Events is the running total of processes or scrapes at each point, when
+	// that is the finding's trigger.
+	Events   []float64 `json:"events,omitempty"`
+	Restarts []float64 `json:"restarts,omitempty"`
+	Fit      *Fit      `json:"fit,omitempty"`
+}
+
+// Fit places the finding's trend on the chart: a line from Value at From, which
+// rises at the finding's rate until To. The rate's bounds pivot on its middle.
+type Fit struct {
+	From  float64 `json:"from"`
+	To    float64 `json:"to"`
+	Value float64 `json:"value"`
+}

@@ -1,0 +1,147 @@
+// Package scenarios is the scenario file format: its types, a strict reader
+// and the built-in scenarios. It starts nothing and knows nothing of the node.
+package scenarios
+
+import "time"
+
+// Scenario says which agents to watch, what load to put on the node and which
+// checks to make.
+type Scenario struct {
+	Version     int           `yaml:"version"`
+	Name        string        `yaml:"name"`
+	Description string        `yaml:"description"`
+	Sample      time.Duration `yaml:"sample"` // between samples of an agent; 1s when the file is silent
+	Repeat      int           `yaml:"repeat"` // of the phases that are neither warm-up nor once; at least 1
+	Rest        time.Duration `yaml:"rest"`   // after each phase; zero is no rest
+	Budget      Budget        `yaml:"budget"` // for agents that have none of their own
+	Agents      []Agent       `yaml:"agents"`
+	Phases      []Phase       `yaml:"phases"`
+	Checks      []string      `yaml:"checks"`   // empty is every check that the phases give evidence for
+	Vantages    []string      `yaml:"vantages"` // of NVML observers besides the host's: inside, neighbour
+	Inject      Inject        `yaml:"inject"`
+	Grace       time.Duration `yaml:"grace"`  // how long a holder of GPU memory may idle; 10s when the file is silent
+	Ignore      []string      `yaml:"ignore"` // patterns of command lines that may hold GPU memory
+	Accept      []Acceptance  `yaml:"accept"`
+}
+
+// Inject is what workers and the inside observer are started with.
+type Inject struct {
+	Env     map[string]string `yaml:"env"`
+	Preload string            `yaml:"preload"` // a shared library on the host
+}
+
+// Acceptance marks a known finding, which is then shown but does not fail the run.
+type Acceptance struct {
+	Check   string `yaml:"check"`
+	Subject string `yaml:"subject"` // empty is any
+	Metric  string `yaml:"metric"`  // empty is any
+	Reason  string `yaml:"reason"`
+}
+
+// Program is something of the user's that gpusoak starts: an agent or a job.
+type Program struct {
+	Command []string          `yaml:"command"`
+	Env     map[string]string `yaml:"env"`
+	TTY     bool              `yaml:"tty"`
+	User    string            `yaml:"user"` // a name, UID or UID:GID
+
+	// The keys below Image need it.
+	Image        string   `yaml:"image"`
+	Mounts       []string `yaml:"mounts"` // HOST:CONTAINER or HOST:CONTAINER:ro
+	CapAdd       []string `yaml:"cap_add"`
+	Network      string   `yaml:"network"`       // host (also when empty), none or a Docker network
+	PIDNamespace string   `yaml:"pid_namespace"` // host (also when empty), workers or own
+}
+
+// Agent is a program under watch. It is launched (Command, Image or both) or
+// attached to (PID, Match, Container, or Container with Match).
+type Agent struct {
+	Name      string `yaml:"name"`
+	Program   `yaml:",inline"`
+	PID       int      `yaml:"pid"`
+	Match     string   `yaml:"match"` // a pattern over command lines; each match is an agent of its own
+	Container string   `yaml:"container"`
+	Version   string   `yaml:"version"` // the agent's release, for comparisons between runs
+	Scrape    string   `yaml:"scrape"`  // its Prometheus page
+	Pprof     string   `yaml:"pprof"`   // its /debug/pprof URL
+	Budget    Budget   `yaml:"budget"`
+	Limit     Size     `yaml:"limit"` // zero is the cgroup's, if any
+	Accuracy  Accuracy `yaml:"accuracy"`
+}
+
+// Accuracy says where an agent publishes per-process figures, so that they can
+// be held against the workers' truth. The zero value is nowhere.
+type Accuracy struct {
+	Preset      string `yaml:"preset"` // fills the figures that are not given
+	Memory      Figure `yaml:"memory"`
+	Utilization Figure `yaml:"utilization"`
+}
+
+// Figure locates one per-process figure: a Metric on the agent's page, or a
+// Pattern with the groups pid and value over the agent's output, a File or a
+// Command's output.
+type Figure struct {
+	Metric   string   `yaml:"metric"`
+	PIDLabel string   `yaml:"pid_label"` // pid when the file is silent
+	Pattern  string   `yaml:"pattern"`
+	File     string   `yaml:"file"`
+	Command  []string `yaml:"command"`
+	Unit     string   `yaml:"unit"` // B, KiB, MiB, GiB, kB, MB or GB for memory; percent or ratio for utilization
+}
+
+// Phase is a stretch of time with one kind of load, or none.
+type Phase struct {
+	Name     string        `yaml:"name"`
+	Duration time.Duration `yaml:"duration"` // zero, with a job that is waited for, is no limit
+	Warmup   bool          `yaml:"warmup"`   // runs once and is not judged for leaks
+	Once     bool          `yaml:"once"`     // runs once, before the repeats
+	Workers  []Worker      `yaml:"workers"`
+	Churn    *Churn        `yaml:"churn"`
+	Scrapes  Rate          `yaml:"scrapes"` // zero is one for each sample
+	Job      *Job          `yaml:"job"`
+
+	// UtilizationCap is the percentage that the injected library must hold a
+	// flat-out worker to. Zero is no cap.
+	UtilizationCap int `yaml:"utilization_cap"`
+}
+
+// Worker is a GPU process that lasts for its phase, on each GPU of the run.
+type Worker struct {
+	Memory    Size   `yaml:"memory"`
+	Duty      int    `yaml:"duty"`      // percent of the time that it keeps the GPU busy
+	Container string `yaml:"container"` // workers with one name share a container; empty is the main one
+}
+
+// Churn starts and ends short-lived workers, on each GPU in turn.
+type Churn struct {
+	Rate       Rate          `yaml:"rate"`
+	Parallel   int           `yaml:"parallel"` // the most that are alive at once
+	Lifetime   time.Duration `yaml:"lifetime"` // from when a worker holds its memory
+	Memory     Size          `yaml:"memory"`
+	Duty       int           `yaml:"duty"`
+	Exits      []string      `yaml:"exits"`      // clean, sigterm, sigkill; drawn by the seed
+	Containers string        `yaml:"containers"` // shared (also when empty), or each for a container per process
+}
+
+// Job is the user's own load.
+type Job struct {
+	Program `yaml:",inline"`
+
+	// Wait ends the phase when the job exits or goes quiet, and leaves what it
+	// started alone until the run ends. Such a job may take its command from
+	// the command line.
+	Wait bool `yaml:"wait"`
+}
+
+// Size is a number of bytes.
+type Size int64
+
+// Rate is a number of events a second. Flat out is +Inf.
+type Rate float64
+
+// Budget is the growth in bytes that is tolerated. A zero field is no budget of that kind.
+type Budget struct {
+	PerHour    float64
+	PerProcess float64
+	PerScrape  float64
+}
