@@ -1,0 +1,112 @@
+// Package sim is a simulated NVIDIA driver, and a small monitor with planted
+// leaks to run on it. The driver is a real libnvidia-ml.so.1 and libcuda.so.1
+// that follow real processes, so programs run on it unchanged. It computes
+// nothing: a kernel only takes time. See docs/simulator.md.
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/native"
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/server"
+)
+
+// Config describes a simulated driver.
+type Config struct {
+	// Version is one of Versions; empty is 580.178.04.
+	Version string
+	// Faults are any of Faults.
+	Faults []string
+	// GPUs is how many devices there are, up to 16; zero is 1.
+	GPUs int
+	// Dir is an existing directory for the libraries and their socket. Start makes
+	// it searchable by every user. The caller mounts it into containers, and
+	// removes it after Close.
+	Dir string
+}
+
+// Validate reports an unknown version or fault, or an impossible number of GPUs,
+// with the legal values. It does not look at Dir.
+func (c Config) Validate() error {
+	_, err := c.node()
+	return err
+}
+
+func (c Config) node() (*model.Node, error) {
+	return model.New(model.Config{Version: c.Version, Faults: c.Faults, GPUs: c.GPUs, PID: uint32(os.Getpid())}, time.Now())
+}
+
+// Driver is a running simulated driver. Its model lives in the process that
+// called Start, whose PID namespace is the host's.
+type Driver struct {
+	libraryDir string
+	server     *server.Server
+}
+
+// Start starts a driver. The first start on a machine needs a C compiler.
+func Start(c Config) (*Driver, error) {
+	node, err := c.node()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := makeLibraryDir(c.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("start the simulated driver: %w", err)
+	}
+	d := &Driver{libraryDir: dir}
+	if err = native.Install(dir); err == nil {
+		d.server, err = server.Listen(filepath.Join(dir, native.SocketName), node)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return d, nil
+}
+
+// makeLibraryDir sets modes outright, since agents and containers may run as
+// other users whatever our umask is.
+func makeLibraryDir(parent string) (string, error) {
+	if parent == "" {
+		return "", errors.New("no directory was given for its libraries")
+	}
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(parent)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(parent, "lib")
+	if err != nil {
+		return "", err
+	}
+	if mode := info.Mode(); mode&0o011 != 0o011 {
+		if err := os.Chmod(parent, mode|0o011); err != nil {
+			return "", err
+		}
+	}
+	return dir, os.Chmod(dir, 0o755)
+}
+
+// LibraryDir is the absolute directory, inside Config.Dir, to put first on
+// LD_LIBRARY_PATH. A program needs nothing else to use the driver.
+func (d *Driver) LibraryDir() string { return d.libraryDir }
+
+// Close stops the driver; calls into its libraries fail from then on.
+func (d *Driver) Close() error { return d.server.Close() }
+
+// Versions lists the driver versions that can be simulated, oldest first.
+func Versions() []string { return model.Versions() }
+
+// Faults lists the faults that can be planted in the driver.
+func Faults() []string { return model.Faults() }
+
+// Check reports why the libraries cannot be had on this machine, if they cannot.
+// It compiles them unless they are cached.
+func Check() error { return native.Check() }

@@ -1,0 +1,103 @@
+package model
+
+import "time"
+
+const (
+	// pageBytes is the unit in which the driver hands out device memory.
+	pageBytes = 2 * mib
+	// firstAddress only has to look like a device pointer.
+	firstAddress = 0x7f00_0000_0000
+
+	// sliceWait is what each busy rival adds to a kernel. With it, two workers keep
+	// the device as busy as they were recorded to.
+	sliceWait = 500 * time.Microsecond
+	// longestKernel keeps a nonsense duration from overflowing the clock.
+	longestKernel = 365 * 24 * time.Hour
+)
+
+// Context is one process's presence on one device.
+type Context struct {
+	process Process
+	device  *Device
+
+	bytes       uint64            // its allocations and the context's own
+	allocations map[uint64]uint64 // size by address
+	nextOffset  uint64
+
+	busyUntil time.Time // when its last kernel ends; zero if it has launched none
+	releaseAt time.Time // zero while it lives
+	released  bool
+}
+
+// Allocate returns the address of new device memory; it reports false when the
+// device is full.
+func (c *Context) Allocate(size uint64) (address uint64, ok bool) {
+	if size > totalBytes {
+		return 0, false
+	}
+	size = (size + pageBytes - 1) / pageBytes * pageBytes
+	if !c.device.fits(size) {
+		return 0, false
+	}
+	if c.allocations == nil {
+		c.allocations = map[uint64]uint64{}
+	}
+	address = firstAddress + c.nextOffset
+	c.allocations[address] = size
+	c.nextOffset += size
+	c.bytes += size
+	return address, true
+}
+
+// Free gives an allocation back; it reports false for an unknown address.
+func (c *Context) Free(address uint64) bool {
+	size, ok := c.allocations[address]
+	delete(c.allocations, address)
+	c.bytes -= size
+	return ok
+}
+
+// Launch queues a kernel that spins for so many nanoseconds. Such a kernel
+// watches the GPU's clock, which runs on through other processes' time slices:
+// sharing delays it by the wait for a slice and does not stretch it.
+func (c *Context) Launch(nanoseconds uint64) {
+	start := latest(c.busyUntil, c.device.node.now)
+	length := time.Duration(min(nanoseconds, uint64(longestKernel)))
+	for _, rival := range c.device.contexts {
+		if rival.busyUntil.After(start) {
+			length += sliceWait
+		}
+	}
+	c.busyUntil = start.Add(length)
+}
+
+// Pending is how long the queued kernels still take.
+func (c *Context) Pending() time.Duration { return max(0, c.busyUntil.Sub(c.device.node.now)) }
+
+// Destroy releases the context at once, as its process asked.
+func (c *Context) Destroy() { c.end(0) }
+
+// Abandon releases the context a moment after its process died.
+func (c *Context) Abandon() { c.end(releaseDelay) }
+
+func (c *Context) end(delay time.Duration) {
+	now := c.device.node.now
+	c.busyUntil = earliest(c.busyUntil, now)
+	c.releaseAt = now.Add(delay)
+	c.allocations = nil
+	c.device.reap(now)
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,82 @@
+// Package model is the behaviour of a GPU driver: memory, time slicing,
+// utilization sampling and what each PID namespace is told. It does no I/O,
+// reads no clock and is not safe for concurrent use.
+package model
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// MaxDevices is the most GPUs that a node can have; link.h has the same bound.
+const MaxDevices = 16
+
+// Namespace identifies a PID namespace.
+type Namespace uint64
+
+// Host is the PID namespace that the model runs in.
+const Host Namespace = 0
+
+// Process is a caller of the driver.
+type Process struct {
+	HostPID   uint32
+	LocalPID  uint32 // in its own namespace
+	Namespace Namespace
+}
+
+// Node is a machine's driver and its GPUs.
+type Node struct {
+	Profile Profile
+	Devices []*Device // in NVML's order
+
+	faults map[fault]bool
+	mpsPID uint32
+	random *rand.Rand
+	now    time.Time
+
+	// firstUse and firstDevice are when and where the first context was made.
+	firstUse    time.Time
+	firstDevice *Device
+}
+
+// Config describes a node.
+type Config struct {
+	Version string // empty is the newest
+	Faults  []string
+	GPUs    int    // zero is 1
+	PID     uint32 // a live host process, to stand for the MPS server
+}
+
+// New returns an idle node whose time is now.
+func New(c Config, now time.Time) (*Node, error) {
+	profile, err := findProfile(c.Version)
+	if err != nil {
+		return nil, err
+	}
+	faults, err := parseFaults(c.Faults)
+	if err != nil {
+		return nil, err
+	}
+	if c.GPUs < 0 || c.GPUs > MaxDevices {
+		return nil, fmt.Errorf("cannot simulate %d GPUs: use 1 to %d", c.GPUs, MaxDevices)
+	}
+	n := &Node{Profile: profile, faults: faults, mpsPID: c.PID, random: rand.New(rand.NewPCG(1, 2)), now: now}
+	for i := range max(c.GPUs, 1) {
+		// The same UUIDs in every run let two runs be compared.
+		id := sha256.Sum256(fmt.Appendf(nil, "simulated GPU %d", i))
+		n.Devices = append(n.Devices, &Device{Index: i, ID: [16]byte(id[:16]), node: n, sampler: sampler{opened: now}})
+	}
+	return n, nil
+}
+
+// Advance moves the node's time forward. Everything else happens at that time,
+// so an idle node costs nothing.
+func (n *Node) Advance(now time.Time) {
+	for _, d := range n.Devices {
+		d.sample(n.now, now)
+		d.reap(now)
+	}
+	n.now = now
+}

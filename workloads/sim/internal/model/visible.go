@@ -1,0 +1,46 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// CUDAOrder returns the devices as CUDA numbers them. Unless the order is by bus
+// it is the reverse of NVML's, so that code which confuses the two is caught.
+func (n *Node) CUDAOrder(byBus bool) []*Device {
+	devices := slices.Clone(n.Devices)
+	if !byBus {
+		slices.Reverse(devices)
+	}
+	return devices
+}
+
+// Visible applies a value of CUDA_VISIBLE_DEVICES. As in CUDA, the list ends at
+// the first entry that names no device, and naming one twice hides them all.
+func Visible(devices []*Device, value string) []*Device {
+	var visible []*Device
+	for entry := range strings.SplitSeq(value, ",") {
+		d := named(devices, strings.TrimSpace(entry))
+		if d == nil {
+			break
+		}
+		if slices.Contains(visible, d) {
+			return nil
+		}
+		visible = append(visible, d)
+	}
+	return visible
+}
+
+// named finds a device by index, or by a prefix that only its UUID has.
+func named(devices []*Device, entry string) *Device {
+	if i, err := strconv.Atoi(entry); err == nil && i >= 0 && i < len(devices) {
+		return devices[i]
+	}
+	matches := slices.DeleteFunc(slices.Clone(devices), func(d *Device) bool { return !strings.HasPrefix(d.UUID(), entry) })
+	if len(matches) != 1 || !strings.HasPrefix(entry, "GPU-") {
+		return nil
+	}
+	return matches[0]
+}

@@ -1,0 +1,138 @@
+package server
+
+import "github.com/gpusoak/gpusoak/workloads/sim/internal/model"
+
+const (
+	cudaInvalidValue   status = 1
+	cudaOutOfMemory    status = 2
+	cudaNotInitialized status = 3
+	cudaNoDevice       status = 100
+	cudaInvalidDevice  status = 101
+	cudaInvalidContext status = 201
+)
+
+// cudaAttributes are an H100's, by CUdevice_attribute.
+var cudaAttributes = map[uint64]int{
+	1:  1024, // threads in a block
+	10: 32,   // threads in a warp
+	16: model.Multiprocessors,
+	39: 2048, // threads on a multiprocessor
+	75: 9,    // compute capability, major
+	76: 0,    // and minor
+}
+
+// cudaDevice is a device as one process holds it.
+type cudaDevice struct {
+	device  *model.Device
+	context *model.Context // the primary context; nil unless retained
+	retains int
+}
+
+// answerCUDA expects the device's ordinal, where a call has one, as the first argument.
+func (s *session) answerCUDA(req request) reply {
+	switch {
+	case req.op == "cuda.init":
+		return s.initCUDA(req.arg[0] != 0, req.arg[1] != 0, req.text)
+	case s.cuda == nil:
+		return reply{status: cudaNotInitialized}
+	case req.op == "cuda.count":
+		return number(len(s.cuda))
+	}
+	var d *cudaDevice
+	if ordinal := req.arg[0]; ordinal < uint64(len(s.cuda)) {
+		d = &s.cuda[ordinal]
+	}
+	switch req.op {
+	case "cuda.allocate", "cuda.free", "cuda.memory", "cuda.launch", "cuda.pending", "cuda.release":
+		if d == nil || d.context == nil {
+			return reply{status: cudaInvalidContext}
+		}
+		return d.answerInContext(req.op, req.arg[1])
+	}
+	if d == nil {
+		return reply{status: cudaInvalidDevice}
+	}
+	return d.answer(req, s.process)
+}
+
+func (s *session) initCUDA(restricted, byBus bool, visible string) reply {
+	if s.cuda != nil {
+		return reply{}
+	}
+	devices := s.node.CUDAOrder(byBus)
+	if restricted {
+		devices = model.Visible(devices, visible)
+	}
+	if len(devices) == 0 {
+		return reply{status: cudaNoDevice}
+	}
+	for _, d := range devices {
+		s.cuda = append(s.cuda, cudaDevice{device: d})
+	}
+	return reply{}
+}
+
+func (d *cudaDevice) answer(req request, caller model.Process) reply {
+	switch req.op {
+	case "cuda.device":
+		return number(int(req.arg[0]))
+	case "cuda.uuid":
+		return reply{data: d.device.ID[:]}
+	case "cuda.name":
+		return reply{data: record{}.chars(model.Name, int(min(req.arg[1], uint64(len(model.Name)+1))))}
+	case "cuda.attribute":
+		if value, ok := cudaAttributes[req.arg[1]]; ok {
+			return number(value)
+		}
+	case "cuda.retain":
+		if d.context == nil {
+			var ok bool
+			if d.context, ok = d.device.Open(caller); !ok {
+				return reply{status: cudaOutOfMemory}
+			}
+		}
+		d.retains++
+		return reply{}
+	}
+	return reply{status: cudaInvalidValue}
+}
+
+func (d *cudaDevice) answerInContext(op string, arg uint64) reply {
+	switch op {
+	case "cuda.allocate":
+		if arg == 0 {
+			return reply{status: cudaInvalidValue}
+		}
+		address, ok := d.context.Allocate(arg)
+		if !ok {
+			return reply{status: cudaOutOfMemory}
+		}
+		return reply{data: record{}.u64(address)}
+	case "cuda.free":
+		if arg != 0 && !d.context.Free(arg) {
+			return reply{status: cudaInvalidValue}
+		}
+	case "cuda.memory":
+		m := d.device.Memory()
+		return reply{data: record{}.u64(m.Free, m.Total-m.Reserved)}
+	case "cuda.launch":
+		d.context.Launch(arg)
+	case "cuda.pending":
+		return reply{value: uint64(d.context.Pending())}
+	case "cuda.release":
+		if d.retains--; d.retains == 0 {
+			d.context.Destroy()
+			d.context = nil
+		}
+	}
+	return reply{}
+}
+
+// abandon lets go of whatever the caller held when it went away.
+func (s *session) abandon() {
+	for _, d := range s.cuda {
+		if d.context != nil {
+			d.context.Abandon()
+		}
+	}
+}

@@ -1,0 +1,147 @@
+// Package server answers the simulated libraries' calls over a Unix socket. It
+// knows who is calling and how NVML and CUDA spell an answer; what the answer
+// is, is package model's.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
+)
+
+// acceptRetry is the pause after a failed accept, which means no descriptor is free.
+const acceptRetry = 10 * time.Millisecond
+
+// Server serves one node.
+type Server struct {
+	path     string
+	listener *net.UnixListener
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+
+	mu   sync.Mutex
+	node *model.Node
+}
+
+// session is one library in one process.
+type session struct {
+	node      *model.Node
+	process   model.Process
+	connected time.Time
+
+	sampleCalls [model.MaxDevices]int // by NVML index
+	cuda        []cudaDevice          // by CUDA ordinal; nil before cuInit
+}
+
+// Listen serves node at path, to every user who can reach it.
+func Listen(path string, node *model.Node) (*Server, error) {
+	listener, err := bind(path)
+	if err != nil {
+		return nil, fmt.Errorf("listen at %s: %w", path, err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Server{path: path, listener: listener, stop: stop, node: node}
+	if err := os.Chmod(path, 0o666); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.running.Go(func() { s.accept(ctx) })
+	return s, nil
+}
+
+func bind(path string) (*net.UnixListener, error) {
+	// A socket address holds 108 bytes; a deeper directory is reached through a descriptor.
+	if len(path) >= 108 {
+		dir, err := os.Open(filepath.Dir(path))
+		if err != nil {
+			return nil, err
+		}
+		defer dir.Close()
+		path = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	return listener, nil
+}
+
+// Close drops every caller and removes the socket. It may be called again.
+func (s *Server) Close() error {
+	s.stop()
+	if err := s.listener.Close(); errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	s.running.Wait()
+	if err := os.Remove(s.path); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for ctx.Err() == nil {
+		conn, err := s.listener.AcceptUnix()
+		if err != nil {
+			time.Sleep(acceptRetry)
+			continue
+		}
+		s.running.Go(func() { s.serve(ctx, conn) })
+	}
+}
+
+func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
+	hangUp := func() { _ = conn.Close() }
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+
+	hello, err := readRequest(conn)
+	if err != nil || hello.op != "hello" {
+		return
+	}
+	process, err := identify(conn, hello)
+	if err != nil {
+		return
+	}
+	defer afterExit(process.HostPID, hangUp)()
+
+	caller := &session{node: s.node, process: process, connected: time.Now()}
+	defer s.atPresent(caller.abandon)
+	var answer reply
+	for {
+		if _, err := conn.Write(answer.encode()); err != nil {
+			return
+		}
+		req, err := readRequest(conn)
+		if err != nil {
+			return
+		}
+		s.atPresent(func() { answer = caller.answer(req) })
+	}
+}
+
+// atPresent runs f alone on the node, brought up to date.
+func (s *Server) atPresent(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.node.Advance(time.Now())
+	f()
+}
+
+func (s *session) answer(req request) reply {
+	switch {
+	case req.op == "cuda-version":
+		return number(s.node.Profile.CUDA)
+	case strings.HasPrefix(req.op, "cuda."):
+		return s.answerCUDA(req)
+	}
+	return s.answerNVML(req)
+}
