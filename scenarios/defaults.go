@@ -1,0 +1,110 @@
+package scenarios
+
+import (
+	"cmp"
+	"path"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func defaultScenario() Scenario {
+	return Scenario{Sample: time.Second, Repeat: 1, Grace: 10 * time.Second}
+}
+
+// defaultChurn lets each process live long enough for an agent that polls once
+// a second to see it.
+func defaultChurn() Churn {
+	return Churn{Parallel: 10, Lifetime: 1500 * time.Millisecond, Memory: 4 << 20, Exits: []string{"clean"}}
+}
+
+// complete fills in the defaults that depend on other values.
+func (s *Scenario) complete(file string) {
+	base := path.Base(file)
+	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, path.Ext(base)), "scenario")
+
+	agents, phases := takenNames{}, takenNames{}
+	for _, agent := range s.Agents {
+		agents[agent.Name] = true
+	}
+	for i := range s.Agents {
+		agent := &s.Agents[i]
+		if agent.Name == "" {
+			agent.Name = agents.claim(agent.likelyName())
+		}
+		agent.Accuracy.complete()
+	}
+	for _, phase := range s.Phases {
+		phases[phase.Name] = true
+	}
+	for i := range s.Phases {
+		if s.Phases[i].Name == "" {
+			s.Phases[i].Name = phases.claim("phase-" + strconv.Itoa(i+1))
+		}
+	}
+}
+
+type takenNames map[string]bool
+
+// claim returns name, with a number after it if it is taken.
+func (t takenNames) claim(name string) string {
+	free := name
+	for n := 2; t[free]; n++ {
+		free = name + "-" + strconv.Itoa(n)
+	}
+	t[free] = true
+	return free
+}
+
+func (a *Agent) likelyName() string {
+	switch {
+	case len(a.Command) > 0 && !strings.HasPrefix(a.Command[0], "-"):
+		return programName(a.Command)
+	case a.Image != "":
+		repository, _, _ := strings.Cut(a.Image, "@")
+		name, _, _ := strings.Cut(path.Base(repository), ":")
+		return cmp.Or(name, "agent")
+	case a.PID != 0:
+		return "pid-" + strconv.Itoa(a.PID)
+	}
+	return cmp.Or(a.Match, a.Container, "agent")
+}
+
+// programName looks past Python, in which most GPU monitors are written, to its
+// script or module.
+func programName(command []string) string {
+	name := path.Base(command[0])
+	if strings.TrimRight(name, "0123456789.") != "python" {
+		return name
+	}
+	for _, word := range command[1:] {
+		switch {
+		case word == "-m" || word == "-u":
+		case word == "" || word[0] == '-':
+			return name
+		default:
+			return cmp.Or(strings.TrimSuffix(path.Base(word), ".py"), name)
+		}
+	}
+	return name
+}
+
+func (a *Accuracy) complete() {
+	if a.Preset == presetNvitop {
+		// Its client library appends each gauge's unit to the name.
+		if !a.Memory.given() {
+			a.Memory = Figure{Metric: "process_gpu_memory_MiB", Unit: "MiB"}
+		}
+		if !a.Utilization.given() {
+			a.Utilization = Figure{Metric: "process_gpu_sm_utilization_Percentage", Unit: "percent"}
+		}
+	}
+	for _, figure := range []*Figure{&a.Memory, &a.Utilization} {
+		if figure.Metric != "" {
+			figure.PIDLabel = cmp.Or(figure.PIDLabel, "pid")
+		}
+	}
+}
+
+func (f Figure) given() bool { return !reflect.ValueOf(f).IsZero() }

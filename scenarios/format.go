@@ -1,0 +1,41 @@
+package scenarios
+
+import (
+	"reflect"
+
+	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
+	"github.com/gpusoak/gpusoak/scenarios/internal/quantity"
+)
+
+// formatVersion is the only version of the file format so far.
+const formatVersion = 1
+
+// YAML returns the scenario as canonical text, with its defaults written out.
+// Parse reads it back to an equal value, if the scenario is valid and has the
+// names that Parse would otherwise fill in.
+func (s *Scenario) YAML() []byte {
+	return binding.Encode(fileFormat(), s)
+}
+
+// Schema returns the JSON Schema of scenario files, for editors. It covers keys,
+// types and legal values; the rules between keys are left to Parse.
+func Schema() []byte {
+	return binding.Schema[Scenario](fileFormat(), "gpusoak scenario")
+}
+
+// fileFormat is built on each call, so that workers, which link this package
+// and never use it, pay nothing at start-up.
+func fileFormat() binding.Format {
+	budget := binding.NewCodec("5MiB/d", ParseBudget, formatBudget)
+	budget.Several = true
+	return binding.Format{
+		Codecs: []binding.Codec{
+			binding.NewCodec("30s", ParseDuration, quantity.FormatDuration),
+			binding.NewCodec("512MiB", ParseSize, formatSize),
+			binding.NewCodec("20/s", parseRate, formatRate),
+			budget,
+		},
+		Defaults: []reflect.Value{reflect.ValueOf(defaultScenario()), reflect.ValueOf(defaultChurn())},
+		Keys:     keys(),
+	}
+}

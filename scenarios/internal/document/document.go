@@ -1,0 +1,171 @@
+// Package document reads YAML into a plain tree in which every scalar keeps its
+// exact text and every node its line. It knows nothing of scenarios.
+package document
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
+)
+
+// Limits on a file. Real ones are a hundred times smaller.
+const (
+	MaxBytes = 1 << 20
+
+	maxTokens = 20_000  // the parser's time grows with the square of a mapping's keys
+	maxDepth  = 32      // and its memory with the square of the nesting
+	maxWeight = 4 << 20 // roughly the bytes of the tree with every alias written out
+)
+
+// Kind is the shape of a node.
+type Kind int
+
+// Empty is a key or a list item with nothing after it.
+const (
+	Empty Kind = iota
+	Scalar
+	List
+	Mapping
+)
+
+// Node is a value, with aliases and merge keys resolved.
+type Node struct {
+	Kind    Kind
+	Line    int
+	Text    string // of a scalar, without its quotes
+	Null    bool   // the scalar is an unquoted null or ~
+	Items   []*Node
+	Entries []Entry
+
+	weight int
+}
+
+// Entry is a key of a mapping with its value.
+type Entry struct {
+	Key   string
+	Line  int
+	Value *Node
+}
+
+// Mistake is something wrong at a line, counted from 1.
+type Mistake struct {
+	Line  int
+	Cause string
+}
+
+// Read returns the one document in data. With mistakes that leave the rest
+// readable, such as a duplicate key, it returns both; with others, no tree.
+func Read(data []byte) (*Node, []Mistake) {
+	text, mistakes := decodeText(data)
+	if len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	body, mistake := parse(text)
+	if mistake != nil {
+		if tabs := tabbedLines(text, mistake.Line); len(tabs) > 0 {
+			return nil, tabs
+		}
+		return nil, []Mistake{*mistake}
+	}
+	builder := builder{anchors: map[string]*Node{}}
+	root := builder.build(body, 1)
+	if builder.broken {
+		return nil, builder.mistakes
+	}
+	return root, builder.mistakes
+}
+
+func parse(text string) (body ast.Node, mistake *Mistake) {
+	defer func() {
+		// The parser dereferences nil on some malformed input.
+		if recover() != nil {
+			body, mistake = nil, &Mistake{1, "the file is not valid YAML"}
+		}
+	}()
+	tokens := lexer.Tokenize(text)
+	if mistake := screen(tokens); mistake != nil {
+		return nil, mistake
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		return nil, syntaxMistake(err)
+	}
+	for _, doc := range file.Docs {
+		if _, directive := doc.Body.(*ast.DirectiveNode); doc.Body != nil && !directive {
+			return doc.Body, nil
+		}
+	}
+	return nil, &Mistake{1, "the file is empty"}
+}
+
+// screen refuses what would be costly to parse, and further documents, some
+// of which the parser drops silently.
+func screen(tokens token.Tokens) *Mistake {
+	var depth, count, directiveLine int
+	var begun, ended bool
+	for _, t := range tokens {
+		line := t.Position.Line
+		switch t.Type {
+		case token.CommentType:
+			continue
+		case token.DocumentHeaderType, token.DocumentEndType:
+			ended = begun
+			continue
+		case token.DirectiveType:
+			directiveLine = line
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+		count++
+		switch {
+		case ended:
+			return &Mistake{line, "a second YAML document starts here; keep one document in a file"}
+		case depth > maxDepth:
+			return &Mistake{line, fmt.Sprintf("brackets are nested more than %d deep", maxDepth)}
+		case count > maxTokens:
+			return &Mistake{line, fmt.Sprintf("the file has more than %d keys, values and punctuation marks", maxTokens)}
+		}
+		begun = begun || line != directiveLine
+	}
+	return nil
+}
+
+func syntaxMistake(err error) *Mistake {
+	line, cause := 1, err.Error()
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		cause = syntax.GetMessage()
+		if t := syntax.GetToken(); t != nil {
+			line = max(1, t.Position.Line)
+		}
+	}
+	return &Mistake{line, "not valid YAML: " + wording.Printable(cause) +
+		`; check the indentation, and put quotes around text that has brackets or ": " in it`}
+}
+
+// tabbedLines lists the lines that are indented with a tab, if one is next to
+// the line that the parser stopped at. Elsewhere a tab may be part of a script.
+func tabbedLines(text string, stoppedAt int) []Mistake {
+	var mistakes []Mistake
+	near := false
+	for i, line := range strings.Split(text, "\n") {
+		rest := strings.TrimLeft(line, " \t")
+		if rest != "" && rest[0] != '#' && strings.Contains(line[:len(line)-len(rest)], "\t") {
+			mistakes = append(mistakes, Mistake{i + 1, "the line is indented with a tab; YAML allows only spaces there"})
+			near = near || stoppedAt >= i && stoppedAt <= i+2
+		}
+	}
+	if !near {
+		return nil
+	}
+	return mistakes
+}

@@ -1,0 +1,118 @@
+package quantity
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Growth is bytes for each hour, process and scrape. A zero field was not given.
+type Growth struct {
+	PerHour    float64
+	PerProcess float64
+	PerScrape  float64
+}
+
+// Budget reads up to one growth rate of each kind, separated by commas.
+func Budget(text string) (Growth, error) {
+	growth, err := budget(tidy(text))
+	if err != nil {
+		return Growth{}, explain(text, "a budget", err, "5MiB/d, 1KiB/process or 100B/scrape, with commas between several")
+	}
+	return growth, nil
+}
+
+func budget(text string) (Growth, error) {
+	var growth Growth
+	if hasCommaInNumber(text) {
+		return growth, errComma
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		if part = strings.TrimSpace(part); part == "" && text != "" {
+			return growth, errors.New("it has a comma too many")
+		}
+		if err := growth.add(part); err != nil {
+			return growth, err
+		}
+	}
+	return growth, nil
+}
+
+func (g *Growth) add(text string) error {
+	amount, period, _ := cutPer(text)
+	number, unit, err := cutNumber(amount)
+	if err != nil {
+		return err
+	}
+	if number.Sign() == 0 {
+		return errors.New("no run can rule out all growth, so it must be above zero")
+	}
+	factor, err := sizeUnit(unit)
+	if err != nil {
+		return err
+	}
+	bytes := times(number, factor)
+
+	field, kind := &g.PerHour, "time"
+	var value float64
+	switch period {
+	case "":
+		return errors.New("it does not say per what")
+	case "process", "processes", "proc":
+		field, kind = &g.PerProcess, "process"
+		value, err = float(bytes)
+	case "scrape", "scrapes":
+		field, kind = &g.PerScrape, "scrape"
+		value, err = float(bytes)
+	default:
+		value, err = per(bytes, period, time.Hour)
+	}
+	if err != nil {
+		return err
+	}
+	if *field != 0 {
+		return fmt.Errorf("it has two budgets by %s", kind)
+	}
+	*field = value
+	return nil
+}
+
+// FormatBudget writes the shortest spelling that reads back exactly.
+func FormatBudget(growth Growth) string {
+	var parts []string
+	if growth.PerHour != 0 {
+		parts = append(parts, shortestGrowth(Growth{PerHour: growth.PerHour}, "h", "d", "w", "s", "min"))
+	}
+	if growth.PerProcess != 0 {
+		parts = append(parts, shortestGrowth(Growth{PerProcess: growth.PerProcess}, "process"))
+	}
+	if growth.PerScrape != 0 {
+		parts = append(parts, shortestGrowth(Growth{PerScrape: growth.PerScrape}, "scrape"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// shortestGrowth spells a growth with one field set, which is in bytes for
+// each of the first period.
+func shortestGrowth(growth Growth, periods ...string) string {
+	bytes := growth.PerHour + growth.PerProcess + growth.PerScrape
+	best := exactly(bytes) + "B/" + periods[0]
+	for _, period := range periods {
+		amount := bytes
+		if length, err := timeUnit(period); err == nil {
+			amount *= length.Hours()
+		}
+		for _, unit := range writtenSizeUnits() {
+			factor, _ := sizeUnit(strings.ToLower(unit))
+			text := spell(amount, float64(factor)) + unit + "/" + period
+			if len(text) >= len(best) {
+				continue
+			}
+			if back, err := budget(tidy(text)); err == nil && back == growth {
+				best = text
+			}
+		}
+	}
+	return best
+}

@@ -1,0 +1,76 @@
+package quantity
+
+import (
+	"errors"
+	"math"
+	"math/big"
+	"strings"
+	"time"
+)
+
+// Rate reads a number of events a second. "max" is +Inf.
+func Rate(text string) (float64, error) {
+	perSecond, err := rate(tidy(text))
+	if err != nil {
+		return 0, explain(text, "a rate", err, "20/s, 30/min or max")
+	}
+	return perSecond, nil
+}
+
+func rate(text string) (float64, error) {
+	if text == "max" {
+		return math.Inf(1), nil
+	}
+	count, period, found := cutPer(text)
+	number, rest, err := cutNumber(count)
+	switch {
+	case err != nil:
+		return 0, err
+	case !found && (rest == "hz" || rest == "" && number.Sign() == 0):
+		return float(number)
+	case !found || period == "":
+		return 0, errors.New("it does not say per what time")
+	case rest != "":
+		return 0, errors.New("only a number may come before the slash")
+	}
+	return per(number, period, time.Second)
+}
+
+func cutPer(text string) (amount, period string, found bool) {
+	amount, period, found = strings.Cut(text, "/")
+	if !found {
+		amount, period, found = strings.Cut(text, " per ")
+	}
+	return strings.TrimSpace(amount), strings.TrimSpace(period), found
+}
+
+// per converts an amount for each period, as in "day" or "5s", to one for each unit.
+func per(amount *big.Rat, period string, unit time.Duration) (float64, error) {
+	if !isDigit(period[0]) && period[0] != '.' {
+		period = "1 " + period
+	}
+	length, err := duration(period)
+	if err != nil {
+		return 0, err
+	}
+	if length == 0 {
+		return 0, errors.New("its period is zero")
+	}
+	return float(new(big.Rat).Mul(amount, big.NewRat(int64(unit), int64(length))))
+}
+
+// FormatRate writes the shortest spelling that reads back exactly.
+func FormatRate(perSecond float64) string {
+	if math.IsInf(perSecond, 1) {
+		return "max"
+	}
+	best := exactly(perSecond) + "/s"
+	for _, period := range []string{"min", "h", "d"} {
+		unit, _ := timeUnit(period)
+		text := spell(perSecond*unit.Seconds(), 1) + "/" + period
+		if back, err := rate(text); err == nil && back == perSecond && len(text) < len(best) {
+			best = text
+		}
+	}
+	return best
+}

@@ -1,0 +1,135 @@
+package scenarios
+
+import (
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
+	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
+)
+
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+func (p *Program) launched() bool { return len(p.Command) > 0 || p.Image != "" }
+
+// usedKey is a key, and whether it has a value.
+type usedKey struct {
+	name string
+	used bool
+}
+
+func used(keys ...usedKey) []string {
+	var names []string
+	for _, key := range keys {
+		if key.used {
+			names = append(names, key.name)
+		}
+	}
+	return names
+}
+
+func (v validator) agent(at binding.Path, a *Agent) {
+	const ways = "give command, image or both to launch it, or pid, match, container, or container with match to attach to it"
+	hasPID := a.PID != 0 || v.written(at.Key("pid"))
+	searched := a.Match != "" || a.Container != ""
+	switch {
+	case !a.launched() && !hasPID && !searched:
+		v.fail(at, "nothing says which program the agent is; %s", ways)
+	case a.launched() && (hasPID || searched) || hasPID && searched:
+		v.fail(at, "%s cannot be combined; %s", wording.And(used(
+			usedKey{"command", len(a.Command) > 0}, usedKey{"image", a.Image != ""}, usedKey{"pid", hasPID},
+			usedKey{"match", a.Match != ""}, usedKey{"container", a.Container != ""})), ways)
+	case !a.launched():
+		for _, key := range used(usedKey{"env", len(a.Env) > 0}, usedKey{"tty", a.TTY}, usedKey{"user", a.User != ""}) {
+			v.fail(at.Key(key), "an agent that is already running cannot be given this; remove it, or launch the agent with command or image")
+		}
+	}
+	v.program(at, &a.Program)
+	if hasPID {
+		v.inRange(at.Key("pid"), "Agent.pid", a.PID)
+	}
+	if a.Match != "" {
+		v.pattern(at.Key("match"), a.Match)
+	}
+	v.url(at.Key("scrape"), a.Scrape, "http://127.0.0.1:9400/metrics")
+	v.url(at.Key("pprof"), a.Pprof, "http://127.0.0.1:6060/debug/pprof")
+	v.budget(at.Key("budget"), a.Budget)
+	if a.Limit < 0 {
+		v.fail(at.Key("limit"), "%s is negative", formatSize(a.Limit))
+	}
+	v.accuracy(at, a)
+}
+
+func (v validator) program(at binding.Path, p *Program) {
+	v.command(at.Key("command"), p.Command)
+	v.env(at.Key("env"), p.Env)
+	if parts := strings.Split(p.User, ":"); p.User != "" && (len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(p.User, " \t\n\x00")) {
+		v.fail(at.Key("user"), "%s is not a user; write a name, a UID or UID:GID", wording.Quote(p.User))
+	}
+	if p.Image == "" {
+		for _, key := range used(usedKey{"mounts", len(p.Mounts) > 0}, usedKey{"cap_add", len(p.CapAdd) > 0},
+			usedKey{"network", p.Network != ""}, usedKey{"pid_namespace", p.PIDNamespace != ""}) {
+			if !v.written(at.Key("image")) {
+				v.fail(at.Key(key), "only a container that gpusoak starts has this; add image, or remove it")
+			}
+		}
+		if v.written(at.Key("image")) {
+			v.fail(at.Key("image"), "empty; name an image, or remove the key")
+		}
+		return
+	}
+	if strings.Trim(p.Image, alphanumerics+"_.-/:@[]") != "" {
+		v.fail(at.Key("image"), "%s is not an image reference; write it like nvidia/dcgm-exporter:latest", wording.Quote(p.Image))
+	}
+	for i, mount := range p.Mounts {
+		if parts := strings.Split(strings.TrimSuffix(mount, ":ro"), ":"); len(parts) != 2 || !path.IsAbs(parts[0]) || !path.IsAbs(parts[1]) {
+			v.fail(at.Key("mounts").Item(i), "%s is not a mount; write /HOST/PATH:/CONTAINER/PATH, with :ro after it for read-only", wording.Quote(mount))
+		}
+	}
+	for i, capability := range p.CapAdd {
+		if capability == "" || strings.Trim(capability, alphanumerics+"_") != "" {
+			v.fail(at.Key("cap_add").Item(i), "%s is not a capability; write it like SYS_ADMIN", wording.Quote(capability))
+		}
+	}
+	v.optional(at.Key("pid_namespace"), "Program.pid_namespace", p.PIDNamespace)
+}
+
+func (v validator) command(at binding.Path, words []string) {
+	for i, word := range words {
+		if i == 0 && word == "" {
+			v.fail(at.Item(i), "the program's name is empty; write the command like [python, train.py]")
+		}
+		if strings.Contains(word, "\x00") {
+			v.fail(at.Item(i), "%s has a NUL character, which no command line can carry", wording.Quote(word))
+		}
+	}
+}
+
+func (v validator) env(at binding.Path, env map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			v.fail(at.Key(name), "%s cannot name a variable; write NAME: value", wording.Quote(name))
+		}
+		if strings.Contains(env[name], "\x00") {
+			v.fail(at.Key(name), "the value has a NUL character, which no environment can carry")
+		}
+	}
+}
+
+func (v validator) url(at binding.Path, text, example string) {
+	if text == "" {
+		return
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		v.fail(at, "%s is not an http or https URL; write it like %s", wording.Quote(text), example)
+		return
+	}
+	if port, err := strconv.ParseUint(parsed.Port(), 10, 16); parsed.Port() != "" && (err != nil || port == 0) {
+		v.fail(at, "the port %s is out of range; use 1 to 65535", wording.Quote(parsed.Port()))
+	}
+}
