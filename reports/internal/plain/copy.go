@@ -1,0 +1,47 @@
+package plain
+
+import "reflect"
+
+// Copy returns a copy of v with Text applied to every exported string that
+// structs, pointers and slices lead to. It walks by reflection so that a field
+// added to a result is safe without anyone remembering to make it so.
+func Copy[T any](v *T) *T {
+	return Rewrite(v, Text)
+}
+
+// Rewrite is Copy with a change of the caller's choosing. Slices of numbers are
+// shared with v, since they can hold millions of samples.
+func Rewrite[T any](v *T, change func(string) string) *T {
+	rewrite(reflect.ValueOf(&v).Elem(), change)
+	return v
+}
+
+func rewrite(v reflect.Value, change func(string) string) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(change(v.String()))
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanSet() {
+				rewrite(field, change)
+			}
+		}
+	case reflect.Pointer:
+		if !v.IsNil() {
+			own := reflect.New(v.Type().Elem())
+			own.Elem().Set(v.Elem())
+			rewrite(own.Elem(), change)
+			v.Set(own)
+		}
+	case reflect.Slice:
+		if v.Len() == 0 || v.Index(0).CanFloat() {
+			return
+		}
+		own := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+		reflect.Copy(own, v)
+		for i := range own.Len() {
+			rewrite(own.Index(i), change)
+		}
+		v.Set(own)
+	}
+}

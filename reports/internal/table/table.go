@@ -1,0 +1,56 @@
+// Package table holds the shapes of content that text, Markdown and HTML all
+// draw, so that a section is worded once. Its strings hold no markup.
+package table
+
+// Table is rows of cells under a title. One without rows is not drawn.
+type Table struct {
+	Title   string
+	Note    string // how to read it
+	Columns []Column
+	Rows    [][]string
+	Omitted int // rows that Head left out
+}
+
+// Column is a heading, and how its cells line up.
+type Column struct {
+	Name    string
+	Numeric bool
+}
+
+// Words is a column that is set flush left.
+func Words(name string) Column { return Column{Name: name} }
+
+// Numbers is a column that is set flush right.
+func Numbers(name string) Column { return Column{Name: name, Numeric: true} }
+
+// Add appends a row, with a cell for each column.
+func (t *Table) Add(cells ...string) {
+	t.Rows = append(t.Rows, cells)
+}
+
+// Head keeps the first n rows, and drops the columns that are empty in them.
+func (t Table) Head(n int) Table {
+	rows := t.Rows[:min(n, len(t.Rows))]
+	head := Table{Title: t.Title, Note: t.Note, Omitted: t.Omitted + len(t.Rows) - len(rows)}
+	head.Rows = make([][]string, len(rows))
+	for c, column := range t.Columns {
+		used := false
+		for _, row := range rows {
+			used = used || row[c] != ""
+		}
+		if !used {
+			continue
+		}
+		head.Columns = append(head.Columns, column)
+		for i, row := range rows {
+			head.Rows[i] = append(head.Rows[i], row[c])
+		}
+	}
+	return head
+}
+
+// Fact is a labelled line of text.
+type Fact struct {
+	Label string
+	Value string
+}
