@@ -6,7 +6,7 @@ func Judge(s Series) Outcome {
 	if p.len() < fewestPoints {
 		return tooFew(p)
 	}
-	if s.Quantum <= 0 {
+	if !usable(s.Quantum) || s.Quantum <= 0 {
 		s.Quantum = 1
 		if !s.Count {
 			s.Quantum = p.divisor()
@@ -16,12 +16,23 @@ func Judge(s Series) Outcome {
 	if cuts := restartsOf(p, s); len(cuts) > 0 {
 		o = judgeLives(p, cuts, s)
 	} else {
-		o = judgeTime(p, s)
+		o = judgeLife(p, s)
 	}
 	if o.Verdict == Leak || o.Creeping {
 		o.ToLimit = forecast(last(p.y), s.Limit, *o.PerHour)
 	}
 	return o
+}
+
+// judgeLife judges samples of one process, with all that is known of its load.
+func judgeLife(p points, s Series) Outcome {
+	switch {
+	case len(s.Rests) > 0:
+		return judgePhased(p, s)
+	case len(s.Processes) > 0 || len(s.Scrapes) > 0:
+		return judgeTotals(p, s)
+	}
+	return withoutEvents(judgeTime(p, s), s.Budget)
 }
 
 // withheld turns an outcome into an inconclusive one.

@@ -25,12 +25,12 @@ type margins struct {
 	stable  float64 // the growth that a pass must exclude
 	step    float64 // the least rise that is a step
 	budget  float64 // per hour; zero is none
-	count   bool
+	counted bool
 }
 
 // defaultMargins ignores any budget.
 func defaultMargins(level, quantum float64, count bool) margins {
-	m := margins{quantum: quantum, level: level, count: count}
+	m := margins{quantum: quantum, level: level, counted: count}
 	if count {
 		m.leak = max(leastCount, stableShare*level, leastQuanta*quantum)
 		m.stable = m.leak
@@ -60,9 +60,12 @@ func (m margins) leakRate(hours float64) float64 {
 	return m.leak / hours
 }
 
+// hidden is the growth that rounding, or an allocator's spare room, can absorb unseen.
+func (m margins) hidden() float64 { return max(m.quantum, m.step) }
+
 // coarse reports whether rounding alone is wider than the usual margin.
 func (m margins) coarse() bool {
-	return leastQuanta*m.quantum > defaultMargins(m.level, 0, m.count).stable
+	return leastQuanta*m.quantum > defaultMargins(m.level, 0, m.counted).stable
 }
 
 // Reach is roughly the slowest leak, in bytes per hour, that a run of these

@@ -64,6 +64,8 @@ func (p points) tail(share float64) points {
 	return p.from(max(0, min(p.index(p.end()-share*p.span()), p.len()-fewestPoints)))
 }
 
+func (p points) bottom() float64 { return slices.Min(p.y) }
+
 // level is the median of the last half.
 func (p points) level() float64 { return median(p.y[p.len()/2:]) }
 

@@ -14,6 +14,8 @@ const (
 	mostRestarts = 6
 	// A life under a tenth of the samples is all warm-up.
 	shortestLife = 10
+
+	someLivesGrew = "it was restarted, and grew steadily in some of its lives"
 )
 
 // restartsOf gives the index of the first sample of each life but the first.
@@ -60,29 +62,46 @@ func coldStarts(y []float64) []int {
 // judgeLives judges each life of a process apart, since a restart gives back
 // what leaked and makes the whole look level.
 func judgeLives(p points, cuts []int, s Series) Outcome {
-	var worst Outcome // the longest life that leaks
-	leaking, from := 0, 0
+	var longest [Leak + 1]Outcome // by verdict
+	var samples [Leak + 1]int
+	from := 0
 	for _, to := range append(cuts, p.len()) {
 		life := p.slice(from, to)
 		from = to
 		if life.len() < max(fewestPoints, p.len()/shortestLife) {
 			continue
 		}
-		if o := judgeTime(life, s); o.Verdict == Leak {
-			leaking += life.len()
-			if o.Samples >= worst.Samples {
-				worst = o
-			}
+		o := judgeLife(life, s)
+		samples[o.Verdict] += life.len()
+		if o.Samples >= longest[o.Verdict].Samples {
+			longest[o.Verdict] = o
 		}
 	}
-	if 2*leaking >= p.len() {
-		worst.Reason = "it grows from each start until it is restarted"
-		worst.Samples, worst.Level = p.len(), p.level()
-		return worst
+	whole := func(v Verdict) Outcome {
+		o := longest[v]
+		o.Samples, o.Level = p.len(), p.level()
+		return o
 	}
-	o := judgeTime(p, s)
-	if o.Verdict == Stable && leaking > 0 {
-		return o.withheld("it was restarted, and grew steadily in some of its lives", p.span()*leastRerun)
+	rerun := leastRerun * p.span()
+	if 2*samples[Leak] >= p.len() {
+		o := whole(Leak)
+		o.Reason = "it grows from each start until it is restarted"
+		return o
 	}
-	return o
+	if len(s.Rests) == 0 {
+		o := judgeLife(p, s)
+		if o.Verdict == Stable && samples[Leak] > 0 {
+			return o.withheld(someLivesGrew, rerun)
+		}
+		return o
+	}
+	// Each start brings the phases' first uses again, so a phased run has no
+	// whole to judge.
+	switch {
+	case samples[Leak] > 0:
+		return whole(Leak).withheld(someLivesGrew, rerun)
+	case 2*samples[Stable] >= p.len() && samples[Stable] > samples[Inconclusive]:
+		return whole(Stable)
+	}
+	return whole(Inconclusive).withheld("it was restarted, and did not live through enough repeats to judge", rerun)
 }

@@ -11,6 +11,7 @@ const (
 	leastRerun = 2
 	mostRerun  = 100
 
+	creeping   = "it grows steadily, but by less than the margin"
 	budgetOpen = "the run was too short, for its noise, to rule out the budget"
 )
 
@@ -53,7 +54,7 @@ func (l *timeline) passed(reason string) Outcome {
 	o.RulesOut = bound
 	o.Creeping = w.below(l.quantum/w.span()) <= leakDoubt && keepsPace(w)
 	if o.Creeping {
-		o.Reason = "it grows steadily, but by less than the margin"
+		o.Reason = creeping
 	}
 	o.NeedHours = l.hoursForSlowLeak(bound, l.span())
 	return o
@@ -62,7 +63,7 @@ func (l *timeline) passed(reason string) Outcome {
 // hoursForSlowLeak takes a bound to shrink in proportion to the run's length.
 // Independent noise would do better, but a floor's noise seldom is.
 func (m margins) hoursForSlowLeak(bound, hours float64) float64 {
-	if m.count || m.budget > 0 || bound <= slowLeak {
+	if m.counted || m.budget > 0 || bound <= slowLeak {
 		return 0
 	}
 	return hours * bound / slowLeak
