@@ -70,19 +70,18 @@ func (v validator) program(at binding.Path, p *Program) {
 	if parts := strings.Split(p.User, ":"); p.User != "" && (len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(p.User, " \t\n\x00")) {
 		v.fail(at.Key("user"), "%s is not a user; write a name, a UID or UID:GID", wording.Quote(p.User))
 	}
-	if p.Image == "" {
-		for _, key := range used(usedKey{"mounts", len(p.Mounts) > 0}, usedKey{"cap_add", len(p.CapAdd) > 0},
-			usedKey{"network", p.Network != ""}, usedKey{"pid_namespace", p.PIDNamespace != ""}) {
-			if !v.written(at.Key("image")) {
-				v.fail(at.Key(key), "only a container that gpusoak starts has this; add image, or remove it")
-			}
-		}
-		if v.written(at.Key("image")) {
-			v.fail(at.Key("image"), "empty; name an image, or remove the key")
-		}
+	if p.Image != "" || v.written(at.Key("image")) {
+		v.image(at, p)
 		return
 	}
-	if strings.Trim(p.Image, alphanumerics+"_.-/:@[]") != "" {
+	for _, key := range used(usedKey{"mounts", len(p.Mounts) > 0}, usedKey{"cap_add", len(p.CapAdd) > 0},
+		usedKey{"network", p.Network != ""}, usedKey{"pid_namespace", p.PIDNamespace != ""}) {
+		v.fail(at.Key(key), "only a container that gpusoak starts has this; add image, or remove it")
+	}
+}
+
+func (v validator) image(at binding.Path, p *Program) {
+	if p.Image == "" || strings.Trim(p.Image, alphanumerics+"_.-/:@[]") != "" {
 		v.fail(at.Key("image"), "%s is not an image reference; write it like nvidia/dcgm-exporter:latest", wording.Quote(p.Image))
 	}
 	for i, mount := range p.Mounts {

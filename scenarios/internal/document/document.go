@@ -69,6 +69,9 @@ func Read(data []byte) (*Node, []Mistake) {
 		return nil, mistakes
 	}
 	body, mistake := parse(text)
+	if mistake != nil && strings.Contains(text, "\t") {
+		body, mistake = parse(withoutIdleTabs(text))
+	}
 	if mistake != nil {
 		if tabs := tabbedLines(text, mistake.Line); len(tabs) > 0 {
 			return nil, tabs
@@ -109,7 +112,7 @@ func parse(text string) (body ast.Node, mistake *Mistake) {
 // screen refuses what would be costly to parse, and further documents, some
 // of which the parser drops silently.
 func screen(tokens token.Tokens) *Mistake {
-	var depth, count, directiveLine int
+	var depth, dashes, count, directiveLine int
 	var begun, ended bool
 	for _, t := range tokens {
 		line := t.Position.Line
@@ -126,12 +129,17 @@ func screen(tokens token.Tokens) *Mistake {
 		case token.SequenceEndType, token.MappingEndType:
 			depth--
 		}
+		if t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType {
+			dashes++ // "- - - a" nests without brackets or indentation
+		} else {
+			dashes = 0
+		}
 		count++
 		switch {
 		case ended:
 			return &Mistake{line, "a second YAML document starts here; keep one document in a file"}
-		case depth > maxDepth:
-			return &Mistake{line, fmt.Sprintf("brackets are nested more than %d deep", maxDepth)}
+		case depth+dashes > maxDepth:
+			return &Mistake{line, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 		case count > maxTokens:
 			return &Mistake{line, fmt.Sprintf("the file has more than %d keys, values and punctuation marks", maxTokens)}
 		}
@@ -168,4 +176,17 @@ func tabbedLines(text string, stoppedAt int) []Mistake {
 		return nil
 	}
 	return mistakes
+}
+
+// withoutIdleTabs unindents blank and comment lines, where YAML allows tabs and
+// the parser does not. It is a second try only, as it would alter a block of text.
+func withoutIdleTabs(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		rest := strings.TrimLeft(line, " \t")
+		if (rest == "" || rest[0] == '#') && strings.Contains(line[:len(line)-len(rest)], "\t") {
+			lines[i] = rest
+		}
+	}
+	return strings.Join(lines, "\n")
 }

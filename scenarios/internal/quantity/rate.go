@@ -59,18 +59,18 @@ func per(amount *big.Rat, period string, unit time.Duration) (float64, error) {
 	return float(new(big.Rat).Mul(amount, big.NewRat(int64(unit), int64(length))))
 }
 
-// FormatRate writes the shortest spelling that reads back exactly.
+// FormatRate writes a rate that reads back exactly, for the shortest period that
+// holds a whole event if it can.
 func FormatRate(perSecond float64) string {
 	if math.IsInf(perSecond, 1) {
 		return "max"
 	}
-	best := exactly(perSecond) + "/s"
-	for _, period := range []string{"min", "h", "d"} {
+	for _, period := range []string{"s", "min", "h", "d", "w"} {
 		unit, _ := timeUnit(period)
-		text := spell(perSecond*unit.Seconds(), 1) + "/" + period
-		if back, err := rate(text); err == nil && back == perSecond && len(text) < len(best) {
-			best = text
+		count := spell(perSecond*unit.Seconds(), 1)
+		if back, err := rate(count + "/" + period); err == nil && back == perSecond && count[0] != '0' {
+			return count + "/" + period
 		}
 	}
-	return best
+	return exactly(perSecond) + "/s"
 }

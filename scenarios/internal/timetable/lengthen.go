@@ -36,19 +36,14 @@ func (t Timetable) lengthen(total time.Duration) Timetable {
 	length, _ := t.sum(role)
 	runs := t.runs(Phase{Role: role})
 	t.stretch(role, 1+float64((total-t.Length())/runs)/float64(length))
-	t.settle(role, total)
+	t.settle(total)
 	return t
 }
 
 // repeatsFor shares the growth evenly between the number of repeats and the
 // length of their phases, until the longest phase reaches longestPhase.
 func (t Timetable) repeatsFor(total time.Duration, growth float64) int {
-	factor := math.Sqrt(growth)
-	for _, phase := range t.Phases {
-		if phase.Role == Repeated {
-			factor = min(factor, max(1, float64(longestPhase)/float64(phase.Length)))
-		}
-	}
+	factor := min(math.Sqrt(growth), float64(longestPhase)/float64(t.longest(Repeated).Length))
 	length, count := t.sum(Repeated)
 	cycle := max(length, scale(length, factor)) + t.Rest*time.Duration(count)
 	least := t.Repeat

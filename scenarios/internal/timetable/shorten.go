@@ -24,33 +24,42 @@ const (
 func (t Timetable) Least() time.Duration {
 	t = t.limitOpenPhases(0)
 	t.Repeat = min(t.Repeat, leastRepeats)
-	return t.shrunk(0, 0).Length()
+	return t.shrunk(0, bounds{}).Length()
+}
+
+// bounds limit the factor of the phases that run one time.
+type bounds struct {
+	leastOnce  float64
+	mostWarmup float64 // keeps its share of the run when repeats are dropped
 }
 
 func (t Timetable) shorten(total time.Duration) Timetable {
-	onceFactor := 0.0
-	if once, _ := t.sum(Once); once > 0 && t.mainRole() == Repeated {
-		onceFactor = min(1, onceShare*float64(min(total, 2*(total-t.Least())))/float64(once))
+	limits := bounds{mostWarmup: 1}
+	if t.mainRole() == Repeated {
+		limits.mostWarmup = float64(total) / float64(t.Length())
+		if once, _ := t.sum(Once); once > 0 {
+			limits.leastOnce = min(1, min(onceShare*float64(total), float64(total-t.Least()))/float64(once))
+		}
 	}
-	t.Repeat = t.repeatsWithin(total, onceFactor)
+	t.Repeat = t.repeatsWithin(total, limits)
 
 	// The floors make the length a bent line in the factor, so search for it.
 	low, high := 0.0, 1.0
 	for range 60 {
-		if middle := (low + high) / 2; t.shrunk(middle, onceFactor).Length() <= total {
+		if middle := (low + high) / 2; t.shrunk(middle, limits).Length() <= total {
 			low = middle
 		} else {
 			high = middle
 		}
 	}
-	fitted := t.shrunk(low, onceFactor)
-	fitted.settle(t.mainRole(), total)
+	fitted := t.shrunk(low, limits)
+	fitted.settle(total)
 	return fitted
 }
 
 // repeatsWithin is the most repeats that fit at factorBeforeDropping.
-func (t Timetable) repeatsWithin(total time.Duration, onceFactor float64) int {
-	halved := t.shrunk(factorBeforeDropping, onceFactor)
+func (t Timetable) repeatsWithin(total time.Duration, limits bounds) int {
+	halved := t.shrunk(factorBeforeDropping, limits)
 	length, count := halved.sum(Repeated)
 	if count == 0 {
 		return t.Repeat
@@ -60,16 +69,13 @@ func (t Timetable) repeatsWithin(total time.Duration, onceFactor float64) int {
 	return min(t.Repeat, max(fitting, leastRepeats))
 }
 
-// shrunk scales phases and rests by factor, and once phases by at least onceFactor.
-func (t Timetable) shrunk(factor, onceFactor float64) Timetable {
+// shrunk scales phases and rests by factor, down to their floors.
+func (t Timetable) shrunk(factor float64, limits bounds) Timetable {
 	t = t.clone()
 	t.Rest = shrink(t.Rest, factor)
+	factors := [...]float64{Repeated: factor, Warmup: min(factor, limits.mostWarmup), Once: max(factor, limits.leastOnce)}
 	for i, phase := range t.Phases {
-		if phase.Role == Once {
-			t.Phases[i].Length = shrink(phase.Length, max(factor, onceFactor))
-		} else {
-			t.Phases[i].Length = shrink(phase.Length, factor)
-		}
+		t.Phases[i].Length = shrink(phase.Length, factors[phase.Role])
 	}
 	return t
 }

@@ -104,21 +104,35 @@ func (t Timetable) limitOpenPhases(total time.Duration) Timetable {
 	return t
 }
 
-// settle gives what rounding left over to the longest phase of a role.
-func (t Timetable) settle(role Role, total time.Duration) {
-	longest := -1
+// settle gives what rounding left over to the longest phase of the main role.
+func (t Timetable) settle(total time.Duration) {
+	main := t.longest(t.mainRole())
+	runs := t.runs(*main)
+	main.Length += (total - t.Length()) / runs
+
+	// The total rarely divides by the repeats. A warm-up that will not miss a
+	// millisecond for each makes both the phase and the total round.
+	if warmup := t.longest(Warmup); warmup != nil && runs > 1 && warmup.Length > leastStretch+runs*time.Second/10 {
+		main.Length = (main.Length + time.Millisecond - 1).Truncate(time.Millisecond)
+		warmup.Length += total - t.Length()
+	}
+}
+
+// longest is nil if no phase has the role.
+func (t Timetable) longest(role Role) *Phase {
+	var longest *Phase
 	for i, phase := range t.Phases {
-		if phase.Role == role && (longest < 0 || phase.Length > t.Phases[longest].Length) {
-			longest = i
+		if phase.Role == role && (longest == nil || phase.Length > longest.Length) {
+			longest = &t.Phases[i]
 		}
 	}
-	t.Phases[longest].Length += (total - t.Length()) / t.runs(t.Phases[longest])
+	return longest
 }
 
 // mainRole is the role whose phases take up a change of length.
 func (t Timetable) mainRole() Role {
 	for _, role := range []Role{Repeated, Once} {
-		if _, count := t.sum(role); count > 0 {
+		if t.longest(role) != nil {
 			return role
 		}
 	}
