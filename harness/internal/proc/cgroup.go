@@ -1,0 +1,117 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// noLimit is below the huge number with which version 1 says that there is none.
+const noLimit = 1 << 60
+
+// Cgroup is the memory control group of a process.
+type Cgroup struct {
+	Version  int
+	top, dir string
+}
+
+// CgroupMemory is a control group's use and limit.
+type CgroupMemory struct {
+	Bytes    int64 // without inactive page cache, as container tools count it
+	Limit    int64 // the tightest on the way up; zero is none
+	OOMKills int64
+}
+
+type cgroupFiles struct{ usage, limit, inactive, events string }
+
+var cgroupNames = map[int]cgroupFiles{
+	1: {"memory.usage_in_bytes", "memory.limit_in_bytes", "total_inactive_file ", "memory.oom_control"},
+	2: {"memory.current", "memory.max", "inactive_file ", "memory.events"},
+}
+
+// CgroupPath gives a process's place in the hierarchy that has the memory
+// controller, and that hierarchy's version.
+func (f FS) CgroupPath(pid int) (path string, version int) {
+	data, _ := f.read(pid, "cgroup")
+	for line := range strings.Lines(string(data)) {
+		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		switch {
+		case len(parts) < 3:
+		case slices.Contains(strings.Split(parts[1], ","), "memory"):
+			return parts[2], 1
+		case parts[1] == "":
+			path, version = parts[2], 2
+		}
+	}
+	return path, version
+}
+
+// Cgroup finds the memory control group of a process.
+func (f FS) Cgroup(pid int) (Cgroup, error) {
+	path, version := f.CgroupPath(pid)
+	if version == 0 {
+		return Cgroup{}, errors.New("it is in no memory cgroup")
+	}
+	mounts, _ := os.ReadFile(filepath.Join(string(f), "proc/self/mountinfo"))
+	for line := range strings.Lines(string(mounts)) {
+		head, tail, _ := strings.Cut(line, " - ")
+		mount, kind := strings.Fields(head), strings.Fields(tail)
+		if len(mount) < 5 || len(kind) < 3 {
+			continue
+		}
+		if version == 2 && kind[0] != "cgroup2" || version == 1 && (kind[0] != "cgroup" || !slices.Contains(strings.Split(kind[2], ","), "memory")) {
+			continue
+		}
+		// Inside a container only a subtree is mounted, and a group outside it
+		// cannot be read.
+		if below, err := filepath.Rel(mount[3], path); err == nil && filepath.IsLocal(below) && !strings.Contains(path, "/..") {
+			top := filepath.Join(string(f), mount[4])
+			return Cgroup{Version: version, top: top, dir: filepath.Join(top, below)}, nil
+		}
+	}
+	return Cgroup{}, fmt.Errorf("its cgroup %s is not mounted here", path)
+}
+
+// Memory reads the group.
+func (c Cgroup) Memory() (CgroupMemory, error) {
+	names := cgroupNames[c.Version]
+	read := func(dir, name string) []byte {
+		data, _ := os.ReadFile(filepath.Join(dir, name))
+		return data
+	}
+	used := number(read(c.dir, names.usage))
+	if used == Unknown {
+		return CgroupMemory{}, fmt.Errorf("%s cannot be read", filepath.Join(c.dir, names.usage))
+	}
+	memory := CgroupMemory{
+		Bytes:    max(0, used-max(0, field(read(c.dir, "memory.stat"), names.inactive))),
+		OOMKills: field(read(c.dir, names.events), "oom_kill "),
+	}
+	for dir := c.dir; len(dir) >= len(c.top); dir = filepath.Dir(dir) {
+		if limit := number(read(dir, names.limit)); limit > 0 && limit < noLimit && (memory.Limit == 0 || limit < memory.Limit) {
+			memory.Limit = limit
+		}
+		if dir == c.top {
+			break
+		}
+	}
+	return memory, nil
+}
+
+var containerID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f]{64}`) })
+
+// Container gives the ID of the container that a process is in, or is empty.
+// Docker, containerd, CRI-O and Podman all put it in the control group's path.
+func (f FS) Container(pid int) string {
+	path, _ := f.CgroupPath(pid)
+	ids := containerID().FindAllString(path, -1)
+	if len(ids) == 0 {
+		return ""
+	}
+	return ids[len(ids)-1]
+}

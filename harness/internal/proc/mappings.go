@@ -1,0 +1,95 @@
+package proc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrBudget says that a reading was given up because it took too long.
+var ErrBudget = errors.New("it would take too long")
+
+// Mapping is one region of a process's address space.
+type Mapping struct {
+	Address uint64
+	Name    string // a path, a name in brackets, or empty for anonymous memory
+	Bytes   int64  // resident or in swap
+	Private int64  // the part of Bytes that no file backs
+}
+
+// Mappings reads smaps until the deadline. The kernel holds the process's
+// address-space lock while it fills each read, so reads are kept small.
+func (f FS) Mappings(pid int, deadline time.Time, visit func(Mapping)) error {
+	file, err := os.Open(f.path(pid, "smaps"))
+	if err != nil {
+		return gone(err)
+	}
+	defer file.Close()
+	var current *Mapping
+	lines := bufio.NewScanner(file)
+	for lines.Scan() {
+		key, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
+		if !bytes.HasSuffix(key, []byte(":")) {
+			if current != nil {
+				visit(*current)
+			}
+			if time.Now().After(deadline) {
+				return ErrBudget
+			}
+			current = parseMappingHead(lines.Text())
+			continue
+		}
+		if current == nil {
+			continue
+		}
+		switch size := number(rest) << 10; string(key) {
+		case "Rss:":
+			current.Bytes += size
+		case "Anonymous:":
+			current.Private += size
+		case "Swap:":
+			current.Bytes += size
+			current.Private += size
+		}
+	}
+	if current != nil {
+		visit(*current)
+	}
+	return gone(lines.Err())
+}
+
+func parseMappingHead(line string) *Mapping {
+	from, _, _ := strings.Cut(line, "-")
+	address, _ := strconv.ParseUint(from, 16, 64)
+	mapping := &Mapping{Address: address}
+	if parts := strings.SplitN(line, " ", 6); len(parts) == 6 {
+		mapping.Name = strings.TrimSpace(parts[5])
+	}
+	return mapping
+}
+
+// Descriptors visits what each of a process's descriptors points to, until the deadline.
+func (f FS) Descriptors(pid int, deadline time.Time, visit func(target string)) error {
+	dir := f.path(pid, "fd")
+	names, err := readNames(dir)
+	if err != nil {
+		return gone(err)
+	}
+	for _, name := range names {
+		if time.Now().After(deadline) {
+			return ErrBudget
+		}
+		target, err := os.Readlink(dir + "/" + name)
+		if errors.Is(err, os.ErrPermission) {
+			return err
+		}
+		if err == nil {
+			visit(target)
+		}
+	}
+	return nil
+}

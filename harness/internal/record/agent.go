@@ -1,0 +1,97 @@
+package record
+
+// Process introduces a process of an agent's tree, before its first reading.
+// It is written again under the same ID when the process runs a new program.
+type Process struct {
+	ID      int    `json:"id"`
+	Agent   int    `json:"agent"`
+	PID     int    `json:"pid"`
+	Start   uint64 `json:"start"` // clock ticks since boot
+	Command string `json:"command"`
+}
+
+// Tick is one round of samples. A process that is in neither list read the
+// same as before.
+type Tick struct {
+	Changed []Reading `json:"changed,omitempty"`
+	Gone    []int     `json:"gone,omitempty"`
+}
+
+// Reading is one process at one tick, indexed by the constants below. It is an
+// array because these make up most of a long record.
+type Reading [10]int64
+
+// The places in a Reading. Memory is in KiB.
+const (
+	ProcessID = iota
+	RSS
+	Anonymous
+	File
+	Shared
+	Swap
+	Descriptors
+	Threads
+	CPUMillis
+	State
+)
+
+// Unknown stands for a value that could not be read.
+const Unknown = -1
+
+// The values of a Reading's State.
+const (
+	Alive = iota
+	Zombie
+	Stopped
+)
+
+// Cgroup is the memory of the control group that an agent is in.
+type Cgroup struct {
+	Agent int   `json:"agent"`
+	Bytes int64 `json:"bytes"`           // without page cache that can be dropped
+	Limit int64 `json:"limit,omitempty"` // zero is none
+}
+
+// Scrape is one request for an agent's metrics page.
+type Scrape struct {
+	Agent  int    `json:"agent"`
+	Took   Millis `json:"took"`
+	Series int    `json:"series"`         // Unknown if the page could not be had or read
+	Heap   int64  `json:"heap,omitempty"` // bytes in use, by the agent's own gauges
+	// Runtime is what the agent's language runtime holds from the system.
+	Runtime int64  `json:"runtime,omitempty"`
+	Error   string `json:"error,omitempty"` // why it did not answer
+}
+
+// Detail is an occasional close look at an agent, to say where it grows.
+type Detail struct {
+	Agent       int     `json:"agent"`
+	Mappings    []Share `json:"mappings,omitempty"`    // bytes by kind or file
+	Descriptors []Share `json:"descriptors,omitempty"` // by kind
+	Families    []Share `json:"families,omitempty"`    // series by metric family
+	Labels      []Share `json:"labels,omitempty"`      // distinct values by label
+	Functions   []Share `json:"functions,omitempty"`   // heap bytes in use by allocating function
+}
+
+// Share is a named part of a total.
+type Share struct {
+	Name   string `json:"name"`
+	Amount int64  `json:"amount"`
+}
+
+// Figures are per-process values that an agent published.
+type Figures struct {
+	Agent int `json:"agent"`
+	// Utilization is set for percentages; otherwise the values are bytes.
+	Utilization bool `json:"utilization,omitempty"`
+	// Whole is set when these are all the processes that the agent knows of,
+	// as on a metrics page; a log gives only the lines that are new.
+	Whole  bool     `json:"whole,omitempty"`
+	Values []Figure `json:"values"`
+}
+
+// Figure is an agent's value for one PID.
+type Figure struct {
+	PID   uint32  `json:"pid"`
+	Value float64 `json:"value"`
+}

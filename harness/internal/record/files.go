@@ -1,0 +1,73 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	segmentPattern = "rows-%06d.jsonl"
+	packedSuffix   = ".zst"
+	// packWindow is small because rows resemble their neighbours, and the
+	// compressor's memory counts towards a long run's.
+	packWindow = 256 << 10
+)
+
+func segmentPath(dir string, number int) string {
+	return filepath.Join(dir, fmt.Sprintf(segmentPattern, number))
+}
+
+// WriteFile replaces path with data, so that a reader sees all of it or none.
+func WriteFile(path string, data []byte) error {
+	return replace(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func writeJSON[T Header | End](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(path, append(data, '\n'))
+}
+
+func replace(path string, fill func(io.Writer) error) error {
+	partial := path + ".partial"
+	file, err := os.Create(partial)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(file), file.Sync(), file.Close()); err != nil {
+		os.Remove(partial)
+		return err
+	}
+	return os.Rename(partial, path)
+}
+
+func compress(path string) error {
+	plain, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	err = replace(path+packedSuffix, func(w io.Writer) error {
+		packer, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(packWindow), zstd.WithLowerEncoderMem(true))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(packer, plain)
+		return errors.Join(err, packer.Close())
+	})
+	if err != nil {
+		return err
+	}
+	return os.Remove(path)
+}

@@ -1,0 +1,93 @@
+// Package record is the run directory: a header, append-only rows and an end
+// marker. It stores what happened and draws no conclusion from it.
+package record
+
+import (
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// Version is the format of the run directories that this package writes.
+const Version = 1
+
+// The files of a run directory.
+const (
+	HeaderFile   = "header.json"
+	EndFile      = "end.json"
+	ScenarioFile = "scenario.yaml"
+	LogDir       = "logs"
+	ProfileDir   = "profiles"
+)
+
+// Header is what was known when a run began. It repeats the parts of the
+// scenario that judging needs, so that a record outlives that format.
+type Header struct {
+	Version   int         `json:"version"`
+	Gpusoak   string      `json:"gpusoak"`
+	Scenario  string      `json:"scenario"`
+	Seed      uint64      `json:"seed"`
+	Started   time.Time   `json:"started"`
+	Rerun     []string    `json:"rerun"`
+	Simulated bool        `json:"simulated"`
+	Runtime   string      `json:"runtime,omitempty"`
+	Node      result.Node `json:"node"`
+	// Nested is set when gpusoak ran in a PID namespace below the driver's, so
+	// that other tenants of the GPU may have been hidden from it.
+	Nested bool `json:"nested,omitempty"`
+
+	Sample  Millis `json:"sample"`
+	Planned Millis `json:"planned"` // zero when a job decides the length
+	Grace   Millis `json:"grace,omitempty"`
+
+	Agents   []Agent      `json:"agents,omitempty"`
+	Vantages []string     `json:"vantages,omitempty"` // those asked for, whether or not the runtime had them
+	Checks   []string     `json:"checks"`
+	Ignore   []string     `json:"ignore,omitempty"`
+	Accept   []Acceptance `json:"accept,omitempty"`
+}
+
+// Agent is a program under watch. Rows name it by its index in the header.
+type Agent struct {
+	Name     string `json:"name"`
+	Command  string `json:"command,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Scrape   string `json:"scrape,omitempty"`
+	Limit    int64  `json:"limit,omitempty"`
+	Budget   Budget `json:"budget,omitzero"`
+	Accuracy bool   `json:"accuracy,omitempty"` // it publishes per-process figures
+}
+
+// Budget is the growth in bytes that is tolerated. A zero field is no budget.
+type Budget struct {
+	PerHour    float64 `json:"per_hour,omitempty"`
+	PerProcess float64 `json:"per_process,omitempty"`
+	PerScrape  float64 `json:"per_scrape,omitempty"`
+}
+
+// Acceptance is a finding that the scenario tolerates. Empty fields match any.
+type Acceptance struct {
+	Check   string `json:"check"`
+	Subject string `json:"subject,omitempty"`
+	Metric  string `json:"metric,omitempty"`
+	Reason  string `json:"reason"`
+}
+
+// End marks a run that was torn down. A run that was killed has none.
+type End struct {
+	At Millis `json:"at"`
+	// Cut says why the run stopped before its planned end; empty if it did not.
+	Cut string `json:"cut,omitempty"`
+}
+
+// Millis is a span, or a time since the run began, on the monotonic clock.
+type Millis int64
+
+// MillisOf converts a duration.
+func MillisOf(d time.Duration) Millis { return Millis(d.Milliseconds()) }
+
+// Seconds converts to seconds.
+func (m Millis) Seconds() float64 { return float64(m) / 1e3 }
+
+// Hours converts to hours.
+func (m Millis) Hours() float64 { return float64(m) / 3.6e6 }

@@ -1,0 +1,102 @@
+package record
+
+// The vantages from which NVML is observed.
+const (
+	Host      = "host"
+	Inside    = "inside"
+	Neighbour = "neighbour"
+)
+
+// The NVML calls of a poll.
+const (
+	ListCall        = "nvmlDeviceGetComputeRunningProcesses"
+	UtilizationCall = "nvmlDeviceGetProcessUtilization"
+	MemoryCall      = "nvmlDeviceGetMemoryInfo"
+	RatesCall       = "nvmlDeviceGetUtilizationRates"
+)
+
+// The call errors that mean a lack of support or permission, not a fault.
+const (
+	NotSupported = "not supported"
+	NoPermission = "no permission"
+	NoSymbol     = "missing from the library"
+)
+
+// Unavailable is NVML's memory figure for "not available".
+const Unavailable = ^uint64(0)
+
+// Poll is NVML's raw answers about one GPU from one vantage.
+type Poll struct {
+	Vantage string `json:"vantage"`
+	GPU     string `json:"gpu"`
+	// From and To enclose the calls; the row's own time is when they arrived.
+	From Millis `json:"from"`
+	To   Millis `json:"to"`
+
+	List      Call     `json:"list"`
+	Processes []Listed `json:"processes,omitempty"`
+	Graphics  []Listed `json:"graphics,omitempty"`
+	MPS       []Listed `json:"mps,omitempty"`
+
+	Utilization Call     `json:"utilization"`
+	Since       uint64   `json:"since"` // Unix microseconds, as passed to the call
+	Samples     []Sample `json:"samples,omitempty"`
+
+	Memory Call   `json:"memory"`
+	Used   uint64 `json:"used"`
+	// WithReserved is set when only the first version of the memory call
+	// exists, whose figure includes what the driver reserves.
+	WithReserved bool `json:"with_reserved,omitempty"`
+
+	Rates Call   `json:"rates"`
+	Busy  uint32 `json:"busy"` // the device's utilization
+}
+
+// Call is how one call went. Its answer is void when Error is set.
+type Call struct {
+	Micros int64  `json:"us"`
+	Error  string `json:"error,omitempty"`
+}
+
+// Listed is an entry of a process list.
+type Listed struct {
+	PID   uint32 `json:"pid"`
+	Bytes uint64 `json:"bytes"`
+}
+
+// Sample is an entry of a utilization reply.
+type Sample struct {
+	PID    uint32 `json:"pid"`
+	Stamp  uint64 `json:"stamp"` // Unix microseconds
+	SM     uint32 `json:"sm"`
+	Memory uint32 `json:"memory"`
+}
+
+// Observer is an observer's reading of itself.
+type Observer struct {
+	Vantage     string `json:"vantage"`
+	Life        int    `json:"life"`   // counts its starts
+	Native      int64  `json:"native"` // bytes of private memory outside the Go heap
+	Descriptors int    `json:"fds"`
+	Threads     int    `json:"threads"`
+}
+
+// Tenant describes a PID that the host's NVML listed and that is no worker. It
+// is written at first sight and whenever the description changes.
+type Tenant struct {
+	PID       uint32 `json:"pid"`
+	Start     uint64 `json:"start,omitempty"` // clock ticks since boot
+	Absent    bool   `json:"absent,omitempty"`
+	Command   string `json:"command,omitempty"`
+	Parent    string `json:"parent,omitempty"`
+	Container string `json:"container,omitempty"`
+	FromJob   bool   `json:"from_job,omitempty"`
+	Agent     bool   `json:"agent,omitempty"` // it belongs to an agent under watch
+}
+
+// Openers lists the processes that have a GPU's device file open.
+type Openers struct {
+	Processes []Tenant `json:"processes"`
+	// Hidden counts the processes whose descriptors could not be read.
+	Hidden int `json:"hidden,omitempty"`
+}

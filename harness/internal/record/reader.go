@@ -1,0 +1,157 @@
+package record
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sys/unix"
+)
+
+// longestRow is far above any row that is written; it bounds what damage can cost.
+const longestRow = 32 << 20
+
+// Record is a stored run, finished or not.
+type Record struct {
+	Header Header
+	End    *End // nil when the run was killed or is still going
+	Live   bool // a run is writing to it
+
+	dir string
+}
+
+// Open reads the header and end marker of the run in dir.
+func Open(dir string) (*Record, error) {
+	data, err := os.ReadFile(filepath.Join(dir, HeaderFile))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
+		if _, err := os.Stat(dir); err != nil {
+			return nil, fmt.Errorf("open the run: %w", err)
+		}
+		return nil, fmt.Errorf("%s is not a run directory: it has no %s", dir, HeaderFile)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the run: %w", err)
+	}
+	r := &Record{dir: dir}
+	// The version is looked at first: a newer header may not fit these types.
+	err = json.Unmarshal(data, &r.Header)
+	if r.Header.Version > Version {
+		return nil, fmt.Errorf("run %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak", dir, r.Header.Version, Version)
+	}
+	if err == nil && (r.Header.Version < 1 || r.Header.Sample <= 0) {
+		err = errors.New("it lacks a version or a sample interval")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(dir, HeaderFile), err)
+	}
+	var end End
+	if data, err := os.ReadFile(filepath.Join(dir, EndFile)); err == nil && json.Unmarshal(data, &end) == nil {
+		r.End = &end
+	} else {
+		r.Live = locked(dir)
+	}
+	return r, nil
+}
+
+func locked(dir string) bool {
+	file, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
+// Rows yields the rows in order. What cannot be read is yielded as a Damage
+// event and passed over, but for a torn last line of a run that did not end.
+func (r *Record) Rows(yield func(Row) bool) {
+	last := r.lastSegment()
+	cursor := cursor{yield: yield}
+	for number := 1; number <= last && !cursor.done; number++ {
+		cursor.readSegment(segmentPath(r.dir, number), number == last && r.End == nil)
+	}
+}
+
+// lastSegment is at least 1, so that a record with no rows shows as damaged.
+func (r *Record) lastSegment() int {
+	entries, _ := os.ReadDir(r.dir)
+	last := 1
+	for _, entry := range entries {
+		var number int
+		if _, err := fmt.Sscanf(entry.Name(), segmentPattern, &number); err == nil {
+			last = max(last, number)
+		}
+	}
+	return last
+}
+
+type cursor struct {
+	yield func(Row) bool
+	now   Millis
+	done  bool
+}
+
+func (c *cursor) emit(row Row) {
+	c.now = row.T
+	c.done = c.done || !c.yield(row)
+}
+
+func (c *cursor) damage(path string, line int, cause error) {
+	text := fmt.Sprintf("%s, line %d: %v", filepath.Base(path), line, cause)
+	c.emit(Row{T: c.now, Event: &Event{Kind: Damage, Text: text}})
+}
+
+func (c *cursor) readSegment(path string, mayBeTorn bool) {
+	// The plain file goes only once the packed one is whole, so in this order
+	// one of them is found even while the run is going.
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		c.readLines(path, file, mayBeTorn)
+		return
+	}
+	path += packedSuffix
+	if file, err = os.Open(path); err != nil {
+		c.damage(path, 1, errors.Unwrap(err))
+		return
+	}
+	defer file.Close()
+	unpacker, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(longestRow))
+	if err != nil {
+		c.damage(path, 1, err)
+		return
+	}
+	defer unpacker.Close()
+	c.readLines(path, unpacker, false)
+}
+
+func (c *cursor) readLines(path string, source io.Reader, mayBeTorn bool) {
+	lines := bufio.NewScanner(source)
+	lines.Buffer(make([]byte, 64<<10), longestRow)
+	var unread error // of the line before, which is damage only if it was not the torn last one
+	number := 0
+	for !c.done && lines.Scan() {
+		if unread != nil {
+			c.damage(path, number, unread)
+		}
+		number++
+		var row Row
+		if unread = json.Unmarshal(lines.Bytes(), &row); unread == nil && row.T < c.now {
+			unread = errors.New("its time goes backwards")
+		}
+		if unread == nil {
+			c.emit(row)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		c.damage(path, number+1, err)
+	} else if unread != nil && !mayBeTorn {
+		c.damage(path, number, unread)
+	}
+}

@@ -1,0 +1,117 @@
+package record
+
+// Row is one line of the record: a time and exactly one of the other fields.
+type Row struct {
+	T        Millis    `json:"t"`
+	Tick     *Tick     `json:"tick,omitempty"`
+	Process  *Process  `json:"process,omitempty"`
+	Cgroup   *Cgroup   `json:"cgroup,omitempty"`
+	Scrape   *Scrape   `json:"scrape,omitempty"`
+	Detail   *Detail   `json:"detail,omitempty"`
+	Figures  *Figures  `json:"figures,omitempty"`
+	Phase    *Phase    `json:"phase,omitempty"`
+	Worker   *Worker   `json:"worker,omitempty"`
+	Poll     *Poll     `json:"poll,omitempty"`
+	Observer *Observer `json:"observer,omitempty"`
+	Tenant   *Tenant   `json:"tenant,omitempty"`
+	Openers  *Openers  `json:"openers,omitempty"`
+	Event    *Event    `json:"event,omitempty"`
+}
+
+// Stage is the part of a run that a Phase row begins.
+type Stage string
+
+// The stages. Each lasts until the next Phase row.
+const (
+	Active   Stage = "active"   // the phase proper
+	Uncapped Stage = "uncapped" // the trial before a utilization cap applies
+	Rest     Stage = "rest"     // the phase's load has ended
+	Settle   Stage = "settle"   // all phases are over
+)
+
+// Phase begins a stage of a phase, and says what load was asked for.
+type Phase struct {
+	Stage  Stage  `json:"stage"`
+	Index  int    `json:"index"` // in the scenario
+	Name   string `json:"name"`
+	Repeat int    `json:"repeat"` // from 1; 0 for a phase that runs once
+	Warmup bool   `json:"warmup,omitempty"`
+
+	Workers    int     `json:"workers,omitempty"`
+	Churn      bool    `json:"churn,omitempty"`
+	ChurnRate  float64 `json:"churn_rate,omitempty"`  // a second; zero is flat out
+	ScrapeRate float64 `json:"scrape_rate,omitempty"` // a second; zero is one a sample, or flat out
+	Job        bool    `json:"job,omitempty"`
+	Cap        int     `json:"cap,omitempty"` // percent
+}
+
+// WorkerState is a step in a worker's life.
+type WorkerState string
+
+// The states, in order. A worker that fails goes straight to Ended.
+const (
+	Started  WorkerState = "started"  // it has a PID and has not touched the GPU
+	Ready    WorkerState = "ready"    // it holds its memory
+	Running  WorkerState = "running"  // it reports its busy time
+	Stopping WorkerState = "stopping" // it is about to be told to end
+	Ended    WorkerState = "ended"
+)
+
+// Worker is the ground truth about one of our GPU processes. The fields from
+// PID to Churn come with Started only.
+type Worker struct {
+	ID    int         `json:"id"`
+	State WorkerState `json:"state"`
+
+	PID          int    `json:"pid,omitempty"`           // the host's
+	ContainerPID int    `json:"container_pid,omitempty"` // its own
+	Container    string `json:"container,omitempty"`     // empty is the main one
+	GPU          string `json:"gpu,omitempty"`
+	Bytes        int64  `json:"bytes,omitempty"`
+	Duty         int    `json:"duty,omitempty"`
+	Churn        bool   `json:"churn,omitempty"`
+
+	// Since it was ready: the time that passed, that its kernels were told to
+	// spin, and that it waited for them.
+	Elapsed Millis `json:"elapsed,omitempty"`
+	Spun    Millis `json:"spun,omitempty"`
+	Waited  Millis `json:"waited,omitempty"`
+
+	Exit  string `json:"exit,omitempty"`  // how it was told to end
+	Error string `json:"error,omitempty"` // why it ended otherwise
+}
+
+// EventKind classifies an Event.
+type EventKind string
+
+// The kinds of event.
+const (
+	AgentStarted   EventKind = "agent-started"
+	AgentExited    EventKind = "agent-exited"
+	AgentRestarted EventKind = "agent-restarted"
+	AgentOOM       EventKind = "agent-oom"
+	AgentBlind     EventKind = "agent-blind" // it cannot see the workers
+	ReadFailed     EventKind = "read-failed"
+	JobStarted     EventKind = "job-started"
+	JobSucceeded   EventKind = "job-succeeded"
+	JobFailed      EventKind = "job-failed"
+	JobQuiet       EventKind = "job-quiet"
+	JobStopped     EventKind = "job-stopped" // by us, with its phase
+	NVMLHang       EventKind = "nvml-hang"
+	NVMLStall      EventKind = "nvml-stall" // a call was overdue when the run ended
+	NVMLCrash      EventKind = "nvml-crash"
+	NVMLFailed     EventKind = "nvml-failed" // it would not initialise
+	NVMLRaced      EventKind = "nvml-raced"  // a reply outgrew its buffer and was dropped
+	ObserverLost   EventKind = "observer-lost"
+	Xid            EventKind = "xid"
+	Unkillable     EventKind = "unkillable"
+	Damage         EventKind = "damage" // made by the reader, for rows that it could not read
+)
+
+// Event is something that happened, or a reading that failed.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	Subject string    `json:"subject,omitempty"` // an agent, a phase or a vantage
+	Text    string    `json:"text"`
+	Code    int       `json:"code,omitempty"` // of an Xid
+}
