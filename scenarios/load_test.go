@@ -66,9 +66,8 @@ var _ = Describe("the built-ins", func() {
 		Expect(nightly.Length()).To(Equal(8 * time.Hour))
 		Expect(nightly.Phases).To(HaveLen(len(leak.Phases)))
 		for i, want := range leak.Phases {
-			if !want.Warmup {
-				want.Duration *= 6
-			} else {
+			want.Duration *= 6
+			if want.Warmup {
 				want.Duration = nightly.Phases[i].Duration
 			}
 			Expect(nightly.Phases[i]).To(Equal(want))

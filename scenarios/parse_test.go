@@ -111,6 +111,13 @@ var _ = Describe("Parse", func() {
 		Expect(agent.Version).To(Equal("535.10"))
 	})
 
+	It("keeps colons and tabs inside text, also within braces", func() {
+		agent := parse(minimal + "agents: [{image: a:1, mounts: [/a:/b:ro], command: [http://host:80/, a\tb, \"c\td\"]}]").Agents[0]
+		Expect(agent.Program).To(Equal(scenarios.Program{
+			Image: "a:1", Mounts: []string{"/a:/b:ro"}, Command: []string{"http://host:80/", "a\tb", "c\td"},
+		}))
+	})
+
 	It("reads a script in a block", func() {
 		agent := parse(minimal + "agents:\n  - command:\n      - sh\n      - -c\n      - |\n        a # b\n        \tc\n").Agents[0]
 		Expect(agent.Command).To(Equal([]string{"sh", "-c", "a # b\n\tc\n"}))

@@ -94,6 +94,14 @@ func (v validator) image(at binding.Path, p *Program) {
 			v.fail(at.Key("cap_add").Item(i), "%s is not a capability; write it like SYS_ADMIN", wording.Quote(capability))
 		}
 	}
+	if p.Network != "" && (strings.Trim(p.Network, alphanumerics+"_.-:") != "" || strings.HasSuffix(p.Network, ".")) {
+		v.fail(at.Key("network"), "%s is not a network; use host, none or a Docker network's name", wording.Quote(p.Network))
+	}
+	for _, mode := range []string{"host", "none"} {
+		if p.Network != mode && strings.EqualFold(p.Network, mode) {
+			v.fail(at.Key("network"), "Docker would look for a network named %s; write %s", wording.Quote(p.Network), mode)
+		}
+	}
 	v.optional(at.Key("pid_namespace"), "Program.pid_namespace", p.PIDNamespace)
 }
 

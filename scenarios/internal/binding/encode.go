@@ -108,5 +108,5 @@ func plain(text string) bool {
 		return false
 	}
 	word := strings.TrimPrefix(text, "--")
-	return word != "" && strings.Contains(letters+"/_", word[:1]) && strings.Trim(word, letters+"0123456789/_-.=") == ""
+	return word != "" && strings.ContainsAny(word[:1], letters+"/_") && strings.Trim(word, letters+"0123456789/_-.=") == ""
 }

@@ -20,8 +20,8 @@ import (
 const (
 	MaxBytes = 1 << 20
 
-	maxTokens = 20_000  // the parser's time grows with the square of a mapping's keys
-	maxDepth  = 32      // and its memory with the square of the nesting
+	maxTokens = 20_000  // the parser's time grows faster than their number
+	maxDepth  = 32      // and so does its memory with the nesting
 	maxWeight = 4 << 20 // roughly the bytes of the tree with every alias written out
 )
 
@@ -68,17 +68,18 @@ func Read(data []byte) (*Node, []Mistake) {
 	if len(mistakes) > 0 {
 		return nil, mistakes
 	}
-	body, mistake := parse(text)
+	mask := newMask(text)
+	body, mistake := parse(text, mask)
 	if mistake != nil && strings.Contains(text, "\t") {
-		body, mistake = parse(withoutIdleTabs(text))
+		body, mistake = parse(withoutIdleTabs(text), mask)
 	}
 	if mistake != nil {
-		if tabs := tabbedLines(text, mistake.Line); len(tabs) > 0 {
-			return nil, tabs
+		if pasted := pasteMistakes(text, mistake.Line); len(pasted) > 0 {
+			return nil, pasted
 		}
 		return nil, []Mistake{*mistake}
 	}
-	builder := builder{anchors: map[string]*Node{}}
+	builder := builder{mask: mask, anchors: map[string]*Node{}}
 	root := builder.build(body, 1)
 	if builder.broken {
 		return nil, builder.mistakes
@@ -86,20 +87,20 @@ func Read(data []byte) (*Node, []Mistake) {
 	return root, builder.mistakes
 }
 
-func parse(text string) (body ast.Node, mistake *Mistake) {
+func parse(text string, mask mask) (body ast.Node, mistake *Mistake) {
 	defer func() {
-		// The parser dereferences nil on some malformed input.
+		// A user's file must never end the process, whatever the parser makes of it.
 		if recover() != nil {
 			body, mistake = nil, &Mistake{1, "the file is not valid YAML"}
 		}
 	}()
-	tokens := lexer.Tokenize(text)
+	tokens := lexer.Tokenize(mask.hide(text))
 	if mistake := screen(tokens); mistake != nil {
 		return nil, mistake
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		return nil, syntaxMistake(err)
+		return nil, syntaxMistake(err, mask)
 	}
 	for _, doc := range file.Docs {
 		if _, directive := doc.Body.(*ast.DirectiveNode); doc.Body != nil && !directive {
@@ -148,7 +149,7 @@ func screen(tokens token.Tokens) *Mistake {
 	return nil
 }
 
-func syntaxMistake(err error) *Mistake {
+func syntaxMistake(err error, mask mask) *Mistake {
 	line, cause := 1, err.Error()
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		cause = syntax.GetMessage()
@@ -156,37 +157,6 @@ func syntaxMistake(err error) *Mistake {
 			line = max(1, t.Position.Line)
 		}
 	}
-	return &Mistake{line, "not valid YAML: " + wording.Printable(cause) +
+	return &Mistake{line, "not valid YAML: " + wording.Printable(mask.show(cause)) +
 		`; check the indentation, and put quotes around text that has brackets or ": " in it`}
-}
-
-// tabbedLines lists the lines that are indented with a tab, if one is next to
-// the line that the parser stopped at. Elsewhere a tab may be part of a script.
-func tabbedLines(text string, stoppedAt int) []Mistake {
-	var mistakes []Mistake
-	near := false
-	for i, line := range strings.Split(text, "\n") {
-		rest := strings.TrimLeft(line, " \t")
-		if rest != "" && rest[0] != '#' && strings.Contains(line[:len(line)-len(rest)], "\t") {
-			mistakes = append(mistakes, Mistake{i + 1, "the line is indented with a tab; YAML allows only spaces there"})
-			near = near || stoppedAt >= i && stoppedAt <= i+2
-		}
-	}
-	if !near {
-		return nil
-	}
-	return mistakes
-}
-
-// withoutIdleTabs unindents blank and comment lines, where YAML allows tabs and
-// the parser does not. It is a second try only, as it would alter a block of text.
-func withoutIdleTabs(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		rest := strings.TrimLeft(line, " \t")
-		if (rest == "" || rest[0] == '#') && strings.Contains(line[:len(line)-len(rest)], "\t") {
-			lines[i] = rest
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -17,6 +17,7 @@ const nodeWeight = 64
 // builder turns the parser's tree into nodes. An alias shares its anchor's
 // node, so expansion costs nothing here and is bounded by weight.
 type builder struct {
+	mask     mask
 	anchors  map[string]*Node
 	mistakes []Mistake
 	broken   bool // the tree does not say what the file says
@@ -73,13 +74,13 @@ func (b *builder) convert(source ast.Node, line int) *Node {
 		if node, ok := b.anchors[name]; ok {
 			return node
 		}
-		return b.fail(line, "the alias %s has no anchor above it; define one with &, or put the text in quotes", wording.Quote("*"+name))
+		return b.fail(line, "the alias %s has no anchor above it; define one with &, or put the text in quotes", wording.Quote("*"+b.mask.show(name)))
 	case *ast.TagNode:
 		return b.tagged(n, line)
 	case *ast.LiteralNode:
-		return scalar(n.Value.Value, line)
+		return scalar(b.mask.show(n.Value.Value), line)
 	case *ast.StringNode:
-		return scalar(n.Value, line)
+		return scalar(b.mask.show(n.Value), line)
 	}
 	// The token's text, since the parser's value has turned 535.10 into 535.1.
 	node := scalar(source.GetToken().Value, line)
@@ -103,7 +104,7 @@ func (b *builder) tagged(source *ast.TagNode, line int) *Node {
 		}
 		return scalar(string(data), line)
 	default:
-		return b.fail(line, "the tag %s is not supported; put text that starts with ! in quotes", wording.Quote(tag))
+		return b.fail(line, "the tag %s is not supported; put text that starts with ! in quotes", wording.Quote(b.mask.show(tag)))
 	}
 }
 

@@ -19,7 +19,7 @@ const Day = 24 * time.Hour
 func Duration(text string) (time.Duration, error) {
 	length, err := duration(tidy(text))
 	if strings.TrimLeft(strings.TrimSpace(text), "0123456789. ") == "M" {
-		err = errors.New("M could be minutes or months")
+		err = errors.New("its M could be minutes or months")
 	}
 	if err != nil {
 		return 0, explain(text, "a duration", err, "500ms, 90s, 1h30m or 3d")
