@@ -13,6 +13,7 @@ type Options struct {
 	Unit         string        // --unit, of values that carry none
 	TimeUnit     string        // --time-unit, of elapsed times that carry none
 	DateOrder    string        // --date-order: dmy or mdy
+	Decimal      string        // --decimal: point or comma
 	Interval     time.Duration // --interval, between the rows of a log with no times
 }
 
@@ -21,7 +22,7 @@ type Log struct {
 	Format  string
 	Columns []string // those that were read
 	Unit    string
-	Samples int
+	Samples int      // over all series
 	Skipped int      // lines that were not blank, a header or a sample
 	Notes   []string // each assumption that the reader should know of
 	Series  []Series

@@ -1,49 +1,81 @@
 package logs
 
 import (
-	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"time"
+	"slices"
 )
 
-// Formats lists the names that Options.Format takes.
-func Formats() []string { return []string{"table"} }
+// Limits on one log, so that a wrong or hostile file is refused before it
+// takes the node's memory.
+const (
+	maxInputBytes = 1 << 30   // after decompression; ten million rows of CSV are 400 MiB
+	maxJSONBytes  = 128 << 20 // JSON is held whole
+	maxLineBytes  = 1 << 20
+	maxSeries     = 10_000
+	maxTracks     = 100_000 // above maxSeries: each run of ps in a loop lists itself under a new PID
+	maxSamples    = 20_000_000
+	maxBarren     = 100_000 // lines in a row without a sample
+)
 
-// Validate reports the first option that has an illegal value.
-func (o Options) Validate() error {
-	if o.Interval < 0 {
-		return errors.New("--interval must be positive")
-	}
-	return nil
-}
-
-// Read reads one log.
+// Read reads one log, which may be compressed. Where the log can be read in
+// two ways, the error names the line and the flag that settles it.
 func Read(r io.Reader, opts Options) (*Log, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	rows, err := csv.NewReader(r).ReadAll()
+	in, err := openInput(r, maxInputBytes)
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) < 2 || len(rows[0]) != 2 || rows[0][1] != "rss_bytes" {
-		return nil, errors.New("found no timestamp,rss_bytes table")
+	defer in.close()
+
+	c := newCollector(opts)
+	if start, ok := findPrometheus(in.head(), format(opts.Format)); ok {
+		err = c.readPrometheus(in, start)
+	} else {
+		err = newTextReader(c).read(in)
 	}
-	s := Series{Name: rows[0][1], Metric: "memory"}
-	for i, row := range rows[1:] {
-		t, timeErr := time.Parse(time.RFC3339Nano, row[0])
-		v, valueErr := strconv.ParseFloat(row[1], 64)
-		if err := errors.Join(timeErr, valueErr); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+2, err)
-		}
-		if i == 0 {
-			s.Start = t
-		}
-		s.Seconds = append(s.Seconds, t.Sub(s.Start).Seconds())
-		s.Values = append(s.Values, v)
+	if err != nil {
+		return nil, err
 	}
-	return &Log{Format: "table", Columns: rows[0], Unit: "B", Samples: len(s.Values), Series: []Series{s}}, nil
+	return c.finish()
+}
+
+// notes are the assumptions made so far, each once.
+type notes []string
+
+func (n *notes) add(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(*n, note) {
+		*n = append(*n, note)
+	}
+}
+
+func lineError(line int, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
+}
+
+// excerpt quotes as much of a text as fits in a message.
+func excerpt(s string) string {
+	const most = 60
+	if runes := []rune(s); len(runes) > most {
+		s = string(runes[:most]) + "…"
+	}
+	return fmt.Sprintf("%q", s)
+}
+
+// excerpts quotes the first few of some texts.
+func excerpts(all []string) string {
+	const most = 12
+	list := ""
+	for i, s := range all {
+		if i == most {
+			return fmt.Sprintf("%s and %d more", list, len(all)-most)
+		}
+		if i > 0 {
+			list += ", "
+		}
+		list += excerpt(s)
+	}
+	return list
 }
