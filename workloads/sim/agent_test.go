@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +51,12 @@ func (a agent) page() string { return a.get("/metrics") }
 
 func (a agent) leakedSeries() int { return strings.Count(a.page(), "sim_leaked_series{") }
 
-func (a agent) residentKiB() int { return status(a.Session, "RssAnon") }
+func (a agent) residentKiB() int {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		Skip("the race detector's shadow memory swamps the agent's own")
+	}
+	return status(a.Session, "RssAnon")
+}
 
 func (a agent) threads() int { return status(a.Session, "Threads") }
 

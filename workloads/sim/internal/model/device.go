@@ -8,8 +8,8 @@ import (
 
 // The card is an 80 GB H100; the sizes and the delay were measured on 580.178.04.
 const (
-	// Name is every device's name.
-	Name = "Simulated H100 80GB"
+	// Name is every device's name, short enough that monitors do not cut it.
+	Name = "Simulated H100"
 	// Multiprocessors is every device's count of them.
 	Multiprocessors = 132
 

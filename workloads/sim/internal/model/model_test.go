@@ -84,7 +84,7 @@ var _ = Describe("the model", func() {
 	// worker's uncertain by about 2.5 points when the GPU is shared.
 	DescribeTable("samples utilization as was recorded", func(duties []float64, wantDevice float64, want []float64) {
 		device, workers := newBench().share(duties...)
-		AddReportEntry("means", []float64{device, workers[len(workers)-1]}, ReportEntryVisibilityFailureOrVerbose)
+		GinkgoWriter.Printf("device %.1f, workers %.1f\n", device, workers)
 		Expect(device).To(BeNumerically("~", wantDevice, 3))
 		var sum float64
 		for i, mean := range workers {
