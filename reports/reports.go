@@ -11,8 +11,10 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports/internal/data"
+	"github.com/gpusoak/gpusoak/reports/internal/markdown"
 	"github.com/gpusoak/gpusoak/reports/internal/plain"
 	"github.com/gpusoak/gpusoak/reports/internal/text"
+	"github.com/gpusoak/gpusoak/reports/internal/web"
 )
 
 // Options choose a format and tune it. The zero value gives uncoloured text.
@@ -42,6 +44,14 @@ func Write(w io.Writer, r *result.Result, o Options) error {
 		text.Result(text.NewPrinter(out, o.Width, o.Color), plain.Copy(r))
 	case "json":
 		err = data.JSON(out, r)
+	case "junit":
+		err = data.JUnit(out, plain.Copy(r), o.InconclusiveFails)
+	case "markdown":
+		_, err = out.WriteString(markdown.Result(plain.Copy(r)))
+	case "html":
+		err = web.Result(out, plain.Copy(r))
+	case "csv":
+		err = data.CSV(out, plain.Copy(r))
 	default:
 		return fmt.Errorf("write report: unknown format %q; use one of %s", o.Format, strings.Join(Formats(), ", "))
 	}

@@ -27,14 +27,15 @@ func Whole(n int) string {
 
 // Count writes n with its noun, as in "1 scrape" and "2 processes".
 func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "s"):
-		noun += "es"
-	default:
-		noun += "s"
+	if n != 1 {
+		noun = Plural(noun)
 	}
 	return Whole(n) + " " + noun
+}
+
+// Plural is for the regular nouns of a report.
+func Plural(noun string) string {
+	return noun + when(strings.HasSuffix(noun, "s"), "e") + "s"
 }
 
 // Duration writes seconds in their two largest units, as in "3d 4h".

@@ -103,3 +103,12 @@ func Reading(s result.Source) string {
 	return Join("; ", around("read as ", s.Format, ""), around("columns ", Join(", ", s.Columns...), ""),
 		around("unit ", s.Unit, ""), Count(s.Samples, "sample"), Count(s.Skipped, "line")+" skipped")
 }
+
+// Sources has a row for each analysed file.
+func Sources(r *result.Result) table.Table {
+	t := table.Table{Title: "Files", Columns: []table.Column{table.Words("File"), table.Words("Taken for"), table.Words("Notes")}}
+	for _, s := range r.Sources {
+		t.Add(s.Name, Reading(s), Join("; ", s.Notes...))
+	}
+	return t
+}

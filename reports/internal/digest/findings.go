@@ -32,6 +32,9 @@ func (s Status) String() string {
 // Label is the status in capitals.
 func (s Status) Label() string { return strings.ToUpper(s.String()) }
 
+// Symbol tells the statuses apart without colour.
+func (s Status) Symbol() string { return [...]string{"✕", "?", "~", "i", "✓"}[s] }
+
 // OfVerdict shows a verdict that it does not know as inconclusive, never as a pass.
 func OfVerdict(v result.Verdict) Status {
 	switch v {
@@ -98,12 +101,15 @@ func Unreadable(r *result.Result) []result.Source {
 }
 
 // Headline is the tally with the caveats that must travel with the verdict.
-func Headline(r *result.Result) string {
+func Headline(r *result.Result) string { return Tally(r) + Qualifiers(r) }
+
+// Qualifiers is the caveats as a suffix, such as " (simulated)", or nothing.
+func Qualifiers(r *result.Result) string {
 	var labels []string
 	for _, caveat := range Caveats(r) {
 		labels = append(labels, strings.ToLower(caveat.Label))
 	}
-	return Tally(r) + around(" (", Join(", ", labels...), ")")
+	return around(" (", Join(", ", labels...), ")")
 }
 
 // Passes is the passing findings in brief, a line each. A leak finding keeps

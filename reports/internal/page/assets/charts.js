@@ -1,0 +1,141 @@
+// Turns each figure's description (the Go type Chart) into a uPlot when it nears
+// the screen, so that a page of hundreds opens at once.
+(() => {
+  const charts = new Map(); // by figure
+  const zooms = new Map(); // by group: the range of x in view, when zoomed
+
+  function extent(values) {
+    const known = values.filter(v => v !== null);
+    return known.length ? [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))] : [0, 1];
+  }
+
+  function xRange(spec) {
+    const [min, max] = extent([...spec.at, ...spec.x.include ?? []]);
+    const margin = min === max ? 1 : spec.traces.some(t => t.points) ? (max - min) * 0.03 : 0;
+    return [min - margin, max + margin];
+  }
+
+  // The least height keeps a page of jitter from looking like a leak.
+  function yRange(spec, dataMin, dataMax) {
+    const [min, max] = extent([dataMin, dataMax, ...spec.y.include ?? []]);
+    const height = Math.max((max - min) * 1.2, Math.abs(max) * 0.01, 4);
+    const low = (min + max - height) / 2;
+    return [min >= 0 ? Math.max(low, -height * 0.05) : low, low + height];
+  }
+
+  function axis(spec, name, small) {
+    const {unit, label} = spec[name];
+    const ticks = u => {
+      const room = name === "x" ? u.width / (unit === "date" ? 120 : 90) : u.height / 45;
+      return units.ticks(unit, u.scales[name].min, u.scales[name].max, Math.max(room, 3));
+    };
+    return {
+      font: overlays.font(), labelFont: overlays.font(), labelSize: 16, gap: 4,
+      label: small ? null : label,
+      size: name === "x" ? 22 : (_, labels) => Math.max(small ? 30 : 58, ...(labels ?? []).map(l => 8 + 6.2 * l.length)),
+      stroke: () => overlays.colour("muted"),
+      grid: {show: name === "y" || !spec.shaded, stroke: () => overlays.colour("grid"), width: 1},
+      ticks: {show: false},
+      splits: u => ticks(u).values,
+      values: u => ticks(u).labels,
+    };
+  }
+
+  function zoom(group, range) {
+    zooms.set(group, range);
+    for (const chart of charts.values()) {
+      if (chart.group === group) showZoom(chart);
+    }
+  }
+
+  function showZoom({figure, spec, group, plot}) {
+    const [min, max] = zooms.get(group) ?? xRange(spec);
+    plot.setScale("x", {min, max});
+    figure.querySelector("button").hidden = !zooms.get(group);
+  }
+
+  function zoomToPixels({plot, group}, a, b) {
+    const range = [plot.posToVal(Math.min(a, b), "x"), plot.posToVal(Math.max(a, b), "x")];
+    if (Math.abs(a - b) > 8 && range[1] - range[0] > 0.01) zoom(group, range);
+  }
+
+  function readout(u, spec) {
+    const i = u.cursor.idx;
+    if (i == null || u.cursor.left < 0) return "";
+    const named = spec.x.unit === "elapsed" || spec.x.unit === "date" ? "" : spec.x.label + " ";
+    const values = spec.traces.filter(t => t.values[i] !== null).map(t => `${t.label} ${units.exact(spec.y.unit, t.values[i])}`);
+    return [named + units.exact(spec.x.unit, spec.at[i]), spec.shaded && overlays.spanAt(spec.at[i]), ...values].filter(Boolean).join(" · ");
+  }
+
+  function options(chart, box) {
+    const {figure, spec} = chart, small = figure.parentElement.classList.contains("small");
+    return {
+      width: box.clientWidth, height: box.clientHeight,
+      padding: [spec.shaded ? overlays.STRIP + 2 : 8, 20, 0, 0],
+      legend: {show: false},
+      scales: {
+        x: {time: false, range: () => zooms.get(chart.group) ?? xRange(spec)},
+        y: {range: (_, min, max) => yRange(spec, min, max)},
+      },
+      axes: [axis(spec, "x", small), axis(spec, "y", small)],
+      series: [{}, ...spec.traces.map((trace, t) => ({
+        stroke: () => overlays.traceColour(t), dash: overlays.traceDash(t), width: 1.5,
+        ...trace.points ? {paths: () => null, points: {show: false}} : {points: {size: 5, space: 16, fill: () => overlays.traceColour(t)}},
+      }))],
+      cursor: {
+        y: false, drag: {x: true, y: false, setScale: false},
+        // Only the cursor travels through uPlot. Zoom must also reach charts that are not drawn yet.
+        sync: {key: spec.group, filters: {pub: type => type === "mousemove"}},
+      },
+      hooks: {
+        drawClear: [u => spec.shaded && overlays.shade(u)],
+        draw: [u => overlays.annotate(u, spec), () => figure.classList.add("drawn")],
+        setCursor: [u => { figure.querySelector(".readout").textContent = readout(u, spec); }],
+        setSelect: [u => {
+          zoomToPixels(chart, u.select.left, u.select.left + u.select.width);
+          u.setSelect({width: 0, height: 0}, false);
+        }],
+      },
+    };
+  }
+
+  function listen(chart) {
+    const {over} = chart.plot, reset = () => zoom(chart.group, null);
+    chart.figure.querySelector("button").addEventListener("click", reset);
+    over.addEventListener("dblclick", reset);
+    // uPlot follows only the mouse.
+    let touched = 0;
+    over.addEventListener("pointerdown", e => { touched = e.offsetX; });
+    over.addEventListener("pointerup", e => e.pointerType === "touch" && zoomToPixels(chart, touched, e.offsetX));
+  }
+
+  const showKey = ({figure, spec}) => figure.querySelector(".key").replaceChildren(...overlays.key(spec));
+
+  const resizes = new ResizeObserver(entries => {
+    for (const {target} of entries) {
+      const {plot} = charts.get(target.parentElement);
+      if (target.clientWidth && target.clientWidth !== plot.width) plot.setSize({width: target.clientWidth, height: target.clientHeight});
+    }
+  });
+
+  function draw(figure) {
+    if (charts.has(figure)) return;
+    const spec = JSON.parse(figure.querySelector("script").textContent), box = figure.querySelector(".plot");
+    const chart = {figure, spec, group: spec.group ?? figure};
+    chart.plot = new uPlot(options(chart, box), [spec.at, ...spec.traces.map(t => t.values)], box);
+    charts.set(figure, chart);
+    showZoom(chart);
+    showKey(chart);
+    listen(chart);
+    resizes.observe(box);
+  }
+
+  const figures = document.querySelectorAll("figure.chart");
+  const nearing = new IntersectionObserver(entries => entries.forEach(e => e.isIntersecting && draw(e.target)), {rootMargin: "800px"});
+  figures.forEach(figure => nearing.observe(figure));
+  addEventListener("beforeprint", () => figures.forEach(draw));
+  matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => charts.forEach(chart => {
+    chart.plot.redraw(false, true);
+    showKey(chart);
+  }));
+})();
