@@ -117,6 +117,9 @@ func Qualifiers(r *result.Result) string {
 // on several subjects becomes one line that lists them.
 func Passes(r *result.Result) []Brief {
 	passed := With(r.Findings, Pass)
+	slices.SortStableFunc(passed, func(a, b result.Finding) int {
+		return cmp.Compare(when(a.Check != "leak", a.Check), when(b.Check != "leak", b.Check)) // leaks first
+	})
 	subjects := map[string][]string{}
 	for _, f := range passed {
 		subjects[f.Check] = append(subjects[f.Check], Join(" ", f.Subject, MetricName(f.Metric)))

@@ -46,7 +46,7 @@ func wrap(s string, limit int) []string {
 		lines, used = append(lines, line.String()), 0
 		line.Reset()
 	}
-	for word := range strings.FieldsSeq(s) {
+	for _, word := range words(s) {
 		if used > 0 && used+1+columns(word) > limit {
 			end()
 		} else if used > 0 {
@@ -62,6 +62,19 @@ func wrap(s string, limit int) []string {
 	}
 	end()
 	return lines
+}
+
+// words splits s at spaces, but keeps a size with its unit.
+func words(s string) []string {
+	var all []string
+	for word := range strings.FieldsSeq(s) {
+		if len(all) > 0 && strings.Index(word, "iB") == 1 {
+			all[len(all)-1] += " " + word
+		} else {
+			all = append(all, word)
+		}
+	}
+	return all
 }
 
 // fit narrows the widest columns until the rows fit, and says whether they do.

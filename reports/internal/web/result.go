@@ -122,7 +122,7 @@ func sections(r *result.Result, charts *charter) []section {
 		series.Note += " There are too many phases to shade."
 	}
 	driver := section{
-		Link: page.Link{ID: "driver", Label: "Driver"}, Lead: tables(digest.Holders(r), digest.Namespaces(r)),
+		Link: page.Link{ID: "driver", Label: "Driver"}, Lead: tables(digest.Namespaces(r), digest.Holders(r)),
 		Panels: workerPanels(r), Tables: tables(digest.Workers(r), digest.Latency(r)),
 	}
 	run := section{

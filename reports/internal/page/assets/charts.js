@@ -26,13 +26,13 @@
   function axis(spec, name, small) {
     const {unit, label} = spec[name];
     const ticks = u => {
-      const room = name === "x" ? u.width / (unit === "date" ? 120 : 90) : u.height / 45;
+      const room = name === "x" ? u.width / (unit === "date" ? 120 : 90) : u.height / 38;
       return units.ticks(unit, u.scales[name].min, u.scales[name].max, Math.max(room, 3));
     };
     return {
-      font: overlays.font(), labelFont: overlays.font(), labelSize: 16, gap: 4,
+      font: overlays.font(), labelFont: overlays.font(), labelSize: 16, gap: 6,
       label: small ? null : label,
-      size: name === "x" ? 22 : (_, labels) => Math.max(small ? 30 : 58, ...(labels ?? []).map(l => 8 + 6.2 * l.length)),
+      size: name === "x" ? 22 : (_, labels) => Math.max(small ? 30 : 58, ...(labels ?? []).map(l => 10 + 6.2 * l.length)),
       stroke: () => overlays.colour("muted"),
       grid: {show: name === "y" || !spec.shaded, stroke: () => overlays.colour("grid"), width: 1},
       ticks: {show: false},
@@ -109,7 +109,10 @@
     over.addEventListener("pointerup", e => e.pointerType === "touch" && zoomToPixels(chart, touched, e.offsetX));
   }
 
-  const showKey = ({figure, spec}) => figure.querySelector(".key").replaceChildren(...overlays.key(spec));
+  function showKey({figure, spec}) {
+    const entries = overlays.key(spec);
+    figure.querySelector(".key").replaceChildren(...entries.length > 1 ? entries : []);
+  }
 
   const resizes = new ResizeObserver(entries => {
     for (const {target} of entries) {

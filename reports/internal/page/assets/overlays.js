@@ -20,6 +20,8 @@ const overlays = (() => {
     end = start + steps[i + 2];
     spans.push({index: steps[i], from: start / 10, to: end / 10});
   }
+  // A name in full, then ever shorter for where there is no room.
+  const labels = names.map(name => [Infinity, 4, 2, 1].map(n => [...name].slice(0, n).join("")));
   const spanAt = x => names[spans.find(s => s.from <= x && x <= s.to)?.index];
 
   // paint gives draw a clipped canvas in CSS pixels, with the plot's corner as its origin.
@@ -51,10 +53,9 @@ const overlays = (() => {
         ctx.fillRect(left, 0, room, height);
         ctx.globalAlpha = 0.3;
         ctx.fillRect(left, -STRIP, room, STRIP - 1);
-        const letters = [...names[span.index]].slice(0, 40);
-        while (letters.length && ctx.measureText(letters.join("")).width > room - 2) letters.pop();
+        const label = labels[span.index].find(text => ctx.measureText(text).width <= room - 2) ?? "";
         Object.assign(ctx, {fillStyle: ink, globalAlpha: 1, textAlign: "center"});
-        ctx.fillText(letters.join(""), left + room / 2, -STRIP / 2);
+        ctx.fillText(label, left + room / 2, -STRIP / 2);
       }
     });
   }
@@ -102,7 +103,7 @@ const overlays = (() => {
         free = left + size + 8;
       }
       spec.traces.forEach((trace, t) => {
-        const stroke = traceColour(t), radius = spec.at.length > 200 ? 1.5 : 3.5 + 2 * (t % 5);
+        const stroke = traceColour(t), radius = spec.at.length > 200 ? 1.5 : 3 + 3.5 * Math.min(t % 5, 2);
         if (trace.points) trace.values.forEach((v, i) => v !== null && marker(ctx, t, ...place(spec.at[i], v), stroke, radius));
       });
     });
