@@ -22,6 +22,10 @@ const (
 	NoSymbol     = "missing from the library"
 )
 
+// Raced is the error of a call whose reply outgrew the size that NVML had just
+// given for it. Churn makes that happen on a healthy driver.
+const Raced = "the reply outgrew its buffer"
+
 // Unavailable is NVML's memory figure for "not available".
 const Unavailable = ^uint64(0)
 
@@ -50,6 +54,8 @@ type Poll struct {
 
 	Rates Call   `json:"rates"`
 	Busy  uint32 `json:"busy"` // the device's utilization
+
+	Xids bool `json:"xids,omitempty"` // the GPU's Xid events are being listened for
 }
 
 // Call is how one call went. Its answer is void when Error is set.

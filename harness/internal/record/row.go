@@ -101,7 +101,6 @@ const (
 	NVMLStall      EventKind = "nvml-stall" // a call was overdue when the run ended
 	NVMLCrash      EventKind = "nvml-crash"
 	NVMLFailed     EventKind = "nvml-failed" // it would not initialise
-	NVMLRaced      EventKind = "nvml-raced"  // a reply outgrew its buffer and was dropped
 	ObserverLost   EventKind = "observer-lost"
 	Xid            EventKind = "xid"
 	Unkillable     EventKind = "unkillable"

@@ -1,0 +1,108 @@
+package observer
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+)
+
+type device struct {
+	*library
+	handle nvml.Device
+	uuid   string
+	xids   bool   // its Xid events are listened for
+	since  uint64 // the stamp of the newest utilization sample
+}
+
+func (d *device) poll() *timedPoll {
+	p := &timedPoll{Poll: record.Poll{GPU: d.uuid, Xids: d.xids}, Began: record.Monotonic()}
+	p.Processes, p.List = d.list(record.ListCall, d.handle.GetComputeRunningProcesses)
+	// A driver that lacks these lists has no such processes.
+	p.Graphics, _ = d.list("nvmlDeviceGetGraphicsRunningProcesses", d.handle.GetGraphicsRunningProcesses)
+	p.MPS, _ = d.list("nvmlDeviceGetMPSComputeRunningProcesses", d.handle.GetMPSComputeRunningProcesses)
+	p.Memory = d.call(record.MemoryCall, func() nvml.Return { return d.readMemory(&p.Poll) })
+	p.Utilization = d.call(record.UtilizationCall, func() nvml.Return { return d.readSamples(&p.Poll) })
+	p.Rates = d.call(record.RatesCall, func() nvml.Return {
+		rates, status := d.handle.GetUtilizationRates()
+		p.Busy = rates.Gpu
+		return status
+	})
+	p.Ended = record.Monotonic()
+	return p
+}
+
+// call times one NVML function. go-nvml panics when a reply has grown since it
+// asked for the size, which churn makes happen; that reply is dropped.
+func (d *device) call(name string, do func() nvml.Return) (call record.Call) {
+	if !d.has(name) {
+		return record.Call{Error: record.NoSymbol}
+	}
+	defer func() {
+		if fault := recover(); fault != nil {
+			if _, ok := fault.(runtime.Error); !ok {
+				panic(fault)
+			}
+			call = record.Call{Error: record.Raced}
+		}
+	}()
+	var status nvml.Return
+	call.Micros = d.timed(name, func() { status = do() }).Microseconds()
+	if call.Error = describe(status); status == nvml.ERROR_INSUFFICIENT_SIZE {
+		call.Error = record.Raced
+	}
+	return call
+}
+
+func (d *device) list(name string, get func() ([]nvml.ProcessInfo, nvml.Return)) (listed []record.Listed, call record.Call) {
+	call = d.call(name, func() nvml.Return {
+		entries, status := get()
+		for _, entry := range entries {
+			listed = append(listed, record.Listed{PID: entry.Pid, Bytes: entry.UsedGpuMemory})
+		}
+		return status
+	})
+	return listed, call
+}
+
+func (d *device) readMemory(p *record.Poll) nvml.Return {
+	if d.has("nvmlDeviceGetMemoryInfo_v2") {
+		if memory, status := d.handle.GetMemoryInfo_v2(); status == nvml.SUCCESS {
+			p.Used = memory.Used
+			return status
+		}
+	}
+	memory, status := d.handle.GetMemoryInfo()
+	p.Used, p.WithReserved = memory.Used, true
+	return status
+}
+
+func (d *device) readSamples(p *record.Poll) nvml.Return {
+	// Stamps are by the wall clock, so one from the future, or a clock that was
+	// set back, would otherwise silence all later samples.
+	now := uint64(time.Now().UnixMicro())
+	if d.since == 0 || d.since > now {
+		d.since = now
+	}
+	p.Since = d.since
+	samples, status := d.handle.GetProcessUtilization(d.since)
+	if status == nvml.ERROR_NOT_FOUND {
+		// Nothing that is a second old will still come, and the next reply
+		// must not be an average over the whole quiet time.
+		d.since = max(d.since, now-uint64(time.Second/time.Microsecond))
+		return nvml.SUCCESS
+	}
+	if status != nvml.SUCCESS {
+		return status // whatever came with an error is zeroed memory
+	}
+	for _, s := range samples {
+		if s == (nvml.ProcessUtilizationSample{}) {
+			continue // room that the driver asked for and did not fill
+		}
+		p.Samples = append(p.Samples, record.Sample{PID: s.Pid, Stamp: s.TimeStamp, SM: s.SmUtil, Memory: s.MemUtil})
+		d.since = max(d.since, s.TimeStamp)
+	}
+	return status
+}

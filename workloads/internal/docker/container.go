@@ -1,0 +1,169 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/gpusoak/gpusoak/workloads/internal/spawner"
+)
+
+// Spec describes a container.
+type Spec struct {
+	Image   string
+	Command []string // as after the image in docker run
+	Env     []string
+	User    string
+	TTY     bool
+	Binds   []string
+	CapAdd  []string
+	Network string
+	PIDMode string // empty for a namespace of its own
+	GPU     Access
+	// Own marks gpusoak's image. Its containers talk to a socket of the host's,
+	// which SELinux would forbid.
+	Own bool
+}
+
+// Container is one that this run started.
+type Container struct {
+	ID string
+
+	engine *Engine
+	tty    bool
+}
+
+// HasImage is nil if the engine has the image.
+func (e *Engine) HasImage(ctx context.Context, image string) error {
+	_, err := e.imageEnv(ctx, image)
+	return err
+}
+
+func (e *Engine) imageEnv(ctx context.Context, image string) ([]string, error) {
+	found, err := e.api.ImageInspect(ctx, image)
+	switch {
+	case errdefs.IsNotFound(err):
+		return nil, fmt.Errorf("image %s is not on this node, and gpusoak pulls nothing: get it with docker pull", image)
+	case err != nil:
+		return nil, fmt.Errorf("look for image %s: %w", image, err)
+	case found.Config == nil:
+		return nil, nil
+	}
+	return found.Config.Env, nil
+}
+
+// Run creates and starts a container.
+func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
+	imageEnv, err := e.imageEnv(ctx, spec.Image)
+	if err != nil {
+		return nil, err
+	}
+	// A request that is cancelled half-way leaves a container that nobody knows of.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	made, err := e.provider.CreateContainer(ctx, testcontainers.ContainerRequest{
+		Image: spec.Image, Cmd: spec.Command, Labels: map[string]string{ownerLabel: e.owner},
+		// The modifiers can be called more than once, so they only assign.
+		ConfigModifier: func(config *container.Config) {
+			config.Env = spawner.Override(imageEnv, slices.Concat(spec.Env, spec.GPU.env))
+			config.User, config.Tty, config.OpenStdin = spec.User, spec.TTY, spec.TTY
+		},
+		HostConfigModifier: spec.configureHost,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("create a container of %s: %w", spec.Image, err)
+	}
+	c := &Container{ID: made.GetContainerID(), engine: e, tty: spec.TTY}
+	if err := made.Start(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("start a container of %s: %w", spec.Image, rootCause(err)), c.Remove(0))
+	}
+	return c, nil
+}
+
+func (s Spec) configureHost(host *container.HostConfig) {
+	host.Binds = slices.Concat(s.Binds, s.GPU.binds)
+	host.CapAdd = s.CapAdd
+	host.NetworkMode, host.PidMode = container.NetworkMode(s.Network), container.PidMode(s.PIDMode)
+	host.Runtime, host.DeviceRequests, host.Devices = s.GPU.runtime, s.GPU.requests, s.GPU.devices
+	host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "4m", "max-file": "2"}}
+	if s.Own {
+		host.SecurityOpt = []string{"label=disable"}
+	}
+}
+
+// Remove stops and removes the container, with grace between SIGTERM and SIGKILL.
+func (c *Container) Remove(grace time.Duration) error { return c.engine.remove(c.ID, grace) }
+
+// CopyOutput writes the container's output until it ends.
+func (c *Container) CopyOutput(ctx context.Context, to io.Writer) error {
+	output, err := c.engine.api.ContainerLogs(ctx, c.ID, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: true})
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	if c.tty {
+		_, err = io.Copy(to, output)
+	} else {
+		_, err = stdcopy.StdCopy(to, to, output)
+	}
+	return err
+}
+
+// State is what the engine says of a container.
+type State struct {
+	ID, Name, Image string
+	PID             int // the host's; zero unless it is running
+	ExitCode        int
+	OOMKilled       bool
+}
+
+// ErrNoContainer says that the engine has no container of that name.
+var ErrNoContainer = errors.New("there is no such container")
+
+// Inspect looks a container up by name or ID, whoever started it.
+func (e *Engine) Inspect(ctx context.Context, name string) (State, error) {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	found, err := e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	if errdefs.IsNotFound(err) {
+		err = ErrNoContainer
+	}
+	if err != nil {
+		return State{}, fmt.Errorf("container %s: %w", name, err)
+	}
+	c := found.Container
+	return State{ID: c.ID, Name: strings.TrimPrefix(c.Name, "/"), Image: c.Config.Image, PID: c.State.Pid, ExitCode: c.State.ExitCode, OOMKilled: c.State.OOMKilled}, nil
+}
+
+// WatchOOM calls killed for each out-of-memory kill in the named container, until
+// ctx ends. A restart wipes that from the container's state, so only events tell.
+func (e *Engine) WatchOOM(ctx context.Context, name string, killed func()) {
+	filters := client.Filters{}.Add("type", "container").Add("event", "oom")
+	for ctx.Err() == nil {
+		events := e.api.Events(ctx, client.EventsListOptions{Filters: filters})
+		for listening := true; listening; {
+			select {
+			case event := <-events.Messages:
+				if event.Actor.ID == name || event.Actor.Attributes["name"] == name {
+					killed()
+				}
+			case <-events.Err:
+				listening = false
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second): // the engine may be restarting
+		}
+	}
+}
