@@ -108,6 +108,13 @@ var _ = Describe("HTML", func() {
 		Expect(render(fixture.Pods(1), "html")).To(ContainSubstring("Copyright (c) 2022 Leon Sorokin"))
 	})
 
+	It("forecasts nothing for a limit that is already reached", func() {
+		r := fixture.Pods(2)
+		Expect(render(r, "html")).To(ContainSubstring("Forecast to the limit"))
+		r.Findings[1].Limit = &result.Forecast{Bytes: 200 << 20}
+		Expect(render(r, "html")).To(And(ContainSubstring("200 MiB, already reached"), Not(ContainSubstring("Forecast to the limit"))))
+	})
+
 	It("draws the result's own trend, pivoting the bounds on its middle", func() {
 		r := fixture.Pods(1)
 		r.Series[0].Start = time.Time{}

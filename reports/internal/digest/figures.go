@@ -21,7 +21,9 @@ func Figures(f result.Finding) []table.Fact {
 		add("Driven by", Cost(f.Metric, *f.Trigger))
 	}
 	add("Driven by", around("", Join(" or ", f.Candidates...), " (not separated)"))
-	if l := f.Limit; l != nil {
+	if l := f.Limit; l != nil && l.Hours <= 0 {
+		add("Limit", f.Metric.Format(l.Bytes)+", already reached")
+	} else if l != nil {
 		latest := "never"
 		if l.HoursHigh > 0 {
 			latest = Duration(l.HoursHigh * 3600)

@@ -117,7 +117,7 @@ func (c *charter) againstEvents(s result.Series) []page.Chart {
 // forecast joins the last sample to the limit, if the finding says when they meet.
 func (c *charter) forecast(s result.Series) []page.Chart {
 	f := c.leaks[digest.KeyOf(s)]
-	if f == nil || f.Limit == nil || f.Limit.Hours <= 0 || f.Verdict == result.Pass {
+	if f == nil || f.Limit == nil || f.Verdict == result.Pass || f.Limit.Hours <= 0 || s.Values[len(s.Values)-1] >= f.Limit.Bytes {
 		return nil
 	}
 	chart, limit := c.samples(s), *f.Limit

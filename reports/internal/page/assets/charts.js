@@ -71,7 +71,7 @@
     const {figure, spec} = chart, small = figure.parentElement.classList.contains("small");
     return {
       width: box.clientWidth, height: box.clientHeight,
-      padding: [spec.shaded ? overlays.STRIP + 2 : 8, 20, 0, 0],
+      padding: [spec.shaded ? overlays.STRIP + 2 : 8, spec.x.unit === "elapsed" ? 20 : 30, 0, 0],
       legend: {show: false},
       scales: {
         x: {time: false, range: () => zooms.get(chart.group) ?? xRange(spec)},
