@@ -42,6 +42,7 @@ func (a account) hourly() Interval {
 	total := a.total()
 	idle, busy := a.cost[byTime].times(secondsPerHour), a.cost[byLoad].times(total.events[byLoad]/total.hours())
 	high := min(idle.High+busy.High, a.perHour.High)
+	high = max(high, min(a.margins.hidden()/total.hours(), a.perHour.High))
 	return Interval{min(idle.Value+busy.Value, high), idle.Low + busy.Low, high}
 }
 
@@ -83,9 +84,16 @@ func (a account) blame(o Outcome, set triggerSet) Outcome {
 	return o
 }
 
+// bounded is an exercised trigger's cost, allowing for growth that stays hidden.
+func (a account) bounded(j int) Interval {
+	c := a.cost[j]
+	c.High = max(c.High, a.margins.hidden()/a.total().events[j])
+	return c
+}
+
 func (a account) list(set triggerSet) (costs []Cost) {
 	for _, j := range set.members() {
-		costs = append(costs, Cost{triggers[j], a.cost[j]})
+		costs = append(costs, Cost{triggers[j], a.bounded(j)})
 	}
 	return costs
 }
@@ -108,7 +116,9 @@ func (a account) audit(o Outcome, hours float64) Outcome {
 		if a.allowed(j) > 0 && !a.exercised().has(j) {
 			return o.withheld(untested(triggers[j]), 0)
 		}
-		open(a.cost[j], a.allowed(j))
+		if a.exercised().has(j) {
+			open(a.bounded(j), a.allowed(j))
+		}
 	}
 	if rerun > 0 {
 		return o.withheld(budgetOpen, hours*rerun)
@@ -129,7 +139,7 @@ func (a account) tolerate(o Outcome, hours float64) Outcome {
 		// A trigger that the phases cannot tell from a suspect is bounded only
 		// by all of the growth, which says nothing against it.
 		unbounded := a.estimates(j) != nil && a.cost[j].High*late.events[j] > max(a.margins.stable, namedShare*late.growth)
-		if a.allowed(j) <= 0 && (unbounded || a.suspects().has(j)) {
+		if a.allowed(j) <= 0 && (unbounded || a.suspects().has(j) && a.total().growth >= a.margins.leak) {
 			return a.audit(o.withheld("it grows, and perhaps by a trigger that no budget covers", leastRerun*hours), hours)
 		}
 	}

@@ -2,6 +2,7 @@ package trend
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -23,6 +24,11 @@ const (
 	// heldShare of the growth, given back in other phases, means that memory
 	// outlives the rests, and a step no longer belongs to its own phase.
 	heldShare = 0.3
+	// evenEvents is the share of their mean pace that events must keep at the
+	// end of a run for the rate there to bound their cost.
+	evenEvents = 0.8
+	// normalReach is half of a 95% interval, in standard deviations.
+	normalReach = 1.96
 )
 
 // drivers is what a ledger says about the causes of its growth.
@@ -121,13 +127,16 @@ func (d drivers) estimates(j int) []float64 {
 }
 
 // costs gives each exercised trigger's cost in a series that grows at this
-// rate. Hidden is the growth that an allocator can absorb unseen.
+// rate, as far as it shows. Hidden is the growth that may not.
 func (d drivers) costs(perHour Interval, hidden float64, growing bool) (costs [len(triggers)]Interval) {
 	total := d.total()
 	for _, j := range d.exercised().members() {
 		n := total.events[j]
 		// No cost is negative, so none exceeds all of the growth.
 		all := perHour.times(total.hours() / n)
+		if end := d.ledger[len(d.ledger)*2/3:].total(); end.events[j]/end.hours() < evenEvents*n/total.hours() {
+			all.High = max(all.High, (total.growth+hidden)/n)
+		}
 		c := Interval{Value: all.Value, High: all.High}
 		estimates := d.estimates(j)
 		switch {
@@ -136,7 +145,9 @@ func (d drivers) costs(perHour Interval, hidden float64, growing bool) (costs [l
 			c = all
 		case estimates == nil:
 		case growing && d.suspects().has(j):
-			if c = meanInterval(estimates).widened(d.quantum / n); d.best.set == only(j) && c.Low <= 0 {
+			// A few rounds can agree by luck, so the noise of all the steps counts too.
+			noise := max(d.quantum, normalReach*d.best.noise*math.Sqrt(float64(len(estimates))))
+			if c = meanInterval(estimates).widened(noise / n); d.best.set == only(j) && c.Low <= all.Low/2 {
 				c = all
 			}
 		default:
@@ -149,7 +160,7 @@ func (d drivers) costs(perHour Interval, hidden float64, growing bool) (costs [l
 				c.High = all.High
 			}
 		}
-		c.High = max(c.High, hidden/n)
+		c.High = max(c.High, 0)
 		c.Value = min(max(c.Value, 0), c.High)
 		c.Low = min(max(c.Low, 0), c.Value)
 		costs[j] = c

@@ -1,12 +1,20 @@
 package trend
 
+// leastSetting is the least quantum, limit or budget that is not taken for none.
+const leastSetting = 1e-9
+
 // Judge says whether a series leaks. It neither changes nor keeps the series.
 func Judge(s Series) Outcome {
 	p := present(s.Hours, s.Values)
 	if p.len() < fewestPoints {
 		return tooFew(p)
 	}
-	if !usable(s.Quantum) || s.Quantum <= 0 {
+	for _, v := range []*float64{&s.Quantum, &s.Limit, &s.Budget.PerHour, &s.Budget.PerProcess, &s.Budget.PerScrape} {
+		if !usable(*v) || *v < leastSetting {
+			*v = 0
+		}
+	}
+	if s.Quantum == 0 {
 		s.Quantum = 1
 		if !s.Count {
 			s.Quantum = p.divisor()

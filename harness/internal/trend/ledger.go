@@ -110,7 +110,8 @@ func (l ledger) scatter() (sd, df float64) {
 	var squares float64
 	for i := 1; i < len(l); i++ {
 		for k, s := range l[i] {
-			squares += math.Pow(s.growth-l[i-1][k].growth, 2) / 2
+			change := s.growth - l[i-1][k].growth
+			squares += change * change / 2
 			df++
 		}
 	}

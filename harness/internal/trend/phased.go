@@ -14,6 +14,9 @@ const (
 	// garbageFactor raises the least leak for growth that may be garbage to
 	// that of the trend over time, which asks for it in half of the run.
 	garbageFactor = 2
+	// gradualShare of a small leak must arrive in more than one rise a phase.
+	// A high-water mark moves in single jumps.
+	gradualShare = 0.4
 	// fallsCleared is how many times its deepest fall a sawtooth must gain
 	// before the gain is more than one tooth.
 	fallsCleared = 3
@@ -127,48 +130,7 @@ func (r phased) convincing(d drivers, garbage bool) bool {
 	case each >= r.stable:
 		return true
 	}
-	end := r.final().hour()
-	return n >= fewestRounds && (r.counted || r.samples.gradual(end-total.hours(), end, n))
-}
-
-// quiet judges a few repeats that show no recurring growth.
-func (r phased) quiet() Outcome {
-	late := r.rounds.late()
-	total := late.total()
-	rise, noise, sureNoise := max(total.growth, 0), r.quantum, r.quantum
-	if len(late) > 1 {
-		sd, df := late.scatter()
-		noise += studentQuantile(1-tailShare, df) * sd
-		sureNoise = studentQuantile(stableChance, df) * sd
-	}
-	o := r.outcome(late, Interval{total.growth, total.growth - noise, total.growth + noise}.times(1/total.hours()))
-	o.RulesOut = max(rise+noise, r.hidden()) / total.hours()
-	margin := max(r.stable, r.budget.PerHour*total.hours())
-	switch timeOK := r.overTime.Verdict == Stable; {
-	case len(late) == 1 && (rise >= r.leak || !timeOK):
-		return o.withheld(tooFewRepeats, r.rerun())
-	case r.overTime.Verdict == Leak && rise >= r.leak:
-		return o.withheld("it grows over time, but not in every repeat", r.rerun())
-	case rise+sureNoise <= margin:
-		o.Verdict, o.Reason = Stable, "it comes back to the same level after each repeat"
-		if o.Creeping = rise > leastQuanta*r.quantum && len(late) > 1 && r.rounds.recurs() && rise > noise; o.Creeping {
-			o.Reason = creeping
-		}
-		o.NeedHours = r.withBudget(r.budget.PerHour, 0).hoursForSlowLeak(o.RulesOut, r.samples.span())
-		return o
-	case timeOK && (r.rounds[len(r.rounds)-1:].total().growth <= margin/2 || rise < fallsCleared*r.deepestFall()):
-		// The rests are too short for this heap's cycle, or a warm-up ended
-		// late; the floor over time sees under both.
-		o = r.overTime
-		if lastRate := last(r.rounds.rates()); lastRate*r.hoursEach() <= margin/2 {
-			o.RulesOut = max(o.RulesOut, lastRate, r.hidden()/total.hours())
-		}
-		o.NeedHours = r.withBudget(r.budget.PerHour, 0).hoursForSlowLeak(o.RulesOut, r.samples.span())
-		return o
-	case rise > sureNoise:
-		return o.withheld("it grew in the last repeats, but not steadily enough to call a leak", r.rerun())
-	}
-	return o.withheld("it varies too much from repeat to repeat to rule out a leak", r.rerun())
+	return n >= fewestRounds && (r.counted || r.creep(r.final().hour()-total.hours()) >= gradualShare*total.growth)
 }
 
 // outcome describes the ledger's rounds, which end at the last rest.
@@ -183,19 +145,4 @@ func (r phased) outcome(l ledger, perHour Interval) Outcome {
 // rerun is a run twice as long, and with repeats enough.
 func (r phased) rerun() float64 {
 	return r.samples.span() * max(leastRerun, (fewestRounds+1)/float64(r.count()+1))
-}
-
-// unrepeated falls back on the trend over time, which knows nothing of
-// phases: it may take their first uses for a staircase, or an early phase's
-// leak for warm-up.
-func (r phased) unrepeated(rests []Rest) Outcome {
-	o, p := r.overTime, r.samples
-	if len(rests) > 1 && r.count() < manyRounds {
-		grew := p.from(p.len()*3/4).bottom()-p.slice(0, max(p.len()/blockCounts[0], 1)).bottom() > r.stable
-		phases := min(len(rests), max(r.phases, len(rests)-len(r.rests)))
-		if o.Verdict == Stable && grew || o.Verdict == Leak && !p.gradual(o.Fit.From, o.Fit.To, max(phases, 1)) {
-			return o.withheld(tooFewRepeats, r.rerun())
-		}
-	}
-	return withoutEvents(o, r.budget)
 }

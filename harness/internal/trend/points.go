@@ -17,6 +17,8 @@ const (
 	// coarsestQuantum is the whole MiB of kubectl top. A larger common divisor
 	// says only that the series took few values.
 	coarsestQuantum = mib
+	// instant, in hours, is a few microseconds: samples this close are one.
+	instant = 1e-9
 	// largestValue keeps sums of squares finite and values exact as integers.
 	largestValue = 1 << 60
 )
@@ -31,7 +33,7 @@ func usable(v float64) bool { return math.Abs(v) <= largestValue }
 func present(hours, values []float64) points {
 	n := min(len(hours), len(values))
 	clean := 0
-	for clean < n && usable(hours[clean]) && usable(values[clean]) && (clean == 0 || hours[clean] > hours[clean-1]) {
+	for clean < n && usable(hours[clean]) && usable(values[clean]) && (clean == 0 || hours[clean] > hours[clean-1]+instant) {
 		clean++
 	}
 	if clean == n {
@@ -39,7 +41,7 @@ func present(hours, values []float64) points {
 	}
 	p := points{make([]float64, 0, n), make([]float64, 0, n)}
 	for i, t := range hours[:n] {
-		if usable(t) && usable(values[i]) && (p.len() == 0 || t > p.end()) {
+		if usable(t) && usable(values[i]) && (p.len() == 0 || t > p.end()+instant) {
 			p.add(t, values[i])
 		}
 	}

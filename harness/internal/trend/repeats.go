@@ -11,14 +11,6 @@ const (
 	ledgerRounds = 12
 	// unsampledShare of the rests may lack a sample, and borrow the next one.
 	unsampledShare = 0.25
-	// A dip is a one-off release when it is loneDip times any other, and gives
-	// back at most releasedShare of the growth so far. A garbage collector dips
-	// again and again, and gives back everything.
-	loneDip       = 4
-	releasedShare = 0.6
-	// gradualShare of the growth must remain without each round's largest
-	// rise. A high-water mark moves in single jumps.
-	gradualShare = 0.4
 )
 
 // repeats are the floors of the rests of repeated phases, in one life.
@@ -31,7 +23,7 @@ type repeats struct {
 }
 
 func findRepeats(p points, all []Rest) repeats {
-	r := repeats{samples: p}
+	r := repeats{samples: p, rests: make([]Rest, 0, len(all)), marks: make([]mark, 0, len(all))}
 	phases := map[int]bool{}
 	unsampled := 0
 	for _, rest := range all {
@@ -39,7 +31,7 @@ func findRepeats(p points, all []Rest) repeats {
 			continue
 		}
 		phases[rest.Phase] = true
-		inOrder := len(r.rests) == 0 || rest.To > r.rests[len(r.rests)-1].To
+		inOrder := len(r.rests) == 0 || rest.To > r.rests[len(r.rests)-1].To+instant
 		if !inOrder || !rest.valid() || rest.From < p.t[0] || rest.From > p.end() {
 			continue
 		}
@@ -104,65 +96,10 @@ func (r repeats) ledger() ledger {
 	return l
 }
 
-// release finds the mark, if any, before which an allocator handed back a
-// large block once. Growth in that step counts from the bottom of the dip.
-func (r repeats) release() (at int, size float64) {
-	var second float64
-	for k := r.base() + 1; k < len(r.marks); k++ {
-		from, to := r.samples.after(r.rests[k-1].To), r.samples.after(r.rests[k].To)
-		if from >= to {
-			continue
-		}
-		if dip := r.marks[k-1].floor - slices.Min(r.samples.y[from:to]); dip > size {
-			at, size, second = k, dip, size
-		} else {
-			second = max(second, dip)
-		}
-	}
-	if size == 0 || size < loneDip*second || size > releasedShare*(r.marks[at-1].floor-r.marks[r.base()].floor) {
-		return 0, 0
-	}
-	return at, size
-}
-
 // deepestFall is the most that any rest lies under the same rest a repeat before.
 func (r repeats) deepestFall() (fall float64) {
 	for k := r.phases; k < len(r.marks); k++ {
 		fall = max(fall, r.marks[k-r.phases].floor-r.marks[k].floor)
 	}
 	return fall
-}
-
-// gradual reports whether what is never given back between these hours arrives
-// in many rises, rather than in one for each of so many equal parts.
-func (p points) gradual(from, to float64, parts int) bool {
-	p = p.slice(p.index(from), p.after(to))
-	if p.len() < 2 {
-		return false
-	}
-	largest := make([]float64, parts)
-	kept := last(p.y)
-	for i := p.len() - 2; i >= 0; i-- {
-		part := i * parts / p.len()
-		largest[part] = max(largest[part], kept-p.y[i])
-		kept = min(kept, p.y[i])
-	}
-	growth := last(p.y) - kept
-	return growth > 0 && growth-sum(largest) >= gradualShare*growth
-}
-
-// stillAtRest reports whether the later halves of the rests move far less than
-// growth at this rate would make them, where that is enough to show.
-func (r repeats) stillAtRest(perHour float64, m margins) bool {
-	var moved, expected float64
-	for _, rest := range r.rests[r.base()+1:] {
-		from, to := r.samples.index((rest.From+rest.To)/2), r.samples.after(rest.To)
-		if to-from < 2 {
-			continue
-		}
-		half := r.samples.slice(from, to)
-		moved += slices.Max(half.y) - slices.Min(half.y)
-		expected += perHour * half.span()
-	}
-	return expected >= max(m.step, leastCount*m.quantum) && moved < showing*expected
 }

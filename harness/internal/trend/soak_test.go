@@ -28,7 +28,7 @@ var everyPhase = []int{byTime, byLoad, byProcess, byScrape}
 
 // fiveMinutes is a quiet agent under the usual short scenario.
 func fiveMinutes() plan {
-	return plan{repeats: 5, phases: everyPhase, tick: 1, phase: 11, rest: 4, processes: 100, base: 45 * mib}
+	return plan{repeats: 5, phases: everyPhase, tick: 1, phase: 11, rest: 4, processes: 100, base: 45*mib + 4*kib}
 }
 
 // pace is the events in one sample of a phase; a rest is like the idle phase.

@@ -24,6 +24,8 @@ const (
 	overdueLongest = 1.5
 	// fewestSteps gives three gaps: two could be alike by chance.
 	fewestSteps = 4
+	// doublingSlack is what noise and the width of a block do to a ratio of two.
+	doublingSlack = 0.5
 	// A leak's last step keeps half the usual rate, and its late steps a good
 	// part of the total. Those of a heap that is settling get rarer and smaller.
 	stairPace      = 0.5
@@ -96,12 +98,20 @@ func (s stairs) verdict() Verdict {
 		}
 	}
 	switch pace := last(rates) / median(rates); {
-	case counted >= fewestSteps && pace >= stairPace && late >= stairLateShare*s.total():
+	case (counted >= fewestSteps || s.doubles()) && pace >= stairPace && late >= stairLateShare*s.total():
 		return Leak
 	case pace >= fadedPace:
 		return Inconclusive
 	}
 	return Stable
+}
+
+// doubles reports three last steps that double in size and in spacing, as a
+// growing table's do. Its earlier steps may be lost in the noise.
+func (s stairs) doubles() bool {
+	n, size := s.steps.len(), s.steps.y
+	twice := func(earlier, later float64) bool { return math.Abs(later/earlier-2) <= doublingSlack }
+	return n >= 3 && twice(size[n-3], size[n-2]) && twice(size[n-2], size[n-1]) && twice(s.gaps[n-3], s.gaps[n-2])
 }
 
 // total leaves out the first step, whose gap is unknown.

@@ -34,6 +34,11 @@ const (
 	levelPoints = 4 * fewestPoints
 	// shortLog is the length under which one printed digit may be the whole story.
 	shortLog = 12
+	// endShare of the samples, held above all that came before, is a step
+	// rather than a spike.
+	endShare = 0.01
+
+	lateStep = "it stepped up near the end"
 )
 
 // timeline is one stretch of samples, fitted against time alone.
@@ -80,12 +85,14 @@ func judgeTime(p points, s Series) Outcome {
 		return l.undecided("it rose, and the log has too few digits and samples to say how fast")
 	case l.recent.below(l.leastRate()) <= quietChance:
 		return l.undecided("it is rising at the end")
+	case l.endsHigh():
+		return l.undecided(lateStep)
 	case l.settled(&l.half) || l.settled(&l.recent):
 		return l.passed("its floor is level")
 	case l.wanders():
 		return l.passed("it is noisy, but its floor ends no higher than it was")
 	case l.jumped(&l.half) || l.jumped(&l.recent):
-		return l.undecided("it stepped up near the end")
+		return l.undecided(lateStep)
 	case l.half.below(l.leastRate()) <= quietChance:
 		return l.undecided("it grew until too near the end to tell whether it has stopped")
 	case l.budget > 0:
@@ -99,8 +106,9 @@ func (l *timeline) stableRate() float64 { return l.stable / (l.span() / 2) }
 
 // climb is the window whose rate describes a steady leak, or nil.
 func (l *timeline) climb() *slope {
+	drift := measureWalk(l.points, l.whole.rate)
 	for _, w := range []*slope{&l.half, &l.recent, &l.most, &l.whole} {
-		if w.below(l.leakRate(w.span())) > leakDoubt || !keepsPace(w) {
+		if w.below(l.leakRate(w.span())) > leakDoubt || !keepsPace(w) || drift.explains(w) && drift.explains(&l.whole) {
 			continue
 		}
 		long := w == &l.most || w == &l.whole
@@ -136,6 +144,16 @@ func (l *timeline) jumped(w *slope) bool {
 	y := w.floor.y
 	k := max(1, len(y)/6)
 	return slices.Min(y[len(y)-k:])-median(y[len(y)-max(3*k, 4):]) > max(l.stable/2, l.quantum)
+}
+
+// endsHigh reports a step so late that the last blocks still reach under it.
+func (l *timeline) endsHigh() bool {
+	n := l.len()
+	if n < levelPoints {
+		return false
+	}
+	end := l.from(n - max(samplesAfter, int(endShare*float64(n))))
+	return end.bottom() > slices.Max(l.y[n/2:n*5/6])+l.stable
 }
 
 // wanders reports a series whose noise hides the margin, but which comes back
