@@ -58,10 +58,19 @@ func judgePhased(p points, s Series) Outcome {
 			d = lateDrivers
 		}
 	}
-	if r.count() >= manyRounds || r.overTime.Verdict != Stable && r.outlasted() {
+	if r.count() >= manyRounds || r.overTime.Verdict != Stable && r.outlasted() || r.bearsOutTrend() {
 		return charge(r.overTime, d, r.margins, r.budget, p.span())
 	}
 	return charge(r.quiet(), d, r.margins, r.budget, p.span())
+}
+
+// bearsOutTrend reports late rounds that agree with a leak over time, which
+// began late or comes in lumps too uneven to recur.
+func (r phased) bearsOutTrend() bool {
+	late := r.rounds.late()
+	growth := late.total().growth
+	return r.overTime.Verdict == Leak && len(r.rounds) >= fewestRounds && !fades(r.rounds.rates()) &&
+		slices.Min(late.rates())*r.hoursEach() >= r.stable && growth >= blatant*r.stable && growth >= fallsCleared*r.deepestFall()
 }
 
 // outlasted reports a run that went on for long after its repeats.

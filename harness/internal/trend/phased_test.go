@@ -93,6 +93,18 @@ var _ = Describe("Judging a phased run", func() {
 		Expect(Judge(p.run())).NotTo(beJudged(Stable))
 	})
 
+	It("fails a large one that has lasted two repeats", func() {
+		p := fiveMinutes()
+		p.noise = func(seconds float64, _ int) float64 { return 100 * kib * max(seconds-180, 0) }
+		Expect(Judge(p.run())).To(beJudged(Leak))
+	})
+
+	It("does not pass on one quiet repeat after much growth", func() {
+		p := fiveMinutes()
+		p.noise = func(seconds float64, _ int) float64 { return 200 * kib * min(seconds, 205) }
+		Expect(Judge(p.run())).To(beJudged(Inconclusive))
+	})
+
 	It("offers candidates when one phase has all the events", func() {
 		p := leaking4MiB(byProcess)
 		p.phases = []int{byProcess}

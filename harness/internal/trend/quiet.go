@@ -13,6 +13,8 @@ func (r phased) quiet() Outcome {
 	o := r.outcome(late, Interval{total.growth, total.growth - noise, total.growth + noise}.times(1/total.hours()))
 	o.RulesOut = max(rise+noise, r.hidden()) / total.hours()
 	margin := max(r.stable, r.budget.PerHour*total.hours())
+	lastRate := last(late.rates())
+	endedQuietly := lastRate*r.hoursEach() <= margin/2
 	switch timeOK := r.overTime.Verdict == Stable; {
 	case len(late) == 1 && (rise >= r.leak || !timeOK):
 		return o.withheld(tooFewRepeats, r.rerun())
@@ -25,11 +27,11 @@ func (r phased) quiet() Outcome {
 		}
 		o.NeedHours = r.withBudget(r.budget.PerHour, 0).hoursForSlowLeak(o.RulesOut, r.samples.span())
 		return o
-	case timeOK && (r.rounds[len(r.rounds)-1:].total().growth <= margin/2 || rise < fallsCleared*r.deepestFall()):
-		// The rests are too short for this heap's cycle, or a warm-up ended
-		// late; the floor over time sees under both.
+	case timeOK && (endedQuietly && rise < blatant*margin || rise < fallsCleared*r.deepestFall()):
+		// A small warm-up ended late, or the rests are too short for this
+		// heap's cycle; the floor over time sees past both.
 		o = r.overTime
-		if lastRate := last(r.rounds.rates()); lastRate*r.hoursEach() <= margin/2 {
+		if endedQuietly {
 			o.RulesOut = max(o.RulesOut, lastRate, r.hidden()/total.hours())
 		}
 		o.NeedHours = r.withBudget(r.budget.PerHour, 0).hoursForSlowLeak(o.RulesOut, r.samples.span())
