@@ -39,6 +39,7 @@ type track struct {
 	format            format
 	samples           []sample
 	limit             sample
+	lastTick          int // of its last row, with or without a value; or -1
 	// By power of the unit: the unit as it was settled, and the finest last digit.
 	units  [powers]unit
 	digits [powers]float64
@@ -67,7 +68,7 @@ func newCollector(opts Options) *collector {
 }
 
 func (c *collector) open(key string, t *track, line int) {
-	c.byKey[key], c.tracks = t, append(c.tracks, t)
+	c.byKey[key], c.tracks, t.lastTick = t, append(c.tracks, t), -1
 	c.names[[2]string{t.name + strings.Join(t.labels, "\x00"), t.col.key}] = true
 	switch {
 	case c.err != nil:
@@ -82,17 +83,14 @@ func errTooManySeries(line int) error {
 	return lineError(line, "over the limit of %d series in a log: keep only those of interest, or check --name-column", maxSeries)
 }
 
-func (t *track) lastTick() int {
-	if len(t.samples) == 0 {
-		return -1
-	}
-	return int(t.samples[len(t.samples)-1].tick)
+func errTooManySamples(line int) error {
+	return lineError(line, "over the limit of %d samples in a log: thin it or split it", maxSamples)
 }
 
 // add converts a reading to bytes or a count, and appends it as s.
 func (c *collector) add(t *track, s sample, v reading, line int) {
 	if c.samples++; c.samples > maxSamples && c.err == nil {
-		c.err = lineError(line, "over the limit of %d samples in a log: thin it or split it", maxSamples)
+		c.err = errTooManySamples(line)
 	}
 	u := plainBytes
 	if inBytes(t.col.metric) {
@@ -107,6 +105,10 @@ func (c *collector) add(t *track, s sample, v reading, line int) {
 			whole := u.known() && (u.power == 0 || u.power == 1 && !v.used.unit.known()) || t.format == formatNvidiaSMI
 			c.marks.doubt(s.doubt, doubtfulNumber{line, v.text, whole})
 		}
+	}
+	if len(t.samples) == cap(t.samples) {
+		// Doubling leaves a quarter of the garbage that append's own growth does.
+		t.samples = append(make([]sample, 0, 2*len(t.samples)+1), t.samples...)
 	}
 	t.samples = append(t.samples, s)
 	digit := v.used.digit

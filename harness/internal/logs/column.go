@@ -188,6 +188,9 @@ func (w wording) metric() (string, rank) {
 	case w.has[senseMemory], w.has[senseUsed] && (w.subject == "" || w.unit.known()), w.has[senseGPU] && w.unit.known():
 		return metric, rankGeneral
 	}
+	if w.subject != "" && !isInteger(w.subject) {
+		metric = metricMemory // "gpu operator" is a program
+	}
 	return metric, rankUnnamed
 }
 

@@ -7,8 +7,13 @@ func (c *collector) resolveCalendar() error {
 	t := &c.timeline
 	var all trait
 	first := map[trait]int{} // the first line that proves each order
+	needsDays := false
 	for _, k := range t.ticks.all() {
-		if k.from == fromProse && !k.used {
+		needsDays = needsDays || k.used && k.kind == clockOnly
+	}
+	for _, k := range t.ticks.all() {
+		// A date with no rows matters only as the day of the times below it.
+		if !k.used && (k.from != fromDateLine || !needsDays) {
 			k.stamp = stamp{}
 		}
 		if order := k.traits & (dayFirst | monthFirst | eitherOrder); order&^all != 0 {

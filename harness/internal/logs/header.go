@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A heading is a line read as a header. Prose can pass for one, so it counts
@@ -26,8 +27,12 @@ type heading struct {
 func (r *textReader) readHeadings(line string) []*heading {
 	line = strings.TrimPrefix(strings.TrimLeft(line, " "), "#")
 	_, afterStamp, stamped := cutLeadingStamp(line)
-	if h := r.processHeading(strings.Fields(afterStamp), stamped); h != nil {
-		return []*heading{h}
+	words := strings.Fields(afterStamp)
+	mayAlign := r.mayBeAlignedHeader(words)
+	if mayAlign {
+		if h := r.processHeading(words, stamped); h != nil {
+			return []*heading{h}
+		}
 	}
 	var all []*heading
 	for _, separator := range []byte(separators) {
@@ -39,7 +44,7 @@ func (r *textReader) readHeadings(line string) []*heading {
 		}
 	}
 	// Tabs may only be lining columns up.
-	if !slices.ContainsFunc(all, func(h *heading) bool { return h.separator != '\t' && h.firm }) {
+	if mayAlign && !slices.ContainsFunc(all, func(h *heading) bool { return h.separator != '\t' && h.firm }) {
 		for _, names := range [][]string{splitHeaderWords(afterStamp), wideGap.Split(strings.TrimSpace(afterStamp), -1)} {
 			if h := r.tableHeading(names, aligned); h != nil {
 				all = append(all, h)
@@ -50,6 +55,24 @@ func (r *textReader) readHeadings(line string) []*heading {
 		all = slices.DeleteFunc(all, func(h *heading) bool { return !h.firm })
 	}
 	return all
+}
+
+// mayBeAlignedHeader cheaply tells most prose from a header: a quarter of a
+// header's words are known or hold punctuation, or it starts with the time.
+func (r *textReader) mayBeAlignedHeader(words []string) bool {
+	const mostWords = 100
+	if len(words) == 0 || len(words) > mostWords {
+		return false
+	}
+	telling := 0
+	for _, text := range words {
+		key := strings.ToLower(text)
+		if senses[key] > 0 && sense(senses[key]) != senseFiller || psHeaders[key] > 0 || nameHeaders[key] > 0 || strings.ContainsAny(text, "_%([") || strings.ContainsFunc(text[1:], unicode.IsUpper) {
+			telling++
+		}
+	}
+	first := sense(senses[strings.ToLower(words[0])])
+	return telling*4 >= len(words) || first == senseClock || first == senseElapsed || len(r.choices) > 0
 }
 
 var (
@@ -77,41 +100,6 @@ func splitHeaderWords(line string) []string {
 	return names
 }
 
-// processHeading recognises the headers of ps, top and pidstat.
-func (r *textReader) processHeading(names []string, stamped bool) *heading {
-	if len(names) == 0 || r.forced != "" && !r.forced.listsProcesses() {
-		return nil
-	}
-	has, known := map[string]bool{}, 0
-	for _, name := range names {
-		if _, isNumber := parseNumber(name); isNumber {
-			return nil
-		}
-		has[strings.ToLower(name)] = true
-		known += psHeaders[strings.ToLower(name)]
-	}
-	timeFirst := describe(names[0]).role == roleTime && !strings.EqualFold(names[0], "elapsed")
-	hasPID, hasRSS := has["pid"] || has["tgid"], has["rss"] || has["rsz"]
-	shouted := strings.Join(names, "") == strings.ToUpper(strings.Join(names, ""))
-	f := formatPS
-	switch {
-	case hasPID && has["command"] && (has["minflt/s"] || has["fd-nr"] || r.banner == formatPidstat && (stamped || timeFirst)):
-		if f = formatPidstat; !stamped && (timeFirst || strings.HasSuffix(names[0], ":")) {
-			names = names[1:]
-		}
-	case timeFirst:
-		return nil
-	case hasPID && has["res"] && (shouted || known*3 >= len(names)):
-		f = formatTop
-	case hasRSS && shouted && (hasPID || known == len(names)), hasRSS && hasPID && known*4 > len(names)*3 && len(names) > 2:
-	case hasPID && shouted && known > 2 && !slices.ContainsFunc(names, func(s string) bool { return describe(s).unit.known() }) && !has["mem"] && !has["memory"]:
-		// A listing with no memory in it, whose rows must not pass for others.
-	default:
-		return nil
-	}
-	return r.toolHeading(f, names)
-}
-
 func (r *textReader) toolHeading(f format, names []string) *heading {
 	if r.forced != "" {
 		f = r.forced
@@ -130,6 +118,10 @@ func (r *textReader) tableHeading(names []string, separator byte) *heading {
 	if len(names) == 0 {
 		return nil
 	}
+	if len(names) > maxColumns {
+		r.problem = lineError(r.line, "over the limit of %d columns", maxColumns)
+		return nil
+	}
 	// Grafana names a column by a label's value, which may be a number.
 	timeFirst := separator != aligned && describe(names[0]).role == roleTime
 	for _, name := range names {
@@ -137,7 +129,8 @@ func (r *textReader) tableHeading(names []string, separator byte) *heading {
 			return nil
 		}
 	}
-	h := r.toolHeading(tableFormat(names), names)
+	recognised := tableFormat(names)
+	h := r.toolHeading(recognised, names)
 	h.separator = separator
 	understood, timed := 0, false
 	for _, col := range h.columns {
@@ -150,59 +143,6 @@ func (r *textReader) tableHeading(names []string, separator byte) *heading {
 	if separator == aligned && understood == 0 && !chosen {
 		return nil
 	}
-	h.firm = len(names) > 1 && (!tableFormat(names).freeForm() || understood == len(names) || separator != aligned && (timed || chosen))
+	h.firm = len(names) > 1 && (!recognised.freeForm() || understood == len(names) || separator != aligned && (timed || chosen))
 	return h
-}
-
-// tableFormat recognises a tool by the names of its columns.
-func tableFormat(names []string) format {
-	has, labelled := map[string]bool{}, true
-	for i, name := range names {
-		has[headerKey(name)] = true
-		if col := describe(name); i > 0 && col.understood && col.role != roleName && col.role != roleScope {
-			labelled = false
-		}
-	}
-	switch {
-	case has["cpu_cores"] && has["memory_bytes"]:
-		return formatKubectl
-	case has["mem_usage_limit"], has["memusage"] && (has["memperc"] || has["cpuperc"]):
-		return formatDocker
-	case has["elapsed_time"] && (has["real_mb"] || has["mem_real"]):
-		return formatPsrecord
-	case slices.ContainsFunc(names, nvidiaColumn.MatchString):
-		return formatNvidiaSMI
-	case len(names) == 3 && has["series"] && has["time"] && has["value"], names[0] == "Time" && len(names) > 1 && labelled:
-		return formatGrafana
-	}
-	return formatTable
-}
-
-var nvidiaColumn = regexp.MustCompile(`(?i)^(memory\.(used|free|total) *\[MiB\]|memory\.used$|used_(gpu_)?memory *\[MiB\]|used_gpu_memory$|utilization\.gpu)`)
-
-// describeIn adds what a format knows about its own columns.
-func describeIn(f format, header string) column {
-	if f.listsProcesses() {
-		return describeProcessColumn(header)
-	}
-	col, key := describe(header), headerKey(header)
-	switch {
-	case f == formatPsrecord && col.role == roleTime:
-		col.timeUnit = timeUnits["s"]
-	case f == formatDocker && key == "id":
-		col.role = roleID
-	case f == formatNvidiaSMI && key == "index":
-		col = describe("gpu")
-		col.header = header
-	case f == formatNvidiaSMI && (key == "name" || key == "gpu_name"):
-		col.role = roleNone // the model, which all of a node's GPUs share
-	case f == formatNvidiaSMI && strings.HasPrefix(key, "memory_total"):
-		col.role, col.metric = roleLimit, metricGPUMemory
-	case f == formatNvidiaSMI && col.metric == metricMemory:
-		col.metric = metricGPUMemory
-	}
-	if !f.freeForm() && col.role == roleValue && col.rank == rankUnnamed {
-		col.role = roleNone
-	}
-	return col
 }

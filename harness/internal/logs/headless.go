@@ -20,9 +20,7 @@ func (r *textReader) readLabelled(text string) bool {
 	s, rest, _ := cutLeadingStamp(text)
 	names, cells := jsonFields(strings.TrimRight(rest, ", "))
 	if names == nil && strings.ContainsAny(rest, "=:") {
-		for _, m := range labelledValue.FindAllStringSubmatch(rest, -1) {
-			names, cells = append(names, m[1]), append(cells, strings.Trim(m[2], `"`))
-		}
+		names, cells = pairFields(rest)
 	}
 	if len(names) == 0 {
 		return false
@@ -39,6 +37,17 @@ func (r *textReader) readLabelled(text string) bool {
 		h.labelled = true
 		return h
 	})
+}
+
+func pairFields(text string) (names, cells []string) {
+	for _, m := range labelledValue.FindAllStringSubmatchIndex(text, -1) {
+		// In "Mem: 24102 358 23310" the word labels the row, not its first number.
+		if next, _ := nextField(text[m[1]:]); next != "" && isDigit(next[0]) {
+			return nil, nil
+		}
+		names, cells = append(names, text[m[2]:m[3]]), append(cells, strings.Trim(text[m[4]:m[5]], `"`))
+	}
+	return names, cells
 }
 
 func jsonFields(text string) (names, cells []string) {

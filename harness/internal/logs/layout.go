@@ -2,6 +2,7 @@ package logs
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,10 +15,11 @@ type layout struct {
 	// problem says why no series can come of it.
 	problem error
 	// Indexes of columns, by role.
-	times, values, limits, scopes                                  []int
-	name, id, thread, metric, unit, tag, processTotal, scrapeTotal int // or -1
-	outranked                                                      []string
-	rows                                                           int
+	times, values, limits, scopes            []int
+	name, id, thread, cpu, metric, unit, tag int // or -1
+	processTotal, scrapeTotal                int
+	outranked, passedOver                    []string
+	rows                                     int
 	// described holds the value column as each cell of the metric column describes it.
 	described map[string]*column
 }
@@ -62,6 +64,9 @@ func (l *layout) learnLongForm() {
 	}
 }
 
+// mentionsSize keeps a column whose first cell is a size with a remark.
+var mentionsSize = regexp.MustCompile(`\d ?[kKMGT]i?B($|[^/\w])`)
+
 func (l *layout) learnFromRow(cells []string) {
 	measured := l.find(func(c column) bool { return c.role == roleValue && c.rank != rankUnnamed }) >= 0
 	timed := l.find(func(c column) bool { return c.role == roleTime }) >= 0
@@ -73,9 +78,11 @@ func (l *layout) learnFromRow(cells []string) {
 		switch {
 		case !timed && (vague && !col.unit.known() || col.role == roleNone && !col.understood) && looksLikeTime(cell, i == 0 && len(cells) > 1):
 			col.role = roleTime
+		case col.role == roleNone && !measured && used.unit.known():
+			l.passedOver = append(l.passedOver, col.header)
 		case vague && col.header == "":
 			col.role = roleNone // a data frame's index
-		case vague && !isSize && !isMissing(cell) && !col.unit.known():
+		case vague && !isSize && !isMissing(cell) && !col.unit.known() && !mentionsSize.MatchString(cell):
 			if col.role = roleNone; !isDigit(cell[0]) {
 				col.role = roleTag
 			}
@@ -170,6 +177,7 @@ func (l *layout) index() {
 	l.id, l.thread, l.metric, l.unit = first(roleID), first(roleThread), first(roleMetric), first(roleUnit)
 	l.tag, l.processTotal, l.scrapeTotal = first(roleTag), first(roleProcesses), first(roleScrapes)
 	l.name = l.bestName()
+	l.cpu = l.find(func(c column) bool { return !l.format.freeForm() && strings.HasPrefix(headerKey(c.header), "cpu") })
 	seen := map[string]int{}
 	for i := range l.columns {
 		switch col := &l.columns[i]; {

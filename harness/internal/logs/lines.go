@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -46,7 +47,7 @@ func (l *lineScanner) err() error {
 
 // split ends a line at LF, CRLF or CR.
 func (l *lineScanner) split(data []byte, atEOF bool) (int, []byte, error) {
-	end := bytes.IndexAny(data, "\r\n")
+	end := slices.IndexFunc(data, func(b byte) bool { return b == '\n' || b == '\r' })
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
 		l.unterminated = true

@@ -19,12 +19,16 @@ var nameLabels = []string{
 
 var (
 	selectorPattern = regexp.MustCompile(`^([A-Za-z_:][\w:]*)?\s*\{(.*)\}$`)
+	notMemory       = regexp.MustCompile(`(?i)filesystem|_fs_|volume|mem(ory)?_?total|machine_memory|capacity|allocatable|pcie|nvlink`)
 	labelPattern    = regexp.MustCompile(`(\w+)\s*=\s*"?([^",]*)"?`)
 )
 
 // parseSelector reads name{label="value"}, as Grafana names a series that has
 // no legend.
 func parseSelector(text string) (string, labelSet, bool) {
+	if !strings.HasSuffix(text, "}") {
+		return "", nil, false
+	}
 	m := selectorPattern.FindStringSubmatch(text)
 	if m == nil {
 		return "", nil, false
@@ -58,7 +62,9 @@ func describeMetric(name string, labels labelSet) column {
 		col.unit = plainBytes
 	case strings.HasPrefix(name, "go_memstats_") && col.rank == rankUnnamed && col.role == roleValue && col.unit.known():
 		col.rank = rankPart
-	case col.role == roleValue && col.rank == rankUnnamed, strings.Contains(name, "filesystem"), strings.Contains(name, "_fs_"), strings.Contains(name, "volume"):
+	case col.role != roleValue:
+	case col.rank == rankUnnamed, notMemory.MatchString(name),
+		col.metric == metricMemory && !readWording(col.header).measuresMemory():
 		col.role = roleNone
 	}
 	col.header = cmp.Or(name, "value")

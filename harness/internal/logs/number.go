@@ -56,6 +56,11 @@ func scanNumber(s string) (n number, rest string, ok bool) {
 	if lead == 0 {
 		return n, s, false
 	}
+	const exactDigits = 15
+	if lead == len(s) && lead <= exactDigits { // nearly every cell of a long log
+		whole, _ := strconv.ParseInt(s, 10, 64)
+		return number{value: float64(whole), digit: 1}, "", true
+	}
 	end, marks, last := lead, 0, 0
 	for end < len(s) && strings.IndexByte(".,' ", s[end]) >= 0 {
 		run := countDigits(s[end+1:])

@@ -13,9 +13,12 @@ const (
 	maxJSONBytes  = 128 << 20 // JSON is held whole
 	maxLineBytes  = 1 << 20
 	maxSeries     = 10_000
+	maxColumns    = 2 * maxSeries
 	maxTracks     = 100_000 // above maxSeries: each run of ps in a loop lists itself under a new PID
 	maxSamples    = 20_000_000
-	maxBarren     = 100_000 // lines in a row without a sample
+	// Text that gives no sample is tried against every format, which is slow.
+	maxBarrenLines = 50_000
+	maxBarrenBytes = 4 << 20
 )
 
 // Read reads one log, which may be compressed. Where the log can be read in

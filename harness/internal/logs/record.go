@@ -5,18 +5,10 @@ import (
 	"strings"
 )
 
-// A round is one pass of a loop that printed no times.
-type round struct{ rows, rowsBefore int }
-
 // record files a row's readings under their tracks.
 func (r *textReader) record(l *layout, w row, s stamp, readings []reading) {
 	r.tally(l, w, s)
-	name, command := "", ""
-	if l.name >= 0 {
-		if name = w.cells[l.name]; l.columns[l.name].role == roleCommand {
-			command, name = name, programName(name)
-		}
-	}
+	name, command := l.nameIn(w.cells)
 	tracks := r.rowTracks[:0]
 	for _, v := range readings {
 		tracks = append(tracks, r.trackFor(l, w.cells, name, v.col))
@@ -24,7 +16,7 @@ func (r *textReader) record(l *layout, w row, s stamp, readings []reading) {
 	if r.rowTracks = tracks; r.err != nil {
 		return
 	}
-	at := r.tickFor(l, w, s, tracks[0])
+	at := r.tickFor(l, w, s, tracks)
 	if l.processTotal >= 0 || l.scrapeTotal >= 0 {
 		r.setTotals(at, total(w.cells, l.processTotal), total(w.cells, l.scrapeTotal))
 	}
@@ -51,6 +43,29 @@ func (r *textReader) record(l *layout, w row, s stamp, readings []reading) {
 	}
 }
 
+// recordGap lets a row with no values take its turn, so that --interval does
+// not move the later rows up.
+func (r *textReader) recordGap(l *layout, w row) {
+	name, _ := l.nameIn(w.cells)
+	tracks := r.rowTracks[:0]
+	for _, i := range l.values {
+		tracks = append(tracks, r.trackFor(l, w.cells, name, &l.columns[i]))
+	}
+	if l.metric < 0 {
+		r.timeline.ticks.at(r.tickFor(l, w, stamp{}, tracks)).gap = true
+	}
+}
+
+func (l *layout) nameIn(cells []string) (name, command string) {
+	switch {
+	case l.name < 0:
+		return "", ""
+	case l.columns[l.name].role == roleCommand:
+		return programName(cells[l.name]), cells[l.name]
+	}
+	return cells[l.name], ""
+}
+
 func (r *textReader) tally(l *layout, w row, s stamp) {
 	if r.rows++; l.guessed {
 		r.guessedRows++
@@ -75,8 +90,9 @@ func (r *textReader) tally(l *layout, w row, s stamp) {
 	}
 }
 
-func (limit *column) limits(value *column) bool {
-	return inBytes(value.metric) && limit.metric == value.metric && (limit.subject == "" || limit.subject == value.subject)
+// limits is true when this limit column is that of the value column.
+func (col *column) limits(value *column) bool {
+	return inBytes(value.metric) && col.metric == value.metric && (col.subject == "" || col.subject == value.subject)
 }
 
 func total(cells []string, i int) float64 {
@@ -91,7 +107,8 @@ func total(cells []string, i int) float64 {
 }
 
 func (r *textReader) trackFor(l *layout, cells []string, name string, col *column) *track {
-	key := append(r.key[:0], col.key...)
+	key := r.key[:0]
+	key = append(key, col.key...)
 	if l.guessed {
 		key = append(key, l.shape...)
 	}
@@ -99,7 +116,11 @@ func (r *textReader) trackFor(l *layout, cells []string, name string, col *colum
 		key = append(append(key, 0), cells[l.id]...)
 	}
 	if l.id < 0 || l.name >= 0 && l.columns[l.name].role != roleCommand {
-		key = append(append(key, 0), name...)
+		if key = append(key, 0); l.format.freeForm() {
+			key = append(key, strings.ToLower(name)...) // as typed by hand
+		} else {
+			key = append(key, name...)
+		}
 	}
 	for _, i := range l.scopes {
 		key = append(append(key, 0), cells[i]...)
@@ -127,53 +148,6 @@ func (col *column) label(cell string) string {
 		return col.prefix + cell
 	}
 	return cell
-}
-
-// tickFor returns the tick of a row whose first reading belongs to t.
-func (r *textReader) tickFor(l *layout, w row, s stamp, t *track) int {
-	ticks := &r.timeline.ticks
-	last := ticks.len() - 1
-	at := r.now
-	switch {
-	case s.kind != untimed:
-		if l.format.printsFractions() {
-			s.traits &^= doubtPoint | doubtComma
-		}
-		// Running totals are kept by tick, and may differ from row to row.
-		if at = last; last < 0 || ticks.at(last).stamp != s || l.processTotal >= 0 || l.scrapeTotal >= 0 {
-			at = r.timeline.add(s, r.line, fromRow)
-		}
-		if t.lastTick() == at {
-			r.repeats++
-		}
-		if w.lead.kind != untimed {
-			r.now = at
-		}
-	case at < 0:
-		at = r.startRound(tick{})
-	case t.lastTick() == at || r.replacesProcess(t):
-		r.repeats++
-		at = r.startRound(*ticks.at(at))
-	}
-	r.round.rows++
-	r.lastSeen[t.name] = at
-	ticks.at(at).used = true
-	return at
-}
-
-func (r *textReader) startRound(like tick) int {
-	r.now, r.round = r.timeline.add(like.stamp, r.line, like.from), round{rowsBefore: r.round.rows}
-	return r.now
-}
-
-// replacesProcess is true when, in a log with no times, a new PID turns up
-// under an old name after the round is full: it opens the next round.
-func (r *textReader) replacesProcess(t *track) bool {
-	if len(t.samples) > 0 || r.timeline.ticks.at(r.now).kind != untimed {
-		return false
-	}
-	seen, ok := r.lastSeen[t.name]
-	return ok && seen == r.now && r.round.rowsBefore > 0 && r.round.rows >= r.round.rowsBefore
 }
 
 // programName is "python" for "/usr/bin/python train.py", and "postgres" for

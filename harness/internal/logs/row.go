@@ -67,6 +67,9 @@ func (r *textReader) readRow(l *layout, w row) bool {
 	if l.id >= 0 && l.format.listsProcesses() && !isInteger(w.cells[l.id]) {
 		return false
 	}
+	if l.cpu >= 0 && !isMissing(w.cells[l.cpu]) && !isDigit(w.cells[l.cpu][0]) {
+		return false // "limit is 512Mi" has as many words as a row of kubectl
+	}
 	readings, unreadable := r.readValues(l, w.cells)
 	s, badTime := r.rowStamp(l, w)
 	switch {
@@ -89,6 +92,9 @@ func (r *textReader) readRow(l *layout, w row) bool {
 	}
 	if !w.selfDescribed {
 		r.current = l
+	}
+	if len(readings) == 0 && s.kind == untimed {
+		r.recordGap(l, w)
 	}
 	if len(readings) == 0 || l.isNoise(w.cells) {
 		r.skipped++

@@ -10,6 +10,7 @@ import (
 
 // finish settles what was in doubt and builds the series.
 func (c *collector) finish() (*Log, error) {
+	c.dropTracks(func(t *track) bool { return len(t.samples) == 0 })
 	if err := c.keepBestLayouts(); err != nil {
 		return nil, err
 	}

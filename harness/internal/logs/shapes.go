@@ -53,7 +53,8 @@ var shapes = []shape{
 
 func (r *textReader) readShape(text string) bool {
 	_, rest, _ := cutLeadingStamp(text)
-	if !strings.ContainsAny(rest, digits) {
+	// Every shape has at least two numbers, which spares prose the patterns.
+	if len(strings.FieldsFunc(rest, func(r rune) bool { return r < '0' || r > '9' })) < 2 {
 		return false
 	}
 	for _, s := range shapes {

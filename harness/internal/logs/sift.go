@@ -21,13 +21,15 @@ func (c *collector) keepBestLayouts() error {
 		return nil
 	}
 	lost := func(l *layout) bool { return l.trust() < best.trust() || l.guessed && l != best }
-	lostRows := 0
+	lostRows, keptRows := 0, 0
 	for _, l := range c.layouts {
 		if lost(l) {
 			lostRows += l.rows
+		} else {
+			keptRows += l.rows
 		}
 	}
-	if i := slices.IndexFunc(c.layouts, lost); i >= 0 && lostRows > 5 && lostRows > best.rows {
+	if i := slices.IndexFunc(c.layouts, lost); i >= 0 && lostRows > 5 && lostRows > keptRows {
 		return lineError(c.layouts[i].line, "the rows here have no header and are unlike those from line %d: put a header above them, or split the log", best.line)
 	}
 	c.skipped += lostRows
@@ -55,9 +57,9 @@ func (l *layout) trust() int {
 // keepBestMeasures keeps one measure of each subject's memory, and refuses
 // values whose unit nothing gives.
 func (c *collector) keepBestMeasures() error {
-	var outranked, unitless []string
+	var outranked, passedOver, unitless []string
 	for _, l := range c.layouts {
-		outranked = append(outranked, l.outranked...)
+		outranked, passedOver = append(outranked, l.outranked...), append(passedOver, l.passedOver...)
 	}
 	best, measured := podium{}, false
 	subject := func(t *track) string { return t.name + t.col.subject }
@@ -72,7 +74,7 @@ func (c *collector) keepBestMeasures() error {
 			outranked = append(outranked, t.col.header)
 		case t.bare == 0:
 			return false
-		case t.col.rank == rankUnnamed && measured && t.units == [powers]unit{}:
+		case (t.col.rank == rankUnnamed || t.format == formatPrometheus) && measured && t.units == [powers]unit{}:
 			unitless = append(unitless, t.col.header)
 		case err == nil:
 			err = lineError(t.bare, "%s under %s has no unit: pass --unit, such as --unit KiB, or pick other values with --column", excerpt(t.bareText), excerpt(t.col.header))
@@ -81,6 +83,9 @@ func (c *collector) keepBestMeasures() error {
 	})
 	if len(outranked) > 0 {
 		c.notes.add("a better measure of memory was read in place of %s; --column overrides that", excerpts(distinct(outranked)))
+	}
+	if len(passedOver) > 0 && len(c.opts.ValueColumns) == 0 {
+		c.notes.add("left out as not memory in use, going by the header: %s; --column reads them", excerpts(distinct(passedOver)))
 	}
 	if len(unitless) > 0 {
 		c.notes.add("left out for want of a unit: %s; --column with --unit reads them", excerpts(distinct(unitless)))
@@ -98,11 +103,7 @@ func distinct(all []string) []string {
 	})
 }
 
-// markUsedTicks forgets the ticks of dropped tracks.
 func (c *collector) markUsedTicks() {
-	for _, k := range c.timeline.ticks.all() {
-		k.used = false
-	}
 	for _, t := range c.tracks {
 		for _, s := range t.samples {
 			c.timeline.ticks.at(int(s.tick)).used = true

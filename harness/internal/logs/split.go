@@ -87,7 +87,7 @@ func splitAligned(cells []string, line string) []string {
 
 func continues(cell, next string) bool {
 	last := cell[len(cell)-1]
-	if last == '/' || next == "/" {
+	if last == '/' && !strings.Contains(cell[:len(cell)-1], "/") || next == "/" {
 		return true
 	}
 	if !isDigit(last) || !isDigit(cell[0]) && cell[0] != '~' {

@@ -1,9 +1,10 @@
 package logs
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 )
@@ -69,19 +70,23 @@ func newTextReader(c *collector) *textReader {
 
 func (r *textReader) read(in io.Reader) error {
 	lines := newLineScanner(in)
-	lastSample := 0
+	lastSample, barrenBytes := 0, 0
 	for text, ok := lines.next(); ok; text, ok = lines.next() {
 		r.line, r.mayBeCut, r.misfit = lines.number, lines.unterminated, nil
 		before := r.samples
 		r.readLine(text)
-		if r.samples > before {
-			lastSample = r.line
+		if barrenBytes += len(text); r.samples > before {
+			lastSample, barrenBytes = r.line, 0
+		}
+		if r.timeline.ticks.len() > 2*maxSamples {
+			return errTooManySamples(r.line)
 		}
 		if r.err != nil {
 			return r.err
 		}
-		if r.line-lastSample > maxBarren {
-			return errors.Join(lineError(r.line, "over the limit of %d lines in a row without a sample", maxBarren), r.problem, r.misfits.first)
+		if r.line-lastSample > maxBarrenLines || barrenBytes > maxBarrenBytes {
+			return cmp.Or(r.problem, r.misfits.first, lineError(r.line,
+				"over the limit of %d lines or %d MiB without a sample: keep only the samples, as with grep", maxBarrenLines, maxBarrenBytes>>20))
 		}
 	}
 	if err := lines.err(); err != nil {
@@ -91,25 +96,32 @@ func (r *textReader) read(in io.Reader) error {
 }
 
 func (r *textReader) readLine(text string) {
+	for strings.HasPrefix(text, "> ") { // quoted in a mail or an issue
+		text = text[2:]
+	}
 	if strings.Trim(text, " \t,;|\"") == "" {
 		return
 	}
 	if r.firstText == "" {
 		r.firstText = text
 	}
-	if r.readMprof(text) || r.readUnderHeader(text, true) || r.readUnderCurrent(text) || r.readBanner(text) ||
-		r.readDateLine(text) || r.readUnitsRow(text) || r.readShape(text) || r.readLabelled(text) ||
-		r.readUnderHeader(text, false) || r.readHeader(text) {
-		return
-	}
-	if r.misfit != nil {
+	// Only a wide table or a command line makes a long line, and the patterns
+	// that find the other kinds would be slow on it.
+	const longest = 2000
+	short := len(text) <= longest
+	switch {
+	case r.readMprof(text), r.readUnderHeader(text, true), r.readUnderCurrent(text):
+	case short && (r.readBanner(text) || r.readDateLine(text)), r.readUnitsRow(text):
+	case r.readShape(text[:min(len(text), longest)]), short && r.readLabelled(text):
+	case r.readUnderHeader(text, false), r.readHeader(text):
+	case r.misfit != nil:
 		r.misfits.add(r.misfit)
-	} else if r.readGuess(text) {
-		return
-	} else {
+		r.skipped++
+	case short && r.readGuess(text):
+	default:
 		r.readProseDate(text)
+		r.skipped++
 	}
-	r.skipped++
 }
 
 func (r *textReader) readUnderCurrent(text string) bool {
@@ -132,115 +144,13 @@ func (r *textReader) readUnderCurrent(text string) bool {
 	return r.readRow(l, w)
 }
 
-func (r *textReader) readUnderHeader(text string, firm bool) bool {
-	for _, h := range r.pending {
-		if h.firm != firm {
-			continue
-		}
-		w, ok := r.split(h, text)
-		if !ok {
-			continue
-		}
-		l := h.bind(w.cells, r.choices)
-		if !firm && len(l.times) == 0 && l.find(func(c column) bool { return c.role == roleValue && (c.rank != rankUnnamed || c.unit.known()) }) < 0 {
-			continue
-		}
-		if l.problem != nil && (firm || len(l.times) > 0 && h.separator != aligned) {
-			r.problem, r.sawHeader = l.problem, true
-		}
-		if r.readRow(l, w) {
-			if r.pending = nil; !firm {
-				r.skipped-- // the header had passed for prose
-			}
-			return true
-		}
-	}
-	return false
-}
-
-func (r *textReader) readHeader(text string) bool {
-	_, afterStamp, stamped := cutLeadingStamp(text)
-	if r.lastRead == nil || afterStamp != r.lastHeader || stamped && r.lastRead[0].separator != aligned {
-		found := r.readHeadings(text)
-		if len(found) == 0 {
-			return r.readHeaderWithRow(text)
-		}
-		if !found[0].firm {
-			if len(r.pending) == 0 || !r.pending[0].firm {
-				r.pending = found
-			}
-			// A header of unknown words is known by its return.
-			if r.current != nil && slices.Equal(found[0].headers(), r.current.headers()) {
-				r.pending = nil
-				return true
-			}
-			return false
-		}
-		r.lastHeader, r.lastRead = afterStamp, found
-	}
-	r.startTable(r.lastRead, text)
-	return true
-}
-
-func (r *textReader) startTable(found []*heading, text string) {
-	h := found[0]
-	if r.pending = found; r.current != nil && slices.Contains(found, r.current.heading) {
-		r.pending = nil
-	} else if !h.format.freeForm() || h.separator != aligned {
-		r.current, r.sawHeader = nil, true
-	}
-	// pidstat's header has the time of the sample before.
-	if s, _, stamped := cutLeadingStamp(text); stamped && h.format != formatPidstat {
-		r.setNow(s, fromDateLine)
-	} else if r.now >= 0 && r.timeline.ticks.at(r.now).kind == untimed {
-		r.now = -1
-	}
-}
-
-// readHeaderWithRow serves echo $(date) $(ps -o pid,rss -p 1), which puts the
-// header and the row on one line.
-func (r *textReader) readHeaderWithRow(text string) bool {
-	_, rest, stamped := cutLeadingStamp(text)
-	fields := strings.Fields(rest)
-	end := slices.IndexFunc(fields, func(s string) bool { return s != strings.ToUpper(s) || psHeaders[strings.ToLower(s)] == 0 })
-	if end < 1 {
-		return false
-	}
-	h := r.processHeading(fields[:end], stamped)
-	return h != nil && r.readAs(strings.Join(fields[:end], " "), text[:len(text)-len(rest)]+strings.Join(fields[end:], " "), func() *heading { return h })
-}
-
-// readUnitsRow reads a second header line that gives each column's unit.
-func (r *textReader) readUnitsRow(text string) bool {
-	if len(r.pending) == 0 || r.pending[0].separator == aligned {
-		return false
-	}
-	h := r.pending[0]
-	cells := splitCells(nil, text, h.separator)
-	columns, found := slices.Clone(h.columns), false
-	for i, cell := range cells[:min(len(cells), len(columns))] {
-		name := strings.ToLower(strings.Trim(cell, "()[]"))
-		if of, ok := timeUnits[name]; ok && columns[i].role == roleTime {
-			columns[i].timeUnit, found = of, true
-		} else if u, ok := unitsByName[name]; ok {
-			columns[i].unit, found = u, true
-		} else if strings.ContainsAny(cell, digits) {
-			return false
-		}
-	}
-	if found {
-		h.columns = columns
-	}
-	return found
-}
-
 // verdict fails a log of which nothing, or too little, could be read.
 func (r *textReader) verdict() error {
 	switch {
 	case r.firstText == "":
 		return errors.New("the log is empty")
 	case r.samples > 0 && tooMany(r.misfits.count, r.rows+r.misfits.count):
-		return errors.Join(r.misfits.first, errors.New("too many rows are like it for the rest to be judged"))
+		return fmt.Errorf("%w (%d rows cannot be read, too many to judge the rest)", r.misfits.first, r.misfits.count)
 	case r.samples > 0:
 		if r.misfits.count > 0 {
 			r.notes.add("left out as unreadable: %d, the first on %v", r.misfits.count, r.misfits.first)

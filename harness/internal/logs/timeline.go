@@ -12,7 +12,8 @@ type tick struct {
 	stamp
 	line int32
 	from tickSource
-	used bool
+	used bool // some sample has it
+	gap  bool // a row with no values had it
 }
 
 type tickSource uint8
@@ -130,7 +131,7 @@ func (c *collector) spaceEvenly(firstLine int) error {
 	}
 	var now time.Duration
 	for _, k := range c.timeline.ticks.all() {
-		if !k.used {
+		if !k.used && !k.gap {
 			continue
 		}
 		if now > maxElapsed || c.opts.Interval > maxElapsed {

@@ -3,6 +3,7 @@ package logs
 import (
 	"fmt"
 	"math"
+	"time"
 )
 
 // untangle splits a track that holds several processes or GPUs in turn, which
@@ -26,8 +27,8 @@ func (c *collector) untangle(t *track) ([]*track, error) {
 			n = try
 		}
 	}
-	if n > 1 && zigzags(t.samples, n) {
-		return nil, lineError(c.timeline.line(t.samples[0]), "the rows look like %d processes or GPUs in turn, and nothing tells them apart: name that column with --name-column", n)
+	if n > 1 && zigzags(t.samples, n) || c.jumpsWithinMoments(t.samples) {
+		return nil, lineError(c.timeline.line(t.samples[0]), "the rows look like several processes or GPUs in turn, and nothing tells them apart: name that column with --name-column")
 	}
 	return []*track{t}, nil
 }
@@ -124,4 +125,18 @@ func zigzags(samples []sample, n int) bool {
 		level += samples[i].value
 	}
 	return len(samples) >= 2*n && near > 2*far && near > level/1000
+}
+
+// jumpsWithinMoments finds bursts of uneven length: values that often jump
+// within an instant, in a log that is sampled far more slowly.
+func (c *collector) jumpsWithinMoments(samples []sample) bool {
+	span := math.Abs(float64(c.timeline.at(samples[len(samples)-1]) - c.timeline.at(samples[0])))
+	instant, jumps := min(span/float64(len(samples))/10, float64(time.Second/2)), 0
+	for i := 1; i < len(samples); i++ {
+		gap := math.Abs(float64(c.timeline.at(samples[i]) - c.timeline.at(samples[i-1])))
+		if gap > 0 && gap < instant && math.Abs(samples[i].value-samples[i-1].value) > samples[i].value/10 {
+			jumps++
+		}
+	}
+	return jumps > 1 && jumps*4 > len(samples)
 }

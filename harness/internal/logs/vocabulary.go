@@ -3,6 +3,7 @@ package logs
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // A sense is what one word of a column's header says about the column.
@@ -91,6 +92,10 @@ func splitWords(header string) []word {
 	}
 	for _, span := range wordPattern.FindAllStringIndex(header, -1) {
 		whole := at(span[0], span[1])
+		if whole.known() || strings.Trim(header[span[0]+1:span[1]], "abcdefghijklmnopqrstuvwxyz"+digits) == "" {
+			words = append(words, whole)
+			continue
+		}
 		var pieces []word
 		known, other := true, false
 		for _, p := range piecePattern.FindAllStringIndex(header[span[0]:span[1]], -1) {
@@ -99,7 +104,7 @@ func splitWords(header string) []word {
 			other = other || piece.sense == senseOther
 		}
 		// Without hyphens, as in temperature.gpu or VmPeak, one telling piece is enough.
-		if !whole.known() && (known || other && !strings.Contains(whole.text, "-")) {
+		if known || other && !strings.Contains(whole.text, "-") {
 			words = append(words, pieces...)
 		} else {
 			words = append(words, whole)
@@ -114,9 +119,9 @@ func (w word) known() bool {
 	return w.sense != senseUnknown || isUnit || isTimeUnit
 }
 
-var keyPattern = regexp.MustCompile(`[\pL\pN%]+`)
-
 // headerKey spells "Container ID" and container_id alike.
 func headerKey(header string) string {
-	return strings.Join(keyPattern.FindAllString(strings.ToLower(header), -1), "_")
+	return strings.Join(strings.FieldsFunc(strings.ToLower(header), func(r rune) bool {
+		return r != '%' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}), "_")
 }
