@@ -58,6 +58,8 @@ type column struct {
 	order  int    // among name columns, the lowest names the series
 }
 
+const gpuPrefix = "GPU "
+
 func describe(header string) column {
 	if name, labels, ok := parseSelector(header); ok {
 		col := describeMetric(name, labels)
@@ -76,7 +78,7 @@ func describe(header string) column {
 	case scopeHeaders[key] > 0:
 		col.role = roleScope
 	case gpuHeaders[key] == 1:
-		col.role, col.prefix, col.order = roleScope, "GPU ", -1
+		col.role, col.prefix, col.order = roleScope, gpuPrefix, -1
 	case gpuHeaders[key] > 0:
 		col.role = roleScope
 	case idHeaders[key] == 1:

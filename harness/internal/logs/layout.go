@@ -38,6 +38,7 @@ func (h *heading) bind(cells []string, choices []choice) *layout {
 	if h.format.freeForm() {
 		l.learnLongForm()
 		l.learnFromRow(cells)
+		l.learnGPUs()
 	}
 	l.applyChoices(choices)
 	l.dropOutranked()
@@ -60,6 +61,18 @@ func (l *layout) learnLongForm() {
 			col.role = roleMetric
 		case !long && col.role == roleMetric:
 			col.role = roleScope
+		}
+	}
+}
+
+// learnGPUs takes plain "memory" for the GPU's, where the rows are GPUs.
+func (l *layout) learnGPUs() {
+	if l.find(func(c column) bool { return c.prefix == gpuPrefix }) < 0 || l.find(func(c column) bool { return c.metric == metricGPUMemory }) >= 0 {
+		return
+	}
+	for i := range l.columns {
+		if col := &l.columns[i]; col.metric == metricMemory && col.subject == "" && (col.rank == rankGeneral || col.role == roleLimit) {
+			col.metric = metricGPUMemory
 		}
 	}
 }

@@ -23,7 +23,7 @@ func nameLives(lives []life) []string {
 		if names[i] = t.name; t.name == "" && (len(columns[t.col.metric]) > 1 || t.col.rank == rankUnnamed || t.col.labels != nil) {
 			names[i] = t.col.subject
 		}
-		names[i] = cmp.Or(names[i], t.col.header)
+		names[i] = cmp.Or(names[i], t.col.header, t.col.metric)
 		key := [2]string{names[i], t.col.metric}
 		namesakes[key] = append(namesakes[key], i)
 	}

@@ -78,7 +78,7 @@ func (c *collector) mergeMoments(t *track) error {
 		return lineError(c.timeline.line(clash), "rows with the same time have different values: name the column that tells them apart with --name-column, or one with finer times with --time-column")
 	}
 	if differing {
-		c.notes.add("of the rows of a series that share a time, only the first was read")
+		c.notes.add("of the rows of a series that share a time, only the first was read; if they are of different processes, pass --name-column")
 	}
 	t.samples = kept
 	return nil

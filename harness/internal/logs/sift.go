@@ -112,7 +112,7 @@ func (c *collector) markUsedTicks() {
 }
 
 // cleanSamples applies the decimal mark, and drops the samples that have no
-// time or that stand for a process that is gone.
+// time or that stand for a process that is gone: no live one has an RSS of zero.
 func (c *collector) cleanSamples(grouping map[mark]bool) error {
 	gone := 0
 	for _, t := range c.tracks {
@@ -124,7 +124,7 @@ func (c *collector) cleanSamples(grouping map[mark]bool) error {
 				}
 				return true
 			}
-			if s.value == 0 && t.col.metric == metricMemory && t.format.zeroMeansGone() {
+			if s.value == 0 && t.col.metric == metricMemory && (t.format.zeroMeansGone() || t.col.rank == rankResident) {
 				gone++
 				return true
 			}

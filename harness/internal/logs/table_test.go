@@ -44,6 +44,8 @@ var _ = Describe("a table", func() {
 			memory("a", kib, 0, 1, 2, 2), memory("b", kib, 1, 20, 3, 21)),
 		Entry("long, one after the other", "t_s,who,rss_kb\n0,a,1\n1,a,2\n0,b,20\n1,b,21\n", none, "table",
 			memory("a", kib, 0, 1, 1, 2), memory("b", kib, 0, 20, 1, 21)),
+		Entry("long, by GPU", "t_s,gpu,used_mib\n0,0,5\n0,1,0\n", none, "table", of("GPU 0", "gpu_memory", mib, 0, 5), of("GPU 1", "gpu_memory", mib, 0, 0)),
+		Entry("leaving out a failed read of RSS", "t_s,rss_kb\n0,5\n1,0\n2,6\n", none, "table", memory("rss_kb", kib, 0, 5, 2, 6)),
 		Entry("long, in any letter case", "t_s,pod,rss_kb\n0,api,1\n1,API,2\n", none, "table", memory("api", kib, 0, 1, 1, 2)),
 		Entry("long, with a metric column", "t_s,pod,metric,value\n0,api,rss_kb,1\n0,api,cpu,50\n0,api,threads,4\n", none, "table",
 			memory("api", kib, 0, 1), of("api", "threads", 1, 0, 4)),

@@ -1,8 +1,8 @@
 package logs
 
 import (
-	"fmt"
 	"math"
+	"strconv"
 	"time"
 )
 
@@ -19,7 +19,7 @@ func (c *collector) untangle(t *track) ([]*track, error) {
 	gpus := t.format == formatNvidiaSMI && t.name == ""
 	if gpus && n > 1 {
 		c.notes.add("no column tells the GPUs apart: the %d rows of each moment were taken for GPU 0 to %d", n, n-1)
-		return t.split(func(i int) string { return fmt.Sprintf("GPU %d", i%n) }), nil
+		return t.split(func(i int) string { return gpuPrefix + strconv.Itoa(i%n) }), nil
 	}
 	const mostGPUs = 16
 	for try := 2; gpus && c.timeline.spaced && n < 2 && try <= mostGPUs; try++ {

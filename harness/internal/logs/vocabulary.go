@@ -50,7 +50,7 @@ var senses = numbered(
 		iteration iter step sample seq row`,
 	"time timestamp date datetime ts epoch unix utc when at t stamp",
 	"elapsed uptime runtime offset since etime etimes",
-	"process proc container pod vm set size in of current value open num number nr n physical phys",
+	"process proc container pod vm set size in of current value open num number nr n physical phys avg",
 	"count",
 )
 
@@ -63,7 +63,7 @@ var (
 		"container job worker",
 	)
 	commandHeaders = numbered("command cmd comm args cmdline command_line process_name processname ucmd ucomm exe")
-	scopeHeaders   = numbered("namespace ns host hostname node instance server cluster")
+	scopeHeaders   = numbered("namespace ns host hostname node instance server cluster rank replica shard")
 	gpuHeaders     = numbered("gpu gpu_index gpu_id device", "gpu_uuid uuid gpu_bus_id pci_bus_id")
 	idHeaders      = numbered("pid tgid process_id", "container_id containerid")
 	processTotals  = numbered("processes processes_done processes_total total_processes processes_started")
