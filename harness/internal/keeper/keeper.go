@@ -68,7 +68,8 @@ func (e Exit) String() string {
 type Kept struct {
 	Keeper int // the PID of the keeper, from which all of the program descends
 	PID    int
-	// Exited delivers the end of the first process.
+	// Exited delivers the end of the first process. It is closed without one
+	// if the keeper itself is killed.
 	Exited <-chan Exit
 	// Empty is closed when nothing of the program is left.
 	Empty <-chan struct{}
@@ -109,6 +110,7 @@ func Start(executable string, program Program) (*Kept, error) {
 	kept := &Kept{Keeper: cmd.Process.Pid, PID: first.PID, Exited: exited, Empty: empty, leash: leash}
 	go func() {
 		defer close(empty)
+		defer close(exited)
 		for {
 			var next report
 			if reports.Decode(&next) != nil {

@@ -91,3 +91,19 @@ func (m Millis) Seconds() float64 { return float64(m) / 1e3 }
 
 // Hours converts to hours.
 func (m Millis) Hours() float64 { return float64(m) / 3.6e6 }
+
+// The checks, by the names that a header lists them under.
+const (
+	LeakCheck          = "leak"
+	AgentAliveCheck    = "agent-alive"
+	AgentAccuracyCheck = "agent-accuracy"
+	PIDListedCheck     = "pid-listed"
+	PIDNamespaceCheck  = "pid-namespace"
+	ProcessMemoryCheck = "process-memory"
+	DeviceMemoryCheck  = "device-memory"
+	UtilizationCheck   = "utilization"
+	MemoryReleaseCheck = "memory-release"
+	IdleHolderCheck    = "idle-holder"
+	DriverHealthCheck  = "driver-health"
+	RunValidCheck      = "run-valid"
+)
