@@ -3,6 +3,7 @@
 package record
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -56,6 +57,9 @@ type Agent struct {
 	Limit    int64  `json:"limit,omitempty"`
 	Budget   Budget `json:"budget,omitzero"`
 	Accuracy bool   `json:"accuracy,omitempty"` // it publishes per-process figures
+	// Inside is set when those figures may name workers by their PIDs in the
+	// main container: the agent shares its namespace, or reads what they log.
+	Inside bool `json:"inside,omitempty"`
 }
 
 // Budget is the growth in bytes that is tolerated. A zero field is no budget.
@@ -107,3 +111,10 @@ const (
 	DriverHealthCheck  = "driver-health"
 	RunValidCheck      = "run-valid"
 )
+
+// JudgesNVML reports whether any of the checks is about the driver's answers.
+func JudgesNVML(checks []string) bool {
+	return slices.ContainsFunc(checks, func(check string) bool {
+		return check != LeakCheck && check != AgentAliveCheck && check != RunValidCheck
+	})
+}

@@ -53,13 +53,6 @@ func needsDocker(s *scenarios.Scenario) bool {
 		slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Container != "" })
 }
 
-// judgesNVML reports whether any of the checks is about the driver's answers.
-func judgesNVML(checks []string) bool {
-	return slices.ContainsFunc(checks, func(check string) bool {
-		return check != record.LeakCheck && check != record.AgentAliveCheck && check != record.RunValidCheck
-	})
-}
-
 // chooseChecks gives the scenario's checks, or those that its phases give
 // evidence for. Run-valid is always one: without it no pass would mean anything.
 func chooseChecks(s *scenarios.Scenario) ([]string, error) {
@@ -67,7 +60,7 @@ func chooseChecks(s *scenarios.Scenario) ([]string, error) {
 	if len(checks) == 0 {
 		checks = evidenced(s)
 	}
-	if len(s.Agents) == 0 && (slices.Contains(checks, record.AgentAliveCheck) || !anyPhase(s, hasLoad) && !judgesNVML(checks)) {
+	if len(s.Agents) == 0 && (slices.Contains(checks, record.AgentAliveCheck) || !anyPhase(s, hasLoad) && !record.JudgesNVML(checks)) {
 		return nil, errors.New("there is no agent to watch: give its command after --, or use --pid, --match, --container or --image")
 	}
 	if !slices.Contains(checks, record.RunValidCheck) {

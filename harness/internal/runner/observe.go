@@ -55,7 +55,7 @@ func (r *run) startObservers(ctx context.Context, tasks *sync.WaitGroup) {
 // most of a long run's record.
 func (r *run) paceObservers(closely bool) {
 	interval := min(max(r.Scenario.Sample, closePoll), slowestPoll)
-	if closely && judgesNVML(r.header.Checks) {
+	if closely && record.JudgesNVML(r.header.Checks) {
 		interval = closePoll
 	}
 	for _, supervisor := range r.observers {
@@ -73,7 +73,7 @@ func (r *run) awaitBaseline(ctx context.Context) {
 	case <-time.After(firstPollWait):
 	case <-ctx.Done():
 	}
-	if judgesNVML(r.header.Checks) {
+	if record.JudgesNVML(r.header.Checks) {
 		sleep(ctx, baselineTime)
 	}
 }

@@ -47,7 +47,7 @@ func (r *run) runPhases(ctx context.Context) error {
 			}
 		}
 	}
-	if judgesNVML(r.header.Checks) {
+	if record.JudgesNVML(r.header.Checks) {
 		r.paceObservers(true)
 		r.begin(record.Phase{Stage: record.Settle})
 		if slices.ContainsFunc(r.Scenario.Phases, hasWorkers) {

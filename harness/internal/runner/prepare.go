@@ -8,11 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/program"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/watch"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -30,7 +33,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gpu := anyPhase(s, hasLoad) || judgesNVML(checks)
+	gpu := anyPhase(s, hasLoad) || record.JudgesNVML(checks)
 	if gpu || r.Sim != nil || r.DriverRoot != "" || needsDocker(s) {
 		r.pool, err = workloads.Open(workloads.Config{Executable: r.Executable, Sim: r.Sim, DriverRoot: r.DriverRoot, Preload: preload})
 		if err != nil {
@@ -53,7 +56,30 @@ func (r *run) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.findAgents(ctx)
+	if err := r.findAgents(ctx); err != nil {
+		return err
+	}
+	r.foretell()
+	return nil
+}
+
+// foretell says how slow a leak a long run can find, while its length can still be changed.
+func (r *run) foretell() {
+	const long, typicalAgent = 2 * time.Minute, 100 << 20
+	s := r.Scenario
+	judged := s.Length()
+	for _, phase := range s.Phases {
+		if phase.Warmup {
+			judged -= phase.Duration
+		}
+	}
+	if s.Length() < long || len(s.Agents) == 0 || !slices.Contains(r.header.Checks, record.LeakCheck) {
+		return
+	}
+	if reach := trend.Reach(judged.Hours(), int(judged/s.Sample), typicalAgent); reach > 0 {
+		r.Notice(fmt.Sprintf("this run of %s can find a leak of roughly %s/h or faster in a quiet agent of %s; a slower one needs a longer run",
+			words.Hours(s.Length().Hours()), words.Bytes(reach), words.Bytes(float64(typicalAgent))))
+	}
 }
 
 func (r *run) describe(checks []string) {

@@ -18,6 +18,10 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/sim"
 )
 
+// ErrRecord says that a run ended because its record could not be written. What
+// was written before can still be judged.
+var ErrRecord = errors.New("the run was stopped")
+
 // Config is what to run, and where.
 type Config struct {
 	Scenario   *scenarios.Scenario
@@ -91,7 +95,10 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		cut = r.launcher.Secrets.Mask(err.Error())
 	}
-	return errors.Join(err, r.record.Finish(cut))
+	if unwritten := r.record.Finish(cut); unwritten != nil && err == nil {
+		return fmt.Errorf("%w: %w", ErrRecord, unwritten)
+	}
+	return err
 }
 
 // execute says why the run was cut short, if it was.

@@ -75,6 +75,7 @@ func (w *Watcher) Agents() []record.Agent {
 		described[i] = record.Agent{
 			Name: a.name, Command: clip(mask(a.command)), Version: a.spec.Version, Scrape: mask(a.spec.Scrape),
 			Limit: int64(a.spec.Limit), Budget: record.Budget(a.spec.Budget), Accuracy: len(a.figures) > 0,
+			Inside: a.spec.PIDNamespace == "workers" || a.spec.Accuracy.Memory.File != "" || a.spec.Accuracy.Utilization.File != "",
 		}
 	}
 	return described

@@ -34,3 +34,7 @@ phases:
   - name: scrape
     duration: 10s
     scrapes: 20/s
+
+# The checks of NVML's figures are left to driver-check: they need a GPU to
+# themselves, and this scenario does not.
+checks: [leak, agent-alive, driver-health, run-valid]

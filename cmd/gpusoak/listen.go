@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+
+	"github.com/gpusoak/gpusoak/harness"
+	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/reports"
+)
+
+// A verdict so far is kept for at least freshFor, and for restFactor times as
+// long as it took, so that a page that is reloaded cannot starve a long run.
+const (
+	freshFor   = 2 * time.Second
+	restFactor = 10
+)
+
+// liveServer shows a run while it goes on.
+type liveServer struct {
+	dir, scenario string
+	simulated     bool
+	state         atomic.Pointer[harness.Progress]
+
+	mu     sync.Mutex
+	judged *result.Result
+	stale  time.Time
+}
+
+// start listens on loopback, unless the address names a host.
+func (l *liveServer) start(address string) (bound net.Addr, stop func() error, err error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	if strings.HasPrefix(address, ":") && strings.Count(address, ":") == 1 {
+		address = "127.0.0.1" + address
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--listen: %w", err)
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /metrics", l.metrics)
+	routes.HandleFunc("GET /{$}", l.report("html", "text/html"))
+	routes.HandleFunc("GET /report.txt", l.report("text", "text/plain"))
+	routes.HandleFunc("GET /"+resultFile, l.report("json", "application/json"))
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() { _ = server.Serve(listener) }() // it ends with stop, and a run does not depend on it
+	return listener.Addr(), server.Close, nil
+}
+
+func (l *liveServer) soFar() (*result.Result, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if began := time.Now(); began.After(l.stale) {
+		judged, err := harness.Judge(l.dir, harness.JudgeOptions{})
+		if err != nil {
+			return nil, err
+		}
+		l.judged, l.stale = judged, time.Now().Add(max(freshFor, restFactor*time.Since(began)))
+	}
+	return l.judged, nil
+}
+
+func (l *liveServer) report(format, mediaType string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if l.state.Load() == nil {
+			http.Error(w, "the run has not begun yet", http.StatusServiceUnavailable)
+			return
+		}
+		var page bytes.Buffer
+		r, err := l.soFar()
+		if err == nil {
+			err = reports.Write(&page, r, reports.Options{Format: format})
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+		w.Header().Set("Cache-Control", "no-store")
+		_, _ = page.WriteTo(w) // the reader may have gone
+	}
+}
+
+// metrics gives readings and no verdicts: a verdict that is looked at again and
+// again, and acted on at its first failure, raises false alarms.
+func (l *liveServer) metrics(w http.ResponseWriter, _ *http.Request) {
+	state := cmp.Or(l.state.Load(), &harness.Progress{Phase: "starting"})
+	var memory, processes []*dto.Metric
+	for _, agent := range state.Agents {
+		processes = append(processes, gauge(float64(agent.Processes), "agent", agent.Name))
+		if agent.Processes > 0 {
+			memory = append(memory, gauge(float64(agent.Bytes), "agent", agent.Name))
+		}
+	}
+	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+	family := func(name, help string, metrics ...*dto.Metric) {
+		if len(metrics) > 0 {
+			// The reader may have gone.
+			_, _ = expfmt.MetricFamilyToText(w, &dto.MetricFamily{Name: new("gpusoak_" + name), Help: &help, Type: dto.MetricType_GAUGE.Enum(), Metric: metrics})
+		}
+	}
+	family("run_info", "The run under way.", gauge(1, "scenario", l.scenario, "phase", state.Phase, "simulated", strconv.FormatBool(l.simulated)))
+	family("elapsed_seconds", "Time since the run began.", gauge(state.Elapsed.Seconds()))
+	family("planned_seconds", "The run's planned length; 0 when a job decides it.", gauge(state.Planned.Seconds()))
+	family("repeat", "The repeat under way, from 1; 0 in a phase that runs once.", gauge(float64(state.Repeat)))
+	family("processes", "Workers that have reached a GPU so far.", gauge(float64(state.Processes)))
+	family("agent_memory_bytes", "Resident and swapped memory of an agent's process tree.", memory...)
+	family("agent_processes", "Processes in an agent's tree; 0 when it is not running.", processes...)
+}
+
+// gauge takes labels as name, value, name, value.
+func gauge(value float64, labels ...string) *dto.Metric {
+	metric := &dto.Metric{Gauge: &dto.Gauge{Value: &value}}
+	for i := 0; i < len(labels); i += 2 {
+		metric.Label = append(metric.Label, &dto.LabelPair{Name: &labels[i], Value: new(reports.Plain(labels[i+1]))})
+	}
+	return metric
+}

@@ -1,0 +1,123 @@
+// Command gpusoak is a soak and leak test harness for GPU nodes.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpusoak/gpusoak/harness"
+	"github.com/gpusoak/gpusoak/reports"
+)
+
+// The exit codes.
+const (
+	exitPass         = 0
+	exitFail         = 1
+	exitError        = 2
+	exitInconclusive = 3
+)
+
+func main() {
+	if child, err := harness.Serve(os.Args[1:]); child {
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(exitError)
+		}
+		return
+	}
+	a := &app{args: os.Args[1:], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.main())
+}
+
+// app is one invocation.
+type app struct {
+	args           []string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	exit           int // set by a command that ends without an error
+}
+
+func (a *app) main() int {
+	root := &cobra.Command{
+		Use:   "gpusoak",
+		Short: "Soak GPU nodes, and catch leaking monitors and drivers that misreport",
+		Long: `gpusoak puts known load on a GPU, watches monitoring agents and NVML meanwhile,
+and says whether they leak or misreport.
+
+Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
+		Example: `  gpusoak demo
+  gpusoak run agent-leak --scrape http://127.0.0.1:8000/metrics -- nvitop-exporter
+  gpusoak run driver-check
+  gpusoak analyze kubectl-top.txt`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetArgs(a.args)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(a.demoCommand(), a.runCommand(), a.watchCommand(), a.analyzeCommand(), a.reportCommand(),
+		a.listCommand(), a.showCommand(), a.validateCommand(), a.doctorCommand(), a.cleanCommand(), a.simAgentCommand(), a.versionCommand())
+	if err := root.Execute(); err != nil {
+		a.complain(err)
+		return exitError
+	}
+	return a.exit
+}
+
+func (a *app) complain(err error) {
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			a.say(line)
+		}
+	}
+}
+
+// say writes a line for the user, whose own text may be in it, to standard error.
+func (a *app) say(line string) { fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(line)) }
+
+// interruptible ends its context at the first Ctrl-C or SIGTERM, and the process
+// at the second; the keepers then clean up. A closed terminal or pipe ends nothing.
+func (a *app) interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		if _, open := <-signals; !open {
+			return
+		}
+		cancel()
+		a.say("stopping, to write the report; Ctrl-C again leaves at once")
+		if _, open := <-signals; open {
+			os.Exit(exitInconclusive)
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+		cancel()
+	}
+}
+
+// needs checks a command's count of arguments, and names what is missing.
+func needs(what string, least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return errors.New(cmd.Name() + " takes " + what + "; see " + cmd.CommandPath() + " --help")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/reports"
+)
+
+const (
+	resultFile = "result.json"
+	htmlFile   = "report.html"
+	// widestText keeps lines readable on a very wide terminal.
+	widestText = 120
+)
+
+// output is how a command prints its result and picks its exit code.
+type output struct {
+	format, inconclusive string
+}
+
+func (o *output) bind(cmd *cobra.Command, formats []string) {
+	choiceFlag(cmd, &o.format, "format", "what goes to standard output", formats...)
+	choiceFlag(cmd, &o.inconclusive, "inconclusive", "what an inconclusive verdict does to the build: keep exit code 3, fail with 1, or pass with 0", "keep", "fail", "pass")
+}
+
+func (o *output) allSamples() bool { return o.format == "csv" }
+
+func (o *output) options(to io.Writer) reports.Options {
+	options := reports.Options{Format: o.format, InconclusiveFails: o.inconclusive == "fail"}
+	if width, ok := terminalWidth(to); ok {
+		options.Width, options.Color = min(width, widestText), os.Getenv("NO_COLOR") == ""
+	}
+	return options
+}
+
+func (o *output) code(verdict result.Verdict) int {
+	switch {
+	case verdict == result.Pass, verdict == result.Inconclusive && o.inconclusive == "pass":
+		return exitPass
+	case verdict == result.Fail, o.inconclusive == "fail":
+		return exitFail
+	}
+	return exitInconclusive
+}
+
+// print writes a result to standard output and sets the exit code.
+func (a *app) print(o *output, r *result.Result) error {
+	a.exit = o.code(r.Verdict)
+	err := reports.Write(a.stdout, r, o.options(a.stdout))
+	// A reader that has gone, as head does, changes no verdict.
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.EIO) {
+		return nil
+	}
+	return err
+}
+
+func terminalWidth(w io.Writer) (int, bool) {
+	file, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0, false
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	return width, err == nil && width > 0
+}
+
+// save puts the reports that every run has into a directory.
+func save(dir string, write func(io.Writer, reports.Options) error) error {
+	var all error
+	for name, format := range map[string]string{resultFile: "json", "report.txt": "text", htmlFile: "html"} {
+		file, err := os.Create(filepath.Join(dir, name))
+		if err == nil {
+			buffer := bufio.NewWriter(file)
+			err = errors.Join(write(buffer, reports.Options{Format: format}), buffer.Flush(), file.Close())
+		}
+		if err != nil {
+			all = errors.Join(all, fmt.Errorf("save %s: %w", name, err))
+		}
+	}
+	return all
+}
+
+func saveResult(dir string, r *result.Result) error {
+	return save(dir, func(w io.Writer, o reports.Options) error { return reports.Write(w, r, o) })
+}
+
+// makeEmptyDir readies the directory of --out.
+func makeEmptyDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err == nil && len(entries) > 0 {
+		err = fmt.Errorf("directory %s is not empty: name a new or empty one with --out", dir)
+	}
+	return err
+}

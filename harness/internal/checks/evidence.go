@@ -1,0 +1,138 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// persistent is how many polls in a row must show a fault. NVML's calls are not
+// made at one instant, so a single poll can catch a change half-way.
+const persistent = 3
+
+// evidence is what one check has on one subject.
+type evidence struct {
+	judged   int      // polls that could have shown a fault
+	faults   []string // the first of each kind, as sentences
+	kinds    []string
+	next     string  // what to do about the first fault
+	obstacle problem // forbids a pass
+	hurdle   problem // explains a lack of evidence
+	streaks  map[string]int
+}
+
+func (e *evidence) fail(kind, sentence, next string) {
+	if slices.Contains(e.kinds, kind) {
+		return
+	}
+	e.kinds, e.faults, e.next = append(e.kinds, kind), append(e.faults, sentence), cmp.Or(e.next, next)
+}
+
+// persists counts a poll that shows something, or ends its streak, and reports
+// whether it has lasted long enough.
+func (e *evidence) persists(key string, shown bool, polls int) bool {
+	if !shown {
+		delete(e.streaks, key)
+		return false
+	}
+	if e.streaks == nil {
+		e.streaks = map[string]int{}
+	}
+	e.streaks[key]++
+	return e.streaks[key] >= polls
+}
+
+// usable notes what stands in the way of a poll's process list.
+func (e *evidence) usable(v *view) bool {
+	switch {
+	case v.obstacle.what != "":
+		e.obstacle = v.obstacle
+	case v.List.Error != "":
+		e.hurdle = callProblem(record.ListCall, v.List)
+	case len(v.impossible) > 0:
+		e.hurdle = problem{"the process list holds PIDs that cannot exist", "See the pid-listed finding."}
+	}
+	return v.listed()
+}
+
+func callProblem(name string, call record.Call) problem {
+	next := "See the driver-health finding."
+	switch call.Error {
+	case record.NotSupported, record.NoSymbol:
+		next = "This GPU or driver cannot answer that; leave the check out of the scenario's checks."
+	case record.NoPermission:
+		next = "Run as root."
+	}
+	return problem{fmt.Sprintf("%s gives no answer here (%s)", name, call.Error), next}
+}
+
+// finding passes only with enough polls judged; lack says what was missing otherwise.
+func (e *evidence) finding(check, subject, passed string, lack problem) result.Finding {
+	f := result.Finding{Check: check, Subject: subject, Samples: e.judged, Verdict: result.Inconclusive}
+	why := e.obstacle
+	if why.what == "" && e.judged < persistent {
+		why = cmp.Or(e.hurdle, lack)
+	}
+	switch {
+	case len(e.faults) > 0:
+		f.Verdict, f.Summary, f.Details, f.Next = result.Fail, e.faults[0], e.faults[1:], e.next
+	case why.what != "":
+		f.Summary, f.Next = "Not judged: "+why.what+".", why.next
+	default:
+		f.Verdict, f.Summary = result.Pass, passed
+	}
+	return f
+}
+
+// byVantage keeps a check's state for each vantage that the run asked for.
+type byVantage[T any] map[string]*T
+
+func (b byVantage[T]) at(vantage string) *T {
+	if b[vantage] == nil {
+		b[vantage] = new(T)
+	}
+	return b[vantage]
+}
+
+// eachVantage judges the vantages that the run asked for, but for those skipped.
+func (k *knowledge) eachVantage(check string, judge func(vantage string) result.Finding, skipped ...string) []result.Finding {
+	var findings []result.Finding
+	for _, vantage := range k.Header.Vantages {
+		switch {
+		case slices.Contains(skipped, vantage):
+		case vantage != record.Host && !k.hadContainers():
+			findings = append(findings, k.noContainer(check, vantage))
+		default:
+			findings = append(findings, judge(vantage))
+		}
+	}
+	return findings
+}
+
+func (k *knowledge) hadContainers() bool {
+	return k.Header.Runtime != "" && k.Header.Runtime != "process"
+}
+
+func (k *knowledge) noContainer(check, vantage string) result.Finding {
+	return result.Finding{
+		Check: check, Subject: vantage, Verdict: result.Inconclusive,
+		Summary: "Not judged: this needs workers in a container, and the run had neither Docker nor a PID namespace for them.",
+		Next:    "Use --runtime docker or --runtime namespace; gpusoak doctor says what this node lacks for them.",
+	}
+}
+
+// from opens a sentence about a vantage.
+func from(vantage string) string {
+	switch vantage {
+	case record.Inside:
+		return "Inside the workers' container"
+	case record.Neighbour:
+		return "In a neighbouring container"
+	}
+	return "On the host"
+}
+
+var tooFewPolls = problem{"no worker held still for enough polls of NVML", "Give a phase workers, and at least 3 seconds."}

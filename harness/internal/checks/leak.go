@@ -1,0 +1,147 @@
+package checks
+
+import (
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/leak"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
+	"github.com/gpusoak/gpusoak/harness/internal/trend"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// leakCheck judges every metric of every agent and observer.
+type leakCheck struct {
+	*knowledge
+	sites     map[int]*site // by agent
+	observers map[string]*observed
+}
+
+// observed is an observer's readings of itself.
+type observed struct {
+	life                         int
+	restarts                     []float64
+	native, descriptors, threads series.Series
+}
+
+func newLeak(k *knowledge) check {
+	return &leakCheck{knowledge: k, sites: map[int]*site{}, observers: map[string]*observed{}}
+}
+
+func (c *leakCheck) observe(row *record.Row, _ *view) {
+	switch {
+	case row.Detail != nil && c.agent(row.Detail.Agent) != nil:
+		if c.sites[row.Detail.Agent] == nil {
+			c.sites[row.Detail.Agent] = &site{}
+		}
+		c.sites[row.Detail.Agent].take(row.T, c.agent(row.Detail.Agent), row.Detail)
+	case row.Observer != nil:
+		self := row.Observer
+		o := c.observers[self.Vantage]
+		if o == nil {
+			o = &observed{life: self.Life}
+			if !c.AllSamples {
+				o.native.Most, o.descriptors.Most, o.threads.Most = allSamples/4, allSamples/4, allSamples/4
+			}
+			c.observers[self.Vantage] = o
+		}
+		if self.Life != o.life {
+			o.life, o.restarts = self.Life, append(o.restarts, row.T.Hours())
+		}
+		o.native.Add(row.T.Hours(), float64(self.Native))
+		o.descriptors.Add(row.T.Hours(), float64(self.Descriptors))
+		o.threads.Add(row.T.Hours(), float64(self.Threads))
+	}
+}
+
+func (c *leakCheck) findings() []result.Finding {
+	var findings []result.Finding
+	for _, a := range c.watched {
+		findings = append(findings,
+			c.judgeAgent(a, result.Memory, &a.memory), c.judgeAgent(a, result.Descriptors, &a.descriptors),
+			c.judgeAgent(a, result.Threads, &a.threads), c.judgeAgent(a, result.Children, &a.children))
+		if a.Scrape != "" {
+			findings = append(findings, c.judgeAgent(a, result.SeriesCount, &a.metricSeries))
+		}
+	}
+	for _, vantage := range c.Header.Vantages {
+		if o := c.observers[vantage]; o != nil {
+			findings = append(findings,
+				c.judgeObserver(vantage, o, result.Memory, &o.native), c.judgeObserver(vantage, o, result.Descriptors, &o.descriptors),
+				c.judgeObserver(vantage, o, result.Threads, &o.threads))
+		}
+	}
+	return findings
+}
+
+func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.Series) result.Finding {
+	judged := leak.Case{Subject: a.Name, Metric: metric, Series: trend.Series{Restarts: a.restarts, Rests: c.restsOf(a.index)}}
+	if metric == result.Memory {
+		judged.Series.Budget = trend.Budget(a.Budget)
+		if judged.Series.Limit, judged.LimitFrom = float64(a.Limit), leak.Given; a.Limit == 0 {
+			judged.Series.Limit, judged.LimitFrom = float64(a.cgroupLimit), leak.Cgroup
+		}
+	}
+	f := c.judge(judged, samples, &a.scrapeTotals)
+	f.Advisory = metric != result.Memory
+	switch {
+	case f.Verdict == result.Fail:
+		f.Details = append(c.locate(a, metric), f.Details...)
+	case f.Verdict == result.Pass && a.blind != "":
+		f.Costs = nil
+		withhold(&f, a.Name+" "+a.blind, "Run it where it can see the workers: a leak for each GPU process cannot show otherwise.")
+	case f.Verdict == result.Inconclusive && samples.Count() < a.ticks/2 && a.unreadable != "":
+		f.Details = append(f.Details, "Samples are missing: "+a.unreadable+".")
+	}
+	return f
+}
+
+func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Metric, samples *series.Series) result.Finding {
+	judged := leak.Case{Subject: "NVML (" + vantage + " observer)", Metric: metric, Series: trend.Series{Restarts: o.restarts, Rests: c.restsOf(-1)}}
+	f := c.judge(judged, samples, &series.Series{})
+	f.Advisory = true
+	if f.Next = ""; f.Verdict == result.Fail {
+		f.Details = append(f.Details, "The observer does nothing but call NVML, and its own Go heap is not counted.")
+		f.Next = "Every monitor on this driver is likely to grow too: try another driver version."
+	}
+	return f
+}
+
+// judge leaves the warm-up out of the verdict, and keeps it in the chart.
+func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series) result.Finding {
+	judged.Start = c.Header.Started
+	judged.Series.Hours, judged.Series.Values = samples.Since(c.warmed.Hours())
+	f, fit := leak.Judge(judged)
+	hours, values := samples.Since(0)
+	if len(hours) == 0 {
+		return f
+	}
+	// A long series was thinned, and stands for more samples than it holds.
+	f.Samples = f.Samples * samples.Count() / len(hours)
+	most := leak.ChartPoints(5*len(c.watched) + 3*len(c.observers))
+	if c.AllSamples {
+		most = 0
+	}
+	chart, kept := leak.Chart(judged, hours, values, fit, most)
+	if f.Trigger != nil {
+		switch trend.Trigger(f.Trigger.Name) {
+		case trend.Process:
+			chart.Events = totalsAt(&c.processTotals, series.Pick(hours, kept))
+		case trend.Scrape:
+			chart.Events = totalsAt(scrapeTotals, series.Pick(hours, kept))
+		}
+	}
+	c.out.Series = append(c.out.Series, chart)
+	return f
+}
+
+func totalsAt(totals *series.Series, hours []float64) []float64 {
+	when, values := totals.Since(0)
+	at := make([]float64, len(hours))
+	for i, hour := range hours {
+		if after, _ := slices.BinarySearch(when, hour); after > 0 {
+			at[i] = values[after-1]
+		}
+	}
+	return at
+}

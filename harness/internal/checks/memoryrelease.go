@@ -1,0 +1,92 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// releaseSlack is a small part of any one context.
+const releaseSlack = 32 << 20
+
+// memoryRelease judges how the run ended: memory that is late but comes back
+// starves nobody for long.
+type memoryRelease struct {
+	*knowledge
+	evidence
+	baselines baselines
+	gpus      map[string]*release
+	exits     map[string]int
+}
+
+type release struct {
+	quietPolls int // since its last worker
+	heldPolls  int // in a row, among quiet ones
+	held       float64
+	after      string // the phase after which it first stayed
+	doubt      problem
+}
+
+func newMemoryRelease(k *knowledge) check {
+	return &memoryRelease{knowledge: k, baselines: baselines{}, gpus: map[string]*release{}, exits: map[string]int{}}
+}
+
+func (c *memoryRelease) observe(row *record.Row, v *view) {
+	if step := row.Worker; step != nil && c.workerByID[step.ID] != nil {
+		gpu := c.workerByID[step.ID].GPU
+		if c.gpus[gpu] == nil {
+			c.gpus[gpu] = &release{}
+		}
+		if c.gpus[gpu].quietPolls = 0; step.State == record.Stopping {
+			c.exits[cmp.Or(step.Exit, "clean")]++
+		}
+	}
+	if !c.measures(v) {
+		return
+	}
+	c.baselines.take(c.knowledge, v)
+	gpu, base := c.gpus[v.GPU], c.baselines[v.GPU]
+	if gpu == nil || v.changing || len(v.steady) > 0 {
+		return
+	}
+	if !base.known {
+		c.obstacle = noBaseline
+		return
+	}
+	strangers, _ := v.strangerBytes()
+	c.judged++
+	gpu.quietPolls++
+	if gpu.held = float64(v.Used) - strangers - base.unowned; gpu.held <= float64(releaseSlack+perProcessSlack*len(v.strangers)) {
+		gpu.heldPolls = 0
+		return
+	}
+	if gpu.heldPolls++; gpu.heldPolls == 1 && len(c.phases) > 0 {
+		gpu.after = c.phases[len(c.phases)-1].Name
+	}
+	gpu.doubt = base.doubt(c.knowledge, v)
+}
+
+func (c *memoryRelease) findings() []result.Finding {
+	for _, uuid := range slices.Sorted(maps.Keys(c.gpus)) {
+		switch gpu := c.gpus[uuid]; {
+		case gpu.heldPolls >= persistent && gpu.doubt.what == "":
+			c.fail(uuid, fmt.Sprintf("With every worker gone, %s still has %s more in use than before the run; memory first stayed behind after phase %s.",
+				uuid, words.Bytes(gpu.held), gpu.after), "See with gpusoak run idle-holders who has the device open; if nobody has, only a GPU reset or a reboot frees it.")
+		case gpu.heldPolls >= persistent:
+			c.obstacle = gpu.doubt
+		case (gpu.heldPolls > 0 || gpu.quietPolls == 0) && c.obstacle.what == "":
+			c.obstacle = cmp.Or(c.hurdle, problem{"NVML was not polled for long enough after the last worker ended", "Let the run finish, and see the driver-health finding."})
+		}
+	}
+	var ends []string
+	for _, manner := range slices.Sorted(maps.Keys(c.exits)) {
+		ends = append(ends, fmt.Sprintf("%d %s", c.exits[manner], manner))
+	}
+	passed := fmt.Sprintf("GPU memory was back within %s of its baseline after the workers ended (%s).", words.Bytes(float64(releaseSlack)), words.List(ends, "and"))
+	return []result.Finding{c.finding(record.MemoryReleaseCheck, record.Host, passed, problem{"no worker ran and ended", "Give a phase workers or churn."})}
+}

@@ -1,0 +1,220 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+const (
+	// A pause in sampling is a gap from this many intervals, and this long, on.
+	gapIntervals = 5
+	shortestGap  = record.Millis(3000)
+	// gapShare of a run in gaps is serious.
+	gapShare = 0.1
+	// failedShare of the workers may fail without the load being in doubt.
+	failedShare = 0.05
+	// reachedShare of a churn or scrape rate must be reached. Agents are
+	// judged by the load that ran, so a shortfall weakens the run and no more.
+	reachedShare = 0.5
+	// slowestPoll is the longest that an observer waits between polls.
+	slowestPoll = record.Millis(2000)
+)
+
+// runValid never fails: a run that went wrong shows nothing about the node.
+type runValid struct {
+	*knowledge
+	problems []problem
+
+	ticks, polls    gaps
+	workers, failed int
+	failure         string
+	loads           map[int]*load // by phase
+	order           []*load
+	current         *load
+	from            record.Millis
+}
+
+type problem struct{ what, next string }
+
+// load is what a phase asked for and got, over all its repeats.
+type load struct {
+	record.Phase
+	seconds         float64
+	wanted          int // steady workers
+	steady, churned int
+	scrapes         float64
+	jobUsedGPU      bool
+}
+
+type gaps struct {
+	last, longest, total record.Millis
+	count                int
+}
+
+func (g *gaps) take(now, interval record.Millis) {
+	if pause := now - g.last; g.count > 0 && pause > max(gapIntervals*interval, shortestGap) {
+		g.longest, g.total = max(g.longest, pause), g.total+pause
+	}
+	g.last = now
+	g.count++
+}
+
+func newRunValid(k *knowledge) check { return &runValid{knowledge: k, loads: map[int]*load{}} }
+
+func (c *runValid) add(what, next string) {
+	const most = 20
+	if p := (problem{what, next}); len(c.problems) < most && !slices.Contains(c.problems, p) {
+		c.problems = append(c.problems, p)
+	}
+}
+
+func (c *runValid) observe(row *record.Row, poll *view) {
+	switch {
+	case row.Tick != nil:
+		c.ticks.take(row.T, c.Header.Sample)
+	case poll != nil && poll.Vantage == record.Host:
+		c.polls.take(row.T, min(c.Header.Sample, slowestPoll))
+		if c.current != nil && poll.strangerGrew {
+			c.current.jobUsedGPU = true
+		}
+	case row.Phase != nil:
+		c.takeStage(row.Phase)
+	case row.Worker != nil:
+		c.takeWorker(row.Worker)
+	case row.Scrape != nil && c.current != nil:
+		c.current.scrapes++
+	case row.Event != nil:
+		c.takeEvent(row.Event)
+	}
+}
+
+func (c *runValid) takeStage(stage *record.Phase) {
+	if c.current != nil {
+		c.current.seconds += (c.now - c.from).Seconds()
+	}
+	if c.current, c.from = nil, c.now; !c.loaded() {
+		return
+	}
+	if c.loads[stage.Index] == nil {
+		c.loads[stage.Index] = &load{Phase: *stage}
+		c.order = append(c.order, c.loads[stage.Index])
+	}
+	c.current = c.loads[stage.Index]
+	c.current.wanted += stage.Workers
+}
+
+func (c *runValid) takeWorker(step *record.Worker) {
+	switch w := c.workerByID[step.ID]; {
+	case step.State == record.Ended:
+		if c.workers++; step.Error != "" {
+			if c.failed++; c.failed == 1 {
+				c.failure = step.Error
+			}
+		}
+	case step.State != record.Ready || w == nil || c.current == nil:
+	case w.Churn:
+		c.current.churned++
+	default:
+		c.current.steady++
+	}
+}
+
+func (c *runValid) takeEvent(e *record.Event) {
+	switch e.Kind {
+	case record.Damage:
+		c.add("part of the record is damaged ("+e.Text+")", "Run it again.")
+	case record.AgentBlind:
+		c.add(e.Subject+" "+e.Text, "Run the agent where it can see the workers.")
+	case record.JobFailed:
+		c.add(fmt.Sprintf("in phase %s %s", e.Subject, e.Text), "Make the job work first; its output is under "+record.LogDir+"/ in the run directory.")
+	case record.Unkillable:
+		c.add("a process could not be killed ("+e.Text+")", "It is most likely stuck in the driver: see dmesg.")
+	}
+}
+
+func (c *runValid) findings() []result.Finding {
+	c.takeStage(&record.Phase{})
+	before := c.problems
+	c.problems = nil
+	switch {
+	case c.Live:
+		c.add("it is still going", "Judge it again when it has ended.")
+	case c.End == nil:
+		c.add("it has no end: gpusoak was killed, or the machine went down", "Run it again to its end.")
+	case c.End.Cut != "":
+		c.add("it stopped early, as "+c.End.Cut, "Run it again to its end.")
+	}
+	c.problems = append(c.problems, before...)
+	c.weighLoad()
+	if len(c.watched) > 0 {
+		c.weighGaps("samples of the agents", &c.ticks, c.Header.Sample)
+	}
+	if record.JudgesNVML(c.Header.Checks) {
+		c.weighGaps("polls of NVML", &c.polls, slowestPoll)
+	}
+	f := result.Finding{Check: record.RunValidCheck, Subject: "run", Verdict: result.Pass, Summary: c.describe()}
+	if len(c.problems) > 0 {
+		f.Verdict, f.Summary, f.Next = result.Inconclusive, "The run cannot earn a pass: "+c.problems[0].what+".", c.problems[0].next
+		for _, p := range c.problems[1:] {
+			f.Details = append(f.Details, "Also, "+p.what+".")
+		}
+	}
+	return []result.Finding{f}
+}
+
+func (c *runValid) describe() string {
+	said := "The run finished after " + words.Seconds(c.now.Seconds())
+	if c.readied > 0 {
+		said += ", " + words.Count(c.readied, "worker") + " reached the GPU"
+	}
+	if c.failed > 0 {
+		said += fmt.Sprintf(" (%d failed: %s)", c.failed, c.failure)
+	}
+	return said + ", and sampling had no serious gap."
+}
+
+func (c *runValid) weighLoad() {
+	if float64(c.failed) > failedShare*float64(c.workers) {
+		c.add(fmt.Sprintf("%d of %s failed (%s)", c.failed, words.Count(c.workers, "worker"), c.failure), "Free the GPU, or ask for less of its memory.")
+	}
+	if !c.complete() {
+		return
+	}
+	scraped := 0
+	for _, a := range c.watched {
+		if a.Scrape != "" {
+			scraped++
+		}
+	}
+	for _, l := range c.order {
+		switch {
+		case float64(l.steady) < (1-failedShare)*float64(l.wanted):
+			c.add(fmt.Sprintf("only %d of the %d workers of phase %s reached the GPU", l.steady, l.wanted, l.Name), "Free the GPU, or ask for less of its memory.")
+		case l.Churn && l.churned == 0:
+			c.add("no process of phase "+l.Name+" reached the GPU", "Free the GPU, or ask for less of its memory.")
+		case float64(l.churned)+1 < reachedShare*l.ChurnRate*l.seconds:
+			c.add(fmt.Sprintf("phase %s churned %.2g processes a second, of the %.3g asked for", l.Name, float64(l.churned)/l.seconds, l.ChurnRate),
+				"Ask for a lower rate or for rate: max, or raise parallel.")
+		case l.Job && !l.jobUsedGPU:
+			c.add("the job of phase "+l.Name+" never used a GPU of this run", "Check that it runs on this node's GPUs.")
+		case !l.Warmup && l.scrapes+1 < reachedShare*l.ScrapeRate*l.seconds*float64(scraped) && l.scrapes < 2*l.seconds/c.Header.Sample.Seconds()*float64(scraped):
+			c.add(fmt.Sprintf("phase %s made %.2g scrapes a second, of the %.3g asked for", l.Name, l.scrapes/l.seconds/float64(scraped), l.ScrapeRate),
+				"The page is too slow for that rate: ask for a lower one.")
+		}
+	}
+}
+
+func (c *runValid) weighGaps(what string, g *gaps, interval record.Millis) {
+	if g.count == 0 {
+		c.add("there are no "+what, "See the run's events for the cause.")
+		return
+	}
+	if g.take(c.now, interval); float64(g.total) > gapShare*float64(c.now) {
+		c.add(fmt.Sprintf("%s are missing for %s of its %s (the longest gap is %s)", what, words.Seconds(g.total.Seconds()), words.Seconds(c.now.Seconds()), words.Seconds(g.longest.Seconds())),
+			"See the run's events; or the node was overloaded, or gpusoak was stopped.")
+	}
+}

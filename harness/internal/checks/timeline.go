@@ -1,0 +1,148 @@
+package checks
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
+	"github.com/gpusoak/gpusoak/harness/internal/trend"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+const (
+	// mostEvents bounds a result; like events are counted as one.
+	mostEvents = 200
+	// mostTotals bounds the running totals that are kept for charts.
+	mostTotals = 4096
+)
+
+// timeline is where the run is, and how much load it has had.
+type timeline struct {
+	now    record.Millis
+	stage  record.Phase
+	began  record.Millis // of the stage
+	warmed record.Millis // when the last warm-up phase ended
+
+	phases []result.Phase
+	rests  []rest
+	events []result.Event
+
+	readied    int     // workers that got their memory
+	processes  float64 // those, and the GPU processes of jobs
+	busy       float64 // seconds
+	allScrapes int
+	scrapes    map[int]float64 // by agent, those that were answered
+
+	processTotals series.Series
+}
+
+// rest has each agent's own count of scrapes.
+type rest struct {
+	trend.Rest
+	scrapes map[int]float64
+}
+
+func (t *timeline) loaded() bool {
+	return t.stage.Stage == record.Active || t.stage.Stage == record.Uncapped
+}
+
+func (t *timeline) take(row *record.Row) {
+	// Stopping an agent can take long, and is no part of the run's length.
+	if row.Event == nil || row.Event.Kind != record.Unkillable {
+		t.now = row.T
+	}
+	switch {
+	case row.Phase != nil:
+		t.close()
+		t.stage, t.began = *row.Phase, row.T
+		if t.loaded() {
+			name := t.stage.Name
+			if t.stage.Stage == record.Uncapped {
+				name += " (uncapped)"
+			}
+			t.phases = append(t.phases, result.Phase{Name: name, Repeat: t.stage.Repeat, Warmup: t.stage.Warmup, From: t.now.Seconds()})
+		}
+	case row.Scrape != nil && row.Scrape.Error == "":
+		if t.scrapes == nil {
+			t.scrapes = map[int]float64{}
+		}
+		t.allScrapes++
+		t.scrapes[row.Scrape.Agent]++
+		if t.loaded() {
+			t.phases[len(t.phases)-1].Scrapes++
+		}
+	case row.Event != nil:
+		t.note(*row.Event)
+	}
+}
+
+func (t *timeline) addProcess() {
+	t.processes++
+	t.processTotals.Most = mostTotals
+	t.processTotals.Add(t.now.Hours(), t.processes)
+	if t.loaded() {
+		t.phases[len(t.phases)-1].Processes++
+	}
+}
+
+// takeJobLoad counts a job's load by what the host's NVML saw, as a job, unlike
+// a worker, reports no truth.
+func (t *timeline) takeJobLoad(poll *view) {
+	if !t.stage.Job {
+		return
+	}
+	for range poll.newcomers {
+		t.addProcess()
+	}
+	if poll.Rates.Error == "" && t.stage.Workers == 0 && !t.stage.Churn {
+		t.busy += poll.sincePrevious.Seconds() * float64(min(poll.Busy, 100)) / 100
+	}
+}
+
+// close ends the stage at the time of the latest row.
+func (t *timeline) close() {
+	switch {
+	case t.loaded():
+		phase := &t.phases[len(t.phases)-1]
+		phase.To = t.now.Seconds()
+		if t.stage.Churn && phase.To > phase.From {
+			phase.ChurnRate = float64(max(0, phase.Processes-t.stage.Workers)) / (phase.To - phase.From)
+		}
+		if t.stage.Warmup {
+			t.warmed, t.rests = t.now, nil
+		}
+	case t.stage.Stage == record.Rest:
+		t.rests = append(t.rests, rest{scrapes: maps.Clone(t.scrapes), Rest: trend.Rest{
+			From: t.began.Hours(), To: t.now.Hours(), Phase: t.stage.Index, Repeat: t.stage.Repeat,
+			BusySeconds: t.busy, Processes: t.processes,
+		}})
+	}
+	t.stage = record.Phase{}
+}
+
+// restsOf gives the rests with an agent's scrapes; an index of -1 has none.
+func (t *timeline) restsOf(agent int) []trend.Rest {
+	rests := make([]trend.Rest, len(t.rests))
+	for i, r := range t.rests {
+		rests[i] = r.Rest
+		rests[i].Scrapes = r.scrapes[agent]
+	}
+	return rests
+}
+
+func (t *timeline) note(e record.Event) {
+	if e.Kind == record.AgentStarted {
+		return
+	}
+	alike := func(old result.Event) bool { return old.Kind == string(e.Kind) && old.Subject == e.Subject }
+	at := slices.IndexFunc(t.events, func(old result.Event) bool { return alike(old) && old.Text == e.Text })
+	if at < 0 && len(t.events) >= mostEvents {
+		at = slices.IndexFunc(t.events, alike)
+	}
+	if at >= 0 {
+		t.events[at].Count = max(1, t.events[at].Count) + 1
+		return
+	}
+	t.events = append(t.events, result.Event{At: t.now.Seconds(), Kind: string(e.Kind), Subject: e.Subject, Text: e.Text})
+}

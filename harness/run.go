@@ -1,0 +1,151 @@
+// Package harness runs scenarios and judges what they recorded, or logs that
+// the user already has.
+//
+// An error from this package means that gpusoak could not work. A node or an
+// agent that misbehaves is a finding in a result.
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/internal/keeper"
+	"github.com/gpusoak/gpusoak/harness/internal/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/runner"
+	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/scenarios"
+	"github.com/gpusoak/gpusoak/workloads"
+	"github.com/gpusoak/gpusoak/workloads/sim"
+)
+
+// ErrNoDriver is in the error of a run that needs a GPU on a node that has none.
+var ErrNoDriver = runner.ErrNoDriver
+
+// Config says what to run. Scenario, Dir and Executable are required.
+type Config struct {
+	Scenario   *scenarios.Scenario
+	Dir        string // the run directory; new or empty
+	Executable string // the gpusoak binary, which every child process is
+	Seed       uint64
+
+	GPUs       []string // NVML's indexes or UUIDs; empty is all that CUDA may use
+	OneGPU     bool     // take only the first of those
+	Driver     string   // nvidia (also when empty), sim or sim:VERSION
+	DriverRoot string   // where the NVIDIA driver is installed, if not at /
+	Faults     []string // to plant in the simulated driver
+	SimGPUs    int      // how many GPUs it has; zero is 1
+	Runtime    string   // auto (also when empty), process, namespace or docker
+
+	// Version and Rerun go into the record: that of gpusoak, and the command
+	// that repeats this run.
+	Version string
+	Rerun   []string
+
+	Notice   func(string)   // takes what a user should know before the run; may be nil
+	Progress func(Progress) // is called each second; may be nil
+}
+
+// Progress is the state of a run.
+type Progress struct {
+	Phase           string
+	Repeat, Repeats int // Repeat is from 1, and 0 in a phase that runs once
+	Elapsed         time.Duration
+	Planned         time.Duration // zero when a job decides the length
+	Processes       int           // workers that have reached a GPU
+	Agents          []AgentLevel
+}
+
+// AgentLevel is an agent's whole tree now.
+type AgentLevel struct {
+	Name      string
+	Bytes     int64
+	Processes int // zero when it is not running
+}
+
+// Run carries a scenario out, and judges the record that it wrote. When ctx
+// ends it tears down, and the result is marked incomplete. If the record could
+// be written only in part, there is both a result and an error.
+func Run(ctx context.Context, c Config) (*result.Result, error) {
+	config, err := c.forRunner()
+	if err != nil {
+		return nil, err
+	}
+	err = runner.Run(ctx, config)
+	if err != nil && !errors.Is(err, runner.ErrRecord) {
+		return nil, err
+	}
+	judged, judgeErr := Judge(c.Dir, JudgeOptions{})
+	return judged, errors.Join(err, judgeErr)
+}
+
+// Validate finds what is wrong with a config without looking at the node.
+func (c Config) Validate() error {
+	_, err := c.forRunner()
+	return err
+}
+
+func (c Config) forRunner() (runner.Config, error) {
+	config := runner.Config{
+		Scenario: c.Scenario, Dir: c.Dir, Executable: c.Executable, Version: c.Version, Rerun: c.Rerun, Seed: c.Seed,
+		GPUs: c.GPUs, OneGPU: c.OneGPU, DriverRoot: c.DriverRoot, Runtime: c.Runtime, Notice: c.Notice,
+		Progress: func(p runner.Progress) {
+			if c.Progress != nil {
+				c.Progress(progressOf(p))
+			}
+		},
+	}
+	if c.Notice == nil {
+		config.Notice = func(string) {}
+	}
+	if c.Scenario == nil || c.Dir == "" || c.Executable == "" {
+		return config, errors.New("a run needs a scenario, a directory and the path of the gpusoak binary")
+	}
+	switch c.Runtime {
+	case "", "auto", "process", "namespace", "docker":
+	default:
+		return config, fmt.Errorf("unknown runtime %q: use auto, process, namespace or docker", c.Runtime)
+	}
+	var err error
+	config.Sim, err = c.simulator()
+	return config, errors.Join(err, c.Scenario.Validate())
+}
+
+// simulator is nil for the node's own driver.
+func (c Config) simulator() (*sim.Config, error) {
+	kind, version, _ := strings.Cut(c.Driver, ":")
+	switch {
+	case kind == "sim" && c.DriverRoot != "":
+		return nil, errors.New("--driver-root is for a real driver, not for --driver sim")
+	case kind == "sim":
+		config := &sim.Config{Version: version, Faults: c.Faults, GPUs: c.SimGPUs}
+		return config, config.Validate()
+	case c.Driver != "" && c.Driver != "nvidia":
+		return nil, fmt.Errorf("unknown driver %q: use nvidia, sim, or sim:VERSION with one of %s", c.Driver, strings.Join(sim.Versions(), ", "))
+	case len(c.Faults) > 0 || c.SimGPUs != 0:
+		return nil, errors.New("--fault and --sim-gpus need --driver sim")
+	}
+	return nil, nil
+}
+
+func progressOf(p runner.Progress) Progress {
+	progress := Progress{Phase: p.Phase, Repeat: p.Repeat, Repeats: p.Repeats, Elapsed: p.Elapsed, Planned: p.Planned, Processes: p.Processes}
+	for _, level := range p.Agents {
+		progress.Agents = append(progress.Agents, AgentLevel(level))
+	}
+	return progress
+}
+
+// Serve is the main function of a run's child processes. The binary that
+// Config.Executable names calls it first, with its arguments, and goes on only
+// if it reports false.
+func Serve(args []string) (bool, error) {
+	if len(args) == 1 && args[0] == keeper.Role {
+		return true, keeper.Main(os.Stdin, os.Stdout)
+	}
+	return workloads.Serve(args, map[string]func(io.ReadWriter) error{observer.Role: observer.Main})
+}
