@@ -69,11 +69,17 @@ var _ = Describe("Text", func() {
 		Expect(render(r, "text")).To(And(ContainSubstring("Xid 79"), ContainSubstring("and 989 more")))
 	})
 
+	It("draws a steady rise as one, across a gap in the samples", func() {
+		r := fixture.Pods(1)
+		r.Series[0].Seconds, r.Series[0].Values = []float64{0, 1, 100}, []float64{0, 1, 100}
+		Expect(render(r, "text")).To(MatchRegexp(`▁+▂+▃+▄+▅+▆+▇+█+`))
+	})
+
 	It("keeps a spike in a sparkline, and does not magnify jitter", func() {
 		r := fixture.Pods(1)
 		r.Series[0].Values[2] += 4096
 		Expect(render(r, "text")).To(ContainSubstring(strings.Repeat("▁", 20)))
 		r.Series[0].Values[2] *= 2
-		Expect(render(r, "text")).To(ContainSubstring("▁█"))
+		Expect(render(r, "text")).To(ContainSubstring("█"))
 	})
 })

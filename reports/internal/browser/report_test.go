@@ -74,8 +74,8 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser")
 		p.Do(chromedp.MouseEvent("mouseMoved", 2, 2))
 		Eventually(p.Count).WithArguments(".readout:not(:empty)").Should(BeZero())
 
-		p.Do(chromedp.DragAndDropXY(box.X+box.Width*0.45, box.Y, box.X+box.Width*0.9, box.Y))
-		Eventually(readout).Should(HavePrefix("2026-03-08 05:30:00 UTC"))
+		p.Do(chromedp.DragAndDropXY(box.X+box.Width*0.52, box.Y, box.X+box.Width*0.9, box.Y))
+		Eventually(readout).Should(HavePrefix("2026-03-09 11:30:00 UTC"))
 		browser.Eval[bool](p, `document.querySelector("`+last+`").scrollIntoView(), true`)
 		Eventually(p.Count).WithArguments(last + " button:not([hidden])").Should(Equal(1))
 

@@ -63,7 +63,8 @@ func Sparklines(r *result.Result, cells int) table.Table {
 const leastRange = 0.01
 
 // sparkline spaces the points by time. A cell shows its highest value, and one
-// without a sample repeats the cell before.
+// without a sample lies on the line between its neighbours, so that a gap in a
+// steady rise does not look like a plateau.
 func sparkline(seconds, values []float64, cells int) string {
 	span := seconds[len(seconds)-1] - seconds[0]
 	heights := make([]float64, cells)
@@ -71,6 +72,9 @@ func sparkline(seconds, values []float64, cells int) string {
 	for cell := range heights {
 		end := seconds[0] + span*float64(cell+1)/float64(cells)
 		heights[cell] = last
+		if next > 0 && next < len(values) && seconds[next] > end {
+			heights[cell] += (values[next] - last) * (end - seconds[next-1]) / (seconds[next] - seconds[next-1])
+		}
 		for first := next; next < len(values) && (seconds[next] <= end || cell == cells-1); next++ {
 			last = values[next]
 			if next == first || last > heights[cell] {
@@ -78,14 +82,18 @@ func sparkline(seconds, values []float64, cells int) string {
 			}
 		}
 	}
-	low, high := slices.Min(heights), slices.Max(heights)
+	known := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+	if len(known) == 0 {
+		return ""
+	}
+	low, high := slices.Min(known), slices.Max(known)
 	height := max(high-low, leastRange*math.Abs(high))
 	blocks := []rune("▁▂▃▄▅▆▇█")
 	line := make([]rune, cells)
 	for cell, v := range heights {
 		line[cell] = blocks[0]
 		if share := (v - low) / height; share > 0 {
-			line[cell] = blocks[int(math.Round(share*float64(len(blocks)-1)))]
+			line[cell] = blocks[int(math.Round(min(share, 1)*float64(len(blocks)-1)))]
 		}
 	}
 	return string(line)

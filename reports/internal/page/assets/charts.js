@@ -27,7 +27,7 @@
     const {unit, label} = spec[name];
     const ticks = u => {
       const room = name === "x" ? u.width / (unit === "date" ? 120 : 90) : u.height / 38;
-      return units.ticks(unit, u.scales[name].min, u.scales[name].max, Math.max(room, 3));
+      return units.ticks(unit, u.scales[name].min, u.scales[name].max, Math.max(room, name === "x" ? 3 : 4.5));
     };
     return {
       font: overlays.font(), labelFont: overlays.font(), labelSize: 16, gap: 6,
