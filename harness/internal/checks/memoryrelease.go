@@ -75,7 +75,7 @@ func (c *memoryRelease) findings() []result.Finding {
 	for _, uuid := range slices.Sorted(maps.Keys(c.gpus)) {
 		switch gpu := c.gpus[uuid]; {
 		case gpu.heldPolls >= persistent && gpu.doubt.what == "":
-			c.fail(uuid, fmt.Sprintf("With every worker gone, %s still has %s more in use than before the run; memory first stayed behind after phase %s.",
+			c.fail(uuid, fmt.Sprintf("With every worker gone, %s still has %s more in use than before the run; that was first seen after phase %s.",
 				uuid, words.Bytes(gpu.held), gpu.after), "See with gpusoak run idle-holders who has the device open; if nobody has, only a GPU reset or a reboot frees it.")
 		case gpu.heldPolls >= persistent:
 			c.obstacle = gpu.doubt

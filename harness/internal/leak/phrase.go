@@ -103,7 +103,11 @@ func (p phraser) forecast() string {
 	if hours := p.Series.Hours; !p.Start.IsZero() && limit.Hours >= 48 && limit.Hours < 1e6 {
 		date = ", around " + p.Start.Add(time.Duration((hours[len(hours)-1]+limit.Hours)*float64(time.Hour))).Format(time.DateOnly)
 	}
-	return fmt.Sprintf("; at that rate it reaches its %s in %s (%s to %s)%s", name, words.Hours(limit.Hours), words.Hours(limit.HoursLow), latest, date)
+	when := words.Hours(limit.Hours)
+	if soonest := words.Hours(limit.HoursLow); soonest != latest {
+		when += fmt.Sprintf(" (%s to %s)", soonest, latest)
+	}
+	return fmt.Sprintf("; at that rate it reaches its %s in %s%s", name, when, date)
 }
 
 func (p phraser) stable() {

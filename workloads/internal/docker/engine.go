@@ -16,6 +16,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
 )
 
 // ownerLabel is on every container and image that gpusoak makes.
@@ -58,8 +59,10 @@ func Connect(ctx context.Context, owner string) (*Engine, error) {
 	// These are testcontainers' only switches. Its reaper is an image to pull.
 	os.Setenv("DOCKER_HOST", host)
 	os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
-	provider, err := testcontainers.NewDockerProvider(
-		testcontainers.WithDefaultBridgeNetwork("none"), testcontainers.WithLogger(log.New(io.Discard, "", 0)))
+	tclog.SetDefault(log.New(io.Discard, "", 0))
+	// Containers name their own network. With this, testcontainers makes none,
+	// which an engine without a bridge could not do.
+	provider, err := testcontainers.NewDockerProvider(testcontainers.WithDefaultBridgeNetwork("none"))
 	if err != nil {
 		api.Close()
 		return nil, fmt.Errorf("use the Docker engine at %s: %w", host, err)
