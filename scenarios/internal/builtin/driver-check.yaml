@@ -62,6 +62,7 @@ phases:
     churn: {rate: 2/s, parallel: 3, lifetime: 1500ms, memory: 256MiB, exits: [clean, sigterm, sigkill]}
 
 checks:
+  - leak # of NVML itself, in the observers
   - pid-listed
   - pid-namespace
   - process-memory

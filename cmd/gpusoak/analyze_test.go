@@ -1,0 +1,79 @@
+package main_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// podLog is two weeks of kubectl top, in which one pod gains 12 MiB a day.
+func podLog() string {
+	var log strings.Builder
+	start := time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
+	for _, day := range []int{0, 1, 3, 4, 7, 9, 12, 14} {
+		fmt.Fprintf(&log, "%s\n$ kubectl top pod\nexporter-a 8m %dMi\nengine-b 1m 20Mi\n", start.AddDate(0, 0, day).Format(time.UnixDate), 150+12*day)
+	}
+	return log.String()
+}
+
+var _ = Describe("analyze", func() {
+	It("judges each series of a pasted log, and says what it took the file for", func() {
+		file := writeFile("top.txt", podLog())
+		analysis := invoke("analyze", file, "--limit", "512Mi", "--format", "json")
+		Expect(analysis.code()).To(Equal(1))
+		r := analysis.printed()
+		Expect(r.Sources).To(ConsistOf(And(HaveField("Name", file), HaveField("Format", ContainSubstring("kubectl")), HaveField("Samples", 16))))
+		Expect(r.Findings).To(ContainElement(And(HaveField("Subject", "engine-b"), HaveField("Verdict", result.Pass))))
+		f := r.finding("leak memory")
+		Expect(f).To(And(HaveField("Subject", "exporter-a"), HaveField("Source", file), HaveField("Samples", 8)))
+		Expect(f.PerHour.Value).To(BeNumerically("~", 512<<10, 10<<10))
+		Expect(f.Summary).To(ContainSubstring("limit in 16 days"))
+		Expect(f.Summary).To(ContainSubstring("around 2026-04-01"))
+	})
+
+	It("reads gzip from standard input, and tolerates what a budget does", func() {
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		fmt.Fprint(packer, podLog())
+		Expect(packer.Close()).To(Succeed())
+		Expect(launch(func(cmd *exec.Cmd) { cmd.Stdin = &packed }, "analyze", "-", "--budget", "20MiB/d").code()).To(Equal(0))
+	})
+
+	It("names a bad file and judges the rest, but cannot pass", func() {
+		good, bad := writeFile("top.txt", podLog()), writeFile("notes.txt", "nothing to see\n")
+		leaking := invoke("analyze", bad, good)
+		Expect(leaking.code()).To(Equal(1))
+		Expect(leaking.stderr()).To(ContainSubstring(bad))
+		Expect(leaking.stdout()).To(ContainSubstring("exporter-a leaks memory"))
+		tolerated := invoke("analyze", bad, good, "--budget", "20MiB/d", "--format", "json")
+		Expect(tolerated.code()).To(Equal(2))
+		Expect(tolerated.printed().Verdict).To(Equal(result.Inconclusive))
+	})
+
+	It("asks for --interval when a log has no times", func() {
+		file := writeFile("top.txt", "NAME CPU(cores) MEMORY(bytes)\n"+strings.Repeat("pod 1m 64Mi\n", 12))
+		Expect(invoke("analyze", file).stderr()).To(ContainSubstring("--interval"))
+		Expect(invoke("analyze", file, "--interval", "1h").code()).To(Equal(0))
+	})
+
+	It("does not pass a log whose only series is too short to judge", func() {
+		Expect(invoke("analyze", writeFile("fds.csv", "elapsed_s,fds\n0,4\n1,5\n2,6\n")).code()).To(Equal(3))
+	})
+
+	It("saves its reports, and gives every sample as CSV", func() {
+		dir := filepath.Join(newDir(), "out")
+		analysis := invoke("analyze", writeFile("top.txt", podLog()), "--out", dir, "--format", "csv")
+		Expect(analysis.code()).To(Equal(1))
+		Expect(bytes.Count(analysis.Out.Contents(), []byte("\n"))).To(Equal(1 + 16))
+		Expect(filepath.Join(dir, "report.html")).To(BeARegularFile())
+	})
+})

@@ -1,0 +1,52 @@
+// subject MODE...: a program to watch. Ten times a second it does what each MODE says.
+// "fork" moves the modes after it into a child, and "daemon" into an orphan.
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void *idle(void *unused) {
+  for (;;) pause();
+  return unused;
+}
+
+static void touch(size_t bytes) { memset(malloc(bytes), 1, bytes); }
+
+static void act(const char *mode) {
+  pthread_t thread;
+  if (!strcmp(mode, "memory")) touch(64 << 10);
+  if (!strcmp(mode, "gorge")) touch(4 << 20);
+  if (!strcmp(mode, "fds")) open("/dev/null", O_RDONLY);
+  if (!strcmp(mode, "threads")) pthread_create(&thread, NULL, idle, NULL);
+  if (!strcmp(mode, "zombies") && fork() == 0) _exit(0);
+  if (!strcmp(mode, "sawtooth")) {
+    char *block = mmap(NULL, 8 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(block, 1, 8 << 20);
+    usleep(30000);
+    munmap(block, 8 << 20);
+  }
+  if (!strcmp(mode, "terminal") && !isatty(STDOUT_FILENO)) {
+    puts("this needs a terminal");
+    exit(9);
+  }
+}
+
+int main(int argc, char **argv) {
+  int first = 1;
+  for (; first < argc; first++) {
+    if (!strcmp(argv[first], "daemon")) {
+      if (fork()) return 0;
+      setsid();
+    } else if (!strcmp(argv[first], "fork")) {
+      if (fork()) idle(NULL);
+    } else {
+      break;
+    }
+  }
+  for (;; usleep(100000))
+    for (int i = first; i < argc; i++) act(argv[i]);
+}
