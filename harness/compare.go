@@ -1,0 +1,123 @@
+package harness
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gpusoak/gpusoak/harness/internal/compare"
+	"github.com/gpusoak/gpusoak/harness/internal/history"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/stored"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// Compare says what got worse from one run to another. Each path is whatever
+// Judge opens, or a result.json. Records are judged afresh, so that both runs
+// are held to the same rules.
+func Compare(oldPath, newPath string) (*result.Comparison, error) {
+	before, oldErr := loadResult(oldPath, stored.Result)
+	after, newErr := loadResult(newPath, stored.Result)
+	if err := errors.Join(oldErr, newErr); err != nil {
+		return nil, err
+	}
+	return compare.Runs(result.Entry{Path: oldPath, Result: before}, result.Entry{Path: newPath, Result: after}), nil
+}
+
+// History says whether the newest of the runs is worse than those before. Paths
+// are as for Compare, but a run that has ended is taken at its stored result. If
+// only some can be read, there is both a history that cannot pass and an error.
+func History(paths []string) (*result.History, error) {
+	// Judging a long record takes much memory, so few are read at once.
+	const mostAtOnce = 4
+	results, errs := make([]*result.Result, len(paths)), make([]error, len(paths))
+	var group errgroup.Group
+	group.SetLimit(min(mostAtOnce, runtime.GOMAXPROCS(0)))
+	for i, path := range paths {
+		group.Go(func() error {
+			results[i], errs[i] = loadBrief(path)
+			return errs[i]
+		})
+	}
+	_ = group.Wait() // errs has them all
+	var entries []result.Entry
+	var unread []history.Unread
+	for i, path := range paths {
+		if errs[i] != nil {
+			unread = append(unread, history.Unread{Path: path, Err: errs[i]})
+		} else {
+			entries = append(entries, result.Entry{Path: path, Result: results[i]})
+		}
+	}
+	if len(entries) == 0 {
+		return nil, errors.Join(append(errs, errors.New("there is no run to make a history of"))...)
+	}
+	return history.Of(entries, unread), errors.Join(errs...)
+}
+
+// Matrix tabulates one scenario's runs, which were on the first of the driver
+// versions, in order. A version that was never reached is inconclusive.
+func Matrix(scenario string, versions []string, runs []result.Entry) *result.Matrix {
+	return compare.Matrix(scenario, versions, runs)
+}
+
+func storedResultPath(dir string) string { return filepath.Join(dir, "result.json") }
+
+func loadBrief(path string) (*result.Result, error) {
+	if run, err := record.Open(path); err == nil && !run.Live {
+		// A stored result that is missing, damaged or from before the end only costs time.
+		if r, err := loadResult(storedResultPath(path), stored.Brief); err == nil && !r.Provisional && history.Started(r).Equal(run.Header.Started) {
+			return r, nil
+		}
+	}
+	r, err := loadResult(path, stored.Brief)
+	switch {
+	case err != nil:
+		return nil, err
+	case history.Started(r).IsZero():
+		return nil, fmt.Errorf("%s has no date, so it has no place in a history: use gpusoak compare", path)
+	case r.Run != nil:
+		r.Series, r.Phases, r.Events = nil, nil, nil
+	}
+	return r, nil
+}
+
+func loadResult(path string, decode func([]byte) (*result.Result, error)) (*result.Result, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		// What analyze saves has a result and no record.
+		_, noRecord := os.Stat(filepath.Join(path, record.HeaderFile))
+		if _, noResult := os.Stat(storedResultPath(path)); noRecord != nil && noResult == nil {
+			return loadResult(storedResultPath(path), decode)
+		}
+		return Judge(path, JudgeOptions{})
+	}
+	content := bufio.NewReader(file)
+	if start, _ := content.Peek(content.Size()); !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+		r, err := Judge(path, JudgeOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("%s is not a result.json, and does not open as a run: %w", path, err)
+		}
+		return r, nil
+	}
+	data, err := io.ReadAll(content)
+	if err != nil {
+		return nil, err
+	}
+	r, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return r, nil
+}

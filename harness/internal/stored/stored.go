@@ -1,0 +1,67 @@
+// Package stored reads a result.json back, and refuses whatever is not one.
+package stored
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// skipped passes over a value without building it.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// Result decodes a whole result.
+func Result(data []byte) (*result.Result, error) {
+	var file struct {
+		result.Result
+		Kind string `json:"kind"`
+	}
+	err := json.Unmarshal(data, &file)
+	return vet(&file.Result, file.Kind, err)
+}
+
+// Brief leaves out a run's series, phases and events, which are nearly all of a
+// long one's result. An analysis keeps its series: they alone say when it was.
+func Brief(data []byte) (*result.Result, error) {
+	var file struct {
+		result.Result
+		Kind   string  `json:"kind"`
+		Series skipped `json:"series"`
+		Phases skipped `json:"phases"`
+		Events skipped `json:"events"`
+	}
+	err := json.Unmarshal(data, &file)
+	if err == nil && file.Run == nil {
+		return Result(data)
+	}
+	return vet(&file.Result, file.Kind, err)
+}
+
+// vet looks at the version first: a newer result may not fit these types.
+func vet(r *result.Result, kind string, err error) (*result.Result, error) {
+	var syntax *json.SyntaxError
+	switch {
+	case errors.As(err, &syntax):
+		return nil, fmt.Errorf("it is not whole JSON: %w", err)
+	case kind == "comparison" || kind == "history" || kind == "matrix":
+		return nil, fmt.Errorf("it is a %s, and not the result of one run: name the runs themselves", kind)
+	case r.Version > result.Version:
+		return nil, fmt.Errorf("it has format version %d and this gpusoak reads up to %d: use a newer gpusoak", r.Version, result.Version)
+	case r.Version < 1 || !known(r.Verdict):
+		return nil, errors.New("it is not a gpusoak result: it lacks a version or a verdict")
+	case err != nil:
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	case slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Check == "" || !known(f.Verdict) }):
+		return nil, errors.New("it is damaged: a finding lacks its check or its verdict")
+	}
+	return r, nil
+}
+
+func known(v result.Verdict) bool {
+	return v == result.Pass || v == result.Fail || v == result.Inconclusive
+}

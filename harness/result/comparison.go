@@ -1,0 +1,57 @@
+package result
+
+// Comparison is a new run set against an old one.
+type Comparison struct {
+	Version int    `json:"version"`
+	Kind    string `json:"kind"` // "comparison", which tells its JSON from a result's
+	// Verdict is Fail when something got worse, whatever the runs' own verdicts are.
+	Verdict   Verdict  `json:"verdict"`
+	Simulated bool     `json:"simulated"` // either run was
+	Findings  []Change `json:"findings"`
+
+	Differences []Difference `json:"differences,omitempty"`
+	Pairs       []Pair       `json:"pairs,omitempty"`
+	Old         Entry        `json:"old"`
+	New         Entry        `json:"new"`
+}
+
+// Entry is a result with the path that it came from.
+type Entry struct {
+	Path   string  `json:"path"`
+	Result *Result `json:"result"`
+}
+
+// Change is a finding about what a run shows that earlier ones did not. Its
+// verdict follows from its direction.
+type Change struct {
+	Direction Direction `json:"direction"`
+	Finding
+}
+
+// Direction is the way in which something changed.
+type Direction string
+
+// Worse fails, Unsettled is inconclusive, and the others pass.
+const (
+	Worse     Direction = "worse"
+	Unsettled Direction = "unsettled" // it may be worse
+	Failing   Direction = "failing"   // as it was before
+	Noted     Direction = "noted"     // accepted, or with too little evidence to count
+	Better    Direction = "better"
+	Same      Direction = "same"
+)
+
+// Difference is a fact of the node, the run or an agent that two runs do not share.
+type Difference struct {
+	Fact string `json:"fact"`
+	Old  string `json:"old"` // empty when the run lacks it
+	New  string `json:"new"`
+}
+
+// Pair is the findings of two runs on one question. One of them may be nil.
+type Pair struct {
+	Old *Finding `json:"old,omitempty"`
+	New *Finding `json:"new,omitempty"`
+	// PerHour is the new growth less the old, when both were measured.
+	PerHour *Interval `json:"per_hour,omitempty"`
+}
