@@ -83,6 +83,20 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 		Expect(strings.TrimPrefix(rows[1][1], "'")).To(Equal(shown + "monitor"))
 	})
 
+	It("is as harmless in a comparison, a history and a matrix", func() {
+		for kind, write := range overviews {
+			for _, format := range reports.OverviewFormats() {
+				out := write(name, format)
+				Expect(utf8.ValidString(out)).To(BeTrue(), kind)
+				Expect(strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) })).To(Equal(-1), kind)
+			}
+			Expect(json.Valid([]byte(write(name, "json")))).To(BeTrue(), kind)
+			Expect(parseJUnit(write(name, "junit")).Cases[0].Name).To(ContainSubstring(shown+"exporter"), kind)
+			Expect(markup(write(name, "markdown"))).To(Equal(markup(write("x", "markdown"))), kind)
+			Expect(elements(write(name, "html"))).To(Equal(elements(write("x", "html"))), kind)
+		}
+	})
+
 	It("adds no markup to Markdown", func() {
 		Expect(markup(render(named(name), "markdown"))).To(Equal(ordinaryMarkup()))
 	})

@@ -55,6 +55,10 @@ func Write(w io.Writer, r *result.Result, o Options) error {
 	default:
 		return fmt.Errorf("write report: unknown format %q; use one of %s", o.Format, strings.Join(Formats(), ", "))
 	}
+	return finish(out, format, err)
+}
+
+func finish(out *bufio.Writer, format string, err error) error {
 	if err = cmp.Or(err, out.Flush()); err != nil {
 		return fmt.Errorf("write %s report: %w", format, err)
 	}

@@ -58,18 +58,26 @@ type outcome struct {
 // strings that package plain has made harmless.
 func JUnit(w io.Writer, r *result.Result, inconclusiveFails bool) error {
 	suite := describe(r)
-	// Many viewers show nothing but class and name, so the class carries the warning.
-	class := "gpusoak."
-	if r.Simulated {
-		class += "simulated."
-	}
+	class := classPrefix(r.Simulated)
 	for _, f := range digest.Sorted(r.Findings) {
 		suite.add(findingCase(class, f, inconclusiveFails))
 	}
 	for _, s := range digest.Unreadable(r) {
 		suite.add(testCase{Class: class + "read", Name: s.Name, Error: &outcome{Message: s.Error, Type: "unreadable", Text: s.Error}})
 	}
-	encoded, err := xml.MarshalIndent(testSuites{Name: "gpusoak", totals: suite.totals, Suite: suite}, "", "  ")
+	return suite.write(w)
+}
+
+// classPrefix carries the warning, since many viewers show nothing but class and name.
+func classPrefix(simulated bool) string {
+	if simulated {
+		return "gpusoak.simulated."
+	}
+	return "gpusoak."
+}
+
+func (s *testSuite) write(w io.Writer) error {
+	encoded, err := xml.MarshalIndent(testSuites{Name: "gpusoak", totals: s.totals, Suite: *s}, "", "  ")
 	if err != nil {
 		return err
 	}

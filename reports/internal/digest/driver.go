@@ -13,11 +13,13 @@ func driverOf(r *result.Result) *result.Driver {
 	return cmp.Or(r.Driver, &result.Driver{})
 }
 
+const namespacesNote = "Whose PIDs each call gives, from each vantage. \"none\" means that it names no worker."
+
 // Namespaces has a row for each NVML call and a column for each vantage.
 func Namespaces(r *result.Result) table.Table {
 	t := table.Table{
 		Title:   "PID namespaces",
-		Note:    "Whose PIDs each call gives, from each vantage. \"none\" means that it names no worker.",
+		Note:    namespacesNote,
 		Columns: []table.Column{table.Words("Call")},
 	}
 	var calls, vantages []string

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/reports/internal/table"
 )
 
 // Status is how a finding is shown: its verdict, unless the scenario accepts it
@@ -104,9 +105,11 @@ func Unreadable(r *result.Result) []result.Source {
 func Headline(r *result.Result) string { return Tally(r) + Qualifiers(r) }
 
 // Qualifiers is the caveats as a suffix, such as " (simulated)", or nothing.
-func Qualifiers(r *result.Result) string {
+func Qualifiers(r *result.Result) string { return qualifiers(Caveats(r)) }
+
+func qualifiers(caveats []table.Fact) string {
 	var labels []string
-	for _, caveat := range Caveats(r) {
+	for _, caveat := range caveats {
 		labels = append(labels, strings.ToLower(caveat.Label))
 	}
 	return around(" (", Join(", ", labels...), ")")

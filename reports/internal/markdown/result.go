@@ -43,8 +43,12 @@ func Result(r *result.Result) string {
 }
 
 func finding(r *result.Result, f result.Finding) string {
-	markup := "### " + digest.Of(f).Label() + " " + Escape(digest.Join(" in ", digest.Title(f), digest.Origin(r, f.Source))) +
-		"\n\n" + Escape(f.Summary) + "\n\n"
+	return "### " + digest.Of(f).Label() + " " + Escape(digest.Join(" in ", digest.Title(f), digest.Origin(r, f.Source))) + explain(f)
+}
+
+// explain is what follows a finding's heading.
+func explain(f result.Finding) string {
+	markup := "\n\n" + Escape(f.Summary) + "\n\n"
 	for _, detail := range f.Details {
 		markup += "- " + Escape(detail) + "\n"
 	}

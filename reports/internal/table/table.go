@@ -15,6 +15,7 @@ type Table struct {
 type Column struct {
 	Name    string
 	Numeric bool
+	Verdict bool // its cells may be statuses, to be drawn as such
 }
 
 // Words is a column that is set flush left.
@@ -22,6 +23,9 @@ func Words(name string) Column { return Column{Name: name} }
 
 // Numbers is a column that is set flush right.
 func Numbers(name string) Column { return Column{Name: name, Numeric: true} }
+
+// Verdicts is a column of statuses.
+func Verdicts(name string) Column { return Column{Name: name, Verdict: true} }
 
 // Add appends a row, with a cell for each column.
 func (t *Table) Add(cells ...string) {

@@ -129,7 +129,11 @@ func (p *Printer) row(style Style, heads []table.Column, widths []int, cells []s
 			if i < len(lines) {
 				part = lines[i]
 			}
-			if fill := spaces(widths[c] - columns(part)); heads[c].Numeric {
+			fill := spaces(widths[c] - columns(part))
+			if status := digest.StatusNamed(part); heads[c].Verdict && status != nil {
+				part = p.Paint(StyleOf(*status), part)
+			}
+			if heads[c].Numeric {
 				line += spaces(gutter) + fill + part
 			} else {
 				line += spaces(gutter) + part + fill

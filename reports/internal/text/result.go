@@ -58,6 +58,10 @@ func finding(p *Printer, r *result.Result, f result.Finding) {
 	status := digest.Of(f)
 	p.Line("")
 	p.Hang(0, StyleOf(status), status.Label()+"  ", digest.Join(" in ", digest.Title(f), digest.Origin(r, f.Source)))
+	explain(p, f)
+}
+
+func explain(p *Printer, f result.Finding) {
 	p.Hang(findingIndent, Normal, "", f.Summary)
 	for _, detail := range f.Details {
 		p.Hang(findingIndent, Normal, "- ", detail)

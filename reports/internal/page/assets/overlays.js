@@ -74,8 +74,9 @@ const overlays = (() => {
   function guide(ctx, kind, points) {
     if (kind !== "band") return line(ctx, points, colour(kind), DASHES[kind]);
     path(ctx, points);
-    ctx.fillStyle = colour("band");
-    ctx.fill();
+    // Behind the traces, so that it does not tint them.
+    Object.assign(ctx, {fillStyle: colour("band"), globalCompositeOperation: "destination-over"}).fill();
+    ctx.globalCompositeOperation = "source-over";
   }
 
   const mark = (ctx, x, height) => line(ctx, [[x, 0], [x, height]], colour("ink"), DASHES.mark, 1);
