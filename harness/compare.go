@@ -107,7 +107,7 @@ func loadResult(path string, decode func([]byte) (*result.Result, error)) (*resu
 	if start, _ := content.Peek(content.Size()); !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		r, err := Judge(path, JudgeOptions{})
 		if err != nil {
-			return nil, fmt.Errorf("%s is not a result.json, and does not open as a run: %w", path, err)
+			return nil, fmt.Errorf("%w (nor is it a result.json)", err)
 		}
 		return r, nil
 	}

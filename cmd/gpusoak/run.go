@@ -28,10 +28,12 @@ A run never falls back to the simulated driver by itself.`,
   gpusoak run agent-leak --tty -- nvitop
   gpusoak run driver-check --out before-upgrade
   gpusoak run driver-check --driver sim:560.35.03
+  gpusoak run driver-check --driver sim:all
   gpusoak run idle-holders -- python train.py`,
 		ValidArgsFunction: completeScenario,
 	}
 	soak.bind(cmd)
+	drivers := bindDriverList(cmd)
 	agents.bind(cmd)
 	durationFlag(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
 	cmd.Flags().StringArrayVar(&ignore, "ignore", nil, "excuse idle holders whose command line matches `REGEX`; may be repeated")
@@ -53,7 +55,7 @@ A run never falls back to the simulated driver by itself.`,
 		if err := soak.prepare(a, cmd, s); err != nil {
 			return err
 		}
-		return a.soakAndPrint(&soak)
+		return drivers.soakAndPrint(a, &soak)
 	}
 	return cmd
 }

@@ -72,7 +72,7 @@ func Shift(p result.Pair, where string) result.Change {
 	if p.New == nil {
 		summary += "."
 	} else {
-		summary += ": " + p.New.Summary
+		summary += ". " + p.New.Summary
 	}
 	c := Say(direction(was, is, about.Advisory), about.Check, about, summary)
 	if was == result.Fail && (p.New == nil || p.Old.Summary != p.New.Summary) {

@@ -17,7 +17,8 @@ func Matrix(m *result.Matrix) Overview {
 	}
 	runs := table.Table{Title: "Runs", Columns: []table.Column{table.Words("Driver"), table.Verdicts("Verdict"), table.Words("Findings"), table.Words("Directory")}}
 	var counts [Pass + 1]int
-	for _, r := range m.Runs {
+	for i, r := range m.Runs {
+		last := r.Path != "" && (i+1 == len(m.Runs) || m.Runs[i+1].Path == "")
 		counts[OfVerdict(r.Verdict)]++
 		findings, tally := r.Findings, Tally(&result.Result{Findings: r.Findings})
 		if r.Path == "" {
@@ -26,7 +27,7 @@ func Matrix(m *result.Matrix) Overview {
 		runs.Add(r.Driver, OfVerdict(r.Verdict).String(), tally, r.Path)
 		for _, f := range findings {
 			// Once a run is cut off, all that it would have passed is inconclusive for that one reason.
-			cutOff := !m.Complete && Of(f) == Inconclusive && r.Path != "" && f.Check != "run-valid"
+			cutOff := !m.Complete && last && Of(f) == Inconclusive && f.Check != "run-valid"
 			o.Items = append(o.Items, Item{Finding: f, Status: Of(f), Label: Of(f).String(), Title: r.Driver + " " + Title(f), Quiet: Of(f) >= Advisory || cutOff})
 		}
 	}

@@ -32,7 +32,7 @@ func overview(w io.Writer, o digest.Overview, panels []panel) error {
 		frame.Links = append(frame.Links, page.Link{ID: "charts", Label: "Charts"})
 	}
 	if len(content.Tables) > 0 {
-		frame.Links = append(frame.Links, page.Link{ID: "tables", Label: "Tables"})
+		frame.Links = append(frame.Links, page.Link{ID: "details", Label: "Details"})
 	}
 	return page.Write(w, frame, overviewBody, content)
 }

@@ -4,6 +4,7 @@ const overlays = (() => {
   const DASHES = {trend: [7, 4], forecast: [2, 4], limit: [12, 3, 2, 3], reference: [4, 3], mark: [2, 2]};
   const TRACE_DASHES = [[], [6, 3], [2, 2], [8, 2, 2, 2], [1, 4]];
   const STRIP = 16; // pixels above the plot for the names of spans
+  const MARK_ROWS = 3; // of labels, so that close marks keep theirs
   const NARROWEST_SPAN = 5; // pixels; narrower ones would only make a moiré
 
   const colour = name => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
@@ -93,15 +94,16 @@ const overlays = (() => {
     const place = (x, y) => [u.valToPos(x, "x"), u.valToPos(y, "y")];
     paint(u, 0, (ctx, width, height) => {
       for (const g of spec.guides ?? []) guide(ctx, g.kind, g.x.map((x, i) => place(x, g.y[i])));
-      let free = 0;
+      const free = Array(MARK_ROWS).fill(0); // where each row of labels ends
       const marks = (spec.marks ?? []).flatMap(m => m.at.map(at => ({label: m.label, x: u.valToPos(at, "x")})));
       for (const {label, x} of marks.filter(m => m.x >= 0 && m.x <= width).sort((a, b) => a.x - b.x)) {
         mark(ctx, x, height);
         const size = ctx.measureText(label).width, left = x + size + 4 > width ? x - size - 4 : x + 4;
-        if (left < free) continue;
+        const row = free.findIndex(end => end <= left);
+        if (row < 0) continue;
         ctx.fillStyle = colour("ink");
-        ctx.fillText(label, left, height - 8);
-        free = left + size + 8;
+        ctx.fillText(label, left, height - 8 - 13 * row);
+        free[row] = left + size + 8;
       }
       spec.traces.forEach((trace, t) => {
         const stroke = traceColour(t), radius = spec.at.length > 200 ? 1.5 : 3 + 3.5 * Math.min(t % 5, 2);

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpusoak/gpusoak/harness"
+	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/reports"
+)
+
+// overviewFlags are those of the commands that read several runs.
+type overviewFlags struct {
+	output
+	dir string
+}
+
+func (f *overviewFlags) bind(cmd *cobra.Command) {
+	f.output.bind(cmd, reports.OverviewFormats())
+	cmd.Flags().StringVar(&f.dir, "out", "", "also save "+resultFile+" and the reports in a new or empty `DIR`")
+}
+
+// deliver prints a report, and saves it if --out asks for that.
+func (f *overviewFlags) deliver(a *app, verdict result.Verdict, write func(io.Writer, reports.Options) error) error {
+	if err := a.printOverview(&f.output, verdict, write); err != nil || f.dir == "" {
+		return err
+	}
+	if err := makeEmptyDir(f.dir); err != nil {
+		return err
+	}
+	return save(f.dir, write)
+}
+
+// printOverview is print for a report about several runs.
+func (a *app) printOverview(o *output, verdict result.Verdict, write func(io.Writer, reports.Options) error) error {
+	a.exit = o.code(verdict)
+	if err := write(a.stdout, o.options(a.stdout)); !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.EIO) {
+		return err
+	}
+	return nil
+}
+
+func (a *app) compareCommand() *cobra.Command {
+	var flags overviewFlags
+	cmd := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "Say what got worse from one run to another",
+		Long: `Set two runs side by side, as the gate for a driver upgrade or an agent's new
+release. OLD and NEW are run directories, bundles or result.json files.
+
+It exits 1 for a new failure, a leak that is faster or a memory level that rose;
+3 when a pass became inconclusive or absent, or the runs cannot be compared; and
+otherwise 0, even if both runs fail in the same way.`,
+		Example: `  gpusoak compare before-upgrade after-upgrade
+  gpusoak compare v1.3.1/result.json v1.3.2/result.json --out comparison`,
+		Args: needs("two runs, the old and the new", 2, 2),
+	}
+	flags.bind(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		c, err := harness.Compare(args[0], args[1])
+		if err != nil {
+			return err
+		}
+		return flags.deliver(a, c.Verdict, func(w io.Writer, o reports.Options) error { return reports.WriteComparison(w, c, o) })
+	}
+	return cmd
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpusoak/gpusoak/harness"
+	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/reports"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	var flags overviewFlags
+	cmd := &cobra.Command{
+		Use:   "history RUN…",
+		Short: "Follow leak rates, memory levels and NVML's latency across many runs",
+		Long: `Order runs by their start, follow each agent's leak rate and memory level and
+NVML's latency, and mark where the driver or an agent changed version. Each RUN
+is a run directory, a bundle or a result.json.
+
+It exits 1 when the newest run is worse than those before by more than they
+scatter, and 3 when there are fewer than three runs or the newest is unsettled.`,
+		Example: `  gpusoak history gpusoak-runs/*-nightly
+  gpusoak history nights/*/result.json --format html > history.html`,
+		Args: needs("one or more runs", 1, -1),
+	}
+	flags.bind(cmd)
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		h, unread := harness.History(paths)
+		if h == nil {
+			return unread
+		}
+		err := flags.deliver(a, h.Verdict, func(w io.Writer, o reports.Options) error { return reports.WriteHistory(w, h, o) })
+		// As in analyze, a failure outranks what could not be read.
+		if unread != nil && h.Verdict == result.Fail {
+			a.complain(unread)
+			return err
+		}
+		return errors.Join(unread, err)
+	}
+	return cmd
+}
