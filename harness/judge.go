@@ -1,6 +1,10 @@
 package harness
 
 import (
+	"fmt"
+	"os"
+
+	"github.com/gpusoak/gpusoak/harness/internal/bundle"
 	"github.com/gpusoak/gpusoak/harness/internal/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -15,12 +19,26 @@ type JudgeOptions struct {
 	AllSamples bool
 }
 
-// Judge judges the run in dir, finished or not.
-func Judge(dir string, options JudgeOptions) (*result.Result, error) {
-	stored, err := record.Open(dir)
+// Judge judges a run, finished or not. The path is that of its directory, or
+// of an archive made by [Bundle], which is read in place and never unpacked.
+func Judge(path string, options JudgeOptions) (*result.Result, error) {
+	open := record.Open
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("open the bundle: %w", err)
+		}
+		defer file.Close()
+		open = func(string) (*record.Record, error) { return bundle.Read(file) }
+	}
+	stored, err := open(path)
 	if err != nil {
 		return nil, err
 	}
+	return judgeRecord(stored, options), nil
+}
+
+func judgeRecord(stored *record.Record, options JudgeOptions) *result.Result {
 	for i := range stored.Header.Agents {
 		agent := &stored.Header.Agents[i]
 		if options.Budget != (scenarios.Budget{}) {
@@ -30,5 +48,5 @@ func Judge(dir string, options JudgeOptions) (*result.Result, error) {
 			agent.Limit = int64(options.Limit)
 		}
 	}
-	return checks.Judge(checks.Input{Header: stored.Header, End: stored.End, Live: stored.Live, Rows: stored.Rows, AllSamples: options.AllSamples}), nil
+	return checks.Judge(checks.Input{Header: stored.Header, End: stored.End, Live: stored.Live, Rows: stored.Rows, AllSamples: options.AllSamples})
 }

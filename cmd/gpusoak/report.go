@@ -19,11 +19,12 @@ func (a *app) reportCommand() *cobra.Command {
 	var options harness.JudgeOptions
 	cmd := &cobra.Command{
 		Use:   "report RUN",
-		Short: "Judge a stored run again, finished or not",
+		Short: "Judge a stored run or a bundle again, finished or not",
 		Example: `  gpusoak report gpusoak-runs/20260105-020000-agent-leak
   gpusoak report nightly --budget 1KiB/process
-  gpusoak report nightly --format junit > junit.xml`,
-		Args: needs("one run directory", 1, 1),
+  gpusoak report nightly --format junit > junit.xml
+  gpusoak report gpusoak-20260105-020000.tar.gz --format html > report.html`,
+		Args: needs("one run directory or bundle", 1, 1),
 	}
 	out.bind(cmd, reports.Formats())
 	marginFlags(cmd, &options.Budget, &options.Limit)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
@@ -17,47 +18,91 @@ import (
 // longestRow is far above any row that is written; it bounds what damage can cost.
 const longestRow = 32 << 20
 
+// Source is where the files of a record are.
+type Source interface {
+	// Open gives a file, which need be readable only until the next call.
+	Open(name string) (io.ReadCloser, error)
+	Names() []string
+}
+
+type directory string
+
+func (d directory) Open(name string) (io.ReadCloser, error) {
+	return os.Open(filepath.Join(string(d), name))
+}
+
+func (d directory) Names() (names []string) {
+	entries, _ := os.ReadDir(string(d))
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
 // Record is a stored run, finished or not.
 type Record struct {
 	Header Header
 	End    *End // nil when the run was killed or is still going
 	Live   bool // a run is writing to it
 
-	dir string
+	source Source
 }
 
 // Open reads the header and end marker of the run in dir.
 func Open(dir string) (*Record, error) {
-	data, err := os.ReadFile(filepath.Join(dir, HeaderFile))
+	r, err := Read(dir, directory(dir))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		if _, err := os.Stat(dir); err != nil {
 			return nil, fmt.Errorf("open the run: %w", err)
 		}
 		return nil, fmt.Errorf("%s is not a run directory: it has no %s", dir, HeaderFile)
 	}
+	if err == nil && r.End == nil {
+		r.Live = locked(dir)
+	}
+	return r, err
+}
+
+// Read is Open for a record that may not be a directory. Errors call it name.
+func Read(name string, source Source) (*Record, error) {
+	data, err := readSmall(source, HeaderFile)
 	if err != nil {
 		return nil, fmt.Errorf("open the run: %w", err)
 	}
-	r := &Record{dir: dir}
+	r := &Record{source: source}
 	// The version is looked at first: a newer header may not fit these types.
 	err = json.Unmarshal(data, &r.Header)
 	if r.Header.Version > Version {
-		return nil, fmt.Errorf("run %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak", dir, r.Header.Version, Version)
+		return nil, fmt.Errorf("run %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak", name, r.Header.Version, Version)
 	}
 	if err == nil && (r.Header.Version < 1 || r.Header.Sample <= 0) {
 		err = errors.New("it lacks a version or a sample interval")
 	}
+	for i := 0; err == nil && i < len(r.Header.Ignore); i++ {
+		_, err = regexp.Compile(r.Header.Ignore[i])
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(dir, HeaderFile), err)
+		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(name, HeaderFile), err)
 	}
 	var end End
-	if data, err := os.ReadFile(filepath.Join(dir, EndFile)); err == nil && json.Unmarshal(data, &end) == nil {
+	if data, err := readSmall(source, EndFile); err == nil && json.Unmarshal(data, &end) == nil {
 		r.End = &end
-	} else {
-		r.Live = locked(dir)
 	}
 	return r, nil
 }
+
+// readSmall cuts off a file that is too long to be ours, which then does not parse.
+func readSmall(source Source, name string) ([]byte, error) {
+	file, err := source.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, longestRow))
+}
+
+// PackedSegment names a compressed segment. They are numbered from 1.
+func PackedSegment(number int) string { return segmentPath("", number) + packedSuffix }
 
 func locked(dir string) bool {
 	file, err := os.Open(dir)
@@ -72,19 +117,18 @@ func locked(dir string) bool {
 // event and passed over, but for a torn last line of a run that did not end.
 func (r *Record) Rows(yield func(Row) bool) {
 	last := r.lastSegment()
-	cursor := cursor{yield: yield}
+	cursor := cursor{source: r.source, yield: yield}
 	for number := 1; number <= last && !cursor.done; number++ {
-		cursor.readSegment(segmentPath(r.dir, number), number == last && r.End == nil)
+		cursor.readSegment(segmentPath("", number), number == last && r.End == nil)
 	}
 }
 
 // lastSegment is at least 1, so that a record with no rows shows as damaged.
 func (r *Record) lastSegment() int {
-	entries, _ := os.ReadDir(r.dir)
 	last := 1
-	for _, entry := range entries {
+	for _, name := range r.source.Names() {
 		var number int
-		if _, err := fmt.Sscanf(entry.Name(), segmentPattern, &number); err == nil {
+		if _, err := fmt.Sscanf(name, segmentPattern, &number); err == nil {
 			last = max(last, number)
 		}
 	}
@@ -92,9 +136,10 @@ func (r *Record) lastSegment() int {
 }
 
 type cursor struct {
-	yield func(Row) bool
-	now   Millis
-	done  bool
+	source Source
+	yield  func(Row) bool
+	now    Millis
+	done   bool
 }
 
 func (c *cursor) emit(row Row) {
@@ -110,14 +155,14 @@ func (c *cursor) damage(path string, line int, cause error) {
 func (c *cursor) readSegment(path string, mayBeTorn bool) {
 	// The plain file goes only once the packed one is whole, so in this order
 	// one of them is found even while the run is going.
-	file, err := os.Open(path)
+	file, err := c.source.Open(path)
 	if err == nil {
 		defer file.Close()
 		c.readLines(path, file, mayBeTorn)
 		return
 	}
 	path += packedSuffix
-	if file, err = os.Open(path); err != nil {
+	if file, err = c.source.Open(path); err != nil {
 		c.damage(path, 1, errors.Unwrap(err))
 		return
 	}
