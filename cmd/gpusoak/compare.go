@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"io"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,23 +22,14 @@ func (f *overviewFlags) bind(cmd *cobra.Command) {
 }
 
 // deliver prints a report, and saves it if --out asks for that.
-func (f *overviewFlags) deliver(a *app, verdict result.Verdict, write func(io.Writer, reports.Options) error) error {
-	if err := a.printOverview(&f.output, verdict, write); err != nil || f.dir == "" {
+func (f *overviewFlags) deliver(a *app, verdict result.Verdict, write renderer) error {
+	if err := a.print(&f.output, verdict, write); err != nil || f.dir == "" {
 		return err
 	}
 	if err := makeEmptyDir(f.dir); err != nil {
 		return err
 	}
 	return save(f.dir, write)
-}
-
-// printOverview is print for a report about several runs.
-func (a *app) printOverview(o *output, verdict result.Verdict, write func(io.Writer, reports.Options) error) error {
-	a.exit = o.code(verdict)
-	if err := write(a.stdout, o.options(a.stdout)); !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.EIO) {
-		return err
-	}
-	return nil
 }
 
 func (a *app) compareCommand() *cobra.Command {

@@ -55,7 +55,7 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 		if r == nil {
 			return err
 		}
-		err = errors.Join(err, a.print(&soak.output, r))
+		err = errors.Join(err, a.print(&soak.output, r.Verdict, rendererOf(r)))
 		a.exit = a.gradeDemo(r)
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -31,7 +32,7 @@ func importImage() string {
 		files = append(files, match[1])
 	}
 	archive, image := filepath.Join(newDir(), "root.tar"), strings.ToLower(filepath.Base(scratch))+":own"
-	must(append([]string{"tar", "-chf", archive, "--hard-dereference"}, files...)...)
+	must(append([]string{"tar", "-chf", archive, "--hard-dereference"}, slices.Compact(slices.Sorted(slices.Values(files)))...)...)
 	must("docker", "import", archive, image)
 	DeferCleanup(func() { must("docker", "rmi", "--force", image) })
 	return image

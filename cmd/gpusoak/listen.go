@@ -39,7 +39,7 @@ type liveServer struct {
 }
 
 // start listens on loopback, unless the address names a host.
-func (l *liveServer) start(address string) (bound net.Addr, stop func() error, err error) {
+func (l *liveServer) start(address string) (bound net.Addr, stop func(), err error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
@@ -57,7 +57,7 @@ func (l *liveServer) start(address string) (bound net.Addr, stop func() error, e
 	routes.HandleFunc("GET /"+resultFile, l.report("json", "application/json"))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends with stop, and a run does not depend on it
-	return listener.Addr(), server.Close, nil
+	return listener.Addr(), func() { server.Close() }, nil
 }
 
 func (l *liveServer) soFar() (*result.Result, error) {

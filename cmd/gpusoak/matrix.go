@@ -90,7 +90,7 @@ func (l *driverList) soakAndPrint(a *app, f *soakFlags) error {
 	if saveErr == nil {
 		a.say("the matrix's " + resultFile + " and " + htmlFile + " are in " + dir)
 	}
-	return errors.Join(err, saveErr, a.printOverview(&f.output, m.Verdict, write))
+	return errors.Join(err, saveErr, a.print(&f.output, m.Verdict, write))
 }
 
 // versions finds what is wrong with any of the runs before the first one starts.

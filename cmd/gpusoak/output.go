@@ -53,10 +53,17 @@ func (o *output) code(verdict result.Verdict) int {
 	return exitInconclusive
 }
 
-// print writes a result to standard output and sets the exit code.
-func (a *app) print(o *output, r *result.Result) error {
-	a.exit = o.code(r.Verdict)
-	err := reports.Write(a.stdout, r, o.options(a.stdout))
+// renderer writes a report of any kind.
+type renderer func(io.Writer, reports.Options) error
+
+func rendererOf(r *result.Result) renderer {
+	return func(w io.Writer, o reports.Options) error { return reports.Write(w, r, o) }
+}
+
+// print writes a report to standard output and sets the exit code.
+func (a *app) print(o *output, verdict result.Verdict, write renderer) error {
+	a.exit = o.code(verdict)
+	err := write(a.stdout, o.options(a.stdout))
 	// A reader that has gone, as head does, changes no verdict.
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.EIO) {
 		return nil
@@ -74,7 +81,7 @@ func terminalWidth(w io.Writer) (int, bool) {
 }
 
 // save puts the reports that every run has into a directory.
-func save(dir string, write func(io.Writer, reports.Options) error) error {
+func save(dir string, write renderer) error {
 	var all error
 	for name, format := range map[string]string{resultFile: "json", "report.txt": "text", htmlFile: "html"} {
 		file, err := os.Create(filepath.Join(dir, name))
@@ -87,10 +94,6 @@ func save(dir string, write func(io.Writer, reports.Options) error) error {
 		}
 	}
 	return all
-}
-
-func saveResult(dir string, r *result.Result) error {
-	return save(dir, func(w io.Writer, o reports.Options) error { return reports.Write(w, r, o) })
 }
 
 // makeEmptyDir readies the directory of --out.

@@ -36,9 +36,9 @@ func (a *app) reportCommand() *cobra.Command {
 		}
 		// A run that was killed never wrote its reports. Those of any other are left as they are.
 		if _, err := os.Stat(filepath.Join(args[0], resultFile)); errors.Is(err, fs.ErrNotExist) && !r.Provisional && options == (harness.JudgeOptions{}) {
-			_ = saveResult(args[0], r) // it may well be read-only
+			_ = save(args[0], rendererOf(r)) // it may well be read-only
 		}
-		return a.print(&out, r)
+		return a.print(&out, r.Verdict, rendererOf(r))
 	}
 	return cmd
 }
@@ -97,10 +97,10 @@ func (a *app) printAnalysis(out *output, dir string, r *result.Result) error {
 	if len(r.Findings) == 0 && unread != nil {
 		return unread
 	}
-	err := a.print(out, r)
+	err := a.print(out, r.Verdict, rendererOf(r))
 	if dir != "" && err == nil {
 		if err = makeEmptyDir(dir); err == nil {
-			err = saveResult(dir, r)
+			err = save(dir, rendererOf(r))
 		}
 	}
 	if unread != nil && r.Verdict == result.Fail {

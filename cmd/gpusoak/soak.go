@@ -136,7 +136,7 @@ func (a *app) soak(ctx context.Context, f *soakFlags, config harness.Config) (*r
 	if r == nil {
 		return nil, err
 	}
-	if saveErr := saveResult(config.Dir, r); saveErr != nil {
+	if saveErr := save(config.Dir, rendererOf(r)); saveErr != nil {
 		return r, errors.Join(err, saveErr)
 	}
 	a.say("the record, " + resultFile + " and " + htmlFile + " are in " + config.Dir)
@@ -152,7 +152,7 @@ func (a *app) soakAndPrint(f *soakFlags) error {
 	defer stop()
 	r, err := a.soak(ctx, f, f.config)
 	if r != nil {
-		err = errors.Join(err, a.print(&f.output, r))
+		err = errors.Join(err, a.print(&f.output, r.Verdict, rendererOf(r)))
 	}
 	return err
 }

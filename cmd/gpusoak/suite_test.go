@@ -139,7 +139,7 @@ func (i *invocation) dir() string {
 // underWay waits for the first line of progress.
 func (i *invocation) underWay() {
 	GinkgoHelper()
-	Eventually(func() string { return string(i.Err.Contents()) }).Should(MatchRegexp(` left| so far`))
+	Eventually(func() string { return string(i.Err.Contents()) }).Should(MatchRegexp(`\| \w+ (left|so far)`))
 }
 
 func (i *invocation) result() judged {

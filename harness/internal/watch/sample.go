@@ -93,7 +93,9 @@ func (w *Watcher) agentOf(stat proc.Stat) *agent {
 		if a.running != nil && a.running.Keeper == stat.Parent && stat.Parent != 0 && !a.dead {
 			return a
 		}
-		if a.container == "" || a.spec.Match != "" {
+		// A container that restarts keeps its ID, and its new processes wait
+		// until the restart is on record.
+		if a.container == "" || a.spec.Match != "" || w.members[a.root.PID] == nil {
 			continue
 		}
 		if !asked {
