@@ -112,8 +112,11 @@ func (o Options) await(ctx context.Context, cmd *exec.Cmd, dir string) (*Run, er
 	switch code := cmd.ProcessState.ExitCode(); {
 	case ctx.Err() != nil && (run == nil || !run.Complete):
 		return run, fmt.Errorf("gpusoak was interrupted, and what it recorded is in %s: %w", dir, context.Cause(ctx))
+	case cmd.ProcessState == nil:
+		return nil, fmt.Errorf("start gpusoak: %w", err)
 	case code != 0 && code != 1 && code != 3:
-		return nil, fmt.Errorf("gpusoak could not work (%w):\n%s", err, stderr.kept)
+		// Gomega would print all of a wrapped exit error's resource usage.
+		return nil, fmt.Errorf("gpusoak could not work (%s):\n%s", cmd.ProcessState, stderr.kept)
 	case run == nil:
 		return nil, fmt.Errorf("%s gave no result, and exited with code %d:\n%s", cmd.Path, code, stderr.kept)
 	case run.Version > result.Version:

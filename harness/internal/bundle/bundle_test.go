@@ -13,8 +13,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -121,6 +123,31 @@ var _ = Describe("a bundle", func() {
 		Expect(judge(file).Events).To(ContainElement(HaveField("Kind", "damage")))
 		Expect(substance(file)).To(Equal(substance(dir)))
 		Expect(strings.Count(contents(file), "garbled")).To(BeZero())
+	})
+
+	It("keeps a heap profile usable, without its names and labels", func() {
+		dir := runOn("gpu7")
+		function := &profile.Function{ID: 1, Name: "main.keep", Filename: "/home/svc-a/main.go"}
+		location := &profile.Location{ID: 1, Line: []profile.Line{{Function: function}}}
+		var data bytes.Buffer
+		Expect((&profile.Profile{
+			SampleType: []*profile.ValueType{{Type: "inuse_space", Unit: "bytes"}}, Function: []*profile.Function{function}, Location: []*profile.Location{location},
+			Sample: []*profile.Sample{{Location: []*profile.Location{location}, Value: []int64{1}, Label: map[string][]string{"tenant": {"private"}}}},
+		}).Write(&data)).To(Succeed())
+		Expect(os.CopyFS(dir, fstest.MapFS{"profiles/gpu7-late.pb.gz": {Data: data.Bytes()}})).To(Succeed())
+		file, _ := pack(dir)
+		heap := must(profile.ParseData(must(exec.Command("tar", "-xOzf", file, "gpusoak-bundle/profiles/host-1-late.pb.gz").Output())))
+		Expect(heap.String()).To(And(MatchRegexp(`main.keep /home/user-\d/main.go`), Not(ContainSubstring("private"))))
+	})
+
+	It("holds rows that fill several segments", func() {
+		dir := runOn("gpu7")
+		row := `{"t":999999,"event":{"kind":"read-failed","text":"again"}}` + "\n"
+		filler := `{"t":999999,"worker":{"id":-1,"exit":"` + strings.Repeat("x", 1<<20) + `"}}` + "\n"
+		Expect(os.WriteFile(filepath.Join(dir, "rows-000002.jsonl"), []byte(strings.Repeat(row+filler, 9)), 0o644)).To(Succeed())
+		file, _ := pack(dir)
+		Expect(strings.Count(contents(file), ".jsonl.zst\n")).To(Equal(2))
+		Expect(judge(file).Events).To(ContainElement(And(HaveField("Text", "again"), HaveField("Count", 9))))
 	})
 
 	It("can be made of a live run", func() {
