@@ -17,3 +17,11 @@ test:
 lint:
 	go vet ./...
 	go run $(GOLANGCI_LINT) run ./...
+
+# The built-in scenarios, on the simulator or with DRIVER=nvidia. LABEL=agent-leak picks one.
+soak:
+	go test -count=1 -timeout 0 -v ./scenarios/soak -ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABEL)' \
+		-driver $(or $(DRIVER),sim) -runtime $(or $(RUNTIME),auto)
+
+bench:
+	go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...
