@@ -13,7 +13,8 @@ func (m Metric) Format(amount float64) string {
 		return digits(amount)
 	}
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for math.Abs(amount) >= 1024 && len(units) > 1 {
+	// What would round to 1024 of one unit is 1 of the next.
+	for math.Round(math.Abs(amount)) >= 1024 && len(units) > 1 {
 		amount, units = amount/1024, units[1:]
 	}
 	return digits(amount) + " " + units[0]
