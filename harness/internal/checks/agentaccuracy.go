@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -30,19 +31,31 @@ type agentAccuracy struct {
 
 type reporter struct {
 	evidence
-	memory map[*worker]float64   // the latest
-	busy   map[*worker][]float64 // readings since it settled
-	whole  bool                  // its figures are snapshots of all that it knows
+	memory map[*worker]float64  // the latest
+	busy   map[*worker]readings // since it settled
+	pids   *habit               // nil for an agent that can only give host PIDs
+	looked record.Millis        // when it last gave memory figures
+	forgot bool                 // it had the time to drop a dead PID, and did
+	whole  bool                 // its figures are snapshots of all that it knows
 
 	givesMemory, givesUtilization bool
 	sized, timed                  int // phases judged
+	blank                         int // phases of which it gave no worker's memory
+}
+
+type readings struct {
+	sum   float64
+	count int
 }
 
 func newAgentAccuracy(k *knowledge) check {
 	c := &agentAccuracy{knowledge: k, reporters: map[*agent]*reporter{}}
 	for _, a := range k.watched {
 		if a.Accuracy {
-			c.reporters[a] = &reporter{memory: map[*worker]float64{}, busy: map[*worker][]float64{}}
+			c.reporters[a] = &reporter{memory: map[*worker]float64{}, busy: map[*worker]readings{}}
+			if a.Inside {
+				c.reporters[a].pids = &habit{}
+			}
 		}
 	}
 	return c
@@ -58,45 +71,60 @@ func (c *agentAccuracy) observe(row *record.Row, _ *view) {
 			return
 		}
 		peers := slices.DeleteFunc(slices.Clone(c.present), func(p *worker) bool { return p.GPU != w.GPU || p.Churn || p.started < c.began })
-		if !slices.ContainsFunc(peers, func(p *worker) bool { return p != w && p.stopping > 0 || p.ready == 0 || p.ready+agentLag > c.now }) {
-			for a, r := range c.reporters {
-				c.judgeMemory(a, r, peers)
-				c.judgeUtilization(a, r, peers)
-			}
+		if !slices.ContainsFunc(peers, func(p *worker) bool {
+			return p != w && p.stopping > 0 || p.died() || p.ready == 0 || p.ready+agentLag > c.now
+		}) {
+			c.judge(peers)
+		}
+	}
+}
+
+func (c *agentAccuracy) judge(peers []*worker) {
+	for _, a := range c.watched {
+		if r := c.reporters[a]; r != nil {
+			c.judgeMemory(a, r, peers)
+			c.judgeUtilization(a, r, peers)
 		}
 	}
 }
 
 func (c *agentAccuracy) takeFigures(a *agent, figures *record.Figures) {
 	r := c.reporters[a]
-	maps.DeleteFunc(r.busy, func(w *worker, _ []float64) bool { return w.ended > 0 })
+	maps.DeleteFunc(r.busy, func(w *worker, _ readings) bool { return w.ended > 0 })
 	if figures.Utilization {
 		r.givesUtilization = true
 	} else {
-		r.givesMemory, r.whole = true, figures.Whole
+		r.givesMemory, r.whole, r.looked = true, figures.Whole, c.now
 		maps.DeleteFunc(r.memory, func(w *worker, _ float64) bool { return figures.Whole || w.ended > 0 })
 	}
 	var oldest *worker
 	var newest record.Millis
 	for _, f := range figures.Values {
-		who := c.identify(f.PID, a.Inside, c.now)
+		who := c.identify(f.PID, r.pids, c.now)
 		w := who.worker
-		if w == nil {
+		if w == nil || math.IsNaN(f.Value) {
 			continue
 		}
+		// Sums of wilder values would overflow, and JSON has no infinity.
+		f.Value = max(-math.MaxUint64, min(f.Value, math.MaxUint64))
 		newest = max(newest, w.started)
 		switch {
 		case who.dead:
 			if oldest == nil || w.ended < oldest.ended {
 				oldest = w
 			}
+		case figures.Whole && w.ready == 0: // it is still taking its memory
 		case !figures.Utilization:
 			r.memory[w] = f.Value
 		case w.steady(c.now, c.now, agentLag):
-			r.busy[w] = append(r.busy[w], f.Value)
+			r.busy[w] = readings{r.busy[w].sum + f.Value, r.busy[w].count + 1}
 		}
 	}
-	if oldest != nil && figures.Whole && (newest >= oldest.ended+staleMargin || c.now >= oldest.ended+slowestAgent) {
+	overdue := func(w *worker) bool {
+		return figures.Whole && (newest >= w.ended+staleMargin || c.now >= w.ended+slowestAgent)
+	}
+	r.forgot = r.forgot || len(c.dead) > 0 && overdue(c.dead[0])
+	if oldest != nil && overdue(oldest) {
 		r.fail("stale", fmt.Sprintf("%s still exports PID %d, %s after that worker ended.", a.Name, oldest.PID, words.Seconds((c.now-oldest.ended).Seconds())), c.blameAgent())
 	}
 }
@@ -118,7 +146,7 @@ func (c *agentAccuracy) judgeMemory(a *agent, r *reporter, peers []*worker) {
 		// has seen a later one or has had long enough.
 		_, reported := r.memory[w]
 		if !reported && r.whole && slices.ContainsFunc(figures, func(f figure) bool {
-			return f.Container == w.Container && (f.started >= w.ready || c.now >= w.ready+2*agentLag)
+			return f.Container == w.Container && (f.started >= w.ready || r.looked >= w.ready+2*agentLag)
 		}) {
 			r.fail("missing", fmt.Sprintf("%s exports other workers but not PID %d, which has held %s for %s.", a.Name, w.PID, words.Bytes(w.Bytes), words.Seconds((c.now-w.ready).Seconds())), c.blameAgent())
 		}
@@ -128,6 +156,8 @@ func (c *agentAccuracy) judgeMemory(a *agent, r *reporter, peers []*worker) {
 	}
 	if len(figures) > 1 && varied(figures) {
 		r.sized++
+	} else if len(figures) == 0 && len(peers) > 0 {
+		r.blank++
 	}
 }
 
@@ -137,14 +167,10 @@ func (c *agentAccuracy) judgeUtilization(a *agent, r *reporter, peers []*worker)
 		return
 	}
 	for _, w := range peers {
-		readings := r.busy[w]
-		if len(readings) < persistent {
+		if r.busy[w].count < persistent {
 			continue
 		}
-		mean := 0.0
-		for _, value := range readings {
-			mean += value / float64(len(readings))
-		}
+		mean := r.busy[w].sum / float64(r.busy[w].count)
 		c.compare(w, a.Name).Utilization = &mean
 		least, most := (&share{worker: w, last: w.Worker}).duty()
 		if mean < least-agentDutySlack || mean > most+agentDutySlack {
@@ -184,12 +210,14 @@ func (r *reporter) conclude(a *agent) result.Finding {
 	switch {
 	case r.givesMemory && r.sized == 0:
 		r.obstacle = problem{a.Name + " never gave the memory of two workers of different sizes at once", next}
+	case r.givesMemory && r.blank > r.sized:
+		r.obstacle = problem{fmt.Sprintf("%s gave no worker's memory in %s, and could be judged in only %d", a.Name, words.Count(r.blank, "phase"), r.sized), "See whether it stopped updating its figures; if it is only slow, give longer phases."}
 	case r.givesUtilization && r.timed == 0:
 		r.obstacle = problem{a.Name + " never gave the utilization of a worker that was busy alone", next}
 	}
 	r.judged = persistent * (r.sized + r.timed)
 	passed := fmt.Sprintf("%s's %s", a.Name, words.List(held, "and its"))
-	if r.whole {
+	if r.forgot {
 		passed += "; it kept no dead PID"
 	}
 	f := r.finding(record.AgentAccuracyCheck, a.Name, passed+".", problem{"no per-process figure of " + a.Name + " was found", next})

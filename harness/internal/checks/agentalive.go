@@ -111,6 +111,10 @@ func (c *agentAlive) findings() []result.Finding {
 				f.Summary += " and answered " + words.Count(a.scrapeTotals.Count(), "scrape")
 			}
 			f.Summary += "."
+			if len(a.restarts) > 0 {
+				f.Details = []string{fmt.Sprintf("The process that held most of its memory ended %s, while the rest of it ran on.", words.Count(len(a.restarts), "time"))}
+			}
+			c.sampledToTheEnd(a.last, &f)
 		}
 		findings = append(findings, f)
 	}

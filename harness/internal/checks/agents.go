@@ -41,6 +41,7 @@ type agent struct {
 	first, last         record.Millis // of the ticks that saw it
 	cpuMillis           int64
 	zombies             int
+	collector           collector
 }
 
 type member struct {
@@ -210,6 +211,7 @@ func (a *agent) takeScrape(hour float64, s *record.Scrape) {
 	}
 	if s.Heap > 0 {
 		a.heap.Add(hour, float64(s.Heap))
+		a.collector.take(s.Heap)
 	}
 	if s.Runtime > 0 {
 		a.runtime.Add(hour, float64(s.Runtime))

@@ -1,14 +1,20 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
-// largestIdleUse is more than an empty GPU uses beyond what the driver reserves.
-const largestIdleUse = 256 << 20
+const (
+	// largestIdleUse is more than an empty GPU uses beyond what the driver reserves.
+	largestIdleUse = 256 << 20
+	// baselinePolls covers the second for which a node is observed before its load.
+	baselinePolls = 7
+)
 
 // baseline is a GPU's memory before the run put any load on it.
 type baseline struct {
@@ -18,23 +24,34 @@ type baseline struct {
 	reserved  bool // unowned includes what the driver reserves
 }
 
-type baselines map[string]baseline
+// baselines has the first few polls of each GPU, before any phase, in order of unowned memory.
+type baselines map[string][]baseline
 
-// take keeps the least of the polls before the first phase.
+// of gives the middle one, as a process that starts or ends between the calls
+// of a poll puts that poll off by all its memory, either way.
+func (b baselines) of(gpu string) baseline {
+	polls := b[gpu]
+	if len(polls) == 0 {
+		return baseline{}
+	}
+	return polls[(len(polls)-1)/2]
+}
+
 func (b baselines) take(k *knowledge, v *view) {
 	strangers, ok := v.strangerBytes()
-	if len(k.phases) > 0 || !ok {
+	if len(k.phases) > 0 || !ok || len(b[v.GPU]) == baselinePolls {
 		return
 	}
-	if old, unowned := b[v.GPU], float64(v.Used)-strangers; !old.known || unowned < old.unowned {
-		b[v.GPU] = baseline{known: true, unowned: unowned, strangers: strangers, reserved: v.WithReserved}
-	}
+	b[v.GPU] = append(b[v.GPU], baseline{known: true, unowned: float64(v.Used) - strangers, strangers: strangers, reserved: v.WithReserved})
+	slices.SortStableFunc(b[v.GPU], func(x, y baseline) int { return cmp.Compare(x.unowned, y.unowned) })
 }
 
 // doubt says why memory beyond the baseline may be someone else's, or is empty.
 func (b baseline) doubt(k *knowledge, v *view) problem {
 	strangers, _ := v.strangerBytes()
 	switch {
+	case !b.known:
+		return noBaseline
 	case !b.reserved && b.unowned > largestIdleUse:
 		return problem{
 			fmt.Sprintf("%s of %s was in use before the run by no process that can be seen from here", words.Bytes(b.unowned), v.GPU),
@@ -56,8 +73,7 @@ func (e *evidence) measures(v *view) bool {
 	if v == nil || v.Vantage != record.Host || !e.usable(v) {
 		return false
 	}
-	if v.Memory.Error != "" {
-		e.hurdle = callProblem(record.MemoryCall, v.Memory)
+	if !e.answered(record.MemoryCall, v.Memory) {
 		return false
 	}
 	if _, ok := v.strangerBytes(); !ok {

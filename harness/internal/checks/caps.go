@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -18,6 +17,8 @@ const (
 	// capMargin is how far over the allowance an uncapped worker must get for
 	// the trial to show anything.
 	capMargin = 10
+	// mostStretches finds the middle of a trial to within 1% of its length.
+	mostStretches = 256
 )
 
 // caps judges declared utilization caps by the host's reading, which the
@@ -31,7 +32,7 @@ type caps struct {
 type trial struct {
 	evidence
 	record.Phase
-	uncapped, capped map[string]*series.Series // of the pass under way, by GPU
+	uncapped, capped map[string]*course // of the pass under way, by GPU
 	worst, reach     float64
 }
 
@@ -42,7 +43,7 @@ func (c *caps) observe(row *record.Row, v *view) {
 	if row.Phase != nil && row.Phase.Stage == record.Uncapped {
 		t := c.trial()
 		c.judge(t)
-		t.uncapped, t.capped = map[string]*series.Series{}, map[string]*series.Series{}
+		t.uncapped, t.capped = map[string]*course{}, map[string]*course{}
 	}
 	if v == nil || v.Vantage != record.Host || c.stage.Cap == 0 || !holdsStill(v) {
 		return
@@ -55,15 +56,14 @@ func (c *caps) observe(row *record.Row, v *view) {
 	switch {
 	case v.obstacle.what != "":
 		t.obstacle = v.obstacle
-	case v.Rates.Error != "":
-		t.hurdle = callProblem(record.RatesCall, v.Rates)
+	case !t.answered(record.RatesCall, v.Rates):
 	case c.strangerBusy[v.GPU] >= c.began:
 		t.obstacle = problem{"another process was using " + v.GPU, "Run on a GPU with no other tenant."}
 	case readings != nil:
 		if readings[v.GPU] == nil {
-			readings[v.GPU] = &series.Series{}
+			readings[v.GPU] = &course{}
 		}
-		readings[v.GPU].Add(v.From.Hours(), float64(v.Busy))
+		readings[v.GPU].add(float64(v.Busy))
 	}
 }
 
@@ -75,29 +75,53 @@ func (c *caps) trial() *trial {
 	return c.trials[at]
 }
 
-func laterMean(s *series.Series) (mean float64, polls int) {
-	if s == nil {
+// course is a trial's readings, summed in stretches that double as it goes on.
+type course struct {
+	sums      []float64
+	doublings int
+	count     int
+}
+
+func (c *course) add(value float64) {
+	if c.count>>c.doublings == mostStretches {
+		for i := range mostStretches / 2 {
+			c.sums[i] = c.sums[2*i] + c.sums[2*i+1]
+		}
+		c.sums, c.doublings = c.sums[:mostStretches/2], c.doublings+1
+	}
+	if c.count>>c.doublings == len(c.sums) {
+		c.sums = append(c.sums, 0)
+	}
+	c.sums[len(c.sums)-1] += value
+	c.count++
+}
+
+func (c *course) laterMean() (mean float64, polls int) {
+	if c == nil {
 		return 0, 0
 	}
-	_, values := s.Since(0)
-	values = values[len(values)/2:]
-	for _, value := range values {
-		mean += value / float64(len(values))
+	half := len(c.sums) / 2
+	polls = c.count - half<<c.doublings
+	// One division keeps level readings exact, so that they never tip over a bound that they only meet.
+	var total float64
+	for _, sum := range c.sums[half:] {
+		total += sum
 	}
-	return mean, len(values)
+	return total / float64(polls), polls
 }
 
 func (c *caps) judge(t *trial) {
-	allowed := float64(t.Cap) + max(capPoints, capShare*float64(t.Cap))
+	// Near 100% the allowance shrinks, or no reading could exceed it.
+	allowed := float64(t.Cap) + min(max(capPoints, capShare*float64(t.Cap)), float64(100-t.Cap)/2)
 	for _, gpu := range slices.Sorted(maps.Keys(t.capped)) {
-		free, freePolls := laterMean(t.uncapped[gpu])
-		held, heldPolls := laterMean(t.capped[gpu])
+		free, freePolls := t.uncapped[gpu].laterMean()
+		held, heldPolls := t.capped[gpu].laterMean()
 		switch {
 		case t.obstacle.what != "" || min(freePolls, heldPolls) < persistent:
 		case held > allowed:
 			t.fail("cap", fmt.Sprintf("The cap of %d%% does not hold: under it a worker kept %s %.0f%% busy, and without it %.0f%%.", t.Cap, gpu, held, free),
 				"A limiter that joins NVML's process list to its utilization samples fails where they use different PIDs: run driver-check, and look at pid-namespace.")
-		case free < min(allowed+capMargin, 99):
+		case free <= allowed || free < min(allowed+capMargin, 99):
 			t.obstacle = problem{fmt.Sprintf("even without the cap the worker kept %s only %.0f%% busy", gpu, free), "Declare a lower cap, or free the node's CPUs."}
 		default:
 			t.judged += heldPolls
@@ -111,8 +135,8 @@ func (c *caps) findings() []result.Finding {
 	for _, t := range c.trials {
 		c.judge(t)
 		passed := fmt.Sprintf("The cap of %d%% holds: under it a worker kept the GPU %.0f%% busy, and without it %.0f%%.", t.Cap, t.worst, t.reach)
-		findings = append(findings, t.finding(record.UtilizationCheck, "cap in "+t.Name, passed,
-			problem{"the worker did not run for long enough both with the cap and without", "Give the phase at least 10 seconds, and see the run-valid finding."}))
+		findings = append(findings, c.polledThroughout(record.Host, t.finding(record.UtilizationCheck, "cap in "+t.Name, passed,
+			problem{"the worker did not run for long enough both with the cap and without", "Give the phase at least 10 seconds, and see the run-valid finding."})))
 	}
 	return findings
 }

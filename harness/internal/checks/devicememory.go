@@ -34,7 +34,7 @@ func (c *deviceMemory) observe(_ *record.Row, v *view) {
 	}
 	c.baselines.take(c.knowledge, v)
 	figures, available := v.figures()
-	base := c.baselines[v.GPU]
+	base := c.baselines.of(v.GPU)
 	switch {
 	case !available:
 		c.obstacle = noFigures
@@ -76,5 +76,5 @@ func (c *deviceMemory) observe(_ *record.Row, v *view) {
 
 func (c *deviceMemory) findings() []result.Finding {
 	passed := fmt.Sprintf("The listed processes accounted for the device's used memory, to within %s.", words.Bytes(c.widest))
-	return []result.Finding{c.finding(record.DeviceMemoryCheck, record.Host, passed, tooFewPolls)}
+	return []result.Finding{c.polledThroughout(record.Host, c.finding(record.DeviceMemoryCheck, record.Host, passed, tooFewPolls))}
 }

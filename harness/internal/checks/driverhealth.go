@@ -23,7 +23,7 @@ const (
 
 // applicationXids are raised for a program's own fault or for its being killed,
 // which churn does on purpose. NVIDIA's device plugin passes over these too.
-var applicationXids = []int{13, 31, 43, 45, 68, 109}
+var applicationXids = []int{13, 31, 43, 45, 68}
 
 type driverHealth struct {
 	*knowledge
@@ -31,6 +31,7 @@ type driverHealth struct {
 	calls   map[string]*latency
 	polled  map[string]bool // by vantage
 	errors  map[string]int  // by vantage and call
+	crowd   map[string]int  // by GPU, the other processes at its first poll
 	remarks []string
 	deaf    bool // a GPU gave no Xid events
 }
@@ -43,7 +44,7 @@ type latency struct {
 }
 
 func newDriverHealth(k *knowledge) check {
-	return &driverHealth{knowledge: k, calls: map[string]*latency{}, polled: map[string]bool{}, errors: map[string]int{}}
+	return &driverHealth{knowledge: k, calls: map[string]*latency{}, polled: map[string]bool{}, errors: map[string]int{}, crowd: map[string]int{}}
 }
 
 func (c *driverHealth) remark(sentence string) {
@@ -74,10 +75,12 @@ func (c *driverHealth) observe(row *record.Row, v *view) {
 		case record.NotSupported, record.NoPermission, record.NoSymbol, record.Raced:
 		default:
 			sentence := fmt.Sprintf("%s, %s failed with %s.", from(v.Vantage), call.name, call.Error)
+			rare := fmt.Sprintf("%s, %s failed once or twice with %s.", from(v.Vantage), call.name, call.Error)
 			if c.errors[v.Vantage+call.name]++; c.errors[v.Vantage+call.name] >= persistent {
 				c.fail("error "+call.name, sentence, seeKernelLog)
+				c.remarks = slices.DeleteFunc(c.remarks, func(old string) bool { return old == rare })
 			} else {
-				c.remark("Once or twice: " + sentence)
+				c.remark(rare)
 			}
 		}
 	}
@@ -96,7 +99,10 @@ func (c *driverHealth) time(name string, micros int64, v *view) {
 	l.buckets[int(math.Round(bucketsPerDoubling*math.Log2(float64(max(1, micros)))))]++
 	l.count, l.longest = l.count+1, max(l.longest, micros)
 	// Calls are slower with more processes, which is no fault.
-	if !v.changing && len(v.steady) == 0 && !c.stage.Job {
+	if _, known := c.crowd[v.GPU]; !known {
+		c.crowd[v.GPU] = len(v.strangers)
+	}
+	if !v.changing && len(v.steady) == 0 && !c.stage.Job && len(v.strangers) <= c.crowd[v.GPU] {
 		l.atRest.Add(v.From.Hours(), float64(micros))
 	}
 }
@@ -167,7 +173,12 @@ func (c *driverHealth) findings() []result.Finding {
 	if c.deaf {
 		passed = fmt.Sprintf("In %s NVML did not hang, crash, keep failing or slow down; Xid events cannot be listened for here.", words.Count(c.judged, "poll"))
 	}
-	f := c.finding(record.DriverHealthCheck, "driver", passed, problem{"NVML was hardly polled", "See the run's events."})
+	f := c.finding(record.DriverHealthCheck, "driver", passed, hardlyPolled)
+	for _, vantage := range c.Header.Vantages {
+		if vantage == record.Host || c.hadContainers() {
+			f = c.polledThroughout(vantage, f)
+		}
+	}
 	f.Details = append(f.Details, c.remarks...)
 	return []result.Finding{f}
 }

@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -13,6 +14,9 @@ import (
 // made at one instant, so a single poll can catch a change half-way.
 const persistent = 3
 
+// problem is why something could not be judged, as a clause, and what would settle it.
+type problem struct{ what, next string }
+
 // evidence is what one check has on one subject.
 type evidence struct {
 	judged   int      // polls that could have shown a fault
@@ -22,6 +26,45 @@ type evidence struct {
 	obstacle problem // forbids a pass
 	hurdle   problem // explains a lack of evidence
 	streaks  map[string]int
+	calls    map[string]*attempts
+}
+
+// attempts counts how often a call was made, and how often it failed.
+type attempts struct {
+	made, failed int
+	why          problem
+}
+
+// answered notes a call, and reports whether it has an answer.
+func (e *evidence) answered(name string, call record.Call) bool {
+	if e.calls == nil {
+		e.calls = map[string]*attempts{}
+	}
+	if e.calls[name] == nil {
+		e.calls[name] = &attempts{}
+	}
+	a := e.calls[name]
+	if a.made++; call.Error == "" {
+		return true
+	}
+	if e.hurdle = callProblem(name, call); call.Error != record.Raced {
+		a.failed, a.why = a.failed+1, e.hurdle
+	}
+	return false
+}
+
+// unanswered is empty unless a call failed so often that the rest show too little.
+func (e *evidence) unanswered() problem {
+	for _, name := range slices.Sorted(maps.Keys(e.calls)) {
+		if a := e.calls[name]; a.failed >= persistent && float64(a.failed) > gapShare*float64(a.made) {
+			why := a.why
+			if a.failed < a.made {
+				why.what += fmt.Sprintf(" in %d of %d polls", a.failed, a.made)
+			}
+			return why
+		}
+	}
+	return problem{}
 }
 
 func (e *evidence) fail(kind, sentence, next string) {
@@ -50,8 +93,7 @@ func (e *evidence) usable(v *view) bool {
 	switch {
 	case v.obstacle.what != "":
 		e.obstacle = v.obstacle
-	case v.List.Error != "":
-		e.hurdle = callProblem(record.ListCall, v.List)
+	case !e.answered(record.ListCall, v.List):
 	case len(v.impossible) > 0:
 		e.hurdle = problem{"the process list holds PIDs that cannot exist", "See the pid-listed finding."}
 	}
@@ -66,13 +108,13 @@ func callProblem(name string, call record.Call) problem {
 	case record.NoPermission:
 		next = "Run as root."
 	}
-	return problem{fmt.Sprintf("%s gives no answer here (%s)", name, call.Error), next}
+	return problem{fmt.Sprintf("%s gave no answer (%s)", name, call.Error), next}
 }
 
 // finding passes only with enough polls judged; lack says what was missing otherwise.
 func (e *evidence) finding(check, subject, passed string, lack problem) result.Finding {
 	f := result.Finding{Check: check, Subject: subject, Samples: e.judged, Verdict: result.Inconclusive}
-	why := e.obstacle
+	why := cmp.Or(e.obstacle, e.unanswered())
 	if why.what == "" && e.judged < persistent {
 		why = cmp.Or(e.hurdle, lack)
 	}
@@ -106,7 +148,7 @@ func (k *knowledge) eachVantage(check string, judge func(vantage string) result.
 		case vantage != record.Host && !k.hadContainers():
 			findings = append(findings, k.noContainer(check, vantage))
 		default:
-			findings = append(findings, judge(vantage))
+			findings = append(findings, k.polledThroughout(vantage, judge(vantage)))
 		}
 	}
 	return findings
@@ -136,3 +178,5 @@ func from(vantage string) string {
 }
 
 var tooFewPolls = problem{"no worker held still for enough polls of NVML", "Give a phase workers, and at least 3 seconds."}
+
+var hardlyPolled = problem{"NVML was hardly polled", "See the run's events."}

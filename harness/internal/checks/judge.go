@@ -36,6 +36,7 @@ type knowledge struct {
 	timeline
 	truth
 	agents
+	coverage
 	out *result.Result
 	// compared has what was reported of each worker, for the result's table.
 	compared map[comparison]*result.Worker
@@ -78,16 +79,33 @@ func (g *guarded) do(step func()) {
 	}
 }
 
+// findings is never empty: a check that said nothing would count as one that passed.
+func (g *guarded) findings() (findings []result.Finding) {
+	g.do(func() { findings = g.check.findings() })
+	switch {
+	case g.crash != "":
+		return []result.Finding{unjudged(g.name, "the check itself crashed: "+g.crash)}
+	case len(findings) == 0:
+		f := unjudged(g.name, "the run had no subject for this check")
+		f.Next = "Name an agent or give a phase workers, or leave the check out of the scenario's checks."
+		return []result.Finding{f}
+	}
+	return findings
+}
+
 // Judge makes the checks that the header lists.
 func Judge(in Input) *result.Result {
 	k := newKnowledge(in)
 	var checks []*guarded
 	for _, b := range builders {
 		if slices.Contains(in.Header.Checks, b.name) {
-			checks = append(checks, &guarded{name: b.name, check: b.build(k)})
+			g := &guarded{name: b.name}
+			g.do(func() { g.check = b.build(k) })
+			checks = append(checks, g)
 		}
 	}
-	for row := range in.Rows {
+	var row record.Row // one for all, as the checks' pointer to it would cost an allocation a row
+	for row = range in.Rows {
 		poll := k.take(&row)
 		for _, g := range checks {
 			g.do(func() { g.check.observe(&row, poll) })
@@ -95,10 +113,7 @@ func Judge(in Input) *result.Result {
 	}
 	k.timeline.close()
 	for _, g := range checks {
-		g.do(func() { k.out.Findings = append(k.out.Findings, g.check.findings()...) })
-		if g.crash != "" {
-			k.out.Findings = append(k.out.Findings, unjudged(g.name, "the check itself crashed: "+g.crash))
-		}
+		k.out.Findings = append(k.out.Findings, g.findings()...)
 	}
 	for _, name := range in.Header.Checks {
 		if !slices.ContainsFunc(checks, func(g *guarded) bool { return g.name == name }) {
@@ -118,6 +133,7 @@ func unjudged(name, why string) result.Finding {
 func newKnowledge(in Input) *knowledge {
 	h := in.Header
 	k := &knowledge{Input: in, truth: newTruth(h), agents: newAgents(h, in.AllSamples), compared: map[comparison]*result.Worker{}}
+	k.polls = map[string]gaps{}
 	k.out = &result.Result{
 		Version: result.Version, Simulated: h.Simulated, Provisional: in.Live, Node: &h.Node,
 		Run: &result.Run{Scenario: h.Scenario, Started: h.Started, Seed: h.Seed, Runtime: h.Runtime, Gpusoak: h.Gpusoak, Rerun: words.Shell(h.Rerun)},
@@ -131,6 +147,7 @@ func newKnowledge(in Input) *knowledge {
 func (k *knowledge) take(row *record.Row) *view {
 	k.timeline.take(row)
 	k.agents.take(row)
+	k.coverage.take(row, k.Header.Sample)
 	poll := k.truth.take(row, &k.timeline)
 	if poll != nil {
 		k.timeline.takeJobLoad(poll)
@@ -154,11 +171,16 @@ func (k *knowledge) conclude() *result.Result {
 	out.Counts = result.Counts{Processes: k.readied, Scrapes: k.allScrapes}
 	out.Phases, out.Events, out.Agents = k.phases, k.events, k.describeAgents()
 	k.tabulateWorkers()
+	whole := !k.damaged && !k.truncated()
 	for i := range out.Findings {
 		f := &out.Findings[i]
 		// What a cut-off run proves still fails, but its end might have shown more.
-		if f.Verdict == result.Pass && !out.Complete {
+		switch {
+		case f.Verdict != result.Pass:
+		case !out.Complete:
 			withhold(f, "the run did not reach its end", "Let the run finish.")
+		case !whole:
+			withhold(f, "part of the record is lost", "Run it again.")
 		}
 		for _, a := range k.Header.Accept {
 			if f.Verdict != result.Pass && a.Check == f.Check && (a.Subject == "" || a.Subject == f.Subject) && (a.Metric == "" || a.Metric == string(f.Metric)) {
@@ -166,7 +188,10 @@ func (k *knowledge) conclude() *result.Result {
 			}
 		}
 	}
-	out.Verdict = Overall(out.Findings)
+	// Accepting every finding does not make up for the part that was not seen.
+	if out.Verdict = Overall(out.Findings); out.Verdict == result.Pass && (!out.Complete || !whole) {
+		out.Verdict = result.Inconclusive
+	}
 	return out
 }
 

@@ -2,11 +2,13 @@ package checks
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/trend"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -65,7 +67,11 @@ func (c *leakCheck) findings() []result.Finding {
 		}
 	}
 	for _, vantage := range c.Header.Vantages {
-		if o := c.observers[vantage]; o != nil {
+		o := c.observers[vantage]
+		if o == nil && vantage == record.Host && len(c.watched) == 0 {
+			o = &observed{} // the check has no other subject, so it says that this one is unread
+		}
+		if o != nil {
 			findings = append(findings,
 				c.judgeObserver(vantage, o, result.Memory, &o.native), c.judgeObserver(vantage, o, result.Descriptors, &o.descriptors),
 				c.judgeObserver(vantage, o, result.Threads, &o.threads))
@@ -78,6 +84,8 @@ func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.S
 	judged := leak.Case{Subject: a.Name, Metric: metric, Series: trend.Series{Restarts: a.restarts, Rests: c.restsOf(a.index)}}
 	if metric == result.Memory {
 		judged.Series.Budget = trend.Budget(a.Budget)
+		garbage := a.uncollected(c.warmed.Hours())
+		judged.Excuse, judged.Remedy = garbage.what, garbage.next
 		if judged.Series.Limit, judged.LimitFrom = float64(a.Limit), leak.Given; a.Limit == 0 {
 			judged.Series.Limit, judged.LimitFrom = float64(a.cgroupLimit), leak.Cgroup
 		}
@@ -90,7 +98,9 @@ func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.S
 	case f.Verdict == result.Pass && a.blind != "":
 		f.Costs = nil
 		withhold(&f, a.Name+" "+a.blind, "Run it where it can see the workers: a leak for each GPU process cannot show otherwise.")
-	case f.Verdict == result.Inconclusive && samples.Count() < a.ticks/2 && a.unreadable != "":
+	case f.Verdict == result.Pass && metric == result.Memory && len(c.untried(a.index)) > 0:
+		f.Details = append(f.Details, "Not tried, as the run made none: growth with "+words.List(c.untried(a.index), "or")+".")
+	case f.Verdict == result.Inconclusive && samples.Count() < a.ticks && a.unreadable != "":
 		f.Details = append(f.Details, "Samples are missing: "+a.unreadable+".")
 	}
 	return f
@@ -112,6 +122,7 @@ func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series
 	judged.Start = c.Header.Started
 	judged.Series.Hours, judged.Series.Values = samples.Since(c.warmed.Hours())
 	f, fit := leak.Judge(judged)
+	c.sampledToTheEnd(record.Millis(samples.Latest()*float64(time.Hour/time.Millisecond)), &f)
 	hours, values := samples.Since(0)
 	if len(hours) == 0 {
 		return f

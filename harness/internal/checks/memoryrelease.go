@@ -37,20 +37,14 @@ func newMemoryRelease(k *knowledge) check {
 }
 
 func (c *memoryRelease) observe(row *record.Row, v *view) {
-	if step := row.Worker; step != nil && c.workerByID[step.ID] != nil {
-		gpu := c.workerByID[step.ID].GPU
-		if c.gpus[gpu] == nil {
-			c.gpus[gpu] = &release{}
-		}
-		if c.gpus[gpu].quietPolls = 0; step.State == record.Stopping {
-			c.exits[cmp.Or(step.Exit, "clean")]++
-		}
+	if step := row.Worker; step != nil && c.workerByID[step.ID] != nil && c.workerByID[step.ID].ready > 0 {
+		c.takeWorker(c.workerByID[step.ID])
 	}
 	if !c.measures(v) {
 		return
 	}
 	c.baselines.take(c.knowledge, v)
-	gpu, base := c.gpus[v.GPU], c.baselines[v.GPU]
+	gpu, base := c.gpus[v.GPU], c.baselines.of(v.GPU)
 	if gpu == nil || v.changing || len(v.steady) > 0 {
 		return
 	}
@@ -71,16 +65,31 @@ func (c *memoryRelease) observe(row *record.Row, v *view) {
 	gpu.doubt = base.doubt(c.knowledge, v)
 }
 
+func (c *memoryRelease) takeWorker(w *worker) {
+	if c.gpus[w.GPU] == nil {
+		c.gpus[w.GPU] = &release{}
+	}
+	switch c.gpus[w.GPU].quietPolls = 0; {
+	case w.died():
+		c.exits["failed"]++
+	case w.ended > 0:
+		c.exits[cmp.Or(w.Exit, "clean")]++
+	}
+}
+
 func (c *memoryRelease) findings() []result.Finding {
+	unpolled := problem{"NVML was not polled for long enough after the last worker ended", "Let the run finish, and see the driver-health finding."}
 	for _, uuid := range slices.Sorted(maps.Keys(c.gpus)) {
 		switch gpu := c.gpus[uuid]; {
+		case gpu.quietPolls == 0:
+			c.obstacle = cmp.Or(c.obstacle, c.hurdle, unpolled)
 		case gpu.heldPolls >= persistent && gpu.doubt.what == "":
 			c.fail(uuid, fmt.Sprintf("With every worker gone, %s still has %s more in use than before the run; that was first seen after phase %s.",
 				uuid, words.Bytes(gpu.held), gpu.after), "See with gpusoak run idle-holders who has the device open; if nobody has, only a GPU reset or a reboot frees it.")
 		case gpu.heldPolls >= persistent:
 			c.obstacle = gpu.doubt
-		case (gpu.heldPolls > 0 || gpu.quietPolls == 0) && c.obstacle.what == "":
-			c.obstacle = cmp.Or(c.hurdle, problem{"NVML was not polled for long enough after the last worker ended", "Let the run finish, and see the driver-health finding."})
+		case gpu.heldPolls > 0:
+			c.obstacle = cmp.Or(c.obstacle, c.hurdle, unpolled)
 		}
 	}
 	var ends []string
@@ -88,5 +97,5 @@ func (c *memoryRelease) findings() []result.Finding {
 		ends = append(ends, fmt.Sprintf("%d %s", c.exits[manner], manner))
 	}
 	passed := fmt.Sprintf("GPU memory was back within %s of its baseline after the workers ended (%s).", words.Bytes(float64(releaseSlack)), words.List(ends, "and"))
-	return []result.Finding{c.finding(record.MemoryReleaseCheck, record.Host, passed, problem{"no worker ran and ended", "Give a phase workers or churn."})}
+	return []result.Finding{c.finding(record.MemoryReleaseCheck, record.Host, passed, problem{"no worker took GPU memory and ended", "Give a phase workers or churn."})}
 }

@@ -76,13 +76,13 @@ func (c *pidNamespace) observe(_ *record.Row, v *view) {
 			n.list.take(e.identity)
 		}
 	}
-	if v.Utilization.Error != "" {
-		n.samples.failure = callProblem(record.UtilizationCall, v.Utilization)
+	if !n.answered(record.UtilizationCall, v.Utilization) {
+		n.samples.failure = n.hurdle
 		return
 	}
 	n.samples.asked++
 	for _, s := range v.Samples {
-		who := c.identify(s.PID, v.Vantage == record.Inside, v.From)
+		who := c.identify(s.PID, c.sampleHabit(v.Vantage), v.From)
 		if n.samples.take(who); n.example == nil && who.worker != nil && v.shows(who.worker) {
 			n.example = who.worker
 		}

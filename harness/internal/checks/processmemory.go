@@ -16,6 +16,9 @@ type processMemory struct {
 type sizing struct {
 	evidence
 	overhead float64
+	// Figures that are joined by index are wrong only while the orders differ,
+	// which need not be for several polls in a row.
+	polls, wrong int
 }
 
 func newProcessMemory(k *knowledge) check { return &processMemory{k, byVantage[sizing]{}} }
@@ -62,7 +65,11 @@ func (c *processMemory) observe(_ *record.Row, v *view) {
 			s.overhead = figures[0].overhead()
 		}
 	}
-	if s.persists(v.GPU, fault != "", persistent) {
+	if s.polls++; fault != "" {
+		s.wrong++
+	}
+	often := fault != "" && s.wrong >= lasting && float64(s.wrong) >= wrongShare*float64(s.polls)
+	if s.persists(v.GPU, fault != "", persistent) || often {
 		next := c.blameDriver()
 		if fault == zeroFault && v.Vantage == record.Inside {
 			next = c.advise(zeroMemory)

@@ -10,18 +10,11 @@ import (
 )
 
 const (
-	// A pause in sampling is a gap from this many intervals, and this long, on.
-	gapIntervals = 5
-	shortestGap  = record.Millis(3000)
-	// gapShare of a run in gaps is serious.
-	gapShare = 0.1
 	// failedShare of the workers may fail without the load being in doubt.
 	failedShare = 0.05
 	// reachedShare of a churn or scrape rate must be reached. Agents are
 	// judged by the load that ran, so a shortfall weakens the run and no more.
 	reachedShare = 0.5
-	// slowestPoll is the longest that an observer waits between polls.
-	slowestPoll = record.Millis(2000)
 )
 
 // runValid never fails: a run that went wrong shows nothing about the node.
@@ -29,7 +22,6 @@ type runValid struct {
 	*knowledge
 	problems []problem
 
-	ticks, polls    gaps
 	workers, failed int
 	failure         string
 	loads           map[int]*load // by phase
@@ -37,8 +29,6 @@ type runValid struct {
 	current         *load
 	from            record.Millis
 }
-
-type problem struct{ what, next string }
 
 // load is what a phase asked for and got, over all its repeats.
 type load struct {
@@ -48,19 +38,6 @@ type load struct {
 	steady, churned int
 	scrapes         float64
 	jobUsedGPU      bool
-}
-
-type gaps struct {
-	last, longest, total record.Millis
-	count                int
-}
-
-func (g *gaps) take(now, interval record.Millis) {
-	if pause := now - g.last; g.count > 0 && pause > max(gapIntervals*interval, shortestGap) {
-		g.longest, g.total = max(g.longest, pause), g.total+pause
-	}
-	g.last = now
-	g.count++
 }
 
 func newRunValid(k *knowledge) check { return &runValid{knowledge: k, loads: map[int]*load{}} }
@@ -74,10 +51,7 @@ func (c *runValid) add(what, next string) {
 
 func (c *runValid) observe(row *record.Row, poll *view) {
 	switch {
-	case row.Tick != nil:
-		c.ticks.take(row.T, c.Header.Sample)
 	case poll != nil && poll.Vantage == record.Host:
-		c.polls.take(row.T, min(c.Header.Sample, slowestPoll))
 		if c.current != nil && poll.strangerGrew {
 			c.current.jobUsedGPU = true
 		}
@@ -85,7 +59,7 @@ func (c *runValid) observe(row *record.Row, poll *view) {
 		c.takeStage(row.Phase)
 	case row.Worker != nil:
 		c.takeWorker(row.Worker)
-	case row.Scrape != nil && c.current != nil:
+	case row.Scrape != nil && row.Scrape.Error == "" && c.current != nil:
 		c.current.scrapes++
 	case row.Event != nil:
 		c.takeEvent(row.Event)
@@ -113,6 +87,10 @@ func (c *runValid) takeWorker(step *record.Worker) {
 		if c.workers++; step.Error != "" {
 			if c.failed++; c.failed == 1 {
 				c.failure = step.Error
+			}
+			// Among thousands of churned workers, the loss of a phase's own would not show.
+			if w != nil && c.current != nil && !w.Churn && w.ready > 0 && w.stopping == 0 {
+				c.current.steady--
 			}
 		}
 	case step.State != record.Ready || w == nil || c.current == nil:
@@ -147,14 +125,16 @@ func (c *runValid) findings() []result.Finding {
 		c.add("it has no end: gpusoak was killed, or the machine went down", "Run it again to its end.")
 	case c.End.Cut != "":
 		c.add("it stopped early, as "+c.End.Cut, "Run it again to its end.")
+	case c.truncated():
+		c.add(fmt.Sprintf("its rows end after %s of its %s", words.Seconds(c.now.Seconds()), words.Seconds(c.End.At.Seconds())), "Copy the whole run directory, or run it again.")
 	}
 	c.problems = append(c.problems, before...)
 	c.weighLoad()
 	if len(c.watched) > 0 {
-		c.weighGaps("samples of the agents", &c.ticks, c.Header.Sample)
+		c.weighGaps("samples of the agents", c.ticks)
 	}
 	if record.JudgesNVML(c.Header.Checks) {
-		c.weighGaps("polls of NVML", &c.polls, slowestPoll)
+		c.weighGaps("polls of NVML", c.polls[record.Host])
 	}
 	f := result.Finding{Check: record.RunValidCheck, Subject: "run", Verdict: result.Pass, Summary: c.describe()}
 	if len(c.problems) > 0 {
@@ -193,7 +173,7 @@ func (c *runValid) weighLoad() {
 	for _, l := range c.order {
 		switch {
 		case float64(l.steady) < (1-failedShare)*float64(l.wanted):
-			c.add(fmt.Sprintf("only %d of the %d workers of phase %s reached the GPU", l.steady, l.wanted, l.Name), "Free the GPU, or ask for less of its memory.")
+			c.add(fmt.Sprintf("only %d of the %d workers of phase %s reached the GPU and stayed", l.steady, l.wanted, l.Name), "Free the GPU, or ask for less of its memory.")
 		case l.Churn && l.churned == 0:
 			c.add("no process of phase "+l.Name+" reached the GPU", "Free the GPU, or ask for less of its memory.")
 		case float64(l.churned)+1 < reachedShare*l.ChurnRate*l.seconds:
@@ -203,18 +183,13 @@ func (c *runValid) weighLoad() {
 			c.add("the job of phase "+l.Name+" never used a GPU of this run", "Check that it runs on this node's GPUs.")
 		case !l.Warmup && l.scrapes+1 < reachedShare*l.ScrapeRate*l.seconds*float64(scraped) && l.scrapes < 2*l.seconds/c.Header.Sample.Seconds()*float64(scraped):
 			c.add(fmt.Sprintf("phase %s made %.2g scrapes a second, of the %.3g asked for", l.Name, l.scrapes/l.seconds/float64(scraped), l.ScrapeRate),
-				"The page is too slow for that rate: ask for a lower one.")
+				"If the page answers, it is too slow for that rate: ask for a lower one.")
 		}
 	}
 }
 
-func (c *runValid) weighGaps(what string, g *gaps, interval record.Millis) {
-	if g.count == 0 {
-		c.add("there are no "+what, "See the run's events for the cause.")
-		return
-	}
-	if g.take(c.now, interval); float64(g.total) > gapShare*float64(c.now) {
-		c.add(fmt.Sprintf("%s are missing for %s of its %s (the longest gap is %s)", what, words.Seconds(g.total.Seconds()), words.Seconds(c.now.Seconds()), words.Seconds(g.longest.Seconds())),
-			"See the run's events; or the node was overloaded, or gpusoak was stopped.")
+func (c *runValid) weighGaps(what string, g gaps) {
+	if lack := g.lack(what, c.now); lack.what != "" {
+		c.add(lack.what, lack.next)
 	}
 }

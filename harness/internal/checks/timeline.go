@@ -35,6 +35,8 @@ type timeline struct {
 	scrapes    map[int]float64 // by agent, those that were answered
 
 	processTotals series.Series
+	// warmUp is the load that had run when the warm-up ended.
+	warmUp rest
 }
 
 // rest has each agent's own count of scrapes.
@@ -111,6 +113,7 @@ func (t *timeline) close() {
 		}
 		if t.stage.Warmup {
 			t.warmed, t.rests = t.now, nil
+			t.warmUp = rest{scrapes: maps.Clone(t.scrapes), Rest: trend.Rest{BusySeconds: t.busy, Processes: t.processes}}
 		}
 	case t.stage.Stage == record.Rest:
 		t.rests = append(t.rests, rest{scrapes: maps.Clone(t.scrapes), Rest: trend.Rest{
@@ -129,6 +132,20 @@ func (t *timeline) restsOf(agent int) []trend.Rest {
 		rests[i].Scrapes = r.scrapes[agent]
 	}
 	return rests
+}
+
+// untried names the triggers that the run did not put an agent through after the warm-up.
+func (t *timeline) untried(agent int) (triggers []string) {
+	if t.busy <= t.warmUp.BusySeconds {
+		triggers = append(triggers, "GPU load")
+	}
+	if t.processes <= t.warmUp.Processes {
+		triggers = append(triggers, "GPU processes")
+	}
+	if t.scrapes[agent] <= t.warmUp.scrapes[agent] {
+		triggers = append(triggers, "scrapes")
+	}
+	return triggers
 }
 
 func (t *timeline) note(e record.Event) {

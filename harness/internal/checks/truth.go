@@ -12,6 +12,9 @@ const (
 	linger = record.Millis(1000)
 	// rememberedDead is how many ended workers can still be recognised by PID.
 	rememberedDead = 4096
+	// mostTenants is how many other processes are remembered before those that
+	// have left the GPUs are forgotten. It is more than a node runs at once.
+	mostTenants = 1024
 )
 
 // truth is what really ran on the GPUs.
@@ -21,6 +24,7 @@ type truth struct {
 	dead       []*worker       // the oldest first
 	// The latest ended worker with a host PID, or with a PID in the main container.
 	deadByHostPID, deadByOwnPID map[uint32]*worker
+	insideList, insideSamples   habit
 
 	tenants  map[uint32]tenant
 	migGPUs  map[string]bool
@@ -45,6 +49,9 @@ func (w *worker) steady(from, to, settle record.Millis) bool {
 // gone reports whether the driver has had its time to forget the worker.
 func (w *worker) gone(at record.Millis) bool { return w.ended > 0 && w.ended+linger <= at }
 
+// died reports whether the worker failed, at a moment that is not known.
+func (w *worker) died() bool { return w.Error != "" }
+
 type tenant struct {
 	record.Tenant
 	noted record.Millis
@@ -67,6 +74,16 @@ func (t *truth) take(row *record.Row, line *timeline) *view {
 		t.takeWorker(row.Worker, line)
 	case row.Tenant != nil:
 		t.tenants[row.Tenant.PID] = tenant{Tenant: *row.Tenant, noted: row.T}
+		// A live process has been given the PID, so it is no longer the dead worker's.
+		if !row.Tenant.Absent {
+			delete(t.deadByHostPID, row.Tenant.PID)
+		}
+	case row.Event != nil && row.Event.Kind == record.Damage:
+		// The lost rows may have told of these workers' ends, or of their PIDs' reuse.
+		t.present = nil
+		clear(t.workerByID)
+		clear(t.deadByHostPID)
+		clear(t.deadByOwnPID)
 	case row.Poll != nil:
 		return t.look(row.Poll)
 	}
@@ -95,7 +112,7 @@ func (t *truth) takeWorker(step *record.Worker, line *timeline) {
 	case record.Stopping:
 		w.stopping, w.Exit = now, step.Exit
 	case record.Ended:
-		w.ended = now
+		w.ended, w.Error = now, step.Error
 		t.dead, t.deadByHostPID[uint32(w.PID)] = append(t.dead, w), w
 		if w.Container == "" {
 			t.deadByOwnPID[uint32(w.ContainerPID)] = w
@@ -122,49 +139,4 @@ func (t *truth) forget(now record.Millis) {
 			delete(t.deadByOwnPID, uint32(w.ContainerPID))
 		}
 	}
-}
-
-// The PID namespaces that an answer can be in.
-const (
-	hostSpace      = "host"
-	containerSpace = "container"
-)
-
-// identity is who a PID in an answer is.
-type identity struct {
-	worker *worker // nil if it is none of ours
-	space  string  // empty when the PID is the worker's in both, or of two workers
-	dead   bool    // the worker has long ended
-}
-
-// identify joins a PID to a worker. From inside, a driver may give either of a worker's PIDs.
-func (t *truth) identify(pid uint32, inside bool, at record.Millis) identity {
-	var byHost, byOwn *worker
-	for _, w := range t.present {
-		if w.gone(at) {
-			continue
-		}
-		if uint32(w.PID) == pid {
-			byHost = w
-		}
-		if inside && w.Container == "" && uint32(w.ContainerPID) == pid {
-			byOwn = w
-		}
-	}
-	switch {
-	case byOwn != nil && byHost != nil:
-		return identity{worker: byOwn}
-	case byOwn != nil:
-		return identity{worker: byOwn, space: containerSpace}
-	case byHost != nil:
-		return identity{worker: byHost, space: hostSpace}
-	}
-	if w := t.deadByOwnPID[pid]; w != nil && inside {
-		return identity{worker: w, space: containerSpace, dead: true}
-	}
-	// Another process may have been given a dead worker's PID.
-	if w, other := t.deadByHostPID[pid], t.tenants[pid]; w != nil && (other.Absent || other.noted < w.ended) {
-		return identity{worker: w, space: hostSpace, dead: true}
-	}
-	return identity{}
 }

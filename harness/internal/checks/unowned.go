@@ -17,6 +17,7 @@ type unowned struct {
 	evidence
 	baselines baselines
 	latest    map[string][]float64 // by GPU, of the last few polls
+	polled    record.Millis        // when last
 	reserved  bool
 	openers   *record.Openers
 }
@@ -37,7 +38,7 @@ func (c *unowned) observe(row *record.Row, v *view) {
 		return
 	}
 	owned, _ := v.strangerBytes()
-	c.judged++
+	c.judged, c.polled = c.judged+1, v.To
 	c.reserved = v.WithReserved
 	latest := append(c.latest[v.GPU], float64(v.Used)-owned-float64(perProcessSlack*len(v.strangers)))
 	c.latest[v.GPU] = latest[max(0, len(latest)-persistent):]
@@ -48,11 +49,13 @@ func (c *unowned) findings(job bool) []result.Finding {
 	for _, gpu := range slices.Sorted(maps.Keys(c.latest)) {
 		bytes := slices.Min(c.latest[gpu])
 		if job {
-			bytes -= c.baselines[gpu].unowned
+			bytes -= c.baselines.of(gpu).unowned
 		}
 		what := fmt.Sprintf("about %s of %s is in use by no listed process", words.Bytes(bytes), gpu)
 		switch {
 		case bytes <= largestIdleUse:
+		case job && !c.baselines.of(gpu).known:
+			c.obstacle = noBaseline
 		case c.reserved && !job:
 			c.obstacle = problem{what + ", but this driver counts the memory that it reserves as used", "Compare with the figure after a reboot."}
 		case c.Header.Nested:
@@ -61,9 +64,10 @@ func (c *unowned) findings(job bool) []result.Finding {
 			c.fail(gpu, words.Sentence(what), "It is freed when the last process that inherited the device closes it; if none has it open, only a GPU reset or a reboot frees it.")
 		}
 	}
-	f := c.finding(record.IdleHolderCheck, "unowned memory", "All used GPU memory belongs to a listed process.", problem{"NVML was hardly polled", "See the run's events."})
+	f := c.finding(record.IdleHolderCheck, "unowned memory", "All used GPU memory belongs to a listed process.", hardlyPolled)
+	c.polledAtTheEnd(c.polled, &f)
 	if job && f.Verdict == result.Pass {
-		f.Summary = "The job left no GPU memory that belongs to no listed process."
+		f.Summary = "The job left no GPU memory in use without a listed owner."
 	}
 	if f.Verdict != result.Pass && c.openers != nil {
 		f.Details = append(f.Details, c.describeOpeners())

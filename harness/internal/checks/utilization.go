@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -34,20 +33,36 @@ type utilization struct {
 
 type usage struct {
 	evidence
-	windows                map[string]*window // by GPU
-	lone, shared, spoilt   int
-	wrong                  int
-	firstWrong, spoiltWhat string
-	widest                 float64
+	windows              map[string]*window // by GPU
+	lone, shared, spoilt int
+	spoiltWhat           string
+	widest               float64
+	idle                 bool // an idle worker was judged
+	tallies              []*tally
+}
+
+// tally counts the windows of one kind on one GPU, so that many good ones of
+// another kind or GPU do not outvote a fault.
+type tally struct {
+	gpu            string
+	shared         bool
+	windows, wrong int
+	first          string // what was wrong
+}
+
+func (u *usage) tally(gpu string, shared bool) *tally {
+	at := slices.IndexFunc(u.tallies, func(t *tally) bool { return t.gpu == gpu && t.shared == shared })
+	if at < 0 {
+		at, u.tallies = len(u.tallies), append(u.tallies, &tally{gpu: gpu, shared: shared})
+	}
+	return u.tallies[at]
 }
 
 func newUtilization(k *knowledge) check {
 	return &utilization{knowledge: k, vantages: byVantage[usage]{}, caps: &caps{knowledge: k}}
 }
 
-func inRange(v *view) bool {
-	return !slices.ContainsFunc(v.Samples, func(s record.Sample) bool { return s.SM > 100 || s.Memory > 100 || !possible(s.PID) })
-}
+func garbage(s record.Sample) bool { return s.SM > 100 || s.Memory > 100 || !possible(s.PID) }
 
 func (c *utilization) observe(row *record.Row, v *view) {
 	c.caps.observe(row, v)
@@ -61,11 +76,9 @@ func (c *utilization) observe(row *record.Row, v *view) {
 	switch {
 	case v.obstacle.what != "":
 		u.obstacle = v.obstacle
-	case v.Utilization.Error == record.Raced:
-	case v.Utilization.Error != "":
-		u.hurdle = callProblem(record.UtilizationCall, v.Utilization)
-	case !inRange(v):
-		worst := slices.MaxFunc(v.Samples, func(a, b record.Sample) int { return cmp.Compare(max(a.SM, a.Memory), max(b.SM, b.Memory)) })
+	case !u.answered(record.UtilizationCall, v.Utilization):
+	case slices.ContainsFunc(v.Samples, garbage):
+		worst := v.Samples[slices.IndexFunc(v.Samples, garbage)]
 		u.fail("range", fmt.Sprintf("%s, NVML's utilization samples are garbage: a reply of %d samples has %d%% for PID %d.",
 			from(v.Vantage), len(v.Samples), max(worst.SM, worst.Memory), worst.PID), c.blameDriver())
 	case v.Rates.Error == "" && v.Busy > 100:
@@ -90,14 +103,15 @@ func (c *utilization) extend(u *usage, v *view) {
 		u.windows[v.GPU] = openWindow(v, c.stage)
 		return
 	}
-	w.take(v, func(pid uint32) *worker { return c.identify(pid, v.Vantage == record.Inside, v.From).worker })
+	w.take(v, func(pid uint32) *worker { return c.identify(pid, c.sampleHabit(v.Vantage), v.From).worker })
 }
 
 func (c *utilization) judge(u *usage, vantage, gpu string) {
 	w := u.windows[gpu]
 	delete(u.windows, gpu)
 	busy := w.busy()
-	if w.to-w.from < shortestWindow || len(busy) == 0 {
+	// An observer's first reply is always empty, so one or two such show nothing.
+	if w.to-w.from < shortestWindow || len(busy) == 0 || w.replies == 0 && w.polls < persistent {
 		return
 	}
 	var ours float64
@@ -116,12 +130,12 @@ func (c *utilization) judge(u *usage, vantage, gpu string) {
 		u.spoilt, u.spoiltWhat = u.spoilt+1, gpu+" was busier than the workers made it, and from gpusoak's container other tenants are hidden"
 		return
 	}
-	wrong := u.weigh(w, busy)
-	if wrong == "" {
+	wrong, t := u.weigh(w, busy), u.tally(gpu, len(busy) > 1)
+	if t.windows++; wrong == "" {
 		return
 	}
-	if u.wrong++; u.firstWrong == "" {
-		u.firstWrong = fmt.Sprintf("%s, in phase %s, NVML %s.", from(vantage), w.stage.Name, wrong)
+	if t.wrong++; t.first == "" {
+		t.first = fmt.Sprintf("%s, in phase %s, NVML %s.", from(vantage), w.stage.Name, wrong)
 	}
 }
 
@@ -139,6 +153,7 @@ func (u *usage) weigh(w *window, busy []*share) string {
 	}
 	sum := 0.0
 	for _, s := range w.shares {
+		u.idle = u.idle || s.Duty == 0 && s.shown
 		if sum += w.mean(s); s.Duty == 0 && w.mean(s) > idleSlack {
 			return fmt.Sprintf("gave the idle worker with PID %d a utilization of %.0f%%", s.PID, w.mean(s))
 		}
@@ -154,7 +169,7 @@ func (u *usage) weigh(w *window, busy []*share) string {
 			return fmt.Sprintf("gave the only busy worker (PID %d) a utilization of %.0f%%, while it kept the GPU busy %.0f%% of the time", busy[0].PID, mean, least)
 		}
 	}
-	if (lone && w.devicePolls > 0 || adds) && math.Abs(sum-w.deviceMean()) > sumSlack {
+	if (lone && w.devicePolls >= persistent || adds) && math.Abs(sum-w.deviceMean()) > sumSlack {
 		return fmt.Sprintf("gave the workers utilizations that add up to %.0f%%, and the device %.0f%%", sum, w.deviceMean())
 	}
 	return ""
@@ -176,8 +191,13 @@ func (c *utilization) conclude(vantage string) result.Finding {
 		c.judge(u, vantage, gpu)
 	}
 	windows := u.lone + u.shared
-	if u.wrong > 0 && float64(u.wrong) >= wrongShare*float64(windows) {
-		u.fail("wrong", u.firstWrong, c.blameDriver())
+	var stalls []string
+	for _, t := range u.tallies {
+		if float64(t.wrong) >= wrongShare*float64(t.windows) {
+			u.fail("wrong", t.first, c.blameDriver())
+		} else if t.wrong > 0 {
+			stalls = append(stalls, fmt.Sprintf("In %d of %d windows the figures were off, too few to blame the driver. %s", t.wrong, t.windows, t.first))
+		}
 	}
 	if u.spoilt > 0 && u.spoilt >= windows && u.obstacle.what == "" {
 		u.obstacle = problem{u.spoiltWhat, "Run on a GPU with no other tenant."}
@@ -187,11 +207,12 @@ func (c *utilization) conclude(vantage string) result.Finding {
 	case u.lone == 0:
 		passed = from(vantage) + ", no worker was busy alone, but the workers' utilizations added up to the device's"
 	case u.shared > 0:
-		passed += "; while sharing, the workers' added up to the device's"
+		passed += "; while sharing, the workers' figures added up to the device's"
 	}
-	f := u.finding(record.UtilizationCheck, vantage, passed+"; idle workers got 0.", problem{"no busy worker held still for long enough", "Give a phase a worker with a duty, no churn, and at least 5 seconds."})
-	if f.Verdict == result.Pass && u.wrong > 0 {
-		f.Details = append(f.Details, fmt.Sprintf("%d of %d windows were off, too few to blame the driver. The first: %s", u.wrong, windows, u.firstWrong))
+	if u.idle {
+		passed += "; idle workers got 0"
 	}
+	f := u.finding(record.UtilizationCheck, vantage, passed+".", problem{"no busy worker held still for long enough", "Give a phase a worker with a duty, no churn, and at least 5 seconds."})
+	f.Details = append(f.Details, stalls...)
 	return f
 }

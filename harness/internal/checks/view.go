@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -26,7 +27,7 @@ type view struct {
 	steady   []*worker // on this GPU, from whichever container
 	changing bool      // a worker on it was starting or ending
 
-	// Set for the host only.
+	// Set for the host only. Agents are not counted.
 	newcomers     int
 	strangerGrew  bool // one appeared or took more memory
 	sincePrevious record.Millis
@@ -70,7 +71,6 @@ func (v *view) strangerBytes() (bytes float64, ok bool) {
 
 func (t *truth) look(poll *record.Poll) *view {
 	v := &view{Poll: poll}
-	inside := poll.Vantage == record.Inside
 	t.forget(poll.From)
 	for _, w := range t.present {
 		switch {
@@ -82,7 +82,7 @@ func (t *truth) look(poll *record.Poll) *view {
 		}
 	}
 	for i, listed := range slices.Concat(poll.Processes, poll.Graphics, poll.MPS) {
-		who := t.identify(listed.PID, inside, poll.From)
+		who := t.identify(listed.PID, t.listHabit(poll.Vantage), poll.From)
 		switch {
 		case !possible(listed.PID):
 			v.impossible = append(v.impossible, listed.PID)
@@ -105,7 +105,7 @@ func (t *truth) look(poll *record.Poll) *view {
 
 func (t *truth) followStrangers(v *view) {
 	for _, s := range v.Samples {
-		if s.SM > 0 && s.SM <= 100 && possible(s.PID) && t.identify(s.PID, false, v.From-linger).worker == nil {
+		if s.SM > 0 && s.SM <= 100 && possible(s.PID) && t.identify(s.PID, nil, v.From-linger).worker == nil {
 			t.strangerBusy[v.GPU] = v.To
 		}
 	}
@@ -116,15 +116,27 @@ func (t *truth) followStrangers(v *view) {
 	}
 	v.sincePrevious = v.To - before.To
 	for _, s := range v.strangers {
+		if t.tenants[s.PID].Agent {
+			continue // its use of the GPU is no job's load
+		}
 		at := slices.IndexFunc(before.strangers, func(old record.Listed) bool { return old.PID == s.PID })
 		if at < 0 {
 			v.newcomers++
 		}
 		v.strangerGrew = v.strangerGrew || at < 0 || s.Bytes > before.strangers[at].Bytes
 	}
-	for _, old := range before.strangers {
-		if !slices.ContainsFunc(v.strangers, func(s record.Listed) bool { return s.PID == old.PID }) && t.tenants[old.PID].noted < v.From && t.tenants[old.PID].Absent {
-			delete(t.tenants, old.PID)
+	if len(t.tenants) > mostTenants {
+		t.forgetTenants(v.From)
+	}
+}
+
+// forgetTenants loses nothing: one that comes back is described again.
+func (t *truth) forgetTenants(before record.Millis) {
+	listed := map[uint32]bool{}
+	for _, v := range t.previous {
+		for _, s := range v.strangers {
+			listed[s.PID] = true
 		}
 	}
+	maps.DeleteFunc(t.tenants, func(pid uint32, known tenant) bool { return !listed[pid] && known.noted < before })
 }

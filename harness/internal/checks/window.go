@@ -21,10 +21,10 @@ type window struct {
 	stage    record.Phase
 	shares   []*share
 
-	replies     int
-	weight      float64 // microseconds that the replies cover
-	device      float64
-	devicePolls int
+	polls, replies int
+	weight         float64 // microseconds that the replies cover
+	device         float64
+	devicePolls    int
 }
 
 // share is one worker's part of a window.
@@ -54,6 +54,7 @@ func holdsStill(v *view) bool {
 // reports an idle process beside busy ones.
 func (w *window) take(v *view, who func(pid uint32) *worker) {
 	w.to = v.To
+	w.polls++
 	if v.Rates.Error == "" {
 		w.device += float64(v.Busy)
 		w.devicePolls++

@@ -29,6 +29,9 @@ type Case struct {
 	LimitFrom string
 	// Log is set for a user's log, which cannot be run again with more repeats.
 	Log bool
+	// Excuse, if set, is a harmless cause that would explain the growth, as a
+	// clause. It makes a leak inconclusive, and Remedy says what would settle it.
+	Excuse, Remedy string
 }
 
 var verdicts = map[trend.Verdict]result.Verdict{trend.Leak: result.Fail, trend.Stable: result.Pass, trend.Inconclusive: result.Inconclusive}
@@ -37,6 +40,12 @@ var verdicts = map[trend.Verdict]result.Verdict{trend.Leak: result.Fail, trend.S
 func Judge(c Case) (result.Finding, *result.Fit) {
 	c.Series.Count = c.Metric != result.Memory && c.Metric != result.GPUMemory
 	outcome := trend.Judge(c.Series)
+	excused := outcome.Verdict == trend.Leak && c.Excuse != ""
+	if excused {
+		outcome = trend.Outcome{Reason: c.Excuse, Samples: outcome.Samples, Level: outcome.Level, PerHour: outcome.PerHour, Fit: outcome.Fit}
+	}
+	// JSON has no infinity, and a zero in these means none.
+	outcome.RulesOut, outcome.NeedHours = finiteOrZero(outcome.RulesOut), finiteOrZero(outcome.NeedHours)
 	f := result.Finding{
 		Check: record.LeakCheck, Subject: c.Subject, Metric: c.Metric, Source: c.Source, Verdict: verdicts[outcome.Verdict],
 		Samples: outcome.Samples, Level: outcome.Level, PerHour: (*result.Interval)(outcome.PerHour),
@@ -54,17 +63,23 @@ func Judge(c Case) (result.Finding, *result.Fit) {
 		main := trigger(outcome.Named[0])
 		f.Trigger = &main
 	}
-	if to := outcome.ToLimit; to != nil && (f.Verdict != result.Pass || outcome.Creeping) {
-		f.Limit = &result.Forecast{Bytes: c.Series.Limit, From: c.LimitFrom, Hours: to.Value, HoursLow: to.Low}
-		if !math.IsInf(to.High, 1) {
-			f.Limit.HoursHigh = to.High
-		}
+	if to := outcome.ToLimit; to != nil && !math.IsInf(to.Value, 1) && (f.Verdict != result.Pass || outcome.Creeping) {
+		f.Limit = &result.Forecast{Bytes: c.Series.Limit, From: c.LimitFrom, Hours: to.Value, HoursLow: to.Low, HoursHigh: finiteOrZero(to.High)}
 	}
-	phrase(&f, c, outcome)
+	if phrase(&f, c, outcome); excused {
+		f.Next = c.Remedy
+	}
 	if outcome.Fit == nil {
 		return f, nil
 	}
 	return f, &result.Fit{From: seconds(outcome.Fit.From), To: seconds(outcome.Fit.To), Value: outcome.Fit.Value}
+}
+
+func finiteOrZero(value float64) float64 {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return 0
+	}
+	return value
 }
 
 func trigger(cost trend.Cost) result.Trigger {

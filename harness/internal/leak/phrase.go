@@ -2,7 +2,6 @@ package leak
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -64,7 +63,7 @@ func (p phraser) leak() {
 	case len(parts) == 0:
 		said = p.interval(*p.PerHour, "/h")
 	case byTime && len(parts) == 1:
-		said = p.interval(*p.PerHour, "/h") + ", with time and whatever the load"
+		said = p.interval(*p.PerHour, "/h") + ", with time, whatever the load"
 	default:
 		said += "; under this load that is " + p.interval(*p.PerHour, "/h")
 	}
@@ -112,7 +111,13 @@ func (p phraser) forecast() string {
 
 func (p phraser) stable() {
 	f := p.finding
-	said := fmt.Sprintf("%s keeps its %s at about %s: no leak faster than %s/h", p.Subject, nouns[p.Metric], p.amount(p.Level), p.amount(p.RulesOut))
+	said := fmt.Sprintf("%s keeps its %s at about %s", p.Subject, nouns[p.Metric], p.amount(p.Level))
+	if p.Level == 0 {
+		said = fmt.Sprintf("%s does not accumulate %s", p.Subject, nouns[p.Metric])
+	}
+	if p.RulesOut > 0 {
+		said += fmt.Sprintf(": no leak faster than %s/h", p.amount(p.RulesOut))
+	}
 	if budget := p.Series.Budget.PerHour; budget > 0 {
 		said += fmt.Sprintf(", against a budget of %s/h", p.amount(budget))
 	}
@@ -157,10 +162,13 @@ func (p phraser) unclear() {
 		goal = fmt.Sprintf("settle a budget of %s/h at this noise", p.amount(budget))
 	}
 	switch {
-	case p.NeedHours > 0 && !math.IsInf(p.NeedHours, 1):
-		f.Next = fmt.Sprintf("It would take %s of about %s to %s.", p.stretch(), words.Hours(p.NeedHours), goal)
 	case p.Samples < leastSamples || span == 0:
 		f.Next = fmt.Sprintf("It takes at least %d samples to judge a trend, and a few dozen to judge it well.", leastSamples)
+		if p.NeedHours > 0 {
+			f.Next += fmt.Sprintf(" At this pace, try %s of %s or more.", p.stretch(), words.Hours(p.NeedHours))
+		}
+	case p.NeedHours > 0:
+		f.Next = fmt.Sprintf("It would take %s of about %s to %s.", p.stretch(), words.Hours(p.NeedHours), goal)
 	default:
 		f.Next = fmt.Sprintf("Try %s of %s or more, with as many samples or more.", p.stretch(), words.Hours(4*span))
 	}

@@ -15,6 +15,7 @@ type Series struct {
 
 	hours, values []float64
 	count         int
+	latest        float64 // hour
 
 	stride    int // samples that now become two; zero while all are kept
 	pending   int
@@ -23,9 +24,12 @@ type Series struct {
 
 type point struct{ hour, value float64 }
 
-// Add appends a sample.
+// Add appends a sample, unless it is not finite.
 func (s *Series) Add(hour, value float64) {
-	s.count++
+	if !finite(value) {
+		return
+	}
+	s.count, s.latest = s.count+1, hour
 	if s.stride == 0 {
 		s.hours, s.values = append(s.hours, hour), append(s.values, value)
 	} else {
@@ -40,7 +44,9 @@ func (s *Series) Add(hour, value float64) {
 		}
 	}
 	if s.Most > 0 && len(s.hours) >= s.Most {
-		keep := Extremes(s.values, s.Most/2)
+		// Exactly half, as the stride doubles: any fewer, and the early hours
+		// would be thinned more than the later ones each time.
+		keep := Extremes(s.values, (len(s.values)+1)/2)
 		s.hours, s.values = Pick(s.hours, keep), Pick(s.values, keep)
 		s.stride = max(4, 2*s.stride)
 	}
@@ -64,6 +70,11 @@ func (s *Series) flush() {
 // Count is the number of samples that were added.
 func (s *Series) Count() int { return s.count }
 
+// Latest is the hour of the last sample that was added, kept or not.
+func (s *Series) Latest() float64 { return s.latest }
+
+func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
 // Since gives the samples that are kept, from an hour on.
 func (s *Series) Since(hour float64) (hours, values []float64) {
 	s.flush()
@@ -83,18 +94,19 @@ func (s *Series) Rise(hour float64) float64 {
 }
 
 // Extremes chooses about most indexes of values: the first, the last, and the
-// lowest and highest of equal stretches. NaN is never chosen.
+// lowest and highest of equal stretches. What is not finite is never chosen.
 func Extremes(values []float64, most int) []int {
 	width := 1
 	if most > 0 && len(values) > most {
 		width = (2*len(values) + most - 1) / most
 	}
 	var keep []int
+	last := -1
 	for start := 0; start < len(values); start += width {
 		end := min(start+width, len(values))
-		low, high, first, last := -1, -1, -1, -1
+		low, high, first := -1, -1, -1
 		for i := start; i < end; i++ {
-			if math.IsNaN(values[i]) {
+			if !finite(values[i]) {
 				continue
 			}
 			if last = i; first < 0 {
@@ -110,12 +122,13 @@ func Extremes(values []float64, most int) []int {
 		if first < 0 {
 			continue
 		}
-		if start == 0 {
+		if len(keep) == 0 {
 			keep = append(keep, first)
 		}
-		if keep = append(keep, min(low, high), max(low, high)); end == len(values) {
-			keep = append(keep, last)
-		}
+		keep = append(keep, min(low, high), max(low, high))
+	}
+	if last >= 0 {
+		keep = append(keep, last)
 	}
 	return slices.Compact(keep)
 }

@@ -80,7 +80,8 @@ func Shell(command []string) string {
 		plain := word != "" && !strings.ContainsFunc(word, func(r rune) bool {
 			return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=,@%+", r)
 		})
-		if quoted[i] = word; !plain {
+		// A bare first word with an equals sign would be read as an assignment.
+		if quoted[i] = word; !plain || i == 0 && strings.Contains(word, "=") {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

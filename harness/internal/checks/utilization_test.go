@@ -1,0 +1,121 @@
+package checks_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+func sampleAs(percent uint32) func(*record.Poll) {
+	return func(p *record.Poll) {
+		for i := range p.Samples {
+			p.Samples[i].SM = percent
+		}
+	}
+}
+
+var _ = Describe("utilization", func() {
+	var r *run
+	BeforeEach(func() { r = newRun(record.UtilizationCheck).from(record.Inside) })
+	share := func() { r.phase(sized(64, 50), sized(128, 25)) }
+
+	It("passes turns, and the bias of a shared GPU", func() {
+		r.phase(trio()...).withDriver(func(p *record.Poll) {
+			if len(p.Samples) == 2 {
+				p.Samples[0].SM, p.Samples[1].SM = 75, 0
+			}
+		})
+		share()
+		Expect(r.judge().Findings).To(HaveEach(passWith("within 0.0 points of its duty in 1 turn", "added up", "idle workers got 0")))
+	})
+
+	It("claims nothing of idle workers when there were none", func() {
+		Expect(r.phase(sized(64, 50)).about(record.Host).Summary).To(HaveSuffix("in 1 turn."))
+	})
+
+	DescribeTable("fails", func(driver func(*record.Poll), phrases ...string) {
+		Expect(r.withDriver(driver).phase(trio()...).about(record.Host)).To(failWith(phrases...))
+	},
+		Entry("zeros", sampleAs(0), "zero utilization", "PID 5001", "busy 30%"),
+		Entry("no samples at all", func(p *record.Poll) { p.Samples = nil }, "zero utilization"),
+		Entry("a figure far from the duty", sampleAs(60), "of 60%", "busy 30%"),
+		Entry("samples out of range", sampleAs(3000), "garbage", "3000% for PID 5001"),
+		Entry("a device out of range", func(p *record.Poll) { p.Busy = 250 }, "device a utilization of 250%"),
+		Entry("a device that disagrees", func(p *record.Poll) { p.Busy = 90 }, "add up to 30%, and the device 90%"),
+		Entry("load given to an idle worker", func(p *record.Poll) {
+			if len(p.Samples) > 0 {
+				p.Samples[0].PID++
+			}
+		}, "idle worker with PID 5002 a utilization of 30%"),
+	)
+
+	Context("after many good turns", func() {
+		BeforeEach(func() {
+			for range 20 {
+				r.phase(trio()...)
+			}
+		})
+
+		It("passes one stall, and mentions it", func() {
+			Expect(r.withDriver(sampleAs(5)).phase(trio()...).about(record.Host)).To(And(passWith(), detail("1 of 21 windows")))
+		})
+
+		It("still fails sums that are wrong whenever the GPU is shared", func() {
+			r.withDriver(sampleAs(5))
+			share()
+			Expect(r.about(record.Host)).To(failWith("add up to 10%, and the device 75%"))
+		})
+	})
+
+	It("is unsettled beside a busy tenant, but not an idle one", func() {
+		other := r.admit(record.Tenant{PID: 77}, 900, 0)
+		Expect(r.phase(trio()...).about(record.Host)).To(passWith())
+		other.duty = 60
+		Expect(r.withDriver(sampleAs(45)).phase(trio()...).judge().Findings).To(HaveEach(beUnsettled("another process was using")))
+	})
+
+	It("is unsettled in a nested run on a GPU that something hidden keeps busy", func() {
+		r.header.Nested = true
+		Expect(r.withDriver(func(p *record.Poll) { p.Busy = 90 }).phase(trio()...).about(record.Host)).To(beUnsettled("hidden"))
+	})
+
+	It("is unsettled with no busy worker, or no support", func() {
+		Expect(r.phase(sized(64, 0)).about(record.Host)).To(beUnsettled("no busy worker"))
+		r.withDriver(func(p *record.Poll) { p.Utilization.Error = record.NotSupported })
+		Expect(r.phase(trio()...).about(record.Host)).To(beUnsettled(record.NotSupported))
+	})
+
+	Describe("caps", func() {
+		trial := func(limit, free, held int, length record.Millis) []result.Finding {
+			r.begin(record.Phase{Stage: record.Uncapped, Name: "limit", Cap: limit})
+			r.start(sized(0, free))
+			r.wait(5 * second).stopAll()
+			r.begin(record.Phase{Name: "limit", Cap: limit})
+			r.start(sized(0, 100))
+			// A limiter takes a while to find its level.
+			r.wait(length / 3).withDriver(func(p *record.Poll) { p.Busy = uint32(held) }).wait(length * 2 / 3).stopAll()
+			return r.rest(0).judge().Findings
+		}
+
+		DescribeTable("judges the settled part of a trial", func(limit, free, held int, length record.Millis, verdict OmegaMatcher) {
+			Expect(trial(limit, free, held, length)).To(HaveExactElements(And(HaveField("Subject", "cap in limit"), verdict)))
+		},
+			Entry("a cap that holds", 30, 100, 34, 12*second, passWith("30% holds", "34% busy", "without it 100%")),
+			Entry("one that holds for long", 30, 100, 34, 5*minute, passWith("34% busy")),
+			Entry("one that just meets its allowance", 30, 100, 36, 12*second, passWith("36% busy")),
+			Entry("one that is just over it", 30, 100, 37, 12*second, failWith("37% busy")),
+			Entry("one that does not", 10, 100, 100, 12*second, failWith("10% does not hold", "100% busy")),
+			Entry("a high one that does not", 90, 100, 100, 12*second, failWith("90% does not hold")),
+			Entry("one that nothing can exceed", 100, 100, 100, 12*second, beUnsettled("even without the cap")),
+			Entry("a worker too weak to test it", 30, 40, 30, 12*second, beUnsettled("only 40% busy")),
+			Entry("a trial that is too short", 30, 100, 30, second, beUnsettled("long enough")),
+		)
+
+		It("is unsettled beside a busy tenant", func() {
+			r.admit(record.Tenant{PID: 77}, 900, 60)
+			Expect(trial(30, 100, 90, 12*second)).To(HaveExactElements(beUnsettled("another process")))
+		})
+	})
+})
