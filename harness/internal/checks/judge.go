@@ -111,7 +111,7 @@ func Judge(in Input) *result.Result {
 			g.do(func() { g.check.observe(&row, poll) })
 		}
 	}
-	k.timeline.close()
+	k.close()
 	for _, g := range checks {
 		k.out.Findings = append(k.out.Findings, g.findings()...)
 	}
@@ -150,7 +150,7 @@ func (k *knowledge) take(row *record.Row) *view {
 	k.coverage.take(row, k.Header.Sample)
 	poll := k.truth.take(row, &k.timeline)
 	if poll != nil {
-		k.timeline.takeJobLoad(poll)
+		k.takeJobLoad(poll)
 	}
 	return poll
 }

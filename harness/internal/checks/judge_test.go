@@ -47,7 +47,8 @@ var _ = Describe("Judge", func() {
 		out := r.withDriver(swapEnds).phase(trio()...).judge()
 		Expect(out.Verdict).To(Equal(verdict))
 		Expect(out.Findings[1]).To(failWith("swapped"))
-		Expect(out.Findings[1].Accepted == "known").To(Equal(verdict == result.Pass))
+		reasons := map[result.Verdict]string{result.Pass: "known", result.Fail: ""}
+		Expect(out.Findings[1].Accepted).To(Equal(reasons[verdict]))
 	},
 		Entry("by check", record.Acceptance{Check: record.ProcessMemoryCheck}, result.Pass),
 		Entry("by subject", record.Acceptance{Check: record.ProcessMemoryCheck, Subject: record.Host}, result.Pass),

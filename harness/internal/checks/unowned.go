@@ -40,7 +40,8 @@ func (c *unowned) observe(row *record.Row, v *view) {
 	owned, _ := v.strangerBytes()
 	c.judged, c.polled = c.judged+1, v.To
 	c.reserved = v.WithReserved
-	latest := append(c.latest[v.GPU], float64(v.Used)-owned-float64(perProcessSlack*len(v.strangers)))
+	latest := c.latest[v.GPU]
+	latest = append(latest, float64(v.Used)-owned-float64(perProcessSlack*len(v.strangers)))
 	c.latest[v.GPU] = latest[max(0, len(latest)-persistent):]
 }
 
