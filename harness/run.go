@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +41,12 @@ type Config struct {
 	Faults     []string // to plant in the simulated driver
 	SimGPUs    int      // how many GPUs it has; zero is 1
 	Runtime    string   // auto (also when empty), process, namespace or docker
+
+	// EnforceLimit stops a launched agent whose memory passes its limit.
+	EnforceLimit bool
+	// Resume goes on with the unfinished run in Dir. The rest of the config must
+	// be as that run's was; [Stored] gives it.
+	Resume bool
 
 	// Version and Rerun go into the record: that of gpusoak, and the command
 	// that repeats this run.
@@ -93,6 +100,7 @@ func (c Config) forRunner() (runner.Config, error) {
 	config := runner.Config{
 		Scenario: c.Scenario, Dir: c.Dir, Executable: c.Executable, Version: c.Version, Rerun: c.Rerun, Seed: c.Seed,
 		GPUs: c.GPUs, OneGPU: c.OneGPU, DriverRoot: c.DriverRoot, Runtime: c.Runtime, Notice: c.Notice,
+		EnforceLimit: c.EnforceLimit, Resume: c.Resume,
 		Progress: func(p runner.Progress) {
 			if c.Progress != nil {
 				c.Progress(progressOf(p))
@@ -109,6 +117,9 @@ func (c Config) forRunner() (runner.Config, error) {
 	case "", "auto", "process", "namespace", "docker":
 	default:
 		return config, fmt.Errorf("unknown runtime %q: use auto, process, namespace or docker", c.Runtime)
+	}
+	if c.EnforceLimit && !slices.ContainsFunc(c.Scenario.Agents, func(a scenarios.Agent) bool { return a.Limit > 0 && (len(a.Command) > 0 || a.Image != "") }) {
+		return config, errors.New("--enforce-limit needs --limit, or a limit in the scenario, for an agent that gpusoak launches: it never signals one that it attached to")
 	}
 	var err error
 	config.Sim, err = c.simulator()

@@ -22,6 +22,7 @@ type Image struct {
 	CapAdd       []string
 	Network      string // empty is the host's
 	PIDNamespace string // host (also when empty), workers or own
+	Memory       int64  // bytes, with swap, at which the kernel kills it; zero is no limit
 	Output       io.Writer
 }
 
@@ -60,7 +61,7 @@ func (p *Pool) Require(ctx context.Context, image Image, gpu bool) error {
 func (p *Pool) Launch(ctx context.Context, image Image) (id string, ended <-chan struct{}, stop func() error, err error) {
 	spec := docker.Spec{
 		Image: image.Ref, Command: image.Command, Env: image.Env, User: image.User, TTY: image.TTY,
-		CapAdd: image.CapAdd, Network: image.Network, PIDMode: "host",
+		CapAdd: image.CapAdd, Network: image.Network, PIDMode: "host", Memory: image.Memory,
 	}
 	if spec.Network == "" {
 		spec.Network = "host"
@@ -112,6 +113,9 @@ func (p *Pool) Launch(ctx context.Context, image Image) (id string, ended <-chan
 		return err
 	}, nil
 }
+
+// ErrNoContainer is in Inspect's error when the engine answered, and has no such container.
+var ErrNoContainer = docker.ErrNoContainer
 
 // Inspect looks a container up by name or ID, whoever started it.
 func (p *Pool) Inspect(ctx context.Context, name string) (Container, error) {

@@ -43,8 +43,9 @@ func makeScratch() (string, error) {
 
 // startJanitor starts the process that cleans up when its pipe closes, which
 // it does however this process ends. The function returned waits for that.
-func startJanitor(executable, dir string) (func(), error) {
-	cmd := exec.Command(executable, janitorRole, dir)
+func startJanitor(config Config, dir string) (func(), error) {
+	cmd := exec.Command(config.Executable, janitorRole, dir)
+	cmd.ExtraFiles = []*os.File{config.Hold}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	leash, err := cmd.StdinPipe()
 	if err != nil {

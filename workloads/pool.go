@@ -24,6 +24,7 @@ type Config struct {
 	Sim        *sim.Config // nil is the node's own driver
 	DriverRoot string      // where that is installed, if not at /
 	Preload    string      // a library that some processes will be started with
+	Hold       *os.File    // kept open until all of the pool is gone, however this process ends; may be nil
 }
 
 // Pool owns the processes and containers of one run. They end when it is
@@ -58,7 +59,7 @@ func (p *Pool) open() (err error) {
 	if p.dir, err = makeScratch(); err != nil {
 		return fmt.Errorf("make a scratch directory: %w", err)
 	}
-	if p.dismiss, err = startJanitor(p.config.Executable, p.dir); err != nil {
+	if p.dismiss, err = startJanitor(p.config, p.dir); err != nil {
 		os.RemoveAll(p.dir)
 		return fmt.Errorf("start the janitor: %w", err)
 	}

@@ -84,12 +84,18 @@ func terminalWidth(w io.Writer) (int, bool) {
 func save(dir string, write renderer) error {
 	var all error
 	for name, format := range map[string]string{resultFile: "json", "report.txt": "text", htmlFile: "html"} {
-		file, err := os.Create(filepath.Join(dir, name))
+		// A report that is cut short must not pass for a whole one.
+		partial := filepath.Join(dir, name+".partial")
+		file, err := os.Create(partial)
 		if err == nil {
 			buffer := bufio.NewWriter(file)
-			err = errors.Join(write(buffer, reports.Options{Format: format}), buffer.Flush(), file.Close())
+			err = errors.Join(write(buffer, reports.Options{Format: format}), buffer.Flush(), file.Sync(), file.Close())
+		}
+		if err == nil {
+			err = os.Rename(partial, filepath.Join(dir, name))
 		}
 		if err != nil {
+			os.Remove(partial)
 			all = errors.Join(all, fmt.Errorf("save %s: %w", name, err))
 		}
 	}

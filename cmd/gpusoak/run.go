@@ -29,15 +29,23 @@ A run never falls back to the simulated driver by itself.`,
   gpusoak run driver-check --out before-upgrade
   gpusoak run driver-check --driver sim:560.35.03
   gpusoak run driver-check --driver sim:all
-  gpusoak run idle-holders -- python train.py`,
+  gpusoak run idle-holders -- python train.py
+  gpusoak run --resume gpusoak-runs/20260105-020000-nightly`,
 		ValidArgsFunction: completeScenario,
 	}
 	soak.bind(cmd)
+	soak.bindDurability(cmd)
 	drivers := bindDriverList(cmd)
 	agents.bind(cmd)
 	durationFlag(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
 	cmd.Flags().StringArrayVar(&ignore, "ignore", nil, "excuse idle holders whose command line matches `REGEX`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if soak.resume != "" && len(drivers.all) > 1 {
+			return errors.New("--resume goes on with one run, on one driver")
+		}
+		if soak.resume != "" && len(args) == 0 {
+			return a.resumeStored(cmd, &soak)
+		}
 		names, command := splitAtDash(cmd, args)
 		if len(names) != 1 {
 			return errors.New("run takes one scenario, and any command after --; gpusoak list names the built-ins")
@@ -75,8 +83,12 @@ says otherwise. A watch that is interrupted can fail, but cannot pass.`,
   gpusoak watch --container dcgm-exporter --scrape http://127.0.0.1:9400/metrics`,
 	}
 	soak.bind(cmd)
+	soak.bindDurability(cmd)
 	agents.bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if soak.resume != "" && len(args)+len(agents.attached())+len(agents.images) == 0 {
+			return a.resumeStored(cmd, &soak)
+		}
 		stray, command := splitAtDash(cmd, args)
 		if len(stray) > 0 {
 			return fmt.Errorf("put -- before the command to launch: gpusoak watch -- %s", stray[0])

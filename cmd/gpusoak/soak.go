@@ -30,7 +30,7 @@ type soakFlags struct {
 	output
 	config           harness.Config
 	duration, sample time.Duration
-	listen           string
+	listen, resume   string
 }
 
 func (f *soakFlags) bind(cmd *cobra.Command) {
@@ -67,6 +67,12 @@ func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (
 	}
 	c := &f.config
 	c.Scenario, c.Version, c.Notice = s, version(), a.say
+	if f.resume != "" {
+		if c.Dir != "" {
+			return errors.New("--resume names the run directory, so leave --out away")
+		}
+		c.Dir, c.Resume = f.resume, true
+	}
 	c.Rerun = append([]string{"gpusoak"}, withoutFlags(a.args, "--out", "--listen")...)
 	if !cmd.Flags().Changed("seed") {
 		c.Seed = uint64(rand.Uint32())

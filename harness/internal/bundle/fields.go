@@ -28,6 +28,7 @@ type fieldName struct{ owner, field string }
 var roles = map[fieldName]role{
 	{"Header", "Gpusoak"}: fixed, {"Header", "Runtime"}: fixed, {"Header", "Vantages"}: fixed, {"Header", "Checks"}: fixed,
 	{"Header", "Scenario"}: identity, {"Header", "Rerun"}: rerun, {"Header", "Ignore"}: pattern,
+	{"Setup", "SimVersion"}: fixed, {"Setup", "SimFaults"}: fixed, {"Setup", "Module"}: fixed, {"Setup", "WorkDir"}: command, {"Setup", "DriverRoot"}: command,
 	{"Node", "Host"}: machine, {"Node", "OS"}: fixed, {"Node", "Cgroup"}: fixed, {"Node", "Driver"}: fixed, {"Node", "CUDA"}: fixed,
 	{"GPU", "UUID"}: identity, {"GPU", "Name"}: fixed,
 	{"Agent", "Name"}: identity, {"Agent", "Command"}: command, {"Agent", "Scrape"}: command, {"Agent", "Pprof"}: command, {"Agent", "Match"}: pattern,

@@ -22,8 +22,10 @@ type agentAlive struct {
 
 type vitals struct {
 	deaths, ooms int
+	outgrew      bool // its enforced limit
 	firstDeath   string
 	diedAt       record.Millis
+	lost         string // how it went with the Docker engine
 
 	answered    bool
 	failures    int // in a row
@@ -44,11 +46,20 @@ func (c *agentAlive) observe(row *record.Row, _ *view) {
 	switch {
 	case row.Scrape != nil && c.agent(row.Scrape.Agent) != nil:
 		c.lives[c.agent(row.Scrape.Agent)].takeScrape(row.T, row.Scrape)
+	case row.Is(record.Resumed):
+		for _, v := range c.lives {
+			v.answered, v.failures, v.lost = false, 0, ""
+		}
 	case row.Event != nil && c.named(row.Event.Subject) != nil:
 		v := c.lives[c.named(row.Event.Subject)]
 		switch row.Event.Kind {
 		case record.AgentOOM:
 			v.ooms++
+		case record.AgentLost:
+			v.lost = row.Event.Text
+		case record.AgentOverLimit:
+			v.outgrew = true
+			fallthrough
 		case record.AgentExited:
 			if v.deaths++; v.deaths == 1 {
 				v.firstDeath, v.diedAt = row.Event.Text, row.T
@@ -89,6 +100,8 @@ func (c *agentAlive) findings() []result.Finding {
 			f.Summary = fmt.Sprintf("After %s, %s %s.", words.Seconds(v.diedAt.Seconds()), a.Name, v.firstDeath)
 			if v.ooms > 0 {
 				f.Summary = fmt.Sprintf("%s was OOM-killed: after %s it %s.", a.Name, words.Seconds(v.diedAt.Seconds()), v.firstDeath)
+			}
+			if v.ooms > 0 || v.outgrew {
 				f.Next = "See whether its memory leaks, or whether its limit is too low."
 			}
 			if a.relaunches > 0 {
@@ -96,6 +109,8 @@ func (c *agentAlive) findings() []result.Finding {
 			}
 		case v.ooms > 0:
 			f.Summary = fmt.Sprintf("A process in the container of %s was OOM-killed, %s.", a.Name, words.Count(v.ooms, "time"))
+		case v.lost != "":
+			f.Verdict, f.Summary, f.Next = result.Inconclusive, fmt.Sprintf("%s %s, which says nothing about it.", a.Name, v.lost), "Run it again, or turn on the engine's live-restore."
 		case v.silence != "":
 			f.Summary = fmt.Sprintf("%s %s.", a.Name, v.silence)
 		case a.ticks > 0 && 2*a.stoppedTicks > a.ticks:

@@ -40,6 +40,7 @@ type agent struct {
 	ticks, stoppedTicks int
 	first, last         record.Millis // of the ticks that saw it
 	cpuMillis           int64
+	counting            bool // it has been sampled in this segment
 	zombies             int
 	collector           collector
 }
@@ -106,6 +107,12 @@ func (all *agents) take(row *record.Row) {
 		all.agent(row.Cgroup.Agent).cgroupLimit = row.Cgroup.Limit
 	case row.Scrape != nil && all.agent(row.Scrape.Agent) != nil:
 		all.agent(row.Scrape.Agent).takeScrape(row.T.Hours(), row.Scrape)
+	case row.Is(record.Resumed):
+		clear(all.members)
+		for _, a := range all.watched {
+			clear(a.members)
+			a.collector, a.counting = collector{}, false
+		}
 	case row.Event != nil && all.named(row.Event.Subject) != nil:
 		all.named(row.Event.Subject).takeEvent(row.T, row.Event)
 	}
@@ -124,7 +131,7 @@ func (all *agents) takeTick(now record.Millis, tick *record.Tick) {
 			continue
 		}
 		// What a process had used before the run is not the run's.
-		if cpu := reading[record.CPUMillis]; cpu >= 0 && m.agent.ticks > 0 && m.reading[record.CPUMillis] >= 0 {
+		if cpu := reading[record.CPUMillis]; cpu >= 0 && m.agent.counting && m.reading[record.CPUMillis] >= 0 {
 			m.agent.cpuMillis += max(0, cpu-m.reading[record.CPUMillis])
 		}
 		m.reading = reading
@@ -180,7 +187,7 @@ func (a *agent) sample(now record.Millis) {
 	if count == 0 {
 		return
 	}
-	if a.ticks++; a.ticks == 1 {
+	if a.ticks, a.counting = a.ticks+1, true; a.ticks == 1 {
 		a.first = now
 	}
 	if a.last, a.zombies = now, zombies; stopped > 0 && stopped+zombies == count {

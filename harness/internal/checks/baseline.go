@@ -21,10 +21,11 @@ type baseline struct {
 	known     bool
 	unowned   float64 // used, less what the listed processes have
 	strangers float64
+	segment   int  // how often the run had been resumed
 	reserved  bool // unowned includes what the driver reserves
 }
 
-// baselines has the first few polls of each GPU, before any phase, in order of unowned memory.
+// baselines has the first few polls of each GPU, before any phase of the segment, in order of unowned memory.
 type baselines map[string][]baseline
 
 // of gives the middle one, as a process that starts or ends between the calls
@@ -39,10 +40,13 @@ func (b baselines) of(gpu string) baseline {
 
 func (b baselines) take(k *knowledge, v *view) {
 	strangers, ok := v.strangerBytes()
-	if len(k.phases) > 0 || !ok || len(b[v.GPU]) == baselinePolls {
+	if b.of(v.GPU).segment != len(k.cold) {
+		delete(b, v.GPU) // the node may have rebooted since
+	}
+	if k.underWay || !ok || len(b[v.GPU]) == baselinePolls {
 		return
 	}
-	b[v.GPU] = append(b[v.GPU], baseline{known: true, unowned: float64(v.Used) - strangers, strangers: strangers, reserved: v.WithReserved})
+	b[v.GPU] = append(b[v.GPU], baseline{known: true, segment: len(k.cold), unowned: float64(v.Used) - strangers, strangers: strangers, reserved: v.WithReserved})
 	slices.SortStableFunc(b[v.GPU], func(x, y baseline) int { return cmp.Compare(x.unowned, y.unowned) })
 }
 

@@ -32,6 +32,7 @@ type gaps struct {
 	interval             record.Millis
 	last, longest, total record.Millis
 	count                int
+	going                bool // it has had a sample in this segment
 }
 
 func longestPause(interval record.Millis) record.Millis {
@@ -44,16 +45,22 @@ func (c *coverage) take(row *record.Row, sample record.Millis) {
 		c.ticks = c.ticks.after(row.T, sample)
 	case row.Poll != nil:
 		c.polls[row.Poll.Vantage] = c.polls[row.Poll.Vantage].after(row.T, min(sample, slowestPoll))
-	case row.Event != nil && row.Event.Kind == record.Damage:
+	case row.Is(record.Damage):
 		c.damaged = true
+	case row.Is(record.Resumed):
+		c.ticks.going = false
+		for vantage, g := range c.polls {
+			g.going = false
+			c.polls[vantage] = g
+		}
 	}
 }
 
 func (g gaps) after(now, interval record.Millis) gaps {
-	if pause := now - g.last; pause > longestPause(interval) && (g.count > 0 || pause > slowestStart) {
+	if pause := now - g.last; pause > longestPause(interval) && (g.going || pause > slowestStart) {
 		g.longest, g.total = max(g.longest, pause), g.total+pause
 	}
-	g.last, g.interval, g.count = now, interval, g.count+1
+	g.last, g.interval, g.count, g.going = now, interval, g.count+1, true
 	return g
 }
 

@@ -39,7 +39,7 @@ func (c *deviceMemory) observe(_ *record.Row, v *view) {
 	case !available:
 		c.obstacle = noFigures
 		return
-	case v.changing || len(figures) < len(v.steady) || len(c.phases) == 0:
+	case v.changing || len(figures) < len(v.steady) || !c.underWay:
 		return
 	case v.WithReserved && !base.known:
 		c.hurdle = noBaseline

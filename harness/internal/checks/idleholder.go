@@ -32,6 +32,8 @@ type idleHolder struct {
 	trouble problem // why the job gives no evidence
 }
 
+var jobBeforeGap = problem{"the job ran before the run was resumed, and what it left was stopped then", "Run it again without a break."}
+
 type seat struct {
 	gpu string
 	pid uint32
@@ -61,7 +63,16 @@ func (c *idleHolder) observe(row *record.Row, v *view) {
 	if e := row.Event; e != nil {
 		switch e.Kind {
 		case record.JobStarted:
-			c.jobs, c.running = c.jobs+1, true
+			if c.jobs, c.running = c.jobs+1, true; c.trouble == jobBeforeGap {
+				c.trouble = problem{}
+			}
+		case record.Resumed:
+			if c.jobs > 0 {
+				c.trouble = jobBeforeGap
+			}
+			c.jobs, c.running, c.used = 0, false, false
+			clear(c.seats)
+			clear(c.polled)
 		case record.JobSucceeded, record.JobQuiet:
 			c.running = false
 		case record.JobFailed:

@@ -36,7 +36,7 @@ func (c *leakCheck) observe(row *record.Row, _ *view) {
 		if c.sites[row.Detail.Agent] == nil {
 			c.sites[row.Detail.Agent] = &site{}
 		}
-		c.sites[row.Detail.Agent].take(row.T, c.agent(row.Detail.Agent), row.Detail)
+		c.sites[row.Detail.Agent].take(row.T, len(c.cold), c.agent(row.Detail.Agent), row.Detail)
 	case row.Observer != nil:
 		self := row.Observer
 		o := c.observers[self.Vantage]
@@ -119,8 +119,10 @@ func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Met
 
 // judge leaves the warm-up out of the verdict, and keeps it in the chart.
 func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series) result.Finding {
-	judged.Start = c.Header.Started
-	judged.Series.Hours, judged.Series.Values = samples.Since(c.warmed.Hours())
+	judged.Start = c.Header.Started.Add(c.away.Duration())
+	judged.Series.Hours, judged.Series.Values = c.warm(samples)
+	judged.Series.Restarts = c.lives(judged.Series.Restarts)
+	judged.Series.Resumed = len(c.cold) > 0 && c.cold[len(c.cold)-1].from > c.warmed.Hours()
 	f, fit := leak.Judge(judged)
 	c.sampledToTheEnd(record.Millis(samples.Latest()*float64(time.Hour/time.Millisecond)), &f)
 	hours, values := samples.Since(0)

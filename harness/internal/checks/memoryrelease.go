@@ -40,6 +40,13 @@ func (c *memoryRelease) observe(row *record.Row, v *view) {
 	if step := row.Worker; step != nil && c.workerByID[step.ID] != nil && c.workerByID[step.ID].ready > 0 {
 		c.takeWorker(c.workerByID[step.ID])
 	}
+	if row.Is(record.Resumed) {
+		// The next baseline would take in whatever is held now.
+		for _, uuid := range slices.Sorted(maps.Keys(c.gpus)) {
+			c.weighHeld(uuid)
+			c.gpus[uuid].heldPolls = 0
+		}
+	}
 	if !c.measures(v) {
 		return
 	}
@@ -77,17 +84,25 @@ func (c *memoryRelease) takeWorker(w *worker) {
 	}
 }
 
+func (c *memoryRelease) weighHeld(uuid string) {
+	switch gpu := c.gpus[uuid]; {
+	case gpu.heldPolls < persistent:
+	case gpu.doubt.what != "":
+		c.obstacle = gpu.doubt
+	default:
+		c.fail(uuid, fmt.Sprintf("With every worker gone, %s still has %s more in use than before the run; that was first seen after phase %s.",
+			uuid, words.Bytes(gpu.held), gpu.after), "See with gpusoak run idle-holders who has the device open; if nobody has, only a GPU reset or a reboot frees it.")
+	}
+}
+
 func (c *memoryRelease) findings() []result.Finding {
 	unpolled := problem{"NVML was not polled for long enough after the last worker ended", "Let the run finish, and see the driver-health finding."}
 	for _, uuid := range slices.Sorted(maps.Keys(c.gpus)) {
 		switch gpu := c.gpus[uuid]; {
 		case gpu.quietPolls == 0:
 			c.obstacle = cmp.Or(c.obstacle, c.hurdle, unpolled)
-		case gpu.heldPolls >= persistent && gpu.doubt.what == "":
-			c.fail(uuid, fmt.Sprintf("With every worker gone, %s still has %s more in use than before the run; that was first seen after phase %s.",
-				uuid, words.Bytes(gpu.held), gpu.after), "See with gpusoak run idle-holders who has the device open; if nobody has, only a GPU reset or a reboot frees it.")
 		case gpu.heldPolls >= persistent:
-			c.obstacle = gpu.doubt
+			c.weighHeld(uuid)
 		case gpu.heldPolls > 0:
 			c.obstacle = cmp.Or(c.obstacle, c.hurdle, unpolled)
 		}

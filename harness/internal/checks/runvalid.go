@@ -17,6 +17,8 @@ const (
 	reachedShare = 0.5
 )
 
+const goOn = "Take it to its end with gpusoak run --resume and its directory, or run it again."
+
 // runValid never fails: a run that went wrong shows nothing about the node.
 type runValid struct {
 	*knowledge
@@ -28,6 +30,12 @@ type runValid struct {
 	order           []*load
 	current         *load
 	from            record.Millis
+	// atStart is the counts as the current stage began. One that is cut off is
+	// run again, and what it lacked is no fault of the load.
+	atStart struct {
+		load
+		workers, failed int
+	}
 }
 
 // load is what a phase asked for and got, over all its repeats.
@@ -55,6 +63,9 @@ func (c *runValid) observe(row *record.Row, poll *view) {
 		if c.current != nil && poll.strangerGrew {
 			c.current.jobUsedGPU = true
 		}
+	case row.Is(record.Resumed) && c.current != nil:
+		*c.current, c.workers, c.failed = c.atStart.load, c.atStart.workers, c.atStart.failed
+		c.current = nil
 	case row.Phase != nil:
 		c.takeStage(row.Phase)
 	case row.Worker != nil:
@@ -78,6 +89,7 @@ func (c *runValid) takeStage(stage *record.Phase) {
 		c.order = append(c.order, c.loads[stage.Index])
 	}
 	c.current = c.loads[stage.Index]
+	c.atStart.load, c.atStart.workers, c.atStart.failed = *c.current, c.workers, c.failed
 	c.current.wanted += stage.Workers
 }
 
@@ -122,9 +134,9 @@ func (c *runValid) findings() []result.Finding {
 	case c.Live:
 		c.add("it is still going", "Judge it again when it has ended.")
 	case c.End == nil:
-		c.add("it has no end: gpusoak was killed, or the machine went down", "Run it again to its end.")
+		c.add("it has no end: gpusoak was killed, or the machine went down", goOn)
 	case c.End.Cut != "":
-		c.add("it stopped early, as "+c.End.Cut, "Run it again to its end.")
+		c.add("it stopped early, as "+c.End.Cut, goOn)
 	case c.truncated():
 		c.add(fmt.Sprintf("its rows end after %s of its %s", words.Seconds(c.now.Seconds()), words.Seconds(c.End.At.Seconds())), "Copy the whole run directory, or run it again.")
 	}
@@ -148,6 +160,9 @@ func (c *runValid) findings() []result.Finding {
 
 func (c *runValid) describe() string {
 	said := "The run finished after " + words.Seconds(c.now.Seconds())
+	if len(c.cold) > 0 {
+		said += fmt.Sprintf(" (it was resumed %s, after %s in all)", words.Count(len(c.cold), "time"), words.Seconds(c.away.Seconds()))
+	}
 	if c.readied > 0 {
 		said += ", " + words.Count(c.readied, "worker") + " reached the GPU"
 	}

@@ -44,9 +44,9 @@ func (c *change) take(shares []record.Share) {
 	}
 }
 
-func (s *site) take(now record.Millis, a *agent, d *record.Detail) {
-	if s.life != len(a.restarts) || s.current.to == 0 {
-		s.life, s.current = len(a.restarts), looks{from: now}
+func (s *site) take(now record.Millis, resumes int, a *agent, d *record.Detail) {
+	if life := len(a.restarts) + resumes; s.life != life || s.current.to == 0 {
+		s.life, s.current = life, looks{from: now}
 	}
 	l := &s.current
 	l.to = now

@@ -23,6 +23,12 @@ type timeline struct {
 	stage  record.Phase
 	began  record.Millis // of the stage
 	warmed record.Millis // when the last warm-up phase ended
+	// underWay is set from a segment's first phase on.
+	underWay bool
+	// cold has an entry for each time that the run was resumed: from then until
+	// its new agents had warmed up.
+	cold []span
+	away record.Millis // the gaps' length, which the run's clock leaves out
 
 	phases []result.Phase
 	rests  []rest
@@ -38,6 +44,9 @@ type timeline struct {
 	// warmUp is the load that had run when the warm-up ended.
 	warmUp rest
 }
+
+// span is in hours.
+type span struct{ from, to float64 }
 
 // rest has each agent's own count of scrapes.
 type rest struct {
@@ -57,7 +66,7 @@ func (t *timeline) take(row *record.Row) {
 	switch {
 	case row.Phase != nil:
 		t.close()
-		t.stage, t.began = *row.Phase, row.T
+		t.stage, t.began, t.underWay = *row.Phase, row.T, true
 		if t.loaded() {
 			name := t.stage.Name
 			if t.stage.Stage == record.Uncapped {
@@ -74,6 +83,10 @@ func (t *timeline) take(row *record.Row) {
 		if t.loaded() {
 			t.phases[len(t.phases)-1].Scrapes++
 		}
+	case row.Is(record.Resumed):
+		t.close()
+		t.cold, t.away, t.underWay = append(t.cold, span{row.T.Hours(), row.T.Hours()}), t.away+row.Event.Away, false
+		t.note(*row.Event)
 	case row.Event != nil:
 		t.note(*row.Event)
 	}
@@ -111,7 +124,9 @@ func (t *timeline) close() {
 		if t.stage.Churn && phase.To > phase.From {
 			phase.ChurnRate = float64(max(0, phase.Processes-t.stage.Workers)) / (phase.To - phase.From)
 		}
-		if t.stage.Warmup {
+		if t.stage.Again && len(t.cold) > 0 {
+			t.cold[len(t.cold)-1].to = t.now.Hours()
+		} else if t.stage.Warmup {
 			t.warmed, t.rests = t.now, nil
 			t.warmUp = rest{scrapes: maps.Clone(t.scrapes), Rest: trend.Rest{BusySeconds: t.busy, Processes: t.processes}}
 		}
@@ -122,6 +137,30 @@ func (t *timeline) close() {
 		}})
 	}
 	t.stage = record.Phase{}
+}
+
+// lives gives the hours at which a subject began anew: its own restarts, and the resumptions.
+func (t *timeline) lives(restarts []float64) []float64 {
+	all := slices.Clone(restarts)
+	for _, cold := range t.cold {
+		all = append(all, cold.from)
+	}
+	slices.Sort(all)
+	return all
+}
+
+// warm gives the samples that are outside every warm-up.
+func (t *timeline) warm(samples *series.Series) (hours, values []float64) {
+	hours, values = samples.Since(t.warmed.Hours())
+	if len(t.cold) > 0 {
+		hours, values = slices.Clone(hours), slices.Clone(values)
+	}
+	for _, cold := range t.cold {
+		from, _ := slices.BinarySearch(hours, cold.from)
+		to, _ := slices.BinarySearch(hours, cold.to)
+		hours, values = slices.Delete(hours, from, to), slices.Delete(values, from, to)
+	}
+	return hours, values
 }
 
 // restsOf gives the rests with an agent's scrapes; an index of -1 has none.

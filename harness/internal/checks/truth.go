@@ -78,8 +78,17 @@ func (t *truth) take(row *record.Row, line *timeline) *view {
 		if !row.Tenant.Absent {
 			delete(t.deadByHostPID, row.Tenant.PID)
 		}
-	case row.Event != nil && row.Event.Kind == record.Damage:
-		// The lost rows may have told of these workers' ends, or of their PIDs' reuse.
+	case row.Is(record.Resumed):
+		for _, w := range t.present {
+			if w.ended == 0 {
+				w.ended, w.Error = row.T, "the run was cut off"
+			}
+		}
+		clear(t.tenants)
+		clear(t.previous)
+		fallthrough
+	case row.Is(record.Damage):
+		// What went unrecorded may have been these workers' ends, or their PIDs' reuse.
 		t.present = nil
 		clear(t.workerByID)
 		clear(t.deadByHostPID)

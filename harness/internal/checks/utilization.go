@@ -29,7 +29,12 @@ type utilization struct {
 	*knowledge
 	vantages byVantage[usage]
 	caps     *caps
+	unsteady record.Millis // until when a step of the wall clock spoils the samples
 }
+
+// stepSettle outlasts the driver's buffer of about a hundred samples, which
+// are stamped by the wall clock.
+const stepSettle = record.Millis(30_000)
 
 type usage struct {
 	evidence
@@ -66,6 +71,12 @@ func garbage(s record.Sample) bool { return s.SM > 100 || s.Memory > 100 || !pos
 
 func (c *utilization) observe(row *record.Row, v *view) {
 	c.caps.observe(row, v)
+	if row.Is(record.ClockStepped) {
+		c.unsteady = row.T + stepSettle
+		for _, u := range c.vantages {
+			clear(u.windows)
+		}
+	}
 	if v == nil || v.Vantage == record.Neighbour {
 		return
 	}
@@ -90,7 +101,7 @@ func (c *utilization) observe(row *record.Row, v *view) {
 
 func (c *utilization) extend(u *usage, v *view) {
 	w := u.windows[v.GPU]
-	still := holdsStill(v) && c.stage.Stage == record.Active && !c.stage.Churn && !c.stage.Job && c.stage.Cap == 0
+	still := holdsStill(v) && v.From >= c.unsteady && c.stage.Stage == record.Active && !c.stage.Churn && !c.stage.Job && c.stage.Cap == 0
 	if w != nil && (!still || !slices.EqualFunc(w.shares, v.steady, func(s *share, worker *worker) bool { return s.worker == worker })) {
 		c.judge(u, v.Vantage, v.GPU)
 		w = nil

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -38,6 +39,7 @@ type Program struct {
 	User    string
 	Log     string // the file for its output
 	Secrets secrets.Set
+	Limit   int64 // bytes of memory above which it is stopped; zero is none
 }
 
 // report is a line from the keeper: first PID or Error, then Exit, and Stuck if need be.
@@ -48,10 +50,11 @@ type report struct {
 	Stuck []int  `json:",omitempty"`
 }
 
-// Exit is how a program's first process ended.
+// Exit is how a program's first process ended, or that the program is being stopped.
 type Exit struct {
 	Code   int
 	Signal string // empty unless a signal ended it
+	Bytes  int64  // what it held when it was found over its limit; else zero
 }
 
 // OK reports whether it ended with success.
@@ -68,19 +71,20 @@ func (e Exit) String() string {
 type Kept struct {
 	Keeper int // the PID of the keeper, from which all of the program descends
 	PID    int
-	// Exited delivers the end of the first process. It is closed without one
-	// if the keeper itself is killed.
+	// Exited delivers the end of the first process and any breach of the limit,
+	// and is closed when nothing of the program is left or the keeper is killed.
 	Exited <-chan Exit
-	// Empty is closed when nothing of the program is left.
-	Empty <-chan struct{}
 
+	empty <-chan struct{}
 	leash io.Closer
 	stuck []int
 }
 
-// Start runs a program under a keeper. Executable is the gpusoak binary.
-func Start(executable string, program Program) (*Kept, error) {
+// Start runs a program under a keeper. Executable is the gpusoak binary. The
+// keeper holds the file open for as long as it lives.
+func Start(executable string, hold *os.File, program Program) (*Kept, error) {
 	cmd := exec.Command(executable, Role)
+	cmd.ExtraFiles = []*os.File{hold}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	leash, err := cmd.StdinPipe()
 	if err != nil {
@@ -106,8 +110,8 @@ func Start(executable string, program Program) (*Kept, error) {
 		_ = cmd.Wait() // err has the cause
 		return nil, err
 	}
-	exited, empty := make(chan Exit, 1), make(chan struct{})
-	kept := &Kept{Keeper: cmd.Process.Pid, PID: first.PID, Exited: exited, Empty: empty, leash: leash}
+	exited, empty := make(chan Exit, 2), make(chan struct{})
+	kept := &Kept{Keeper: cmd.Process.Pid, PID: first.PID, Exited: exited, empty: empty, leash: leash}
 	go func() {
 		defer close(empty)
 		defer close(exited)
@@ -129,6 +133,6 @@ func Start(executable string, program Program) (*Kept, error) {
 // Stop ends the program and its descendants, and lists the PIDs that survived SIGKILL.
 func (k *Kept) Stop() []int {
 	k.leash.Close()
-	<-k.Empty
+	<-k.empty
 	return k.stuck
 }

@@ -15,12 +15,17 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/proc"
 )
 
+// heldFile is the descriptor of the file that Start was given.
+const heldFile = 3
+
 // Main is the keeper process. It returns once nothing of its program is left.
 func Main(leash io.Reader, output io.Writer) error {
 	// Handled, not ignored: an ignored signal would stay so in the program.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP, syscall.SIGINT)
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
+
+	syscall.CloseOnExec(heldFile)
 
 	var sending sync.Mutex
 	send := func(r report) {
@@ -60,6 +65,8 @@ func Main(leash io.Reader, output io.Writer) error {
 	case <-empty:
 	case <-released:
 	case <-terminated:
+	case bytes := <-enforce(program.Limit):
+		send(report{Exit: &Exit{Bytes: bytes}})
 	}
 	if stuck := stopAll(empty); len(stuck) > 0 {
 		send(report{Stuck: stuck})

@@ -136,7 +136,7 @@ func start(ctx context.Context, pool *workloads.Pool, place workloads.Process) (
 func (s *session) follow(ctx context.Context, take func(message) bool) *record.Event {
 	fault, died := s.listen(ctx, take)
 	end := s.child.Close()
-	for range s.messages { //nolint:revive // lets the reader finish
+	for range s.messages { // lets the reader finish
 	}
 	switch {
 	case errors.Is(end, workloads.ErrLost):

@@ -48,6 +48,15 @@ func (t *Table) New() ([]Stat, error) {
 	return found, nil
 }
 
+// Adopt offers processes to take until it takes no more, since a child can be
+// listed before its parent when both began in one clock tick.
+func Adopt(found []Stat, take func(Stat) bool) {
+	for count := -1; count != len(found); {
+		count = len(found)
+		found = slices.DeleteFunc(found, take)
+	}
+}
+
 // handedOut reports whether the kernel's PID counter passed pid on its way from
 // before to now, so that the PID may have been reused.
 func handedOut(pid, before, now int) bool {

@@ -4,6 +4,7 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -19,6 +20,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/secrets"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -29,13 +31,17 @@ type Launcher struct {
 	Dir        string          // the run directory
 	Pool       *workloads.Pool // nil when the run needs neither a driver nor Docker
 	Secrets    secrets.Set
+	Trace      *os.File // for each keeper to hold while it lives
 }
 
 // End is how a program's first process ended.
 type End struct {
-	OK   bool
-	OOM  bool
-	Text string // a predicate, such as "exited with code 1"
+	OK         bool
+	OOM        bool
+	Terminated bool   // by SIGTERM
+	OverLimit  bool   // it has outgrown its enforced limit, and is being stopped
+	Lost       bool   // the Docker engine went away with it
+	Text       string // a predicate, such as "exited with code 1"
 }
 
 // Running is a launched program.
@@ -45,8 +51,9 @@ type Running struct {
 	Container string // the ID of its container
 	Log       string
 
+	// Ended gives the end of its first process and, should it come to that, its
+	// outgrowing the limit. It is closed when no process of the program is left.
 	Ended <-chan End
-	Empty <-chan struct{} // closed when no process of it is left
 	// Stop ends all of it, and says what would not end.
 	Stop func() error
 }
@@ -65,31 +72,33 @@ func (l Launcher) Require(ctx context.Context, p scenarios.Program, gpu bool) er
 }
 
 // Launch starts a program. Its output goes to a log that is named after name.
-func (l Launcher) Launch(ctx context.Context, name string, p scenarios.Program) (*Running, error) {
+// With a limit above zero, it is stopped once its memory exceeds that many bytes.
+func (l Launcher) Launch(ctx context.Context, name string, p scenarios.Program, limit int64) (*Running, error) {
 	log := filepath.Join(l.Dir, record.LogDir, FileName(name)+".log")
 	if p.Image != "" {
-		return l.launchImage(ctx, log, p)
+		return l.launchImage(ctx, log, p, limit)
 	}
 	env := append(os.Environ(), Entries(p.Env)...)
 	if l.Pool != nil {
 		env = l.Pool.Environ(Entries(p.Env))
 	}
-	kept, err := keeper.Start(l.Executable, keeper.Program{Command: p.Command, Env: env, TTY: p.TTY, User: p.User, Log: log, Secrets: l.Secrets})
+	kept, err := keeper.Start(l.Executable, l.Trace, keeper.Program{Command: p.Command, Env: env, TTY: p.TTY, User: p.User, Log: log, Secrets: l.Secrets, Limit: limit})
 	if err != nil {
 		return nil, err
 	}
-	ended, empty := make(chan End, 1), make(chan struct{})
+	ended := make(chan End, cap(kept.Exited))
 	go func() {
-		defer close(empty)
-		exit, known := <-kept.Exited
-		end := End{Text: "lost its keeper"}
-		if known {
-			end = End{OK: exit.OK(), Text: exit.String()}
+		defer close(ended)
+		known := false
+		for exit := range kept.Exited {
+			known = true
+			ended <- endOf(exit, limit)
 		}
-		ended <- end
-		<-kept.Empty
+		if !known {
+			ended <- End{Text: "lost its keeper"}
+		}
 	}()
-	return &Running{PID: kept.PID, Keeper: kept.Keeper, Log: log, Ended: ended, Empty: empty, Stop: func() error {
+	return &Running{PID: kept.PID, Keeper: kept.Keeper, Log: log, Ended: ended, Stop: func() error {
 		if stuck := kept.Stop(); len(stuck) > 0 {
 			return fmt.Errorf("PIDs %v: %w", stuck, workloads.ErrUnkillable)
 		}
@@ -97,13 +106,21 @@ func (l Launcher) Launch(ctx context.Context, name string, p scenarios.Program) 
 	}}, nil
 }
 
-func (l Launcher) launchImage(ctx context.Context, log string, p scenarios.Program) (*Running, error) {
+func endOf(exit keeper.Exit, limit int64) End {
+	const shellsSIGTERM = 128 + 15
+	if exit.Bytes > 0 {
+		return End{OverLimit: true, Text: fmt.Sprintf("had grown to %s, over its limit of %s, and gpusoak stopped it", words.Bytes(exit.Bytes), words.Bytes(limit))}
+	}
+	return End{OK: exit.OK(), Terminated: exit.Signal == "SIGTERM" || exit.Code == shellsSIGTERM, Text: exit.String()}
+}
+
+func (l Launcher) launchImage(ctx context.Context, log string, p scenarios.Program, limit int64) (*Running, error) {
 	output, err := agentlog.Create(log, l.Secrets)
 	if err != nil {
 		return nil, err
 	}
 	spec := image(p)
-	spec.Output = output
+	spec.Output, spec.Memory = output, limit
 	id, silent, stop, err := l.Pool.Launch(ctx, spec)
 	if err != nil {
 		output.Close()
@@ -111,27 +128,32 @@ func (l Launcher) launchImage(ctx context.Context, log string, p scenarios.Progr
 	}
 	ctx = context.WithoutCancel(ctx)
 	state, _ := l.Pool.Inspect(ctx, id) // if this fails, so does the one below
-	ended, empty := make(chan End, 1), make(chan struct{})
+	ended := make(chan End, 1)
 	go func() {
-		defer close(empty)
+		defer close(ended)
 		<-silent
 		output.Close()
 		ended <- l.awaitContainer(ctx, id)
 	}()
-	return &Running{PID: state.PID, Container: id, Log: log, Ended: ended, Empty: empty, Stop: stop}, nil
+	return &Running{PID: state.PID, Container: id, Log: log, Ended: ended, Stop: stop}, nil
 }
 
-// awaitContainer polls, as the output can end before the container does.
+// awaitContainer polls, as the output can end before the container does: an
+// engine with live-restore keeps its containers through a restart.
 func (l Launcher) awaitContainer(ctx context.Context, id string) End {
-	for {
-		state, err := l.Pool.Inspect(ctx, id)
-		if err != nil {
+	for engineDown := false; ; time.Sleep(200 * time.Millisecond) {
+		switch state, err := l.Pool.Inspect(ctx, id); {
+		case errors.Is(err, workloads.ErrNoContainer):
 			return End{Text: "went away with its container"}
+		case err != nil || state.PID != 0:
+			engineDown = err != nil
+		case engineDown && !state.OOMKilled:
+			return End{Lost: true, Text: "ended while the Docker engine was down"}
+		default:
+			end := endOf(keeper.Exit{Code: state.ExitCode}, 0)
+			end.OOM = state.OOMKilled
+			return end
 		}
-		if state.PID == 0 {
-			return End{OK: state.ExitCode == 0, OOM: state.OOMKilled, Text: keeper.Exit{Code: state.ExitCode}.String()}
-		}
-		time.Sleep(200 * time.Millisecond)
 	}
 }
 

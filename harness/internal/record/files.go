@@ -14,6 +14,7 @@ import (
 const (
 	segmentPattern = "rows-%06d.jsonl"
 	packedSuffix   = ".zst"
+	partialSuffix  = ".partial"
 	// packWindow is small because rows resemble their neighbours, and the
 	// compressor's memory counts towards a long run's.
 	packWindow = 256 << 10
@@ -40,7 +41,7 @@ func writeJSON[T Header | End](path string, value T) error {
 }
 
 func replace(path string, fill func(io.Writer) error) error {
-	partial := path + ".partial"
+	partial := path + partialSuffix
 	file, err := os.Create(partial)
 	if err != nil {
 		return err
@@ -49,7 +50,19 @@ func replace(path string, fill func(io.Writer) error) error {
 		os.Remove(partial)
 		return err
 	}
-	return os.Rename(partial, path)
+	if err := os.Rename(partial, path); err != nil {
+		return err
+	}
+	syncDir(filepath.Dir(path))
+	return nil
+}
+
+// syncDir makes new names survive a power cut, on file systems that can be asked to.
+func syncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		dir.Close()
+	}
 }
 
 func compress(path string) error {

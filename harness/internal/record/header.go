@@ -36,6 +36,8 @@ type Header struct {
 	// Nested is set when gpusoak ran in a PID namespace below the driver's, so
 	// that other tenants of the GPU may have been hidden from it.
 	Nested bool `json:"nested,omitempty"`
+	// Setup is for resuming the run; judging does not look at it.
+	Setup Setup `json:"setup,omitzero"`
 
 	Sample  Millis `json:"sample"`
 	Planned Millis `json:"planned"` // zero when a job decides the length
@@ -48,9 +50,23 @@ type Header struct {
 	Accept   []Acceptance `json:"accept,omitempty"`
 }
 
+// Setup is what a run was given besides its scenario.
+type Setup struct {
+	WorkDir      string   `json:"work_dir,omitempty"`
+	DriverRoot   string   `json:"driver_root,omitempty"`
+	SimVersion   string   `json:"sim_version,omitempty"`
+	SimFaults    []string `json:"sim_faults,omitempty"`
+	SimGPUs      int      `json:"sim_gpus,omitempty"`
+	EnforceLimit bool     `json:"enforce_limit,omitempty"`
+	// Module is the version of NVIDIA's kernel module, which tells of a changed
+	// driver even in a run that never loads NVML.
+	Module string `json:"module,omitempty"`
+}
+
 // Agent is a program under watch. Rows name it by its index in the header.
 type Agent struct {
 	Name     string `json:"name"`
+	Entry    int    `json:"entry,omitempty"` // which of the scenario's agents it is, or is a match of
 	Command  string `json:"command,omitempty"`
 	Version  string `json:"version,omitempty"`
 	Scrape   string `json:"scrape,omitempty"`
@@ -84,11 +100,15 @@ type End struct {
 	Cut string `json:"cut,omitempty"`
 }
 
-// Millis is a span, or a time since the run began, on the monotonic clock.
+// Millis is a span, or a time since the run began, on the monotonic clock. That
+// time stands still between a run's end and its resumption.
 type Millis int64
 
 // MillisOf converts a duration.
 func MillisOf(d time.Duration) Millis { return Millis(d.Milliseconds()) }
+
+// Duration converts back.
+func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
 // Seconds converts to seconds.
 func (m Millis) Seconds() float64 { return float64(m) / 1e3 }

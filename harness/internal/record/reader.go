@@ -104,15 +104,6 @@ func readSmall(source Source, name string) ([]byte, error) {
 // PackedSegment names a compressed segment. They are numbered from 1.
 func PackedSegment(number int) string { return segmentPath("", number) + packedSuffix }
 
-func locked(dir string) bool {
-	file, err := os.Open(dir)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
-}
-
 // Rows yields the rows in order. What cannot be read is yielded as a Damage
 // event and passed over, but for a torn last line of a run that did not end.
 func (r *Record) Rows(yield func(Row) bool) {
@@ -187,7 +178,7 @@ func (c *cursor) readLines(path string, source io.Reader, mayBeTorn bool) {
 		}
 		number++
 		var row Row
-		if unread = json.Unmarshal(lines.Bytes(), &row); unread == nil && row.T < c.now {
+		if unread = decode(lines.Bytes(), &row); unread == nil && row.T < c.now {
 			unread = errors.New("its time goes backwards")
 		}
 		if unread == nil {

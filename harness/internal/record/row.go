@@ -36,6 +36,7 @@ type Phase struct {
 	Name   string `json:"name"`
 	Repeat int    `json:"repeat"` // from 1; 0 for a phase that runs once
 	Warmup bool   `json:"warmup,omitempty"`
+	Again  bool   `json:"again,omitempty"` // a warm-up that is repeated for a resumed run's new agents
 
 	Workers    int     `json:"workers,omitempty"`
 	Churn      bool    `json:"churn,omitempty"`
@@ -90,7 +91,9 @@ const (
 	AgentExited    EventKind = "agent-exited"
 	AgentRestarted EventKind = "agent-restarted"
 	AgentOOM       EventKind = "agent-oom"
-	AgentBlind     EventKind = "agent-blind" // it cannot see the workers
+	AgentOverLimit EventKind = "agent-over-limit" // and is being stopped for it
+	AgentLost      EventKind = "agent-lost"       // with the Docker engine, through no fault of its own
+	AgentBlind     EventKind = "agent-blind"      // it cannot see the workers
 	ReadFailed     EventKind = "read-failed"
 	JobStarted     EventKind = "job-started"
 	JobSucceeded   EventKind = "job-succeeded"
@@ -104,7 +107,9 @@ const (
 	ObserverLost   EventKind = "observer-lost"
 	Xid            EventKind = "xid"
 	Unkillable     EventKind = "unkillable"
-	Damage         EventKind = "damage" // made by the reader, for rows that it could not read
+	ClockStepped   EventKind = "clock-stepped"
+	Resumed        EventKind = "resumed" // every process before it is gone
+	Damage         EventKind = "damage"  // made by the reader, for rows that it could not read
 )
 
 // Event is something that happened, or a reading that failed.
@@ -113,4 +118,8 @@ type Event struct {
 	Subject string    `json:"subject,omitempty"` // an agent, a phase or a vantage
 	Text    string    `json:"text"`
 	Code    int       `json:"code,omitempty"` // of an Xid
+	Away    Millis    `json:"away,omitempty"` // of Resumed: the gap, by the wall clock
 }
+
+// Is reports whether the row is an event of that kind.
+func (r *Row) Is(kind EventKind) bool { return r.Event != nil && r.Event.Kind == kind }

@@ -33,7 +33,7 @@ func (r *run) runJob(ctx context.Context, phase scenarios.Phase) error {
 	}
 	r.tenants.beginJob()
 	r.event(record.JobStarted, phase.Name, "the job started")
-	job, err := r.launcher.Launch(ctx, "job-"+phase.Name, phase.Job.Program)
+	job, err := r.launcher.Launch(ctx, "job-"+phase.Name, phase.Job.Program, 0)
 	if err != nil {
 		return fmt.Errorf("start the job of phase %q: %w", phase.Name, err)
 	}

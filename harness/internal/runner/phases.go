@@ -31,20 +31,15 @@ type schedule struct {
 
 func (r *run) runPhases(ctx context.Context) error {
 	r.awaitBaseline(ctx)
-	s := schedule{run: r, nextLook: r.header.Planned / 4}
+	s := schedule{run: r, nextLook: r.from + r.planned/4}
 	if r.Scenario.Rest == 0 {
 		looking, stop := context.WithCancel(ctx)
 		defer stop()
 		go r.lookByTheClock(looking)
 	}
-	for repeat := 0; repeat <= r.Scenario.Repeat; repeat++ {
-		for index, phase := range r.Scenario.Phases {
-			if once := phase.Warmup || phase.Once; once != (repeat == 0) {
-				continue
-			}
-			if err := s.runPhase(ctx, index, repeat); err != nil || ctx.Err() != nil {
-				return err
-			}
+	for _, p := range r.passes {
+		if err := s.runPhase(ctx, p); err != nil || ctx.Err() != nil {
+			return err
 		}
 	}
 	if record.JudgesNVML(r.header.Checks) {
@@ -59,7 +54,7 @@ func (r *run) runPhases(ctx context.Context) error {
 }
 
 func (r *run) lookByTheClock(ctx context.Context) {
-	planned := time.Duration(r.header.Planned) * time.Millisecond
+	planned := r.planned.Duration()
 	for wait := planned / 4; wait > 0 && sleep(ctx, wait); wait = planned / looksPerRun {
 		r.watcher.Look()
 	}
@@ -70,32 +65,32 @@ func (r *run) begin(stage record.Phase) {
 	r.record.Append(record.Row{Phase: &stage})
 }
 
-func (s *schedule) runPhase(ctx context.Context, index, repeat int) error {
-	phase := s.Scenario.Phases[index]
+func (s *schedule) runPhase(ctx context.Context, p pass) error {
+	index, repeat, phase := p.index, p.repeat, s.Scenario.Phases[p.index]
 	stage := describePhase(phase, len(s.gpus))
-	stage.Index, stage.Repeat = index, repeat
+	stage.Index, stage.Repeat, stage.Again = index, repeat, p.again
 	s.paceObservers(repeat <= 1 && !phase.Warmup)
 	s.watcher.ScrapeAt(phase.Scrapes)
 
 	began := time.Now()
-	err := s.runLoad(ctx, phase, stage, phase.Duration-min(s.late, phase.Duration/4))
+	err := s.runLoad(ctx, phase, stage, p.length-min(s.late, p.length/4))
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	if !waitsForJob(phase) {
-		s.late = max(0, s.late+time.Since(began)-phase.Duration)
+		s.late = max(0, s.late+time.Since(began)-p.length)
 	}
 	s.watcher.ScrapeAt(0)
 	if s.Scenario.Rest == 0 {
 		return nil
 	}
-	s.begin(record.Phase{Stage: record.Rest, Index: index, Name: phase.Name, Repeat: repeat, Warmup: phase.Warmup})
+	s.begin(record.Phase{Stage: record.Rest, Index: index, Name: phase.Name, Repeat: repeat, Warmup: phase.Warmup, Again: p.again})
 	// Looks come late in a rest, when what the load held has been given back,
 	// and at the same point of each repeat, so that they can be compared.
 	sleep(ctx, s.Scenario.Rest*3/4)
 	if repeat > 0 && (s.Scenario.Repeat == 1 || s.endsRepeat(index)) && s.record.Now() >= s.nextLook {
 		s.watcher.Look()
-		s.nextLook = s.record.Now() + s.header.Planned/looksPerRun
+		s.nextLook = s.record.Now() + s.planned/looksPerRun
 	}
 	sleep(ctx, s.Scenario.Rest/4)
 	return nil

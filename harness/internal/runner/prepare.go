@@ -27,7 +27,15 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.launcher = program.Launcher{Executable: r.Executable, Dir: r.Dir, Secrets: secretsOf(s)}
+	r.launcher = program.Launcher{Executable: r.Executable, Dir: r.Dir, Secrets: secretsOf(s), Trace: r.trace}
+	if r.Resume {
+		if err := r.sameScenario(); err != nil {
+			return err
+		}
+		r.Seed = r.stored.Header.Seed
+		r.recall()
+	}
+	r.planned = record.MillisOf(lengthOf(s, r.passes))
 	r.describe(checks)
 	preload, err := r.prepareInjection()
 	if err != nil {
@@ -35,7 +43,7 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	gpu := anyPhase(s, hasLoad) || record.JudgesNVML(checks)
 	if gpu || r.Sim != nil || r.DriverRoot != "" || needsDocker(s) {
-		r.pool, err = workloads.Open(workloads.Config{Executable: r.Executable, Sim: r.Sim, DriverRoot: r.DriverRoot, Preload: preload})
+		r.pool, err = workloads.Open(workloads.Config{Executable: r.Executable, Sim: r.Sim, DriverRoot: r.DriverRoot, Preload: preload, Hold: r.trace})
 		if err != nil {
 			return err
 		}
@@ -59,7 +67,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.findAgents(ctx); err != nil {
 		return err
 	}
-	r.foretell()
+	if !r.Resume {
+		r.foretell()
+	}
 	return nil
 }
 
@@ -86,13 +96,18 @@ func (r *run) describe(checks []string) {
 	s := r.Scenario
 	r.header = record.Header{
 		Gpusoak: r.Version, Scenario: s.Name, Seed: r.Seed, Rerun: r.launcher.Secrets.MaskAll(r.Rerun),
-		Simulated: r.Sim != nil, Node: nodeFacts(), Sample: record.MillisOf(s.Sample), Planned: record.MillisOf(s.Length()),
+		Simulated: r.Sim != nil, Node: nodeFacts(), Sample: record.MillisOf(s.Sample), Planned: r.planned,
 		Grace: record.MillisOf(s.Grace), Vantages: append([]string{record.Host}, s.Vantages...), Checks: checks, Ignore: s.Ignore,
 		// The simulated driver's first namespace is ours.
 		Nested: r.Sim == nil && proc.System.Namespace(os.Getpid()) != proc.InitialNamespace,
 	}
-	if anyPhase(s, waitsForJob) {
-		r.header.Planned = 0
+	setup := &r.header.Setup
+	setup.DriverRoot, setup.EnforceLimit = r.DriverRoot, r.EnforceLimit
+	dir, _ := os.Getwd() // without one, the run resumes wherever it is asked to
+	if setup.WorkDir = r.launcher.Secrets.Mask(dir); r.Sim != nil {
+		setup.SimVersion, setup.SimFaults, setup.SimGPUs = r.Sim.Version, r.Sim.Faults, r.Sim.GPUs
+	} else if version, err := os.ReadFile("/sys/module/nvidia/version"); err == nil {
+		setup.Module = strings.TrimSpace(string(version))
 	}
 	for _, accepted := range s.Accept {
 		r.header.Accept = append(r.header.Accept, record.Acceptance(accepted))
@@ -149,7 +164,13 @@ func (r *run) findAgents(ctx context.Context) (err error) {
 			specs[i].Budget = r.Scenario.Budget
 		}
 	}
-	if r.watcher, err = watch.Find(ctx, r.launcher, specs, r.Scenario.Sample); err != nil {
+	r.watcher = watch.New(r.launcher, r.Scenario.Sample)
+	if r.watcher.EnforceLimit = r.EnforceLimit; r.Resume {
+		err = r.watcher.FindAgain(ctx, specs, r.stored.Header.Agents)
+	} else {
+		err = r.watcher.Find(ctx, specs)
+	}
+	if err != nil {
 		return err
 	}
 	r.header.Agents = r.watcher.Agents()

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/observer"
 	"github.com/gpusoak/gpusoak/harness/internal/program"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -24,19 +26,21 @@ var ErrRecord = errors.New("the run was stopped")
 
 // Config is what to run, and where.
 type Config struct {
-	Scenario   *scenarios.Scenario
-	Dir        string
-	Executable string
-	Version    string
-	Rerun      []string
-	Seed       uint64
-	GPUs       []string
-	OneGPU     bool
-	Sim        *sim.Config
-	DriverRoot string
-	Runtime    string
-	Notice     func(string)
-	Progress   func(Progress)
+	Scenario     *scenarios.Scenario
+	Dir          string
+	Executable   string
+	Version      string
+	Rerun        []string
+	Seed         uint64
+	GPUs         []string
+	OneGPU       bool
+	Sim          *sim.Config
+	DriverRoot   string
+	Runtime      string
+	EnforceLimit bool
+	Resume       bool // go on with the run in Dir
+	Notice       func(string)
+	Progress     func(Progress)
 }
 
 // Progress is the state of a run, once a second.
@@ -52,11 +56,21 @@ type run struct {
 	Config
 	header   record.Header
 	record   *record.Writer
+	trace    *os.File        // for helpers to hold
 	pool     *workloads.Pool // nil when the run needs neither a driver nor Docker
 	launcher program.Launcher
 	watcher  *watch.Watcher
 	gpus     []string
 	injected []string // the environment of workers and the inside observer
+
+	passes  []pass
+	planned record.Millis // for those passes; zero when a job decides
+
+	// Of a resumed run: its record, the time of its last row, its gaps so far,
+	// and the last ID that it gave a process.
+	stored      *record.Record
+	from, away  record.Millis
+	lastProcess int
 
 	observers []*observer.Supervisor
 	tenants   *tenants
@@ -70,12 +84,21 @@ type run struct {
 // Run returns an error only if the run could not begin or be recorded. When
 // ctx ends, it tears down and marks the record as cut short.
 func Run(ctx context.Context, config Config) error {
-	r := &run{Config: config}
+	r := &run{Config: config, passes: plan(config.Scenario)}
 	var err error
-	if r.record, err = record.Claim(config.Dir); err != nil {
+	if config.Resume {
+		r.record, r.stored, err = record.Reclaim(config.Dir)
+	} else {
+		r.record, err = record.Claim(config.Dir)
+	}
+	if err != nil {
 		return err
 	}
 	defer r.record.Release()
+	if err := r.awaitEarlierRun(ctx); err != nil {
+		return err
+	}
+	defer r.trace.Close()
 	defer func() {
 		if r.pool != nil {
 			r.pool.Close()
@@ -87,9 +110,8 @@ func Run(ctx context.Context, config Config) error {
 		}
 		return err
 	}
-	r.header.Started = time.Now().UTC().Truncate(time.Millisecond)
-	if err := r.record.Begin(r.header, redacted(r.Scenario, r.launcher.Secrets).YAML()); err != nil {
-		return fmt.Errorf("begin the record: %w", err)
+	if err := r.beginRecord(); err != nil {
+		return err
 	}
 	cut, err := r.execute(ctx)
 	if err != nil {
@@ -99,6 +121,26 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("%w: %w", ErrRecord, unwritten)
 	}
 	return err
+}
+
+// awaitEarlierRun keeps a resumed run's agents from meeting the killed run's,
+// which may still have their ports and their GPU memory.
+func (r *run) awaitEarlierRun(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*keeper.Grace)
+	defer cancel()
+	r.trace, err = r.record.Trace(ctx, func() { r.Notice("waiting for what the earlier run started to stop") })
+	return err
+}
+
+func (r *run) beginRecord() error {
+	if r.Resume {
+		return r.resume()
+	}
+	r.header.Started = time.Now().UTC().Truncate(time.Millisecond)
+	if err := r.record.Begin(r.header, redacted(r.Scenario, r.launcher.Secrets).YAML()); err != nil {
+		return fmt.Errorf("begin the record: %w", err)
+	}
+	return nil
 }
 
 // execute says why the run was cut short, if it was.
@@ -119,7 +161,8 @@ func (r *run) execute(parent context.Context) (cut string, err error) {
 
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var tasks sync.WaitGroup
-	if err = r.watcher.Start(ctx, r.record); err == nil {
+	r.watcher.Interrupted = parent.Done()
+	if err = r.watcher.Start(ctx, r.record, r.lastProcess); err == nil {
 		r.startObservers(background, &tasks)
 		tasks.Go(func() { r.keepReporting(background) })
 		err = r.runPhases(ctx)
@@ -143,7 +186,10 @@ func (r *run) keepReporting(ctx context.Context) {
 	for sleep(ctx, time.Second) {
 		progress := Progress{
 			Phase: "starting", Repeats: r.Scenario.Repeat, Processes: int(r.processes.Load()), Agents: r.watcher.Levels(),
-			Elapsed: time.Duration(r.record.Now()) * time.Millisecond, Planned: time.Duration(r.header.Planned) * time.Millisecond,
+			Elapsed: r.record.Now().Duration(),
+		}
+		if r.planned > 0 {
+			progress.Planned = (r.from + r.planned).Duration()
 		}
 		if stage := r.stage.Load(); stage != nil {
 			progress.Phase, progress.Repeat = stage.Name, stage.Repeat

@@ -88,7 +88,7 @@ func judgeLives(p points, cuts []int, s Series) Outcome {
 		o.Reason = "it grows from each start until it is restarted"
 		return o
 	}
-	if len(s.Rests) == 0 {
+	if len(s.Rests) == 0 && !s.Resumed {
 		o := judgeLife(p, s)
 		if o.Verdict == Stable && samples[Leak] > 0 {
 			return o.withheld(someLivesGrew, rerun)
@@ -102,6 +102,9 @@ func judgeLives(p points, cuts []int, s Series) Outcome {
 		return whole(Leak).withheld(someLivesGrew, rerun)
 	case 2*samples[Stable] >= p.len() && samples[Stable] > samples[Inconclusive]:
 		return whole(Stable)
+	}
+	if s.Resumed {
+		return whole(Inconclusive).withheld("the run was resumed, and its parts are each too short to judge", rerun)
 	}
 	return whole(Inconclusive).withheld("it was restarted, and did not live through enough repeats to judge", rerun)
 }

@@ -16,6 +16,9 @@ type Series struct {
 	// Bare is set identities are unknown, and restarts are found from drops.
 	Restarts []float64
 	Bare     bool
+	// Resumed is set when there are gaps of unknown length between the lives, so
+	// that they make no whole.
+	Resumed bool
 
 	// Rests are the quiet stretches of a phased run, in order. With them the
 	// trigger can be named.

@@ -18,9 +18,13 @@ import (
 // it no longer keeps the run going. Kubernetes backs off for up to five minutes.
 const comeback = 6 * time.Minute
 
+// shutdownLag is how long after an agent gpusoak may get the same SIGTERM.
+const shutdownLag = 500 * time.Millisecond
+
 type agent struct {
 	spec    scenarios.Agent
 	index   int
+	entry   int // in the scenario
 	name    string
 	command string
 	figures []*figure
@@ -47,9 +51,17 @@ func newAgent(spec scenarios.Agent) (*agent, error) {
 func (a *agent) launched() bool { return len(a.spec.Command) > 0 || a.spec.Image != "" }
 
 func (w *Watcher) begin(ctx context.Context, a *agent) (err error) {
+	if a.dead {
+		w.event(record.ReadFailed, a, "it was not found again when the run resumed")
+		return nil
+	}
 	root, container, follow := a.root, a.container, w.followAttached
 	if a.launched() {
-		if a.running, err = w.launcher.Launch(ctx, a.name, a.spec.Program); err != nil {
+		var limit int64
+		if w.EnforceLimit {
+			limit = int64(a.spec.Limit)
+		}
+		if a.running, err = w.launcher.Launch(ctx, a.name, a.spec.Program, limit); err != nil {
 			return err
 		}
 		// A program that is gone already has no root, and followLaunched says so.
@@ -127,16 +139,34 @@ func (w *Watcher) followLaunched(ctx context.Context, a *agent) {
 	}
 	if end.OK {
 		select {
-		case <-a.running.Empty:
+		case next, ok := <-a.running.Ended:
+			if ok {
+				end = next
+			}
 		case <-ctx.Done():
 			return
 		}
 	}
-	if end.OOM || !end.OK && w.oomKillsRose(a) {
+	defer w.bury(a)
+	switch {
+	case end.Lost:
+		w.event(record.AgentLost, a, end.Text)
+		return
+	case end.OverLimit:
+		w.event(record.AgentOverLimit, a, end.Text)
+		return
+	case end.OOM || !end.OK && w.oomKillsRose(a):
 		w.event(record.AgentOOM, a, oomText)
+	case end.OK || end.Terminated:
+		// A machine that shuts down signals the agent and gpusoak alike.
+		select {
+		case <-w.Interrupted:
+			return
+		case <-ctx.Done():
+		case <-time.After(shutdownLag):
+		}
 	}
 	w.event(record.AgentExited, a, a.running.Describe(end))
-	w.bury(a)
 }
 
 func (w *Watcher) followAttached(ctx context.Context, a *agent) {

@@ -111,7 +111,7 @@ func (w *Watcher) output(ctx context.Context, a *agent, f *figure) ([]byte, erro
 	if f.utilization {
 		name = a.name + ".utilization"
 	}
-	running, err := w.launcher.Launch(ctx, name, scenarios.Program{Command: f.spec.Command})
+	running, err := w.launcher.Launch(ctx, name, scenarios.Program{Command: f.spec.Command}, 0)
 	if err != nil {
 		return nil, err
 	}

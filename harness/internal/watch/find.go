@@ -36,10 +36,15 @@ func (w *Watcher) resolve(ctx context.Context, spec scenarios.Agent, all []proc.
 		}
 		agents[i].root, agents[i].container, agents[i].command = root, container, proc.System.Command(root.PID)
 		if len(roots) > 1 {
-			agents[i].name = fmt.Sprintf("%s (PID %d)", spec.Name, root.PID)
+			agents[i].name = matchName(spec, root)
 		}
 	}
 	return agents, nil
+}
+
+// matchName tells one of a pattern's several matches from the others.
+func matchName(spec scenarios.Agent, root proc.Stat) string {
+	return fmt.Sprintf("%s (PID %d)", spec.Name, root.PID)
 }
 
 // roots finds the first processes of an attached agent, and its container's ID.

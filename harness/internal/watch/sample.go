@@ -67,20 +67,16 @@ func (w *Watcher) discover() (joined []*member) {
 	if err != nil {
 		w.readFailed(w.agents[0], "the list of processes", err)
 	}
-	// A child can be listed before its parent when both began in one clock tick.
-	for count := -1; count != len(strangers); {
-		count = len(strangers)
-		strangers = slices.DeleteFunc(strangers, func(stat proc.Stat) bool {
-			if w.members[stat.PID] != nil {
-				return true
-			}
-			a := w.agentOf(stat)
-			if a != nil && w.join(a, stat) {
-				joined = append(joined, w.members[stat.PID])
-			}
-			return a != nil
-		})
-	}
+	proc.Adopt(strangers, func(stat proc.Stat) bool {
+		if w.members[stat.PID] != nil {
+			return true
+		}
+		a := w.agentOf(stat)
+		if a != nil && w.join(a, stat) {
+			joined = append(joined, w.members[stat.PID])
+		}
+		return a != nil
+	})
 	return joined
 }
 
@@ -127,7 +123,7 @@ func (w *Watcher) join(a *agent, stat proc.Stat) bool {
 }
 
 func (w *Watcher) introduce(m *member) {
-	command := clip(w.launcher.Secrets.Mask(proc.System.Command(m.stat.PID)))
+	command := w.recorded(proc.System.Command(m.stat.PID))
 	w.record.Append(record.Row{Process: &record.Process{ID: m.id, Agent: m.agent.index, PID: m.stat.PID, Start: m.stat.Start, Command: command}})
 }
 

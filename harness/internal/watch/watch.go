@@ -19,6 +19,10 @@ type Watcher struct {
 	// Blind says why an agent, whose first process is pid, cannot see the
 	// workers, or is empty. It may be nil.
 	Blind func(spec scenarios.Agent, pid int) string
+	// EnforceLimit stops a launched agent that outgrows its limit.
+	EnforceLimit bool
+	// Interrupted is closed when the run is told to stop. It may be nil.
+	Interrupted <-chan struct{}
 
 	launcher program.Launcher
 	sample   time.Duration
@@ -38,33 +42,43 @@ type Watcher struct {
 	buffer  []byte
 }
 
-// Find resolves the agents of a scenario, without starting any. A pattern
-// becomes an agent for each match.
-func Find(ctx context.Context, launcher program.Launcher, specs []scenarios.Agent, sample time.Duration) (*Watcher, error) {
-	w := &Watcher{
+// New makes a watcher that has no agents yet.
+func New(launcher program.Launcher, sample time.Duration) *Watcher {
+	return &Watcher{
 		launcher: launcher, sample: sample, looks: make(chan struct{}, 1), allDead: make(chan struct{}),
 		table: proc.System.NewTable(), members: map[int]*member{}, buffer: make([]byte, 64<<10),
 	}
+}
+
+// Find resolves the agents of a scenario, without starting any. A pattern
+// becomes an agent for each match.
+func (w *Watcher) Find(ctx context.Context, specs []scenarios.Agent) error {
+	all := w.census()
+	claimed := map[int]bool{}
+	for entry, spec := range specs {
+		found, err := w.resolve(ctx, spec, all)
+		if err != nil {
+			return fmt.Errorf("agent %q: %w", spec.Name, err)
+		}
+		for _, a := range found {
+			if claimed[a.root.PID] && !a.launched() {
+				return fmt.Errorf("agent %q: PID %d is already watched as another agent", spec.Name, a.root.PID)
+			}
+			claimed[a.root.PID] = true
+			a.index, a.entry = len(w.agents), entry
+			w.agents = append(w.agents, a)
+		}
+	}
+	return nil
+}
+
+// census lists the processes that are older than the run.
+func (w *Watcher) census() []proc.Stat {
 	all := proc.System.All()
 	for _, stat := range all {
 		w.epoch = max(w.epoch, stat.Start)
 	}
-	claimed := map[int]bool{}
-	for _, spec := range specs {
-		found, err := w.resolve(ctx, spec, all)
-		if err != nil {
-			return nil, fmt.Errorf("agent %q: %w", spec.Name, err)
-		}
-		for _, a := range found {
-			if claimed[a.root.PID] && !a.launched() {
-				return nil, fmt.Errorf("agent %q: PID %d is already watched as another agent", spec.Name, a.root.PID)
-			}
-			claimed[a.root.PID] = true
-			a.index = len(w.agents)
-			w.agents = append(w.agents, a)
-		}
-	}
-	return w, nil
+	return all
 }
 
 // Agents describes the agents for the record's header.
@@ -73,7 +87,7 @@ func (w *Watcher) Agents() []record.Agent {
 	mask := w.launcher.Secrets.Mask
 	for i, a := range w.agents {
 		described[i] = record.Agent{
-			Name: a.name, Command: clip(mask(a.command)), Version: a.spec.Version, Scrape: mask(a.spec.Scrape),
+			Name: a.name, Entry: a.entry, Command: w.recorded(a.command), Version: a.spec.Version, Scrape: mask(a.spec.Scrape),
 			Limit: int64(a.spec.Limit), Budget: record.Budget(a.spec.Budget), Accuracy: len(a.figures) > 0,
 			Inside: a.spec.PIDNamespace == "workers" || a.spec.Accuracy.Memory.File != "" || a.spec.Accuracy.Utilization.File != "",
 		}
@@ -81,9 +95,10 @@ func (w *Watcher) Agents() []record.Agent {
 	return described
 }
 
-// Start launches the agents and begins to sample. Stop must follow, even after an error.
-func (w *Watcher) Start(ctx context.Context, to *record.Writer) error {
-	w.record = to
+// Start launches the agents and begins to sample. Stop must follow, even after
+// an error. Processes are numbered on from lastID.
+func (w *Watcher) Start(ctx context.Context, to *record.Writer, lastID int) error {
+	w.record, w.nextID = to, lastID
 	ctx, w.stop = context.WithCancel(context.WithoutCancel(ctx))
 	for _, a := range w.agents {
 		if err := w.begin(ctx, a); err != nil {
@@ -165,9 +180,10 @@ func (w *Watcher) readFailed(a *agent, what string, err error) {
 	}
 }
 
-// clip keeps a command line to a length that a report can show.
-func clip(command string) string {
+// recorded gives a command line without its secrets, at a length that a report can show.
+func (w *Watcher) recorded(command string) string {
 	const longest = 400
+	command = w.launcher.Secrets.Mask(command)
 	if runes := []rune(command); len(runes) > longest {
 		return string(runes[:longest]) + "…"
 	}

@@ -30,6 +30,7 @@ type Spec struct {
 	Network string
 	PIDMode string // empty for a namespace of its own
 	GPU     Access
+	Memory  int64 // bytes, with swap; zero is no limit
 	// Own marks gpusoak's image. Its containers talk to a socket of the host's,
 	// which SELinux would forbid.
 	Own bool
@@ -92,7 +93,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
 
 func (s Spec) configureHost(host *container.HostConfig) {
 	host.Binds = slices.Concat(s.Binds, s.GPU.binds)
-	host.CapAdd = s.CapAdd
+	host.CapAdd, host.Memory, host.MemorySwap = s.CapAdd, s.Memory, s.Memory
 	host.NetworkMode, host.PidMode = container.NetworkMode(s.Network), container.PidMode(s.PIDMode)
 	host.Runtime, host.DeviceRequests, host.Devices = s.GPU.runtime, s.GPU.requests, s.GPU.devices
 	host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "4m", "max-file": "2"}}
@@ -157,7 +158,7 @@ func (e *Engine) WatchOOM(ctx context.Context, name string, killed func()) {
 				if event.Actor.ID == name || event.Actor.Attributes["name"] == name {
 					killed()
 				}
-			case <-events.Err:
+			case <-events.Err: //nolint:errcheck // whatever ended the stream, it is opened again
 				listening = false
 			}
 		}

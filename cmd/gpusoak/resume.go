@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gpusoak/gpusoak/harness"
+)
+
+// bindDurability adds the flags of run and watch that a long run needs.
+func (f *soakFlags) bindDurability(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.resume, "resume", "", "go on with the unfinished run in the directory `RUN`; alone, or with the arguments that began it")
+	cmd.Flags().BoolVar(&f.config.EnforceLimit, "enforce-limit", false, "stop a launched agent whose memory passes its limit")
+	_ = cmd.MarkFlagDirname("resume") // the flag was just defined
+}
+
+// resumeStored goes on with a run from what its directory holds.
+func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
+	var stray error
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"resume", "format", "inconclusive", "listen", "driver", "driver-root"}, flag.Name) {
+			stray = fmt.Errorf("--%s cannot change a run that has begun: give --resume alone, or with all the arguments that began the run", flag.Name)
+		}
+	})
+	dir, err := filepath.Abs(f.resume)
+	if err := errors.Join(stray, err); err != nil {
+		return err
+	}
+	config, workDir, err := harness.Stored(dir)
+	if err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("driver") {
+		config.Driver = f.config.Driver
+	}
+	if cmd.Flags().Changed("driver-root") {
+		if config.DriverRoot, err = filepath.Abs(f.config.DriverRoot); err != nil {
+			return err
+		}
+	}
+	if err := os.Chdir(workDir); err != nil {
+		a.say(fmt.Sprintf("the run began in %s, which is gone: its commands start from here", workDir))
+	}
+	config.Version, config.Notice = version(), a.say
+	if config.Executable, err = os.Executable(); err != nil {
+		return err
+	}
+	f.config = config
+	return a.soakAndPrint(f)
+}

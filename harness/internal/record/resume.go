@@ -1,0 +1,80 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Reclaim takes the directory of a run that did not reach its end. It changes
+// nothing there until Resume.
+func Reclaim(dir string) (*Writer, *Record, error) {
+	if _, err := Open(dir); err != nil {
+		return nil, nil, err
+	}
+	lock, err := lockRun(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Read again, as the run may have ended before the lock was had.
+	stored, err := Read(dir, directory(dir))
+	if err == nil && stored.End != nil && stored.End.Cut == "" {
+		err = fmt.Errorf("run %s is finished, so there is nothing to resume: gpusoak report judges it again", dir)
+	}
+	if err != nil {
+		lock.Close()
+		return nil, nil, err
+	}
+	w := newWriter(dir, lock)
+	w.segment = stored.lastSegment()
+	return w, stored, nil
+}
+
+// Resume goes on in a new segment, with the run's clock just after its last row.
+func (w *Writer) Resume(last Millis, gap Event) error {
+	// What was concluded of the shorter run goes first, so that it is never left beside a longer one.
+	for _, name := range []string{"result.json", "report.txt", "report.html", EndFile} {
+		if err := os.Remove(filepath.Join(w.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := mendTail(segmentPath(w.dir, w.segment)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	earlier := w.segment
+	w.origin = Monotonic() - time.Duration(last+1)*time.Millisecond
+	if err := w.nextSegment(); err != nil {
+		return err
+	}
+	w.start()
+	w.Append(Row{Event: &gap})
+	w.tasks.Go(func() {
+		for number := 1; number <= earlier; number++ {
+			_ = compress(segmentPath(w.dir, number)) // most are compressed already
+		}
+	})
+	return nil
+}
+
+// mendTail drops the torn last line of a plain segment, which would count as
+// damage once it is no longer the last of a run without an end.
+func mendTail(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	whole := bytes.TrimSuffix(data, []byte("\n"))
+	start := bytes.LastIndexByte(whole, '\n') + 1
+	if decode(whole[start:], &Row{}) == nil {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(int64(start)), file.Sync(), file.Close())
+}
