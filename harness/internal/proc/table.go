@@ -14,6 +14,7 @@ type Table struct {
 	fs      FS
 	known   map[int]uint64 // start time by PID
 	lastPID int
+	quiet   int // looks since lastPID changed
 }
 
 // NewTable makes a table to which every process is new.
@@ -22,6 +23,15 @@ func (f FS) NewTable() *Table { return &Table{fs: f} }
 // New lists the processes that the table has not seen, the oldest first.
 func (t *Table) New() ([]Stat, error) {
 	newest := t.fs.newestPID()
+	if t.quiet++; newest != t.lastPID || newest <= 0 {
+		t.quiet = 0
+	}
+	// With no PID handed out there is no new process. It still looks once more, for
+	// one that had its PID and did not show yet, and now and then, in case the
+	// counter went all the way round.
+	if t.quiet > 1 && t.quiet%wholeEvery != 0 {
+		return nil, nil
+	}
 	pids, err := t.fs.PIDs()
 	if err != nil {
 		return nil, err
