@@ -8,9 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/gpusoak/gpusoak/harness/internal/compare"
 	"github.com/gpusoak/gpusoak/harness/internal/history"
@@ -23,8 +20,8 @@ import (
 // Judge opens, or a result.json. Records are judged afresh, so that both runs
 // are held to the same rules.
 func Compare(oldPath, newPath string) (*result.Comparison, error) {
-	before, oldErr := loadResult(oldPath, stored.Result)
-	after, newErr := loadResult(newPath, stored.Result)
+	before, oldErr := loadResult(oldPath, stored.Result, JudgeOptions{})
+	after, newErr := loadResult(newPath, stored.Result, JudgeOptions{})
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return nil, err
 	}
@@ -35,18 +32,9 @@ func Compare(oldPath, newPath string) (*result.Comparison, error) {
 // are as for Compare, but a run that has ended is taken at its stored result. If
 // only some can be read, there is both a history that cannot pass and an error.
 func History(paths []string) (*result.History, error) {
-	// Judging a long record takes much memory, so few are read at once.
-	const mostAtOnce = 4
 	results, errs := make([]*result.Result, len(paths)), make([]error, len(paths))
-	var group errgroup.Group
-	group.SetLimit(min(mostAtOnce, runtime.GOMAXPROCS(0)))
-	for i, path := range paths {
-		group.Go(func() error {
-			results[i], errs[i] = loadBrief(path)
-			return errs[i]
-		})
-	}
-	_ = group.Wait() // errs has them all
+	eachRun(len(paths), func(i int) { results[i], errs[i] = loadBrief(paths[i]) })
+
 	var entries []result.Entry
 	var unread []history.Unread
 	for i, path := range paths {
@@ -73,11 +61,11 @@ func storedResultPath(dir string) string { return filepath.Join(dir, "result.jso
 func loadBrief(path string) (*result.Result, error) {
 	if run, err := record.Open(path); err == nil && !run.Live {
 		// A stored result that is missing, damaged or from before the end only costs time.
-		if r, err := loadResult(storedResultPath(path), stored.Brief); err == nil && !r.Provisional && history.Started(r).Equal(run.Header.Started) {
+		if r, err := loadResult(storedResultPath(path), stored.Brief, JudgeOptions{}); err == nil && !r.Provisional && history.Started(r).Equal(run.Header.Started) {
 			return r, nil
 		}
 	}
-	r, err := loadResult(path, stored.Brief)
+	r, err := loadResult(path, stored.Brief, JudgeOptions{})
 	switch {
 	case err != nil:
 		return nil, err
@@ -89,7 +77,7 @@ func loadBrief(path string) (*result.Result, error) {
 	return r, nil
 }
 
-func loadResult(path string, decode func([]byte) (*result.Result, error)) (*result.Result, error) {
+func loadResult(path string, decode func([]byte) (*result.Result, error), options JudgeOptions) (*result.Result, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -99,13 +87,13 @@ func loadResult(path string, decode func([]byte) (*result.Result, error)) (*resu
 		// What analyze saves has a result and no record.
 		_, noRecord := os.Stat(filepath.Join(path, record.HeaderFile))
 		if _, noResult := os.Stat(storedResultPath(path)); noRecord != nil && noResult == nil {
-			return loadResult(storedResultPath(path), decode)
+			return loadResult(storedResultPath(path), decode, options)
 		}
-		return Judge(path, JudgeOptions{})
+		return Judge(path, options)
 	}
 	content := bufio.NewReader(file)
 	if start, _ := content.Peek(content.Size()); !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
-		r, err := Judge(path, JudgeOptions{})
+		r, err := Judge(path, options)
 		if err != nil {
 			return nil, fmt.Errorf("%w (nor is it a result.json)", err)
 		}

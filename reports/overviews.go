@@ -21,8 +21,11 @@ import (
 // and two weeks of nights before it.
 const recentRuns = 15
 
-// OverviewFormats lists the formats of a comparison, a history and a matrix:
-// all but csv, which holds the samples of one run.
+// listedNodes is how many rows a fleet's tables have outside HTML and JSON.
+const listedNodes = 20
+
+// OverviewFormats lists the formats of a comparison, a history, a matrix and a
+// fleet: all but csv, which holds the samples of one run.
 func OverviewFormats() []string {
 	return slices.DeleteFunc(Formats(), func(format string) bool { return format == "csv" })
 }
@@ -40,6 +43,12 @@ func WriteHistory(w io.Writer, h *result.History, o Options) error {
 // WriteMatrix is Write for a matrix.
 func WriteMatrix(w io.Writer, m *result.Matrix, o Options) error {
 	return writeOverview(w, m, o, digest.Matrix, web.Matrix)
+}
+
+// WriteFleet is Write for a fleet. Its links to the nodes' reports hold where
+// the nodes' paths do: for a fleet directory, in that directory.
+func WriteFleet(w io.Writer, f *result.Fleet, o Options) error {
+	return writeOverview(w, f, o, func(f *result.Fleet) digest.Overview { return digest.Fleet(f, listedNodes) }, web.Fleet)
 }
 
 func writeOverview[T any](w io.Writer, v *T, o Options, word func(*T) digest.Overview, page func(io.Writer, *T) error) error {

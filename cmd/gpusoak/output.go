@@ -1,24 +1,23 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
 )
 
 const (
-	resultFile = "result.json"
-	htmlFile   = "report.html"
+	resultFile = saved.ResultFile
+	htmlFile   = saved.HTMLFile
 	// widestText keeps lines readable on a very wide terminal.
 	widestText = 120
 )
@@ -81,26 +80,7 @@ func terminalWidth(w io.Writer) (int, bool) {
 }
 
 // save puts the reports that every run has into a directory.
-func save(dir string, write renderer) error {
-	var all error
-	for name, format := range map[string]string{resultFile: "json", "report.txt": "text", htmlFile: "html"} {
-		// A report that is cut short must not pass for a whole one.
-		partial := filepath.Join(dir, name+".partial")
-		file, err := os.Create(partial)
-		if err == nil {
-			buffer := bufio.NewWriter(file)
-			err = errors.Join(write(buffer, reports.Options{Format: format}), buffer.Flush(), file.Sync(), file.Close())
-		}
-		if err == nil {
-			err = os.Rename(partial, filepath.Join(dir, name))
-		}
-		if err != nil {
-			os.Remove(partial)
-			all = errors.Join(all, fmt.Errorf("save %s: %w", name, err))
-		}
-	}
-	return all
-}
+func save(dir string, write renderer) error { return saved.Reports(dir, write) }
 
 // makeEmptyDir readies the directory of --out.
 func makeEmptyDir(dir string) error {

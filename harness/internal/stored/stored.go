@@ -48,7 +48,7 @@ func vet(r *result.Result, kind string, err error) (*result.Result, error) {
 	switch {
 	case errors.As(err, &syntax):
 		return nil, fmt.Errorf("it is not whole JSON: %w", err)
-	case kind == "comparison" || kind == "history" || kind == "matrix":
+	case kind == "comparison" || kind == "history" || kind == "matrix" || kind == "fleet":
 		return nil, fmt.Errorf("it is a %s, and not the result of one run: name the runs themselves", kind)
 	case r.Version > result.Version:
 		return nil, fmt.Errorf("it has format version %d and this gpusoak reads up to %d: use a newer gpusoak", r.Version, result.Version)

@@ -40,6 +40,11 @@ func overview(w io.Writer, o digest.Overview, panels []panel) error {
 // Matrix writes the page of a matrix.
 func Matrix(w io.Writer, m *result.Matrix) error { return overview(w, digest.Matrix(m), nil) }
 
+// Fleet writes the page of a fleet.
+func Fleet(w io.Writer, f *result.Fleet) error {
+	return overview(w, digest.Fleet(f, len(f.Nodes)), nil)
+}
+
 // Comparison writes the page of a comparison.
 func Comparison(w io.Writer, c *result.Comparison) error {
 	var panels []panel
