@@ -3,10 +3,16 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # go-nvml's header warns of its own deprecated functions at every cold build.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build demo test lint soak bench
+COMMANDS := $(wildcard ./cmd/*gpusoak)
+COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null)
+STAMP := -X github.com/gpusoak/gpusoak/cmd/internal/version.commit=$(COMMIT)
+IMAGE ?= localhost/gpusoak:dev
+IMAGE_FILE ?= bin/gpusoak-image.tar
+
+.PHONY: build demo test lint soak bench dist image
 
 build:
-	go build -o bin/gpusoak ./cmd/gpusoak
+	go build -ldflags '$(STAMP)' -o bin/ $(COMMANDS)
 
 demo: build
 	bin/gpusoak demo
@@ -25,3 +31,12 @@ soak:
 
 bench:
 	go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...
+
+dist:
+	go build -trimpath -ldflags '-s $(STAMP)' -o bin/release/ $(COMMANDS)
+	.ci/release archive bin/release bin
+
+# For docker load or ctr images import. It needs no engine, and pulls nothing.
+image:
+	go build -ldflags '$(STAMP)' -o bin/ ./cmd/gpusoak
+	.ci/release image bin $(IMAGE_FILE) $(IMAGE)

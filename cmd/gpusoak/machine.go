@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
-	"strings"
 	"syscall"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
 	"github.com/gpusoak/gpusoak/workloads"
@@ -96,21 +95,6 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version and commit",
 		Args:  needs("no arguments", 0, 0),
-		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "gpusoak", version()) },
+		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "gpusoak", version.String()) },
 	}
-}
-
-// version is what the go command stamped into the binary.
-func version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "unknown"
-	}
-	name := strings.Trim(info.Main.Version, "()")
-	for _, setting := range info.Settings {
-		if setting.Key == "vcs.revision" && !strings.Contains(name, setting.Value[:min(12, len(setting.Value))]) {
-			name += " (commit " + setting.Value[:min(12, len(setting.Value))] + ")"
-		}
-	}
-	return name
 }

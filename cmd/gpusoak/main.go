@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
 )
@@ -57,7 +58,7 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
   gpusoak run agent-leak --scrape http://127.0.0.1:8000/metrics -- nvitop-exporter
   gpusoak run driver-check
   gpusoak analyze kubectl-top.txt`,
-		Version:       version(),
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

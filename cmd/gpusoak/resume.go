@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 )
 
@@ -47,7 +48,7 @@ func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
 	if err := os.Chdir(workDir); err != nil {
 		a.say(fmt.Sprintf("the run began in %s, which is gone: its commands start from here", workDir))
 	}
-	config.Version, config.Notice = version(), a.say
+	config.Version, config.Notice = version.String(), a.say
 	if config.Executable, err = os.Executable(); err != nil {
 		return err
 	}

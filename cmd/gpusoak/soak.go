@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -66,7 +67,7 @@ func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (
 		s.Sample = f.sample
 	}
 	c := &f.config
-	c.Scenario, c.Version, c.Notice = s, version(), a.say
+	c.Scenario, c.Version, c.Notice = s, version.String(), a.say
 	if f.resume != "" {
 		if c.Dir != "" {
 			return errors.New("--resume names the run directory, so leave --out away")

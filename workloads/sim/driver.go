@@ -48,7 +48,8 @@ type Driver struct {
 	server     *server.Server
 }
 
-// Start starts a driver. The first start on a machine needs a C compiler.
+// Start starts a driver. The first start on a machine needs a C compiler, unless
+// the binary is from a release archive or the image.
 func Start(c Config) (*Driver, error) {
 	node, err := c.node()
 	if err != nil {
@@ -108,5 +109,5 @@ func Versions() []string { return model.Versions() }
 func Faults() []string { return model.Faults() }
 
 // Check reports why the libraries cannot be had on this machine, if they cannot.
-// It compiles them unless they are cached.
+// It compiles them unless they are prebuilt or cached.
 func Check() error { return native.Check() }

@@ -30,7 +30,7 @@ var libraries = [...]library{
 	{"libcuda.so.1", "src/cuda.c"},
 }
 
-// Check reports whether the libraries are cached or can be compiled.
+// Check reports whether the libraries are prebuilt, are cached or can be compiled.
 func Check() error {
 	for _, l := range libraries {
 		if _, err := l.image(); err != nil {
@@ -64,8 +64,11 @@ func Install(dir string) error {
 	return nil
 }
 
-// image returns the compiled library, from the cache when it is there.
+// image returns the compiled library: a release's, the cache's or a new one.
 func (l library) image() ([]byte, error) {
+	if image := l.prebuilt(); len(image) > 0 {
+		return image, nil
+	}
 	cached, err := l.cachePath()
 	if err != nil {
 		return l.compile()
@@ -86,16 +89,22 @@ func (l library) cachePath() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return filepath.Join(cache, "gpusoak", "sim", l.fileName(l.command())), nil
+}
+
+// fileName changes with the source, so that a library is never taken for that
+// of another gpusoak, and no loader takes it for NVIDIA's.
+func (l library) fileName(command []string) string {
 	key := sha256.New()
-	fmt.Fprintln(key, runtime.GOARCH, l.command())
+	fmt.Fprintln(key, runtime.GOARCH, command)
 	for _, name := range []string{header, l.source} {
 		text, err := sources.ReadFile(name)
 		if err != nil {
-			return "", err
+			panic(err) // the names are constants, and the files are in the binary
 		}
 		key.Write(text)
 	}
-	return filepath.Join(cache, "gpusoak", "sim", fmt.Sprintf("%x-%s", key.Sum(nil)[:12], l.name)), nil
+	return fmt.Sprintf("%x-%s", key.Sum(nil)[:12], l.name)
 }
 
 func (l library) command() []string {

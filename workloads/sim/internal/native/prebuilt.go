@@ -1,0 +1,40 @@
+package native
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// prebuiltDir is where a release keeps the libraries, below the parent of its bin.
+const prebuiltDir = "lib/gpusoak/sim"
+
+// Prebuild compiles the libraries for the gpusoak in prefix/bin, which then needs no compiler.
+func Prebuild(prefix string) error {
+	dir := filepath.Join(prefix, prebuiltDir)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for _, l := range libraries {
+		image, err := l.compile()
+		if err != nil {
+			return err
+		}
+		if err := writeAtomically(filepath.Join(dir, l.fileName(nil)), image); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prebuilt is empty unless the library came with the running binary.
+func (l library) prebuilt() []byte {
+	self, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	image, err := os.ReadFile(filepath.Join(filepath.Dir(self), "..", prebuiltDir, l.fileName(nil)))
+	if err != nil {
+		return nil
+	}
+	return image
+}

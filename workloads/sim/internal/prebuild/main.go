@@ -1,0 +1,19 @@
+// Command prebuild compiles the simulated driver into the tree of a release.
+package main
+
+import (
+	"log"
+	"os"
+
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/native"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 2 {
+		log.Fatal("usage: prebuild PREFIX, where PREFIX/bin is to hold gpusoak")
+	}
+	if err := native.Prebuild(os.Args[1]); err != nil {
+		log.Fatal(err)
+	}
+}
