@@ -68,7 +68,12 @@ func (a *Agent) likelyName() string {
 	case a.PID != 0:
 		return "pid-" + strconv.Itoa(a.PID)
 	}
-	return cmp.Or(a.Match, a.Container, "agent")
+	// A pod is known by the value of its one label, as in app=dcgm-exporter.
+	pod := a.Pod
+	if !strings.ContainsAny(pod, ",! ") {
+		pod = pod[strings.LastIndexByte(pod, '=')+1:]
+	}
+	return cmp.Or(a.Match, a.Container, pod, "agent")
 }
 
 // programName looks past Python, in which most GPU monitors are written, to its

@@ -133,6 +133,8 @@ var _ = Describe("Parse", func() {
 		Entry(nil, "command: [python, -c, pass]", "python"),
 		Entry(nil, `image: "registry:5000/k8s/dcgm-exporter:4.2", command: [--debug]`, "dcgm-exporter"),
 		Entry(nil, "pid: 42", "pid-42"),
+		Entry(nil, "pod: app=dcgm-exporter", "dcgm-exporter"),
+		Entry(nil, "pod: 'app!=web'", "app!=web"),
 		Entry(nil, "container: monitor", "monitor"),
 		Entry(nil, "container: monitor, match: engine", "engine"),
 	)

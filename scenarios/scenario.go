@@ -54,16 +54,18 @@ type Program struct {
 }
 
 // Agent is a program under watch. It is launched (Command, Image or both) or
-// attached to (PID, Match, Container, or Container with Match).
+// attached to (PID, Match, Container or Pod; Container narrows Pod, and Match either).
 type Agent struct {
 	Name      string `yaml:"name"`
 	Program   `yaml:",inline"`
 	PID       int      `yaml:"pid"`
 	Match     string   `yaml:"match"` // a pattern over command lines; each match is an agent of its own
 	Container string   `yaml:"container"`
-	Version   string   `yaml:"version"` // the agent's release, for comparisons between runs
-	Scrape    string   `yaml:"scrape"`  // its Prometheus page
-	Pprof     string   `yaml:"pprof"`   // its /debug/pprof URL
+	Pod       string   `yaml:"pod"`       // a label selector over the Kubernetes pods of this node
+	Namespace string   `yaml:"namespace"` // of those pods; empty is gpusoak's own
+	Version   string   `yaml:"version"`   // the agent's release, for comparisons between runs
+	Scrape    string   `yaml:"scrape"`    // its Prometheus page
+	Pprof     string   `yaml:"pprof"`     // its /debug/pprof URL
 	Budget    Budget   `yaml:"budget"`
 	Limit     Size     `yaml:"limit"` // zero is the cgroup's, if any
 	Accuracy  Accuracy `yaml:"accuracy"`

@@ -33,16 +33,16 @@ func used(keys ...usedKey) []string {
 }
 
 func (v validator) agent(at binding.Path, a *Agent) {
-	const ways = "give command, image or both to launch it, or pid, match, container, or container with match to attach to it"
+	const ways = "give command, image or both to launch it, or pid, match, container, container with match, or pod to attach to it"
 	hasPID := a.PID != 0 || v.written(at.Key("pid"))
-	searched := a.Match != "" || a.Container != ""
+	searched := a.Match != "" || a.Container != "" || a.Pod != ""
 	switch {
 	case !a.launched() && !hasPID && !searched:
 		v.fail(at, "nothing says which program the agent is; %s", ways)
 	case a.launched() && (hasPID || searched) || hasPID && searched:
 		v.fail(at, "%s cannot be combined; %s", wording.And(used(
 			usedKey{"command", len(a.Command) > 0}, usedKey{"image", a.Image != ""}, usedKey{"pid", hasPID},
-			usedKey{"match", a.Match != ""}, usedKey{"container", a.Container != ""})), ways)
+			usedKey{"match", a.Match != ""}, usedKey{"container", a.Container != ""}, usedKey{"pod", a.Pod != ""})), ways)
 	case !a.launched():
 		for _, key := range used(usedKey{"env", len(a.Env) > 0}, usedKey{"tty", a.TTY}, usedKey{"user", a.User != ""}) {
 			v.fail(at.Key(key), "an agent that is already running cannot be given this; remove it, or launch the agent with command or image")
@@ -55,6 +55,7 @@ func (v validator) agent(at binding.Path, a *Agent) {
 	if a.Match != "" {
 		v.pattern(at.Key("match"), a.Match)
 	}
+	v.pod(at, a)
 	v.url(at.Key("scrape"), a.Scrape, "http://127.0.0.1:9400/metrics")
 	v.url(at.Key("pprof"), a.Pprof, "http://127.0.0.1:6060/debug/pprof")
 	v.budget(at.Key("budget"), a.Budget)
@@ -62,6 +63,19 @@ func (v validator) agent(at binding.Path, a *Agent) {
 		v.fail(at.Key("limit"), "%s is negative", formatSize(a.Limit))
 	}
 	v.accuracy(at, a)
+}
+
+// pod leaves a selector's grammar to Kubernetes, but for one that would match every pod.
+func (v validator) pod(at binding.Path, a *Agent) {
+	if a.Pod != "" && (strings.Trim(a.Pod, alphanumerics+"_.-/=!,() ") != "" || !strings.ContainsAny(a.Pod, alphanumerics)) {
+		v.fail(at.Key("pod"), "%s is not a label selector; write it like app=dcgm-exporter", wording.Quote(a.Pod))
+	}
+	switch {
+	case a.Namespace != "" && a.Pod == "":
+		v.fail(at.Key("namespace"), "only an agent that is named by its pod has this; add pod, or remove it")
+	case strings.Trim(a.Namespace, "abcdefghijklmnopqrstuvwxyz0123456789-") != "":
+		v.fail(at.Key("namespace"), "%s is not a namespace; write it like gpu-operator", wording.Quote(a.Namespace))
+	}
 }
 
 func (v validator) program(at binding.Path, p *Program) {

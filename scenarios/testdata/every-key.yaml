@@ -38,6 +38,7 @@ agents:
       memory: {pattern: 'pid=(?P<pid>\d+) used=(?P<value>\d+)', file: /var/log/limiter.log, unit: MiB}
       utilization: {pattern: '(?P<pid>\d+) +(?P<value>\d+)', command: [nvidia-smi, pmon, -c, 1], unit: percent}
   - {container: monitoring, match: nv-hostengine}
+  - {pod: "app in (dcgm-exporter)", namespace: gpu-operator}
 phases:
   - {name: warm-up, duration: 1m30s, warmup: true, scrapes: 30/min}
   - {name: capped, duration: 30s, once: true, utilization_cap: 10%}

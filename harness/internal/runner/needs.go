@@ -50,7 +50,7 @@ func programs(s *scenarios.Scenario) []*scenarios.Program {
 
 func needsDocker(s *scenarios.Scenario) bool {
 	return slices.ContainsFunc(programs(s), func(p *scenarios.Program) bool { return p.Image != "" }) ||
-		slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Container != "" })
+		slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Container != "" && a.Pod == "" })
 }
 
 // chooseChecks gives the scenario's checks, or those that its phases give

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpusoak/gpusoak/harness/internal/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/pods"
 	"github.com/gpusoak/gpusoak/harness/internal/proc"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -22,7 +23,9 @@ var ErrNoDriver = errors.New("no working NVIDIA driver")
 
 func nodeFacts() result.Node {
 	node := result.Node{CPUs: runtime.NumCPU()}
-	node.Host, _ = os.Hostname()
+	if node.Host = pods.Node(); node.Host == "" {
+		node.Host, _ = os.Hostname()
+	}
 	var name unix.Utsname
 	if unix.Uname(&name) == nil {
 		node.Kernel = unix.ByteSliceToString(name.Release[:])

@@ -29,6 +29,7 @@ type agent struct {
 	command string
 	figures []*figure
 	running *program.Running // nil unless we launched it
+	pod     *podPlace        // nil unless it was named by its pod
 
 	lost     chan struct{} // signals that root is gone
 	rates    chan scenarios.Rate
@@ -70,7 +71,7 @@ func (w *Watcher) begin(ctx context.Context, a *agent) (err error) {
 	}
 	w.adopt(a, root, container, record.AgentStarted)
 	w.tasks.Go(func() { follow(ctx, a) })
-	if a.spec.Container != "" {
+	if a.spec.Container != "" && a.pod == nil {
 		w.tasks.Go(func() {
 			state, _ := w.launcher.Pool.Inspect(ctx, container) // if it is gone, there is nothing to hear of
 			w.launcher.Pool.WatchOOM(ctx, state.Name, func() { w.event(record.AgentOOM, a, oomText) })
@@ -111,7 +112,7 @@ func (w *Watcher) adopt(a *agent, root proc.Stat, container string, kind record.
 		a.cgroup = &cgroup
 		memory, _ := cgroup.Memory() // sampleCgroup reports a failure
 		a.memory = proc.CgroupMemory{OOMKills: memory.OOMKills}
-	} else {
+	} else if a.pod == nil { // one pod is not shown another's, and Kubernetes tells its limit and its kills
 		w.readFailed(a, "its cgroup", err)
 	}
 	if !w.join(a, root) {
@@ -176,7 +177,7 @@ func (w *Watcher) followAttached(ctx context.Context, a *agent) {
 		case <-ctx.Done():
 			return
 		}
-		if a.spec.Container == "" && w.oomKillsRose(a) {
+		if a.spec.Container == "" && a.pod == nil && w.oomKillsRose(a) {
 			w.event(record.AgentOOM, a, oomText)
 		}
 		w.event(record.AgentExited, a, fmt.Sprintf("ended (PID %d)", a.root.PID))

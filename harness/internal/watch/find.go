@@ -22,6 +22,9 @@ func (w *Watcher) resolve(ctx context.Context, spec scenarios.Agent, all []proc.
 		}
 		return []*agent{a}, err
 	}
+	if spec.Pod != "" {
+		return resolvePod(ctx, spec)
+	}
 	roots, container, err := w.roots(ctx, spec, all)
 	if err != nil {
 		return nil, err
@@ -113,6 +116,9 @@ func matches(pattern *regexp.Regexp, container string, all []proc.Stat) []proc.S
 // successor looks for the process that took a dead agent's place: one that
 // began during the run, belongs to no agent, and is what the agent was.
 func (w *Watcher) successor(ctx context.Context, a *agent) (root proc.Stat, container string, ok bool) {
+	if a.spec.Pod != "" {
+		return w.podSuccessor(ctx, a)
+	}
 	all := proc.System.All()
 	var candidates []proc.Stat
 	if a.spec.PID != 0 {

@@ -116,7 +116,7 @@ func (w *Watcher) shares(sums map[string]int64) []record.Share {
 func (w *Watcher) keepProfile(ctx context.Context, a *agent, when string) (map[string]int64, error) {
 	client := scrape.NewClient()
 	defer client.Close()
-	heap, err := client.Heap(ctx, a.spec.Pprof)
+	heap, err := client.Heap(ctx, a.pod.reach(a.spec.Pprof))
 	if err != nil {
 		return nil, err
 	}

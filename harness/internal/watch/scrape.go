@@ -46,7 +46,7 @@ func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 		if next = next.Add(gap); next.Before(began) {
 			next = began.Add(gap)
 		}
-		body, err := client.Get(ctx, a.spec.Scrape)
+		body, err := client.Get(ctx, a.pod.reach(a.spec.Scrape))
 		if ctx.Err() != nil {
 			return
 		}

@@ -1,0 +1,103 @@
+package pods
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// Container is one container of a pod, running or not.
+type Container struct {
+	Pod, Name string
+	IP        string // the pod's
+	ID        string // the runtime's; empty unless it runs in a pod that is not being deleted
+	OOMKilled string // the ID that it last had, if that one was killed for lack of memory
+	Tag       string // of its image; may be empty
+	Limit     int64  // of memory, in bytes; zero is none
+}
+
+type pod struct {
+	Metadata struct{ Name, DeletionTimestamp string }
+	Spec     struct{ InitContainers, Containers []containerSpec }
+	Status   struct {
+		PodIP                                    string
+		InitContainerStatuses, ContainerStatuses []containerStatus
+	}
+}
+
+type containerSpec struct {
+	Name, Image, RestartPolicy string
+	Resources                  struct{ Limits struct{ Memory string } }
+}
+
+type containerStatus struct {
+	Name, ContainerID string
+	State, LastState  struct {
+		Running    *struct{}
+		Terminated struct{ Reason, ContainerID string }
+	}
+}
+
+func parse(list []byte) ([]Container, error) {
+	var answer struct{ Items []pod }
+	if err := json.Unmarshal(list, &answer); err != nil {
+		return nil, fmt.Errorf("read Kubernetes' list of pods: %w", err)
+	}
+	var all []Container
+	for _, p := range answer.Items {
+		for _, spec := range p.Spec.Containers {
+			all = append(all, p.container(spec, p.Status.ContainerStatuses))
+		}
+		// Any other init container is meant to end.
+		for _, spec := range p.Spec.InitContainers {
+			if spec.RestartPolicy == "Always" {
+				all = append(all, p.container(spec, p.Status.InitContainerStatuses))
+			}
+		}
+	}
+	return all, nil
+}
+
+func (p pod) container(spec containerSpec, statuses []containerStatus) Container {
+	c := Container{Pod: p.Metadata.Name, Name: spec.Name, IP: p.Status.PodIP, Limit: bytesOf(spec.Resources.Limits.Memory)}
+	repository, _, _ := strings.Cut(spec.Image, "@")
+	_, c.Tag, _ = strings.Cut(path.Base(repository), ":")
+	for _, status := range statuses {
+		if status.Name != spec.Name {
+			continue
+		}
+		if status.State.Running != nil && p.Metadata.DeletionTimestamp == "" {
+			c.ID = bareID(status.ContainerID)
+		}
+		for _, end := range []struct{ Reason, ContainerID string }{status.LastState.Terminated, status.State.Terminated} {
+			if end.Reason == "OOMKilled" {
+				c.OOMKilled = bareID(end.ContainerID)
+			}
+		}
+	}
+	return c
+}
+
+// bareID drops the runtime's name, as in containerd://ID.
+func bareID(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
+
+// bytesOf reads a quantity as Kubernetes does, where 1G is 10⁹; a scenario's is 2³⁰.
+func bytesOf(quantity string) int64 {
+	number := strings.TrimRight(quantity, "mkKMGTPEi")
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		return 0
+	}
+	switch unit := quantity[len(number):]; {
+	case unit == "m":
+		value /= 1000
+	case strings.HasSuffix(unit, "i"):
+		value *= math.Pow(1024, float64(1+strings.IndexByte("KMGTPE", unit[0])))
+	case unit != "":
+		value *= math.Pow(1000, float64(1+strings.IndexByte("kMGTPE", unit[0])))
+	}
+	return int64(value)
+}
