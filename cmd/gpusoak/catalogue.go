@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/reports"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
@@ -55,7 +56,7 @@ func (a *app) showCommand() *cobra.Command {
 		Args:              needs("the name of one scenario", 1, 1),
 		ValidArgsFunction: completeScenario,
 	}
-	durationFlag(cmd, &duration, "duration", "print it as it would run when fitted to this length")
+	cli.Duration(cmd, &duration, "duration", "print it as it would run when fitted to this length")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		text, err := scenarios.Source(args[0])
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
@@ -28,7 +29,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:    needs("no arguments", 0, 0),
 	}
 	cmd.Flags().StringVar(&config.DriverRoot, "driver-root", "", "`DIR` under which the NVIDIA driver is installed")
-	choiceFlag(cmd, &format, "format", "what goes to standard output", "text", "json")
+	cli.Choice(cmd, &format, "format", "what goes to standard output", "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.Executable, err = os.Executable(); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
@@ -20,10 +21,10 @@ import (
 
 // The exit codes.
 const (
-	exitPass         = 0
-	exitFail         = 1
-	exitError        = 2
-	exitInconclusive = 3
+	exitPass         = cli.ExitPass
+	exitFail         = cli.ExitFail
+	exitError        = cli.ExitError
+	exitInconclusive = cli.ExitInconclusive
 )
 
 func main() {

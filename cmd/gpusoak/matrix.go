@@ -95,8 +95,8 @@ func (l *driverList) soakAndPrint(a *app, f *soakFlags) error {
 
 // versions finds what is wrong with any of the runs before the first one starts.
 func (l *driverList) versions(f *soakFlags) ([]string, error) {
-	if !slices.Contains(reports.OverviewFormats(), f.format) {
-		return nil, fmt.Errorf("a matrix has no format %s: use one of %s", f.format, strings.Join(reports.OverviewFormats(), ", "))
+	if !slices.Contains(reports.OverviewFormats(), f.Format) {
+		return nil, fmt.Errorf("a matrix has no format %s: use one of %s", f.Format, strings.Join(reports.OverviewFormats(), ", "))
 	}
 	var versions []string
 	for _, driver := range l.all {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -34,7 +35,7 @@ func (p *progress) show(state harness.Progress) {
 	if p.simulated {
 		line = "[simulated] " + line
 	}
-	if width, ok := terminalWidth(p.to); ok {
+	if width, ok := cli.TerminalWidth(p.to); ok {
 		runes := []rune(line)
 		fmt.Fprintf(p.to, "\r\x1b[K%s\r", string(runes[:min(len(runes), width-1)]))
 		p.drawn = true

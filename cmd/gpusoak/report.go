@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -26,10 +27,10 @@ func (a *app) reportCommand() *cobra.Command {
   gpusoak report gpusoak-20260105-020000.tar.gz --format html > report.html`,
 		Args: needs("one run directory or bundle", 1, 1),
 	}
-	out.bind(cmd, reports.Formats())
-	marginFlags(cmd, &options.Budget, &options.Limit)
+	out.Bind(cmd, reports.Formats())
+	cli.Margins(cmd, &options.Budget, &options.Limit)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		options.AllSamples = out.allSamples()
+		options.AllSamples = out.AllSamples()
 		r, err := harness.Judge(args[0], options)
 		if err != nil {
 			return err
@@ -60,11 +61,11 @@ nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`,
   pidstat -r -p 4242 10 60 | gpusoak analyze -`,
 		Args: needs("one or more files, or - for standard input", 1, -1),
 	}
-	out.bind(cmd, reports.Formats())
-	marginFlags(cmd, &judging.Budget, &judging.Limit)
+	out.Bind(cmd, reports.Formats())
+	cli.Margins(cmd, &judging.Budget, &judging.Limit)
 	flags := cmd.Flags()
 	flags.StringVar(&dir, "out", "", "also save "+resultFile+" and the reports in a new or empty `DIR`")
-	durationFlag(cmd, &reading.Interval, "interval", "time between the rows of a log that has no times")
+	cli.Duration(cmd, &reading.Interval, "interval", "time between the rows of a log that has no times")
 	flags.StringVar(&reading.Format, "input-format", "", "read the files as this `FORMAT`, whatever they look like")
 	flags.StringVar(&reading.TimeColumn, "time-column", "", "the `COLUMN` of times, by header or by number from 1")
 	flags.StringVar(&reading.NameColumn, "name-column", "", "the `COLUMN` that says which process or pod a row is of")
@@ -73,10 +74,10 @@ nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`,
 	flags.StringVar(&reading.TimeUnit, "time-unit", "", "the `UNIT` of bare elapsed times, such as s, min or h")
 	flags.StringVar(&reading.DateOrder, "date-order", "", "the `ORDER` of dates such as 01/02/2026: dmy or mdy")
 	flags.StringVar(&reading.Decimal, "decimal", "", "the `MARK` in numbers such as 1,234: point or comma")
-	complete(cmd, "date-order", []string{"dmy", "mdy"})
-	complete(cmd, "decimal", []string{"point", "comma"})
+	cli.Complete(cmd, "date-order", []string{"dmy", "mdy"})
+	cli.Complete(cmd, "decimal", []string{"point", "comma"})
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
-		judging.AllSamples = out.allSamples()
+		judging.AllSamples = out.AllSamples()
 		r, err := harness.Analyze(files, a.stdin, reading, judging)
 		if err != nil {
 			return err

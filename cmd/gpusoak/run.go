@@ -8,12 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var soak soakFlags
-	var agents agentFlags
+	var agents cli.Agents
 	var grace time.Duration
 	var ignore []string
 	cmd := &cobra.Command{
@@ -36,8 +37,8 @@ A run never falls back to the simulated driver by itself.`,
 	soak.bind(cmd)
 	soak.bindDurability(cmd)
 	drivers := bindDriverList(cmd)
-	agents.bind(cmd)
-	durationFlag(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
+	agents.Bind(cmd)
+	cli.Duration(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
 	cmd.Flags().StringArrayVar(&ignore, "ignore", nil, "excuse idle holders whose command line matches `REGEX`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if soak.resume != "" && len(drivers.all) > 1 {
@@ -57,7 +58,7 @@ A run never falls back to the simulated driver by itself.`,
 		if s.Ignore = append(s.Ignore, ignore...); grace > 0 {
 			s.Grace = grace
 		}
-		if err := agents.apply(s, command); err != nil {
+		if err := agents.Apply(s, command); err != nil {
 			return err
 		}
 		if err := soak.prepare(a, cmd, s); err != nil {
@@ -71,7 +72,7 @@ A run never falls back to the simulated driver by itself.`,
 func (a *app) watchCommand() *cobra.Command {
 	const usualLength = 10 * time.Minute
 	var soak soakFlags
-	var agents agentFlags
+	var agents cli.Agents
 	cmd := &cobra.Command{
 		Use:   "watch [-- COMMAND…]",
 		Short: "Watch programs for leaks, with no workload and no GPU",
@@ -84,9 +85,9 @@ says otherwise. A watch that is interrupted can fail, but cannot pass.`,
 	}
 	soak.bind(cmd)
 	soak.bindDurability(cmd)
-	agents.bind(cmd)
+	agents.Bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if soak.resume != "" && len(args)+len(agents.attached())+len(agents.images) == 0 {
+		if soak.resume != "" && len(args) == 0 && !agents.Given() {
 			return a.resumeStored(cmd, &soak)
 		}
 		stray, command := splitAtDash(cmd, args)
@@ -100,7 +101,7 @@ says otherwise. A watch that is interrupted can fail, but cannot pass.`,
 			// A short watch still gets enough samples to be judged by.
 			Sample: min(time.Second, max(100*time.Millisecond, length/100).Round(time.Millisecond)),
 		}
-		if err := agents.apply(s, command); err != nil {
+		if err := agents.Apply(s, command); err != nil {
 			return err
 		}
 		if err := soak.prepare(a, cmd, s); err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -35,11 +36,11 @@ type soakFlags struct {
 }
 
 func (f *soakFlags) bind(cmd *cobra.Command) {
-	f.output.bind(cmd, reports.Formats())
+	f.output.Bind(cmd, reports.Formats())
 	flags, c := cmd.Flags(), &f.config
 	flags.StringVar(&c.Dir, "out", "", "the run directory, a new or empty `DIR` (default: a new one under ./"+runsDir+")")
-	durationFlag(cmd, &f.duration, "duration", "fit the run to this length, as 90s, 12h or 3d")
-	durationFlag(cmd, &f.sample, "sample", "time between samples of an agent")
+	cli.Duration(cmd, &f.duration, "duration", "fit the run to this length, as 90s, 12h or 3d")
+	cli.Duration(cmd, &f.sample, "sample", "time between samples of an agent")
 	flags.Uint64Var(&c.Seed, "seed", 0, "repeat the churn of an earlier run, by its seed `N` (default: a new one)")
 	flags.StringVar(&f.listen, "listen", "", "serve metrics and the report so far at `ADDR`, as :9400; on loopback unless it names a host")
 	flags.StringSliceVar(&c.GPUs, "gpu", nil, "use only this GPU, by `INDEX|UUID`; may be repeated (default: all that CUDA_VISIBLE_DEVICES allows)")
@@ -47,13 +48,13 @@ func (f *soakFlags) bind(cmd *cobra.Command) {
 	flags.StringVar(&c.DriverRoot, "driver-root", "", "`DIR` under which the NVIDIA driver is installed, such as /run/nvidia/driver")
 	flags.StringSliceVar(&c.Faults, "fault", nil, "plant the fault `NAME` in the simulated driver; may be repeated")
 	flags.IntVar(&c.SimGPUs, "sim-gpus", 0, "give the simulated driver `N` GPUs (default 1)")
-	choiceFlag(cmd, &c.Runtime, "runtime", "where workers and observers run", "auto", "process", "namespace", "docker")
+	cli.Choice(cmd, &c.Runtime, "runtime", "where workers and observers run", "auto", "process", "namespace", "docker")
 	drivers := []string{"nvidia", "sim"}
 	for _, version := range sim.Versions() {
 		drivers = append(drivers, "sim:"+version)
 	}
-	complete(cmd, "driver", drivers)
-	complete(cmd, "fault", sim.Faults())
+	cli.Complete(cmd, "driver", drivers)
+	cli.Complete(cmd, "fault", sim.Faults())
 }
 
 // prepare fits the scenario and completes the config.
@@ -147,7 +148,7 @@ func (a *app) soak(ctx context.Context, f *soakFlags, config harness.Config) (*r
 		return r, errors.Join(err, saveErr)
 	}
 	a.say("the record, " + resultFile + " and " + htmlFile + " are in " + config.Dir)
-	if f.allSamples() && err == nil {
+	if f.AllSamples() && err == nil {
 		return harness.Judge(config.Dir, harness.JudgeOptions{AllSamples: true})
 	}
 	return r, err

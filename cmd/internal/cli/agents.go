@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -13,10 +13,12 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// agentFlags name agents on the command line.
-type agentFlags struct {
+// Agents name agents on the command line.
+type Agents struct {
 	pids                        []int
 	matches, containers, images []string
+	pods                        []string
+	namespace                   string
 	tty                         bool
 	name, version               string
 	scrape, pprof, accuracy     string
@@ -24,27 +26,52 @@ type agentFlags struct {
 	limit                       scenarios.Size
 }
 
-func (f *agentFlags) bind(cmd *cobra.Command) {
+// Bind adds the flags of a run on this machine.
+func (f *Agents) Bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntSliceVar(&f.pids, "pid", nil, "watch the running process `N`; may be repeated")
-	flags.StringArrayVar(&f.matches, "match", nil, "watch each running process whose command line matches `REGEX`; may be repeated")
 	flags.StringArrayVar(&f.containers, "container", nil, "watch the running container `NAME`, or with --match the processes in it; may be repeated")
 	flags.StringArrayVar(&f.images, "image", nil, "launch the local image `REF`, with COMMAND if there is one; may be repeated")
-	flags.BoolVar(&f.tty, "tty", false, "give what is launched a terminal")
 	flags.StringVar(&f.name, "name", "", "call the agent `NAME` in reports")
+	f.bind(cmd)
+}
+
+// BindCluster adds the flags of a run on a cluster's nodes, which have no Docker and no PID in common.
+func (f *Agents) BindCluster(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.pods, "pod", nil, "watch the node's own pod with these `LABELS`, across its restarts; may be repeated")
+	flags.StringVar(&f.namespace, "pod-namespace", "", "the `NAMESPACE` of that pod (default: the run's, or else the only one that has such pods)")
+	flags.StringArrayVar(&f.containers, "container", nil, "watch only the container `NAME` of that pod; may be repeated")
+	flags.StringVar(&f.name, "agent-name", "", "call the agent `NAME` in reports")
+	f.bind(cmd)
+}
+
+// Given reports whether any flag names an agent.
+func (f *Agents) Given() bool { return len(f.attached())+len(f.images) > 0 }
+
+func (f *Agents) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.matches, "match", nil, "watch each running process whose command line matches `REGEX`; may be repeated")
+	flags.BoolVar(&f.tty, "tty", false, "give what is launched a terminal")
 	flags.StringVar(&f.version, "agent-version", "", "the agent's release, as `TEXT` for compare and history")
 	flags.StringVar(&f.scrape, "scrape", "", "`URL` of the agent's Prometheus page")
 	flags.StringVar(&f.pprof, "pprof", "", "`URL` of the agent's /debug/pprof, to name the functions that grow")
 	flags.StringVar(&f.accuracy, "accuracy", "", "hold the agent's per-process metrics against the truth, by the `PRESET` nvitop-exporter")
-	complete(cmd, "accuracy", []string{"nvitop-exporter"})
-	marginFlags(cmd, &f.budget, &f.limit)
+	Complete(cmd, "accuracy", []string{"nvitop-exporter"})
+	Margins(cmd, &f.budget, &f.limit)
 }
 
-// apply adds the subject and the flags' agents to a scenario. COMMAND is the
+// Apply adds the subject and the flags' agents to a scenario. COMMAND is the
 // job of a phase that lacks one, and otherwise an agent.
-func (f *agentFlags) apply(s *scenarios.Scenario, command []string) error {
+func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
 	if len(command) > 0 && len(f.images) > 1 {
 		return errors.New("COMMAND can go with only one --image")
+	}
+	if slices.Contains(slices.Concat(f.pods, f.containers, f.matches), "") {
+		return errors.New("a flag that names an agent is empty")
+	}
+	if f.namespace != "" && len(f.pods) == 0 {
+		return errors.New("--pod-namespace needs --pod")
 	}
 	launched := []scenarios.Program{}
 	for _, image := range f.images {
@@ -99,28 +126,33 @@ func fillJobs(s *scenarios.Scenario, program scenarios.Program) (filled bool) {
 	return filled
 }
 
-func (f *agentFlags) attached() []scenarios.Agent {
+func (f *Agents) attached() []scenarios.Agent {
 	var agents []scenarios.Agent
 	for _, pid := range f.pids {
 		agents = append(agents, scenarios.Agent{PID: pid})
 	}
-	containers := f.containers
-	if len(containers) == 0 {
-		containers = []string{""}
-	}
-	for _, container := range containers {
-		for _, match := range f.matches {
-			agents = append(agents, scenarios.Agent{Container: container, Match: match})
-		}
-		if container != "" && len(f.matches) == 0 {
-			agents = append(agents, scenarios.Agent{Container: container})
+	// Each of the three narrows the one before, or stands alone.
+	for _, pod := range orBlank(f.pods) {
+		for _, container := range orBlank(f.containers) {
+			for _, match := range orBlank(f.matches) {
+				if pod+container+match != "" {
+					agents = append(agents, scenarios.Agent{Pod: pod, Namespace: f.namespace, Container: container, Match: match})
+				}
+			}
 		}
 	}
 	return agents
 }
 
+func orBlank(values []string) []string {
+	if len(values) == 0 {
+		return []string{""}
+	}
+	return values
+}
+
 // describe applies the flags that can be about only one agent.
-func (f *agentFlags) describe(agents []scenarios.Agent) error {
+func (f *Agents) describe(agents []scenarios.Agent) error {
 	if f.name+f.version+f.scrape+f.pprof+f.accuracy == "" {
 		return nil
 	}

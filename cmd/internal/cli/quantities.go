@@ -1,4 +1,5 @@
-package main
+// Package cli is the flags, output and exit codes that gpusoak and its kubectl plugin share.
+package cli
 
 import (
 	"cmp"
@@ -30,7 +31,8 @@ func (q quantity[T]) Type() string { return q.kind }
 
 var errZero = errors.New("it must be more than zero")
 
-func durationFlag(cmd *cobra.Command, value *time.Duration, name, usage string) {
+// Duration adds a flag for a time above zero.
+func Duration(cmd *cobra.Command, value *time.Duration, name, usage string) {
 	cmd.Flags().Var(quantity[time.Duration]{value, "D", func(text string) (time.Duration, error) {
 		d, err := scenarios.ParseDuration(text)
 		if err == nil && d <= 0 {
@@ -40,7 +42,8 @@ func durationFlag(cmd *cobra.Command, value *time.Duration, name, usage string) 
 	}}, name, usage)
 }
 
-func marginFlags(cmd *cobra.Command, budget *scenarios.Budget, limit *scenarios.Size) {
+// Margins adds --budget and --limit.
+func Margins(cmd *cobra.Command, budget *scenarios.Budget, limit *scenarios.Size) {
 	cmd.Flags().Var(quantity[scenarios.Budget]{budget, "RATE", func(text string) (scenarios.Budget, error) {
 		// Given again, it adds a budget of another kind.
 		next, err := scenarios.ParseBudget(text)
@@ -69,13 +72,14 @@ func (c choice) String() string { return *c.value }
 
 func (c choice) Type() string { return strings.Join(c.legal, "|") }
 
-// choiceFlag's default is the first legal value.
-func choiceFlag(cmd *cobra.Command, value *string, name, usage string, legal ...string) {
+// Choice adds a flag whose default is the first legal value.
+func Choice(cmd *cobra.Command, value *string, name, usage string, legal ...string) {
 	*value = legal[0]
 	cmd.Flags().Var(choice{value, legal}, name, usage)
-	complete(cmd, name, legal)
+	Complete(cmd, name, legal)
 }
 
-func complete(cmd *cobra.Command, flag string, values []string) {
+// Complete offers a flag's values to the shell.
+func Complete(cmd *cobra.Command, flag string, values []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/reports"
+)
+
+// The exit codes.
+const (
+	ExitPass         = 0
+	ExitFail         = 1
+	ExitError        = 2
+	ExitInconclusive = 3
+)
+
+// widestText keeps lines readable on a very wide terminal.
+const widestText = 120
+
+// Output is how a command prints its result and picks its exit code.
+type Output struct {
+	Format       string
+	inconclusive string
+}
+
+// Bind adds --format, whose default is the first of formats, and --inconclusive.
+func (o *Output) Bind(cmd *cobra.Command, formats []string) {
+	Choice(cmd, &o.Format, "format", "what goes to standard output", formats...)
+	Choice(cmd, &o.inconclusive, "inconclusive", "what an inconclusive verdict does to the build: keep exit code 3, fail with 1, or pass with 0", "keep", "fail", "pass")
+}
+
+// AllSamples reports whether the format needs series that were not thinned.
+func (o *Output) AllSamples() bool { return o.Format == "csv" }
+
+// Code is the exit code for a verdict.
+func (o *Output) Code(verdict result.Verdict) int {
+	switch {
+	case verdict == result.Pass, verdict == result.Inconclusive && o.inconclusive == "pass":
+		return ExitPass
+	case verdict == result.Fail, o.inconclusive == "fail":
+		return ExitFail
+	}
+	return ExitInconclusive
+}
+
+// Print writes a report, fitted to the terminal if it goes to one.
+func (o *Output) Print(to io.Writer, write func(io.Writer, reports.Options) error) error {
+	options := reports.Options{Format: o.Format, InconclusiveFails: o.inconclusive == "fail"}
+	if width, ok := TerminalWidth(to); ok {
+		options.Width, options.Color = min(width, widestText), os.Getenv("NO_COLOR") == ""
+	}
+	err := write(to, options)
+	// A reader that has gone, as head does, changes no verdict.
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.EIO) {
+		return nil
+	}
+	return err
+}
+
+// TerminalWidth reports false for a writer that is no terminal.
+func TerminalWidth(w io.Writer) (int, bool) {
+	file, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0, false
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	return width, err == nil && width > 0
+}
