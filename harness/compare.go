@@ -3,6 +3,7 @@ package harness
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,26 +11,55 @@ import (
 	"path/filepath"
 
 	"github.com/gpusoak/gpusoak/harness/internal/compare"
+	"github.com/gpusoak/gpusoak/harness/internal/fleet"
+	"github.com/gpusoak/gpusoak/harness/internal/fleetdir"
 	"github.com/gpusoak/gpusoak/harness/internal/history"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/stored"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// Compare says what got worse from one run to another. Each path is whatever
-// Judge opens, or a result.json. Records are judged afresh, so that both runs
-// are held to the same rules.
+// Compare says what got worse from one run or fleet to another. Each path is
+// whatever Judge or JudgeFleet opens, or a result.json. Records are judged afresh,
+// so that both sides are held to the same rules. Beside a fleet, a run is a fleet of one.
 func Compare(oldPath, newPath string) (*result.Comparison, error) {
-	before, oldErr := loadResult(oldPath, stored.Result, JudgeOptions{})
-	after, newErr := loadResult(newPath, stored.Result, JudgeOptions{})
+	before, oldErr := loadEntry(oldPath)
+	after, newErr := loadEntry(newPath)
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return nil, err
 	}
-	return compare.Runs(result.Entry{Path: oldPath, Result: before}, result.Entry{Path: newPath, Result: after}), nil
+	if before.Fleet == nil && after.Fleet == nil {
+		return compare.Runs(before, after), nil
+	}
+	for _, e := range []*result.Entry{&before, &after} {
+		switch r := e.Result; {
+		case r == nil:
+		case r.Run == nil || r.Node == nil:
+			return nil, fmt.Errorf("%s is an analysis of logs, which cannot be compared with a fleet", e.Path)
+		default:
+			e.Fleet = fleet.Of([]fleet.Member{{Name: cmp.Or(r.Node.Host, e.Path), Result: fleet.Brief(r)}})
+		}
+	}
+	return fleet.Compare(before, after), nil
 }
 
-// History says whether the newest of the runs is worse than those before. Paths
-// are as for Compare, but a run that has ended is taken at its stored result. If
+func loadEntry(path string) (e result.Entry, err error) {
+	if e.Path = path; fleetdir.Is(path) {
+		e.Fleet, err = JudgeFleet(path, JudgeOptions{})
+		return e, err
+	}
+	e.Result, err = loadResult(path, func(data []byte) (*result.Result, error) {
+		r, err := stored.Result(data)
+		if errors.Is(err, stored.ErrFleet) {
+			e.Fleet, err = stored.Fleet(data)
+		}
+		return r, err
+	}, JudgeOptions{})
+	return e, err
+}
+
+// History says whether the newest of the runs is worse than those before. Runs
+// are named as for Compare, but a run that has ended is taken at its stored result. If
 // only some can be read, there is both a history that cannot pass and an error.
 func History(paths []string) (*result.History, error) {
 	results, errs := make([]*result.Result, len(paths)), make([]error, len(paths))

@@ -83,7 +83,7 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 		Expect(strings.TrimPrefix(rows[1][1], "'")).To(Equal(shown + "monitor"))
 	})
 
-	It("is as harmless in a comparison, a history and a matrix", func() {
+	It("is as harmless in every report about several runs", func() {
 		for kind, write := range overviews {
 			for _, format := range reports.OverviewFormats() {
 				out := write(name, format)

@@ -32,6 +32,12 @@ var overviews = map[string]func(name, format string) string{
 	"history": func(name, format string) string {
 		return written(reports.WriteHistory, fixture.Prefixed(fixture.History(4), name), format)
 	},
+	"fleet": func(name, format string) string {
+		return written(reports.WriteFleet, fixture.Prefixed(fixture.Fleet(6), name), format)
+	},
+	"comparison of fleets": func(name, format string) string {
+		return written(reports.WriteComparison, fixture.Prefixed(fixture.FleetComparison(), name), format)
+	},
 	"matrix": func(name, format string) string {
 		return written(reports.WriteMatrix, fixture.Prefixed(fixture.Matrix(), name), format)
 	},
@@ -44,6 +50,7 @@ var _ = Describe("A report about several runs", func() {
 		}
 		Expect(written(reports.WriteComparison, &result.Comparison{}, format)).NotTo(ContainSubstring(says))
 		Expect(written(reports.WriteHistory, &result.History{}, format)).NotTo(ContainSubstring(says))
+		Expect(written(reports.WriteFleet, &result.Fleet{}, format)).NotTo(ContainSubstring(says))
 		Expect(written(reports.WriteMatrix, &result.Matrix{}, format)).NotTo(ContainSubstring(says))
 	},
 		Entry(nil, "text", "(simulated"), Entry(nil, "json", `"simulated": true`), Entry(nil, "junit", `classname="gpusoak.simulated.`),

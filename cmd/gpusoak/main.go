@@ -70,7 +70,7 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.demoCommand(), a.runCommand(), a.watchCommand(), a.analyzeCommand(), a.reportCommand(), a.bundleCommand(), a.compareCommand(), a.historyCommand(),
+	root.AddCommand(a.demoCommand(), a.runCommand(), a.watchCommand(), a.analyzeCommand(), a.reportCommand(), a.bundleCommand(), a.compareCommand(), a.historyCommand(), a.fleetCommand(),
 		a.listCommand(), a.showCommand(), a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.cleanCommand(), a.simAgentCommand(), a.versionCommand())
 	if err := root.Execute(); err != nil {
 		a.complain(err)

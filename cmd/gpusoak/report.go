@@ -20,16 +20,21 @@ func (a *app) reportCommand() *cobra.Command {
 	var options harness.JudgeOptions
 	cmd := &cobra.Command{
 		Use:   "report RUN",
-		Short: "Judge a stored run or a bundle again, finished or not",
+		Short: "Judge a stored run, a bundle or a fleet again, finished or not",
 		Example: `  gpusoak report gpusoak-runs/20260105-020000-agent-leak
   gpusoak report nightly --budget 1KiB/process
   gpusoak report nightly --format junit > junit.xml
   gpusoak report gpusoak-20260105-020000.tar.gz --format html > report.html`,
-		Args: needs("one run directory or bundle", 1, 1),
+		Args: needs("one run directory, bundle or fleet directory", 1, 1),
 	}
 	out.Bind(cmd, reports.Formats())
 	cli.Margins(cmd, &options.Budget, &options.Limit)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if f, err := harness.JudgeFleet(args[0], options); err == nil {
+			return a.printFleet(&out, args[0], f)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 		options.AllSamples = out.AllSamples()
 		r, err := harness.Judge(args[0], options)
 		if err != nil {

@@ -1,6 +1,6 @@
 package result
 
-// Comparison is a new run set against an old one.
+// Comparison is a new run set against an old one, or a new fleet against an old one.
 type Comparison struct {
 	Version int    `json:"version"`
 	Kind    string `json:"kind"` // "comparison", which tells its JSON from a result's
@@ -18,7 +18,9 @@ type Comparison struct {
 // Entry is a result with the path that it came from.
 type Entry struct {
 	Path   string  `json:"path"`
-	Result *Result `json:"result"`
+	Result *Result `json:"result,omitempty"`
+	// Fleet stands in for Result when fleets are compared. Its nodes lack their results.
+	Fleet *Fleet `json:"fleet,omitempty"`
 }
 
 // Change is a finding about what a run shows that earlier ones did not. Its
@@ -26,6 +28,8 @@ type Entry struct {
 type Change struct {
 	Direction Direction `json:"direction"`
 	Finding
+	// Nodes are those of a fleet on which it went this way, unless that is Same.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // Direction is the way in which something changed.

@@ -24,7 +24,7 @@ type FleetNode struct {
 	Driver string `json:"driver,omitempty"`
 	Model  string `json:"model,omitempty"` // of its GPUs
 	// GPUs is how many it is known to have, and Untested how many of those no
-	// run tested to its end. Untested GPUs leave the verdict as it is.
+	// valid run tested to its end. Untested GPUs leave the verdict as it is.
 	GPUs     int `json:"gpus"`
 	Untested int `json:"untested"`
 	// Path is its run and Report that run's HTML report, where it has them.
@@ -69,7 +69,7 @@ const (
 	FollowsModel  Cause = "model"
 	FollowsBoth   Cause = "driver-and-model" // a driver, on some models only
 	FollowsAll    Cause = "all"              // no node passed
-	FollowsNodes  Cause = "nodes"            // nodes of the same driver and model pass
+	FollowsNodes  Cause = "nodes"            // neither the driver nor the model sets them apart
 	Confounded    Cause = "confounded"       // the failing nodes differ in several ways at once
 )
 

@@ -11,7 +11,10 @@ import (
 const oldRun = "the old run"
 
 // Runs compares two results, which the comparison keeps.
-func Runs(before, after result.Entry) *result.Comparison {
+func Runs(before, after result.Entry) *result.Comparison { return Against(before, after, oldRun) }
+
+// Against is Runs with where in place of "the old run".
+func Against(before, after result.Entry, where string) *result.Comparison {
 	then, now := before.Result, after.Result
 	c := &result.Comparison{
 		Version: result.Version, Kind: "comparison", Simulated: then.Simulated || now.Simulated,
@@ -19,13 +22,13 @@ func Runs(before, after result.Entry) *result.Comparison {
 	}
 	var changes []result.Change
 	for i, p := range c.Pairs {
-		changes = append(changes, Shift(p, oldRun))
+		changes = append(changes, Shift(p, where))
 		if Measured(p.Old) && Measured(p.New) {
 			c.Pairs[i].PerHour = new(less(*p.New.PerHour, *p.Old.PerHour))
-			changes = append(changes, growthChanges(Reading{p.Old, then}, Reading{p.New, now})...)
+			changes = append(changes, growthChanges(Reading{p.Old, then}, Reading{p.New, now}, where)...)
 		}
 	}
-	changes = append(changes, driverChanges(then, now)...)
+	changes = append(changes, driverChanges(then, now, where)...)
 
 	// What a cut-off run proves still counts. Between unlike runs nothing does.
 	c.Findings = slices.Concat(Unfinished(before), Unfinished(after), changes)

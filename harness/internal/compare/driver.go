@@ -44,7 +44,7 @@ func Latency(direction result.Direction, call string, then, now float64, where s
 
 // driverChanges holds only gross changes against a run, and only like against
 // like: calls are slower with more processes, and a context's size is the GPU's.
-func driverChanges(before, after *result.Result) []result.Change {
+func driverChanges(before, after *result.Result, where string) []result.Change {
 	if before.Driver == nil || after.Driver == nil {
 		return nil
 	}
@@ -62,13 +62,13 @@ func driverChanges(before, after *result.Result) []result.Change {
 		then, timedThen := Median(before, l.Call)
 		if now, timed := Median(after, l.Call); timed && timedThen {
 			slow := now > grossFactor*then && now-then > grossSeconds
-			changes = append(changes, Latency(gross(slow, Scenario(before) == Scenario(after)), l.Call, then, now, oldRun))
+			changes = append(changes, Latency(gross(slow, Scenario(before) == Scenario(after)), l.Call, then, now, where))
 		}
 	}
 	if then, now := before.Driver.ContextBytes, after.Driver.ContextBytes; then > 0 && now > 0 {
 		large := now > contextFactor*then && now-then > contextBytes
-		changes = append(changes, Say(gross(large, models(before) == models(after)), contextCheck, &result.Finding{Subject: "driver"},
-			fmt.Sprintf("A CUDA context costs each process %s of GPU memory, against %s in %s.", words.Bytes(now), words.Bytes(then), oldRun)))
+		changes = append(changes, Say(gross(large, models(before) == models(after)), ContextCheck, &result.Finding{Subject: "driver"},
+			fmt.Sprintf("A CUDA context costs each process %s of GPU memory, against %s in %s.", words.Bytes(now), words.Bytes(then), where)))
 	}
 	return changes
 }

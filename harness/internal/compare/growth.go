@@ -136,12 +136,12 @@ func Level(then, now Reading, where string) result.Change {
 	return Say(result.Same, LevelCheck, now.Finding, summary+".")
 }
 
-func growthChanges(then, now Reading) []result.Change {
+func growthChanges(then, now Reading, where string) []result.Change {
 	var changes []result.Change
 	if then.Verdict == result.Fail && now.Verdict == result.Fail {
-		faster, text := Faster(then, now, oldRun)
+		faster, text := Faster(then, now, where)
 		direction := result.Same
-		if slower, _ := Faster(now, then, oldRun); faster {
+		if slower, _ := Faster(now, then, where); faster {
 			direction = result.Worse
 		} else if slower {
 			direction = result.Better
@@ -154,7 +154,7 @@ func growthChanges(then, now Reading) []result.Change {
 	}
 	// A run that was cut off may not have got past its warm-up.
 	if Footprint(then.Finding) && Footprint(now.Finding) && then.In.Complete {
-		changes = append(changes, Level(then, now, oldRun))
+		changes = append(changes, Level(then, now, where))
 	}
 	return changes
 }

@@ -3,6 +3,7 @@ package compare
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -37,7 +38,15 @@ func subjects(r *result.Result) []subject {
 // likeness is what two subjects must share to be taken for the same.
 type likeness struct{ name, beside string }
 
-func (s subject) stem() string { return pidSuffix.ReplaceAllString(s.Name, "") }
+func (s subject) stem() string { return Stem(s.Name) }
+
+// Stem is a subject's name without the PID that one run gave it.
+func Stem(name string) string {
+	if !strings.HasSuffix(name, ")") {
+		return name
+	}
+	return pidSuffix.ReplaceAllString(name, "")
+}
 
 // likenesses are tried in turn, the surest first. Subjects that are equally
 // alike pair off in the order of their runs.

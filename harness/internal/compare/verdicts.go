@@ -12,7 +12,7 @@ const (
 	RateCheck       = "leak-rate"
 	LevelCheck      = "memory-level"
 	LatencyCheck    = "nvml-latency"
-	contextCheck    = "context-overhead"
+	ContextCheck    = "context-overhead"
 )
 
 // Say makes a change about the subject of a finding. What the scenario accepts
@@ -69,10 +69,8 @@ func Shift(p result.Pair, where string) result.Change {
 		now = "now " + now
 	}
 	summary := "It " + then + " in " + where + ", and " + now
-	if p.New == nil {
-		summary += "."
-	} else {
-		summary += ". " + p.New.Summary
+	if summary += "."; p.New != nil && p.New.Summary != "" {
+		summary += " " + p.New.Summary
 	}
 	c := Say(direction(was, is, about.Advisory), about.Check, about, summary)
 	if was == result.Fail && (p.New == nil || p.Old.Summary != p.New.Summary) {

@@ -5,7 +5,6 @@ package fleet
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 
 // Of judges a fleet. No two members have the same name.
 func Of(members []Member) *result.Fleet {
-	f := &result.Fleet{Version: result.Version, Kind: "fleet", Complete: len(members) > 0, Findings: []result.FleetFinding{}}
+	f := &result.Fleet{Version: result.Version, Kind: "fleet", Complete: len(members) > 0}
 	onHardware := slices.ContainsFunc(members, func(m Member) bool { return m.Result != nil && !m.Result.Simulated })
 	var verdicts []result.Finding
 	for _, m := range members {
@@ -26,6 +25,7 @@ func Of(members []Member) *result.Fleet {
 	}
 	slices.SortFunc(f.Nodes, func(a, b result.FleetNode) int { return strings.Compare(a.Name, b.Name) })
 	f.Verdict, f.Groups = checks.Overall(verdicts), groups(f.Nodes)
+	f.Findings, f.Outliers = findings(f.Nodes), outliers(f.Nodes)
 	return f
 }
 
@@ -37,38 +37,43 @@ type trial struct {
 
 func trialOf(n *result.FleetNode) trial { return trial{n.Result.Run.Scenario, n.Result.Simulated} }
 
+func (t trial) String() string {
+	if t.simulated {
+		return t.scenario + " on the simulator"
+	}
+	return t.scenario
+}
+
 // makeup is what nodes are grouped by.
 type makeup struct{ driver, model string }
 
 func makeupOf(n *result.FleetNode) makeup { return makeup{n.Driver, n.Model} }
 
+func (m makeup) String() string {
+	if m == (makeup{}) {
+		return "No GPU"
+	}
+	return m.model + " on " + m.driver
+}
+
 func groups(nodes []result.FleetNode) []result.Group {
-	type key struct {
-		trial
-		makeup
-	}
-	all := map[key]result.Group{}
-	for i := range nodes {
-		n := &nodes[i]
-		if n.Result == nil {
-			continue
+	all := []result.Group{}
+	for _, tried := range partition(where(nodes, hasResult), trialOf) {
+		for _, alike := range partition(tried, makeupOf) {
+			count := func(v result.Verdict) int {
+				return len(keep(alike, func(n *result.FleetNode) bool { return n.Verdict == v }))
+			}
+			n := alike[0]
+			all = append(all, result.Group{
+				Driver: n.Driver, Model: n.Model, Scenario: n.Result.Run.Scenario, Simulated: n.Result.Simulated,
+				Failed: count(result.Fail), Inconclusive: count(result.Inconclusive), Passed: count(result.Pass),
+			})
 		}
-		k := key{trialOf(n), makeupOf(n)}
-		g := all[k]
-		g.Driver, g.Model, g.Scenario, g.Simulated = k.driver, k.model, k.scenario, k.simulated
-		switch n.Verdict {
-		case result.Fail:
-			g.Failed++
-		case result.Pass:
-			g.Passed++
-		default:
-			g.Inconclusive++
-		}
-		all[k] = g
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b result.Group) int {
-		return cmp.Or(byVersion(a.Driver, b.Driver), strings.Compare(a.Model, b.Model), strings.Compare(a.Scenario, b.Scenario), falseFirst(a.Simulated, b.Simulated))
+	slices.SortStableFunc(all, func(a, b result.Group) int {
+		return cmp.Or(byVersion(a.Driver, b.Driver), strings.Compare(a.Model, b.Model), strings.Compare(a.Scenario, b.Scenario))
 	})
+	return all
 }
 
 // byVersion puts 535.54.03 before 535.104.12.
@@ -76,14 +81,4 @@ func byVersion(a, b string) int {
 	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 	})
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }

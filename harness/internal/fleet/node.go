@@ -36,16 +36,22 @@ func Brief(r *result.Result) *result.Result {
 	return &brief
 }
 
+// Lack says why a member has no result.
+func (m Member) Lack() string {
+	if m.Unread != nil {
+		return sentences([]string{m.Reason, "its run could not be read: " + m.Unread.Error()})
+	}
+	return cmp.Or(m.Reason, "it has no run")
+}
+
 // node gives a member its verdict. onHardware is whether any run of the fleet was real.
 func (m Member) node(onHardware bool) result.FleetNode {
 	n := result.FleetNode{Name: m.Name, Verdict: result.Inconclusive, GPUs: m.GPUs, Untested: m.GPUs, Path: m.Path, Report: m.Report, Result: m.Result}
 	reasons := []string{m.Reason}
 	r := m.Result
 	switch {
-	case m.Unread != nil:
-		reasons = append(reasons, "its run could not be read: "+m.Unread.Error())
 	case r == nil:
-		reasons = []string{cmp.Or(m.Reason, "it has no run")}
+		reasons = []string{m.Lack()}
 	case r.Simulated && onHardware:
 		reasons = append(reasons, "its run was simulated, unlike others of the fleet")
 	case r.Provisional:
@@ -57,12 +63,12 @@ func (m Member) node(onHardware bool) result.FleetNode {
 	if r == nil {
 		return n
 	}
-	facts := cmp.Or(r.Node, &result.Node{})
+	facts := factsOf(&n)
 	n.Driver, n.Model, n.GPUs = facts.Driver, model(facts.GPUs), max(m.GPUs, len(facts.GPUs))
 	for _, gpu := range facts.GPUs {
 		n.GPUs = max(n.GPUs, gpu.Index+1)
 	}
-	if n.Untested = n.GPUs; finished(&n) && r.Simulated != onHardware {
+	if n.Untested = n.GPUs; finished(&n) && r.Simulated != onHardware && !slices.ContainsFunc(r.Findings, invalid) {
 		n.Untested -= len(facts.GPUs)
 	}
 	// A stored result is taken at its worst, should its verdict and its findings disagree.
@@ -77,8 +83,15 @@ func (m Member) node(onHardware bool) result.FleetNode {
 	return n
 }
 
+func hasResult(n *result.FleetNode) bool { return n.Result != nil }
+
 func finished(n *result.FleetNode) bool {
 	return n.Result != nil && n.Result.Complete && !n.Result.Provisional
+}
+
+// invalid is the finding of a run whose load may never have reached its GPUs.
+func invalid(f result.Finding) bool {
+	return f.Check == record.RunValidCheck && f.Verdict != result.Pass && f.Accepted == ""
 }
 
 func sentences(clauses []string) string {
@@ -94,7 +107,7 @@ func unsettled(findings []result.Finding) string {
 	for _, f := range findings {
 		switch {
 		case f.Verdict != result.Inconclusive || f.Advisory || f.Accepted != "":
-		case f.Check == record.RunValidCheck:
+		case invalid(f):
 			return f.Summary
 		case !slices.Contains(names, f.Check):
 			names = append(names, f.Check)

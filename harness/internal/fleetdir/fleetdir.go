@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"syscall"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
@@ -57,7 +58,7 @@ func Is(dir string) bool {
 
 // Write makes dir if need be, and replaces its manifest.
 func Write(dir string, nodes []Node) error {
-	if err := vet(nodes); err != nil {
+	if err := Vet(nodes); err != nil {
 		return err
 	}
 	data, err := json.MarshalIndent(manifest{version, nodes}, "", "  ")
@@ -74,6 +75,9 @@ func Write(dir string, nodes []Node) error {
 func Read(dir string) ([]Node, error) {
 	path := filepath.Join(dir, manifestFile)
 	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("%s is not a fleet directory: %s: %w", dir, manifestFile, fs.ErrNotExist)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open the fleet: %w", err)
 	}
@@ -86,7 +90,7 @@ func Read(dir string) ([]Node, error) {
 	case m.Version < 1:
 		err = errors.New("it lacks a version")
 	default:
-		err = vet(m.Nodes)
+		err = Vet(m.Nodes)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w): judge the runs that are left with gpusoak fleet %s", path, err, filepath.Join(dir, nodesDir, "*"))
@@ -94,7 +98,8 @@ func Read(dir string) ([]Node, error) {
 	return m.Nodes, nil
 }
 
-func vet(nodes []Node) error {
+// Vet refuses a list that is empty, or whose nodes cannot be told apart.
+func Vet(nodes []Node) error {
 	if len(nodes) == 0 {
 		return errors.New("there are no nodes")
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+// ErrFleet says that the data is for Fleet.
+var ErrFleet = errors.New("it is a fleet, and not the result of one run: name the runs under its nodes/")
+
 // skipped passes over a value without building it.
 type skipped struct{}
 
@@ -42,13 +45,40 @@ func Brief(data []byte) (*result.Result, error) {
 	return vet(&file.Result, file.Kind, err)
 }
 
+// Fleet decodes the result of a fleet.
+func Fleet(data []byte) (*result.Fleet, error) {
+	var f result.Fleet
+	err := json.Unmarshal(data, &f)
+	if _, err := vet(&result.Result{Version: f.Version, Verdict: f.Verdict}, "", err); err != nil {
+		return nil, err
+	}
+	if len(f.Nodes) == 0 {
+		return nil, errors.New("it is damaged: it lists no node")
+	}
+	seen := map[string]bool{}
+	for _, n := range f.Nodes {
+		if seen[n.Name] || !known(n.Verdict) || n.Result != nil && n.Result.Run == nil {
+			return nil, fmt.Errorf("it is damaged: node %q is listed twice, or lacks its verdict or its run", n.Name)
+		}
+		if seen[n.Name] = true; n.Result == nil {
+			continue
+		}
+		if _, err := vet(n.Result, "", nil); err != nil {
+			return nil, fmt.Errorf("node %q: %w", n.Name, err)
+		}
+	}
+	return &f, nil
+}
+
 // vet looks at the version first: a newer result may not fit these types.
 func vet(r *result.Result, kind string, err error) (*result.Result, error) {
 	var syntax *json.SyntaxError
 	switch {
 	case errors.As(err, &syntax):
 		return nil, fmt.Errorf("it is not whole JSON: %w", err)
-	case kind == "comparison" || kind == "history" || kind == "matrix" || kind == "fleet":
+	case kind == "fleet":
+		return nil, ErrFleet
+	case kind == "comparison" || kind == "history" || kind == "matrix":
 		return nil, fmt.Errorf("it is a %s, and not the result of one run: name the runs themselves", kind)
 	case r.Version > result.Version:
 		return nil, fmt.Errorf("it has format version %d and this gpusoak reads up to %d: use a newer gpusoak", r.Version, result.Version)

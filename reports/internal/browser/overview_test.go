@@ -45,5 +45,15 @@ var _ = Describe("The HTML report of several runs", Ordered, ContinueOnFailure, 
 		Entry("for a comparison", "comparison", page(reports.WriteComparison, fixture.Comparison()), []string{"Old: exporter", "New: exporter"}),
 		Entry("for a history", "history", page(reports.WriteHistory, fixture.History(30)), []string{"Level", "Growth", "nvmlDeviceGetMemoryInfo"}),
 		Entry("for a matrix", "matrix", page(reports.WriteMatrix, fixture.Matrix()), []string{}),
+		Entry("for a fleet", "fleet", page(reports.WriteFleet, fixture.Fleet(1000)), []string{}),
+		Entry("for a comparison of fleets", "fleets", page(reports.WriteComparison, fixture.FleetComparison()), []string{}),
 	)
+
+	It("links to the report of every node of a fleet, and only ever to a file", func() {
+		f := fixture.Fleet(1000)
+		f.Nodes[0].Report, f.Nodes[1].Report = "javascript:alert(1)", "//example.invalid/a b#c?d"
+		p := chromium.Open(page(reports.WriteFleet, f)(""), browser.Screen{})
+		links := browser.Eval[[]string](p, `[...document.querySelectorAll("td a")].map(a => a.protocol + a.host + a.search + a.hash + decodeURIComponent(a.pathname))`)
+		Expect(links).To(And(HaveLen(999), HaveEach(HavePrefix("file:/")), ContainElements(HaveSuffix("/nodes/gpu-0998/report.html"), "file:/example.invalid/a b#c?d")))
+	})
 })

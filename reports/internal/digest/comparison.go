@@ -10,6 +10,9 @@ import (
 
 // Comparison words a comparison.
 func Comparison(c *result.Comparison) Overview {
+	if c.New.Fleet != nil {
+		return fleetComparison(c)
+	}
 	before, after := cmp.Or(c.Old.Result, &result.Result{}), cmp.Or(c.New.Result, &result.Result{})
 	o := ofChanges("comparison", c.Verdict, c.Findings)
 	which := "Both runs"

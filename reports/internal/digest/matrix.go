@@ -32,8 +32,7 @@ func Matrix(m *result.Matrix) Overview {
 		}
 	}
 	slices.SortStableFunc(o.Items, func(a, b Item) int { return cmp.Compare(a.Status, b.Status) })
-	tally := func(s Status, word string) string { return when(counts[s] > 0, Whole(counts[s])+" "+word) }
-	o.Tally = Count(len(m.Runs), "driver") + around(": ", Join(", ", tally(Fail, "failed"), tally(Inconclusive, "inconclusive"), tally(Pass, "passed")), "")
+	o.Tally = outcomes(Count(len(m.Runs), "driver"), counts)
 	o.Tables = []table.Table{runs}
 	return o
 }

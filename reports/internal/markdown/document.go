@@ -71,8 +71,12 @@ func (d *Document) Table(t table.Table, limit int) {
 	}
 	b.WriteString("|\n" + rule + "\n")
 	for _, row := range t.Rows {
-		for _, cell := range row {
-			b.WriteString("| " + Escape(cell) + " ")
+		for c, cell := range row {
+			markup := Escape(cell)
+			if t.Columns[c].Path && cell != "" {
+				markup = "[" + markup + "](" + table.Href(cell) + ")"
+			}
+			b.WriteString("| " + markup + " ")
 		}
 		b.WriteString("|\n")
 	}

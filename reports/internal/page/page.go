@@ -38,7 +38,7 @@ type Link struct{ ID, Label string }
 // may use the templates of assets/parts.html: badge, facts, table and charts.
 func Write[T any](w io.Writer, frame Frame, body string, content T) error {
 	// Parsed for each page and not at start-up, which every worker process would pay for.
-	t, err := template.New("frame.html").Funcs(template.FuncMap{"whole": digest.Whole, "status": digest.StatusNamed}).ParseFS(assets, "assets/*.html")
+	t, err := template.New("frame.html").Funcs(template.FuncMap{"whole": digest.Whole, "status": digest.StatusNamed, "href": table.Href}).ParseFS(assets, "assets/*.html")
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,12 @@
 // draw, so that a section is worded once. Its strings hold no markup.
 package table
 
+import (
+	"net/url"
+	"path"
+	"strings"
+)
+
 // Table is rows of cells under a title. One without rows is not drawn.
 type Table struct {
 	Title   string
@@ -16,6 +22,7 @@ type Column struct {
 	Name    string
 	Numeric bool
 	Verdict bool // its cells may be statuses, to be drawn as such
+	Path    bool // its cells are files, to be linked to
 }
 
 // Words is a column that is set flush left.
@@ -26,6 +33,18 @@ func Numbers(name string) Column { return Column{Name: name, Numeric: true} }
 
 // Verdicts is a column of statuses.
 func Verdicts(name string) Column { return Column{Name: name, Verdict: true} }
+
+// Paths is a column of files.
+func Paths(name string) Column { return Column{Name: name, Path: true} }
+
+// Href is the URL of a file, in which nothing can be taken for a scheme, a host or markup.
+func Href(file string) string {
+	parts := strings.Split(path.Clean(file), "/")
+	for i, part := range parts {
+		parts[i] = strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
+	}
+	return strings.Join(parts, "/")
+}
 
 // Add appends a row, with a cell for each column.
 func (t *Table) Add(cells ...string) {

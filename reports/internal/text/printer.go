@@ -96,22 +96,43 @@ func (p *Printer) Table(t table.Table) {
 	if t.Note != "" {
 		p.Hang(2, Normal, "", t.Note)
 	}
+	t, paths := withoutPaths(t)
 	var names []string
 	for _, c := range t.Columns {
 		names = append(names, c.Name)
 	}
 	if widths, ok := fit(append([][]string{names}, t.Rows...), p.width); ok {
 		p.row(Faint, t.Columns, widths, names)
-		for _, row := range t.Rows {
+		for i, row := range t.Rows {
 			p.row(Normal, t.Columns, widths, row)
+			p.path(paths[i])
 		}
 	} else {
-		for _, row := range t.Rows {
+		for i, row := range t.Rows {
 			p.Hang(2, Normal, "- ", paragraph(names, row))
+			p.path(paths[i])
 		}
 	}
 	if t.Omitted > 0 {
 		p.Hang(2, Normal, "", "and "+digest.Whole(t.Omitted)+" more in the JSON result")
+	}
+}
+
+// withoutPaths takes off a last column of files, as one that is wrapped cannot be opened.
+func withoutPaths(t table.Table) (table.Table, []string) {
+	paths, last := make([]string, len(t.Rows)), len(t.Columns)-1
+	if last > 0 && t.Columns[last].Path {
+		t.Columns = t.Columns[:last]
+		for i, row := range t.Rows {
+			paths[i], t.Rows[i] = row[last], row[:last]
+		}
+	}
+	return t, paths
+}
+
+func (p *Printer) path(file string) {
+	if file != "" {
+		p.Line(spaces(2*gutter) + p.Paint(Faint, file))
 	}
 }
 

@@ -46,7 +46,7 @@ func History(w io.Writer, h *result.History) error {
 	if len(o.Tables) > 0 {
 		o.Tables = o.Tables[1:] // the sparklines, which the charts replace
 	}
-	return overview(w, o, panels)
+	return overview(w, o, panels, mostRows)
 }
 
 func date(r result.HistoryRun) float64 { return float64(r.Started.UnixMilli()) / 1000 }

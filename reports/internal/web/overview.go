@@ -23,11 +23,11 @@ type overviewPage struct {
 	Tables  []table.Table
 }
 
-func overview(w io.Writer, o digest.Overview, panels []panel) error {
+func overview(w io.Writer, o digest.Overview, panels []panel, rows int) error {
 	frame := page.Frame{Name: o.Name, Status: o.Status, Headline: o.Tally, Caveats: o.Caveats}
 	items := o.Shown()
 	kept := min(len(items), mostRows)
-	content := overviewPage{Facts: o.Facts, Lead: tables(o.Lead...), Items: items[:kept], Omitted: len(items) - kept, Panels: panels, Tables: tables(o.Tables...)}
+	content := overviewPage{Facts: o.Facts, Lead: heads(rows, o.Lead), Items: items[:kept], Omitted: len(items) - kept, Panels: panels, Tables: heads(rows, o.Tables)}
 	if len(panels) > 0 {
 		frame.Links = append(frame.Links, page.Link{ID: "charts", Label: "Charts"})
 	}
@@ -38,11 +38,12 @@ func overview(w io.Writer, o digest.Overview, panels []panel) error {
 }
 
 // Matrix writes the page of a matrix.
-func Matrix(w io.Writer, m *result.Matrix) error { return overview(w, digest.Matrix(m), nil) }
+func Matrix(w io.Writer, m *result.Matrix) error { return overview(w, digest.Matrix(m), nil, mostRows) }
 
-// Fleet writes the page of a fleet.
+// Fleet writes the page of a fleet, which links to every node however many there are.
 func Fleet(w io.Writer, f *result.Fleet) error {
-	return overview(w, digest.Fleet(f, len(f.Nodes)), nil)
+	rows := max(mostRows, len(f.Nodes))
+	return overview(w, digest.Fleet(f, rows), nil, rows)
 }
 
 // Comparison writes the page of a comparison.
@@ -57,7 +58,7 @@ func Comparison(w io.Writer, c *result.Comparison) error {
 			}
 		}
 	}
-	return overview(w, digest.Comparison(c), panels)
+	return overview(w, digest.Comparison(c), panels, mostRows)
 }
 
 // side is the chart of a finding, if it has a series.

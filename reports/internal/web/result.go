@@ -147,11 +147,13 @@ func aboutDriver(f result.Finding) bool {
 }
 
 // tables bounds each table and leaves out the empty ones.
-func tables(all ...table.Table) []table.Table {
+func tables(all ...table.Table) []table.Table { return heads(mostRows, all) }
+
+func heads(rows int, all []table.Table) []table.Table {
 	var kept []table.Table
 	for _, t := range all {
 		if len(t.Rows) > 0 {
-			kept = append(kept, t.Head(mostRows))
+			kept = append(kept, t.Head(rows))
 		}
 	}
 	return kept

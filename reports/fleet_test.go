@@ -1,0 +1,47 @@
+package reports_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/reports"
+	"github.com/gpusoak/gpusoak/reports/internal/fixture"
+)
+
+var _ = Describe("The report of a fleet", func() {
+	DescribeTable("has the groups, the cause, the outlier, the lost node, the untested GPUs and the links", func(format string) {
+		out := overviews["fleet"]("", format)
+		for _, says := range []string{"560.35.03", "570.172.08", "follows the driver", "holds 450 MiB", "Its pod was evicted.", "nodes/gpu-0004/report.html"} {
+			Expect(out).To(ContainSubstring(says))
+		}
+		Expect(out).To(Or(ContainSubstring("9 of 18 GPUs went untested"), ContainSubstring(`"untested": 8`)))
+	}, Entry(nil, "text"), Entry(nil, "json"), Entry(nil, "junit"), Entry(nil, "markdown"), Entry(nil, "html"))
+
+	It("counts a lost node in no driver's group, and says why each GPU is untested", func() {
+		Expect(overviews["fleet"]("", "text")).To(And(
+			HavePrefix("FAIL  6 nodes: 2 failed, 1 inconclusive, 3 passed (simulated, incomplete, partly tested)\n"),
+			MatchRegexp(`\n  unknown +unknown +1 +0 +1 +0\n`), MatchRegexp(`leak: exporter memory +fail +2 +driver 560.35.03\n`),
+			MatchRegexp(`spare +8 +8 +it has no run\n +gpu-0001 +2 +1 +its run used only GPU 1\n`),
+		))
+	})
+
+	It("gives JUnit a case for each node, and no pass for one that is lost", func() {
+		Expect(parseJUnit(overviews["fleet"]("", "junit"))).To(And(HaveField("Tests", 7), HaveField("Failures", 3), HaveField("Skipped", 1)))
+	})
+
+	It("keeps a path whole however narrow the terminal, and links to it in Markdown", func() {
+		var text strings.Builder
+		Expect(reports.WriteFleet(&text, fixture.Fleet(6), reports.Options{Width: 40})).To(Succeed())
+		Expect(text.String()).To(ContainSubstring(" nodes/gpu-0003/report.html\n"))
+		Expect(overviews["fleet"]("", "markdown")).To(ContainSubstring("](nodes/gpu-0003/report.html)"))
+	})
+
+	It("stays short at a thousand nodes, and says what it left out", func() {
+		text := written(reports.WriteFleet, fixture.Fleet(1000), "text")
+		Expect(strings.Count(text, "\n")).To(BeNumerically("<", 100))
+		Expect(text).To(And(ContainSubstring("and 980 more"), ContainSubstring("Its pod was evicted.")))
+		Expect(written(reports.WriteFleet, fixture.Fleet(1000), "markdown")).NotTo(ContainSubstring("Cut to fit"))
+	})
+})
