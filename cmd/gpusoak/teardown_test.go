@@ -91,12 +91,6 @@ var _ = Describe("a user who is not root", func() {
 		if os.Geteuid() != 0 {
 			Skip("every other spec already runs without root")
 		}
-		const nobody = 65534
-		asNobody := func(cmd *exec.Cmd) {
-			Expect(os.Chown(cmd.Dir, nobody, nobody)).To(Succeed())
-			cmd.Env = append(cmd.Env, "HOME="+cmd.Dir, "XDG_CACHE_HOME="+cmd.Dir, "TMPDIR=/tmp")
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-		}
 		if !strings.Contains(launch(asNobody, "doctor").stdout(), "ok PID namespaces") {
 			Skip("this machine forbids unprivileged user namespaces")
 		}

@@ -1,5 +1,6 @@
 // subject MODE...: a program to watch. Ten times a second it does what each MODE says.
-// "fork" moves the modes after it into a child, and "daemon" into an orphan.
+// "fork" moves the modes after it into a child, and "daemon" into an orphan. First,
+// "brood" starts 300 idle children, "nobody" gives up root, and "stubborn" ignores SIGTERM.
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -20,6 +21,8 @@ static void act(const char *mode) {
   pthread_t thread;
   if (!strcmp(mode, "memory")) touch(64 << 10);
   if (!strcmp(mode, "gorge")) touch(4 << 20);
+  if (!strcmp(mode, "flood"))
+    for (int i = 0; i < 5000; i++) printf("%099d\n", i);
   if (!strcmp(mode, "fds")) open("/dev/null", O_RDONLY);
   if (!strcmp(mode, "threads")) pthread_create(&thread, NULL, idle, NULL);
   if (!strcmp(mode, "zombies") && fork() == 0) _exit(0);
@@ -43,6 +46,13 @@ int main(int argc, char **argv) {
       setsid();
     } else if (!strcmp(argv[first], "fork")) {
       if (fork()) idle(NULL);
+    } else if (!strcmp(argv[first], "brood")) {
+      for (int i = 0; i < 300; i++)
+        if (!fork()) idle(NULL);
+    } else if (!strcmp(argv[first], "nobody")) {
+      if (setuid(65534)) return 8;
+    } else if (!strcmp(argv[first], "stubborn")) {
+      signal(SIGTERM, SIG_IGN);
     } else {
       break;
     }

@@ -1,0 +1,53 @@
+package main_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+var _ = Describe("a Docker engine that restarts", func() {
+	It("costs a run its pass, blames no agent or driver, and is left clean", func() {
+		needsRoot("start an engine")
+		dockerd, err := exec.LookPath("dockerd")
+		if err != nil {
+			lacks("dockerd on the PATH, to start an engine that may be restarted")
+		}
+		dir := newDir()
+		GinkgoT().Setenv("DOCKER_HOST", "unix://"+filepath.Join(dir, "socket"))
+		var engine *gexec.Session
+		start := func() {
+			engine, err = gexec.Start(exec.Command(dockerd, "--host", os.Getenv("DOCKER_HOST"), "--pidfile", dir+"/pid", "--data-root", dir+"/data", "--exec-root", dir+"/exec",
+				"--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"), nil, GinkgoWriter)
+			Expect(err).NotTo(HaveOccurred())
+			Eventually(func() error { return exec.Command("docker", "version").Run() }, patience, "250ms").Should(Succeed())
+		}
+		start()
+		DeferCleanup(func() { engine.Terminate().Wait(patience) })
+
+		run := simulate(scenario(`sample: 250ms
+vantages: [inside]
+agents: [{name: boxed, image: %q, command: [%q], network: none}, {name: outside, command: [%[2]q]}]
+repeat: 8
+rest: 1s
+phases: [{name: load, duration: 2s, workers: [{memory: 64MiB}]}]`, importImage(), subject), "--runtime", "docker")
+		Eventually(func() string { return string(run.Err.Contents()) }).Should(MatchRegexp(`\d+ processes`))
+		engine.Terminate().Wait(patience)
+		start()
+
+		Expect(run.code()).To(Equal(3))
+		r := run.result()
+		Expect(r.Complete).To(BeTrue())
+		Expect(r.Findings).To(ContainElements(
+			And(HaveField("Check", "agent-alive"), HaveField("Subject", "boxed"), HaveField("Summary", ContainSubstring("says nothing about it"))),
+			And(HaveField("Check", "agent-alive"), HaveField("Subject", "outside"), HaveField("Verdict", result.Pass))))
+		Expect(r.Phases).To(ContainElement(And(HaveField("Repeat", 8), HaveField("Processes", 1))), "workers run again once the engine is back")
+		Expect(madeBy(run)()).To(BeEmpty())
+	})
+})
