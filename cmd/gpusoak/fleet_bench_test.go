@@ -78,13 +78,13 @@ func layOutRuns(b *testing.B, source string, nodes int) []string {
 	return runs
 }
 
-// writeLongResult stretches a run's series to the size of a long run's.
+// writeLongResult stretches a run's series to the most points that a result holds.
 func writeLongResult(run, path string) error {
-	const points = 2000
 	r, err := harness.Judge(run, harness.JudgeOptions{})
 	if err != nil {
 		return err
 	}
+	points := 30_000 / len(r.Series)
 	for i := range r.Series {
 		s := &r.Series[i]
 		s.Seconds, s.Values = slices.Repeat(s.Seconds, points)[:points], slices.Repeat(s.Values, points)[:points]
