@@ -5,7 +5,8 @@ export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 COMMANDS := $(wildcard ./cmd/*gpusoak)
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null)
-STAMP := -X github.com/gpusoak/gpusoak/cmd/internal/version.commit=$(COMMIT)
+TAG := $(shell git describe --tags --dirty --match 'v[0-9]*' 2>/dev/null)
+STAMP := $(addprefix -X github.com/gpusoak/gpusoak/cmd/internal/version.,tag=$(TAG) commit=$(COMMIT))
 IMAGE ?= localhost/gpusoak:dev
 IMAGE_FILE ?= bin/gpusoak-image.tar
 

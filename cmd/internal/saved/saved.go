@@ -38,6 +38,7 @@ func Reports(dir string, write func(io.Writer, reports.Options) error) error {
 	for name, format := range map[string]string{ResultFile: "json", "report.txt": "text", HTMLFile: "html"} {
 		// A report that is cut short must not pass for a whole one.
 		partial := filepath.Join(dir, name+".partial")
+		os.Remove(partial) // in a run from elsewhere, it could be a link to any file
 		file, err := os.Create(partial)
 		if err == nil {
 			buffer := bufio.NewWriter(file)

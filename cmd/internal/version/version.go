@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// commit is set by the Makefile, as the go command stamps none in a linked git worktree.
-var commit string
+// These are set by the Makefile, as the go command stamps nothing under -buildvcs=false.
+var tag, commit string
 
 // commitDigits is as many as a pseudo-version has.
 const commitDigits = 12
@@ -23,11 +23,14 @@ func String() string {
 	if !ok {
 		return "unknown"
 	}
-	return describe(info, commit)
+	return describe(info, tag, commit)
 }
 
-func describe(info *debug.BuildInfo, given string) string {
+func describe(info *debug.BuildInfo, tag, given string) string {
 	name := cmp.Or(strings.Trim(info.Main.Version, "()"), "devel")
+	if name == "devel" {
+		name = cmp.Or(tag, name)
+	}
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
 			given = cmp.Or(given, setting.Value[:min(commitDigits, len(setting.Value))])
