@@ -23,7 +23,7 @@ var _ = Describe("The report of a fleet", func() {
 		Expect(overviews["fleet"]("", "text")).To(And(
 			HavePrefix("FAIL  6 nodes: 2 failed, 1 inconclusive, 3 passed (simulated, incomplete, partly tested)\n"),
 			MatchRegexp(`\n  unknown +unknown +1 +0 +1 +0\n`), MatchRegexp(`leak: exporter memory +fail +2 +driver 560.35.03\n`),
-			MatchRegexp(`spare +8 +8 +it has no run\n +gpu-0001 +2 +1 +its run used only GPU 1\n`),
+			MatchRegexp(`8 of 8 +it has no run +spare\n +1 of 2 +its run used only GPU 1 +gpu-0001\n`),
 		))
 	})
 

@@ -17,7 +17,7 @@ type overviewFlags struct {
 }
 
 func (f *overviewFlags) bind(cmd *cobra.Command) {
-	f.output.Bind(cmd, reports.OverviewFormats())
+	f.Bind(cmd, reports.OverviewFormats())
 	cmd.Flags().StringVar(&f.dir, "out", "", "also save "+resultFile+" and the reports in a new or empty `DIR`")
 }
 

@@ -58,7 +58,7 @@ var _ = Describe("a fleet", func() {
 		Expect(f).To(And(HaveField("Simulated", true), HaveField("Complete", false)))
 		Expect(nodeVerdicts(f)).To(Equal(verdicts{"gpu-1": result.Fail, "gpu-2": result.Pass, "gpu-3": result.Inconclusive}))
 		Expect(f.Findings).To(And(HaveLen(2), HaveEach(And(HaveField("Follows", result.FollowsDriver), HaveField("Drivers", []string{"560.35.03"})))))
-		Expect(invoke("report", dir).stdout()).To(And(ContainSubstring("gpu-3 Its pod was evicted."), ContainSubstring("9 of 11 GPUs went untested")))
+		Expect(invoke("report", dir).stdout()).To(And(ContainSubstring("Its pod was evicted. gpu-3"), ContainSubstring("9 of 11 GPUs went untested")))
 	})
 
 	It("is stored whole from gathered runs, with links that hold, and judged the same again", func() {

@@ -31,7 +31,7 @@ var soleUser = map[string]string{
 }
 
 // pure packages compute, and have no way to read a file or the network.
-var pure = []string{"harness/internal/checks", "harness/internal/trend", "harness/internal/leak", "harness/result"}
+var pure = []string{"harness/internal/checks", "harness/internal/trend", "harness/internal/leak", "harness/internal/fleet", "harness/result"}
 
 func folderOf(pkg string) (folder string) {
 	for candidate := range mayImport {

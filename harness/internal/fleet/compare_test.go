@@ -77,10 +77,10 @@ var _ = Describe("A comparison of large fleets", func() {
 
 	It("takes no scatter for a change, and sees a rise on all nodes that is within it", func() {
 		random := rand.New(rand.NewPCG(3, 3))
-		before := of(scattered(random, 1000, 200, 0.1))
-		Expect(compared(before, of(scattered(random, 1000, 200, 0.1))).Verdict).To(Equal(pass))
+		before := of(scattered(random, 1000))
+		Expect(compared(before, of(scattered(random, 1000))).Verdict).To(Equal(pass))
 		Expect(compared(before, of(level(1000, 270))).Findings).To(ContainElement(And(HaveField("Direction", result.Worse), HaveField("Summary", HavePrefix("At the median of 1000 nodes")))))
-		one := slices.Concat(level(1, 450), scattered(random, 999, 200, 0.1))
+		one := slices.Concat(level(1, 450), scattered(random, 999))
 		Expect(compared(before, of(one)).Findings).To(ContainElement(And(HaveField("Direction", result.Worse), HaveField("Nodes", []string{"n0000"}))))
 	})
 })

@@ -116,10 +116,10 @@ var _ = Describe("Blame on a driver", func() {
 	})
 })
 
-// scattered is healthy nodes whose levels vary by a share.
-func scattered(random *rand.Rand, nodes int, level, share float64) (all runs) {
+// scattered is healthy nodes whose levels vary by a tenth around 200 MiB.
+func scattered(random *rand.Rand, nodes int) (all runs) {
 	for range nodes {
-		all = append(all, usual(s.Steady("a", level*math.Exp(share*random.NormFloat64()))))
+		all = append(all, usual(s.Steady("a", 200*math.Exp(0.1*random.NormFloat64()))))
 	}
 	return all
 }
@@ -139,6 +139,6 @@ var _ = DescribeTable("The outliers", func(f *result.Fleet, want ...string) {
 	Entry("have none where many fail", of(cell("570", "H100", 3, 7))),
 	Entry("have none for another driver or model", of(cell("570", "H100", 0, 9), cell("560", "H100", 1, 0), cell("570", "L4", 1, 0))),
 	Entry("have none in a fleet of two sorts", of(times(3, usual(s.Steady("a", 450))), times(7, usual(s.Steady("a", 200))))),
-	Entry("have none by chance among a thousand", of(scattered(rand.New(rand.NewPCG(2, 2)), 1000, 200, 0.1))),
-	Entry("have the odd one among a thousand", of(runs{usual(s.Steady("a", 450))}, scattered(rand.New(rand.NewPCG(2, 2)), 999, 200, 0.1)), "n0000 memory-level"),
+	Entry("have none by chance among a thousand", of(scattered(rand.New(rand.NewPCG(2, 2)), 1000))),
+	Entry("have the odd one among a thousand", of(runs{usual(s.Steady("a", 450))}, scattered(rand.New(rand.NewPCG(2, 2)), 999)), "n0000 memory-level"),
 )

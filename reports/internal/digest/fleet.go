@@ -21,7 +21,7 @@ func Fleet(f *result.Fleet, rows int) Overview {
 	nodes := worstFirst(f)
 	o.Items = append(o.Items, nodeItems(nodes, f.Outliers)...)
 	o.Lead = []table.Table{groups("Nodes by driver and GPU model", f), causes(f).Head(rows)}
-	o.Tables = []table.Table{outliers(f).Head(rows), reasons(nodes, rows), untested(nodes).Head(rows), nodeTable(nodes).Head(rows)}
+	o.Tables = []table.Table{outliers(f).Head(rows), reasons(nodes, rows), untested(nodes, rows), nodeTable(nodes).Head(rows)}
 	return o
 }
 

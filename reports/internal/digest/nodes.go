@@ -9,7 +9,7 @@ import (
 	"github.com/gpusoak/gpusoak/reports/internal/table"
 )
 
-// mostNames is how many nodes one cell lists.
+// mostNames is how many nodes one cell lists, in a report that leaves rows out.
 const mostNames = 10
 
 func worstFirst(f *result.Fleet) []result.FleetNode {
@@ -76,58 +76,81 @@ func outliers(f *result.Fleet) table.Table {
 	return t
 }
 
-// reasons has the commonest first, since a hundred nodes often share one.
-func reasons(nodes []result.FleetNode, rows int) table.Table {
-	var all []string
-	names := map[string][]string{}
+// alike is the nodes of which one thing is to be said.
+type alike[T comparable] struct {
+	shared T
+	names  []string
+}
+
+// gather has the commonest first, since a hundred nodes often share a row. It
+// passes over the nodes for which say gives the zero value.
+func gather[T comparable](nodes []result.FleetNode, say func(result.FleetNode) T) []alike[T] {
+	var all []alike[T]
+	var nothing T
+	at := map[T]int{}
 	for _, n := range nodes {
-		if n.Reason == "" {
+		shared := say(n)
+		if shared == nothing {
 			continue
 		}
-		if names[n.Reason] == nil {
-			all = append(all, n.Reason)
+		if _, seen := at[shared]; !seen {
+			at[shared], all = len(all), append(all, alike[T]{shared: shared})
 		}
-		names[n.Reason] = append(names[n.Reason], n.Name+when(n.Verdict == result.Fail, " (fails all the same)"))
+		all[at[shared]].names = append(all[at[shared]].names, n.Name)
 	}
-	slices.SortStableFunc(all, func(a, b string) int { return cmp.Compare(len(names[b]), len(names[a])) })
-	t := table.Table{Title: "Inconclusive nodes", Columns: []table.Column{table.Words("Nodes"), table.Words("Reason")}}
-	for _, reason := range all {
-		some, more := names[reason], ""
-		if rows < len(nodes) && len(some) > mostNames {
-			some, more = some[:mostNames], " and "+Whole(len(some)-mostNames)+" more"
-		}
-		t.Add(strings.Join(some, ", ")+more, reason)
+	slices.SortStableFunc(all, func(a, b alike[T]) int { return cmp.Compare(len(b.names), len(a.names)) })
+	return all
+}
+
+func (a alike[T]) list(brief bool) string {
+	if brief && len(a.names) > mostNames {
+		return strings.Join(a.names[:mostNames], ", ") + " and " + Whole(len(a.names)-mostNames) + " more"
+	}
+	return strings.Join(a.names, ", ")
+}
+
+func reasons(nodes []result.FleetNode, rows int) table.Table {
+	t := table.Table{Title: "Inconclusive nodes", Columns: []table.Column{table.Words("Reason"), table.Words("Nodes")}}
+	for _, a := range gather(nodes, func(n result.FleetNode) string {
+		return around("", n.Reason, when(n.Verdict == result.Fail, " It fails all the same."))
+	}) {
+		t.Add(a.shared, a.list(rows < len(nodes)))
 	}
 	return t.Head(rows)
 }
 
-func untested(nodes []result.FleetNode) table.Table {
-	t := table.Table{Title: "Untested GPUs", Columns: []table.Column{table.Words("Node"), table.Numbers("GPUs"), table.Numbers("Untested"), table.Words("Why")}}
+func untested(nodes []result.FleetNode, rows int) table.Table {
+	type gap struct{ count, why string }
+	t := table.Table{Title: "Untested GPUs", Columns: []table.Column{table.Numbers("On each"), table.Words("Why"), table.Words("Nodes")}}
 	onHardware := anyReal(nodes)
-	for _, n := range nodes {
+	for _, a := range gather(nodes, func(n result.FleetNode) gap {
 		if n.Untested == 0 {
-			continue
+			return gap{}
 		}
-		var indexes []string
-		if n.Result != nil && n.Result.Node != nil {
-			for _, gpu := range n.Result.Node.GPUs {
-				indexes = append(indexes, Whole(gpu.Index))
-			}
-		}
-		why := "its run was not valid"
-		switch {
-		case n.Result == nil:
-			why = "it has no run"
-		case len(indexes) == 0:
-			why = "its run used no GPU"
-		case n.Untested < n.GPUs:
-			why = "its run used only GPU " + strings.Join(indexes, ", ")
-		case !n.Result.Complete:
-			why = "its run did not reach its end"
-		case n.Result.Simulated && onHardware:
-			why = "its run was simulated"
-		}
-		t.Add(n.Name, Whole(n.GPUs), Whole(n.Untested), why)
+		return gap{Whole(n.Untested) + " of " + Whole(n.GPUs), whyUntested(n, onHardware)}
+	}) {
+		t.Add(a.shared.count, a.shared.why, a.list(rows < len(nodes)))
 	}
-	return t
+	return t.Head(rows)
+}
+
+func whyUntested(n result.FleetNode, onHardware bool) string {
+	if n.Result == nil {
+		return "it has no run"
+	}
+	var indexes []string
+	for _, gpu := range cmp.Or(n.Result.Node, &result.Node{}).GPUs {
+		indexes = append(indexes, Whole(gpu.Index))
+	}
+	switch {
+	case len(indexes) == 0:
+		return "its run used no GPU"
+	case n.Untested < n.GPUs:
+		return "its run used only GPU " + strings.Join(indexes, ", ")
+	case !n.Result.Complete:
+		return "its run did not reach its end"
+	case n.Result.Simulated && onHardware:
+		return "its run was simulated"
+	}
+	return "its run was not valid"
 }
