@@ -127,6 +127,16 @@ func (p *Pool) Inspect(ctx context.Context, name string) (Container, error) {
 	return Container(state), err
 }
 
+// EngineStopping reports whether the Docker engine takes no new connection. One
+// that shuts down stops its containers while it still answers on the old ones.
+func (p *Pool) EngineStopping(ctx context.Context) bool {
+	engine, err := docker.Connect(ctx, "")
+	if err == nil {
+		engine.Close()
+	}
+	return err != nil && ctx.Err() == nil
+}
+
 // WatchOOM calls killed for each out-of-memory kill in a container that has
 // been inspected, until ctx ends.
 func (p *Pool) WatchOOM(ctx context.Context, name string, killed func()) {

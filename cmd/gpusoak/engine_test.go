@@ -31,12 +31,15 @@ var _ = Describe("a Docker engine that restarts", func() {
 		start()
 		DeferCleanup(func() { engine.Terminate().Wait(patience) })
 
+		image := importImage()
+		attached := watch("--duration", "28s", "--container", startContainer("always", "--restart", "always", "--init", image, subject))
+		attached.underWay()
 		run := simulate(scenario(`sample: 250ms
 vantages: [inside]
 agents: [{name: boxed, image: %q, command: [%q], network: none}, {name: outside, command: [%[2]q]}]
 repeat: 8
 rest: 1s
-phases: [{name: load, duration: 2s, workers: [{memory: 64MiB}]}]`, importImage(), subject), "--runtime", "docker")
+phases: [{name: load, duration: 2s, workers: [{memory: 64MiB}]}]`, image, subject), "--runtime", "docker")
 		Eventually(func() string { return string(run.Err.Contents()) }).Should(MatchRegexp(`\d+ processes`))
 		engine.Terminate().Wait(patience)
 		start()
@@ -49,5 +52,6 @@ phases: [{name: load, duration: 2s, workers: [{memory: 64MiB}]}]`, importImage()
 			And(HaveField("Check", "agent-alive"), HaveField("Subject", "outside"), HaveField("Verdict", result.Pass))))
 		Expect(r.Phases).To(ContainElement(And(HaveField("Repeat", 8), HaveField("Processes", 1))), "workers run again once the engine is back")
 		Expect(madeBy(run)()).To(BeEmpty())
+		Expect(attached.code()).To(Equal(3))
 	})
 })

@@ -36,7 +36,7 @@ func tear(dir string, random *rand.Rand) {
 
 var _ = Describe("a run that is cut off", Ordered, ContinueOnFailure, func() {
 	const (
-		phases = `sample: 100ms
+		phases = `sample: 250ms
 repeat: 3
 rest: 500ms
 phases:

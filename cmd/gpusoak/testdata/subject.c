@@ -21,6 +21,12 @@ static void act(const char *mode) {
   pthread_t thread;
   if (!strcmp(mode, "memory")) touch(64 << 10);
   if (!strcmp(mode, "gorge")) touch(4 << 20);
+  if (!strcmp(mode, "asleep")) idle(NULL);
+  if (!strcmp(mode, "wander")) {
+    static char pages[16 << 12] __attribute__((aligned(4096)));
+    madvise(pages, sizeof pages, MADV_DONTNEED);
+    memset(pages, 1, rand() % sizeof pages);
+  }
   if (!strcmp(mode, "flood"))
     for (int i = 0; i < 5000; i++) printf("%099d\n", i);
   if (!strcmp(mode, "fds")) open("/dev/null", O_RDONLY);
@@ -40,6 +46,7 @@ static void act(const char *mode) {
 
 int main(int argc, char **argv) {
   int first = 1;
+  srand(getpid());
   for (; first < argc; first++) {
     if (!strcmp(argv[first], "daemon")) {
       if (fork()) return 0;

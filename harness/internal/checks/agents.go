@@ -14,6 +14,9 @@ const (
 	// settledTicks is how long a process must have lived for its end to be a
 	// restart, and not that of a passing helper.
 	settledTicks = 6
+	// mostReclaimedKiB covers an interpreter and its libraries. A larger fall in
+	// file pages is taken for a mapping that the agent closed.
+	mostReclaimedKiB = 32 << 10
 )
 
 // agents is what the record says of each agent.
@@ -51,6 +54,19 @@ type member struct {
 	reading record.Reading
 	ticks   int
 	peak    int64 // bytes
+	// peakFile is the most KiB of file pages that its program has had resident.
+	peakFile int64
+}
+
+// reclaimed is the KiB of file pages that it had and has no more. The kernel
+// drops those of an idle program when it likes, which would hide a leak's growth,
+// and their return would look like one. So they count as still there.
+func (m *member) reclaimed() int64 {
+	if m.reading[record.File] <= 0 {
+		return 0
+	}
+	m.peakFile = max(m.peakFile, m.reading[record.File])
+	return min(m.peakFile-m.reading[record.File], mostReclaimedKiB)
 }
 
 func (m *member) bytes() int64 {
@@ -102,7 +118,7 @@ func (all *agents) take(row *record.Row) {
 			m = &member{agent: all.agent(row.Process.Agent)}
 			all.members[row.Process.ID], m.agent.members[row.Process.ID] = m, m
 		}
-		m.Process = *row.Process
+		m.Process, m.peakFile = *row.Process, 0
 	case row.Cgroup != nil && all.agent(row.Cgroup.Agent) != nil:
 		all.agent(row.Cgroup.Agent).cgroupLimit = row.Cgroup.Limit
 	case row.Scrape != nil && all.agent(row.Scrape.Agent) != nil:
@@ -165,7 +181,7 @@ func (a *agent) restart(now record.Millis) {
 func (a *agent) sample(now record.Millis) {
 	var sum record.Reading
 	var unknown [len(sum)]bool
-	count, zombies, stopped := 0, 0, 0
+	count, zombies, stopped, reclaimed := 0, 0, 0, int64(0)
 	for _, m := range a.members {
 		if m.reading[record.ProcessID] == 0 {
 			continue // introduced, and not yet read
@@ -173,6 +189,7 @@ func (a *agent) sample(now record.Millis) {
 		m.ticks++
 		m.peak = max(m.peak, m.bytes())
 		count++
+		reclaimed += m.reclaimed()
 		for place, value := range m.reading {
 			sum[place] += max(0, value)
 			unknown[place] = unknown[place] || value == record.Unknown
@@ -198,9 +215,9 @@ func (a *agent) sample(now record.Millis) {
 			s.Add(now.Hours(), float64(value))
 		}
 	}
-	add(&a.memory, record.RSS, (sum[record.RSS]+sum[record.Swap])<<10)
+	add(&a.memory, record.RSS, (sum[record.RSS]+sum[record.Swap]+reclaimed)<<10)
 	add(&a.anonymous, record.Anonymous, sum[record.Anonymous]<<10)
-	add(&a.file, record.File, sum[record.File]<<10)
+	add(&a.file, record.File, (sum[record.File]+reclaimed)<<10)
 	add(&a.shared, record.Shared, sum[record.Shared]<<10)
 	add(&a.swap, record.Swap, sum[record.Swap]<<10)
 	add(&a.descriptors, record.Descriptors, sum[record.Descriptors])

@@ -56,7 +56,13 @@ func (c *driverHealth) remark(sentence string) {
 const seeKernelLog = "Look at dmesg for NVRM messages, and run again on another driver version."
 
 func (c *driverHealth) observe(row *record.Row, v *view) {
-	if row.Event != nil {
+	if row.Is(record.Resumed) {
+		// A reboot gives a slowed driver a fresh start.
+		c.weighLatency()
+		for _, l := range c.calls {
+			l.atRest = series.Series{Most: mostTotals}
+		}
+	} else if row.Event != nil {
 		c.takeEvent(row.Event)
 	}
 	if v == nil {
@@ -159,16 +165,22 @@ func (l *latency) rising() (first, last float64, rose bool) {
 	return first, last, last >= risingFactor*first && last-first >= risingMicros
 }
 
+func (c *driverHealth) weighLatency() {
+	for _, name := range slices.Sorted(maps.Keys(c.calls)) {
+		if first, last, rose := c.calls[name].rising(); rose {
+			c.fail("latency", fmt.Sprintf("%s gets steadily slower: with no worker on the GPU it took %.2f ms at first and %.2f ms at last.", name, first/1e3, last/1e3), seeKernelLog)
+		}
+	}
+}
+
 func (c *driverHealth) findings() []result.Finding {
 	for _, name := range slices.Sorted(maps.Keys(c.calls)) {
 		l := c.calls[name]
 		c.driver().Latency = append(c.driver().Latency, result.Latency{
 			Call: name, Calls: l.count, MedianSeconds: l.quantile(0.5), P99Seconds: l.quantile(0.99), MaxSeconds: float64(l.longest) / 1e6,
 		})
-		if first, last, rose := l.rising(); rose {
-			c.fail("latency", fmt.Sprintf("%s gets steadily slower: with no worker on the GPU it took %.2f ms at first and %.2f ms at last.", name, first/1e3, last/1e3), seeKernelLog)
-		}
 	}
+	c.weighLatency()
 	passed := fmt.Sprintf("In %s NVML did not hang, crash, keep failing or slow down, and the driver raised no Xid of its own.", words.Count(c.judged, "poll"))
 	if c.deaf {
 		passed = fmt.Sprintf("In %s NVML did not hang, crash, keep failing or slow down; Xid events cannot be listened for here.", words.Count(c.judged, "poll"))

@@ -84,6 +84,7 @@ func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.S
 	judged := leak.Case{Subject: a.Name, Metric: metric, Series: trend.Series{Restarts: a.restarts, Rests: c.restsOf(a.index)}}
 	if metric == result.Memory {
 		judged.Series.Budget = trend.Budget(a.Budget)
+		judged.Series.Retains = c.retains(a)
 		garbage := a.uncollected(c.warmed.Hours())
 		judged.Excuse, judged.Remedy = garbage.what, garbage.next
 		if judged.Series.Limit, judged.LimitFrom = float64(a.Limit), leak.Given; a.Limit == 0 {
@@ -106,6 +107,23 @@ func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.S
 	return f
 }
 
+// retains gives the trigger by which an agent's metric series leak, if any.
+func (c *leakCheck) retains(a *agent) trend.Trigger {
+	s := c.prepare(trend.Series{Count: true, Restarts: a.restarts, Rests: c.restsOf(a.index)}, &a.metricSeries)
+	if named := trend.Judge(s).Named; len(named) > 0 {
+		return named[0].Trigger
+	}
+	return ""
+}
+
+// prepare leaves the warm-ups out, and begins a life at each resumption.
+func (c *leakCheck) prepare(s trend.Series, samples *series.Series) trend.Series {
+	s.Hours, s.Values = c.warm(samples)
+	s.Restarts = c.lives(s.Restarts)
+	s.Resumed = len(c.cold) > 0 && c.cold[len(c.cold)-1].from > c.warmed.Hours()
+	return s
+}
+
 func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Metric, samples *series.Series) result.Finding {
 	judged := leak.Case{Subject: "NVML (" + vantage + " observer)", Metric: metric, Series: trend.Series{Restarts: o.restarts, Rests: c.restsOf(-1)}}
 	f := c.judge(judged, samples, &series.Series{})
@@ -120,9 +138,7 @@ func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Met
 // judge leaves the warm-up out of the verdict, and keeps it in the chart.
 func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series) result.Finding {
 	judged.Start = c.Header.Started.Add(c.away.Duration())
-	judged.Series.Hours, judged.Series.Values = c.warm(samples)
-	judged.Series.Restarts = c.lives(judged.Series.Restarts)
-	judged.Series.Resumed = len(c.cold) > 0 && c.cold[len(c.cold)-1].from > c.warmed.Hours()
+	judged.Series = c.prepare(judged.Series, samples)
 	f, fit := leak.Judge(judged)
 	c.sampledToTheEnd(record.Millis(samples.Latest()*float64(time.Hour/time.Millisecond)), &f)
 	hours, values := samples.Since(0)

@@ -41,6 +41,21 @@ var _ = Describe("leak", func() {
 		Expect(on(result.Memory)).To(And(failWith(), detail("swap +")))
 	})
 
+	It("sees no change in file pages that the kernel drops, or that come back", func() {
+		page := func(kibibytes int64) {
+			p.root()[record.RSS] += kibibytes
+			p.root()[record.File] += kibibytes
+		}
+		page(20 << 10)
+		p.wait(5 * second)
+		p.act = func() { grow(p.root(), 40); page(-40) }
+		p.wait(5 * minute)
+		Expect(on(result.Memory)).To(failWith("141 MiB/h"))
+		p.act = func() { page(10) }
+		p.wait(20 * minute)
+		Expect(on(result.Memory)).To(passWith())
+	})
+
 	It("leaves the warm-up out", func() {
 		p.begin(record.Phase{Warmup: true})
 		p.act = leakMemory

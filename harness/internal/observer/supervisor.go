@@ -158,7 +158,9 @@ func (s *session) listen(ctx context.Context, take func(message) bool) (fault *r
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	var waiting stuck
-	started, silent := false, 0
+	// The seconds of a wait that passed while gpusoak was stopped, as the
+	// simulated driver then is too, are not witnessed.
+	started, silent, witnessed := false, 0, 0
 	describe := func(kind record.EventKind) *record.Event {
 		return &record.Event{Kind: kind, Text: fmt.Sprintf("%s had not returned after %d s", waiting.Call, waiting.Seconds)}
 	}
@@ -171,16 +173,19 @@ func (s *session) listen(ctx context.Context, take func(message) bool) (fault *r
 			case !open:
 				return &record.Event{Kind: record.NVMLCrash, Text: "the observer died while polling NVML: "}, true
 			case m.Stuck != nil:
-				if waiting = *m.Stuck; waiting.Seconds >= initSeconds || started && waiting.Seconds >= hangSeconds {
+				if waiting = *m.Stuck; witnessed >= hangSeconds/2 && (waiting.Seconds >= initSeconds || started && waiting.Seconds >= hangSeconds) {
 					return describe(record.NVMLHang), false
 				}
 			case !take(m):
 				return nil, false
 			default:
-				started, waiting = true, stuck{}
+				started, waiting, witnessed = true, stuck{}, 0
 			}
 			silent = 0
 		case <-ticker.C:
+			if waiting.Call != "" {
+				witnessed++
+			}
 			if silent++; silent > initSeconds {
 				return &record.Event{Kind: record.ObserverLost, Text: fmt.Sprintf("the observer said nothing for %d s", initSeconds)}, false
 			}

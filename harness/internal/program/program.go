@@ -138,6 +138,9 @@ func (l Launcher) launchImage(ctx context.Context, log string, p scenarios.Progr
 	return &Running{PID: state.PID, Container: id, Log: log, Ended: ended, Stop: stop}, nil
 }
 
+// WithEngine describes the end of a container that is no fault of its program.
+const WithEngine = "ended as the Docker engine went down"
+
 // awaitContainer polls, as the output can end before the container does: an
 // engine with live-restore keeps its containers through a restart.
 func (l Launcher) awaitContainer(ctx context.Context, id string) End {
@@ -147,8 +150,8 @@ func (l Launcher) awaitContainer(ctx context.Context, id string) End {
 			return End{Text: "went away with its container"}
 		case err != nil || state.PID != 0:
 			engineDown = err != nil
-		case engineDown && !state.OOMKilled:
-			return End{Lost: true, Text: "ended while the Docker engine was down"}
+		case !state.OOMKilled && (engineDown || l.Pool.EngineStopping(ctx)):
+			return End{Lost: true, Text: WithEngine}
 		default:
 			end := endOf(keeper.Exit{Code: state.ExitCode}, 0)
 			end.OOM = state.OOMKilled

@@ -36,7 +36,13 @@ func Judge(s Series) Outcome {
 func judgeLife(p points, s Series) Outcome {
 	switch {
 	case len(s.Rests) > 0:
-		return judgePhased(p, s)
+		o := judgePhased(p, s)
+		if o.Verdict == Inconclusive && s.Retains != "" {
+			if settled, ok := judgeRetention(p, s); ok {
+				return settled
+			}
+		}
+		return o
 	case len(s.Processes) > 0 || len(s.Scrapes) > 0:
 		return judgeTotals(p, s)
 	}

@@ -65,6 +65,23 @@ var _ = Describe("Judging a phased run", func() {
 		Expect(Judge(p.run())).To(blame(Process))
 	})
 
+	It("sees past a release of more than has leaked, only if the series leak by the same trigger", func() {
+		p := fiveMinutes()
+		p.phase, p.leak[byProcess] = 12, 900*kib
+		p.noise = func(seconds float64, _ int) float64 { return -5 * mib * min(max(seconds-200, 0), 1) }
+		retaining := func(trigger Trigger) Outcome {
+			s := p.run()
+			s.Retains = trigger
+			return Judge(s)
+		}
+		Expect(retaining("")).To(beJudged(Inconclusive))
+		Expect(retaining(Scrape)).To(beJudged(Inconclusive))
+		Expect(retaining(Process)).To(blame(Process))
+		Expect(costOf(retaining(Process), Process)).To(cover(9 * kib))
+		p.leak[byProcess] = 0
+		Expect(retaining(Process)).NotTo(beJudged(Leak))
+	})
+
 	DescribeTable("covers a cost that is too small to fail",
 		func(lump float64) {
 			p := fiveMinutes()

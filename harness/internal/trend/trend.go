@@ -23,6 +23,9 @@ type Series struct {
 	// Rests are the quiet stretches of a phased run, in order. With them the
 	// trigger can be named.
 	Rests []Rest
+	// Retains is set for the memory of an agent whose metric series were found
+	// to leak by this trigger.
+	Retains Trigger
 
 	// Processes and Scrapes are running totals at each sample, for a log that
 	// carries them. Nil is unknown.

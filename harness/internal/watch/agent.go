@@ -180,7 +180,11 @@ func (w *Watcher) followAttached(ctx context.Context, a *agent) {
 		if a.spec.Container == "" && a.pod == nil && w.oomKillsRose(a) {
 			w.event(record.AgentOOM, a, oomText)
 		}
-		w.event(record.AgentExited, a, fmt.Sprintf("ended (PID %d)", a.root.PID))
+		if a.spec.Container != "" && w.launcher.Pool.EngineStopping(ctx) {
+			w.event(record.AgentLost, a, program.WithEngine)
+		} else {
+			w.event(record.AgentExited, a, fmt.Sprintf("ended (PID %d)", a.root.PID))
+		}
 		for died := time.Now(); ; {
 			if root, container, ok := w.successor(ctx, a); ok {
 				w.adopt(a, root, container, record.AgentRestarted)

@@ -1,0 +1,161 @@
+package main_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func needsPrograms(b *testing.B, names ...string) {
+	for _, name := range names {
+		if _, err := exec.LookPath(name); err != nil {
+			b.Skipf("%s is not on the PATH; docs/performance.md lists what the benchmarks need", name)
+		}
+	}
+}
+
+// keep starts a program that ends with the benchmark.
+func keep(b *testing.B, command ...string) *exec.Cmd {
+	cmd := exec.Command(command[0], command[1:]...)
+	check(b, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Kill() // it may have ended
+		_ = cmd.Wait()
+	})
+	return cmd
+}
+
+func cpuOf(b *testing.B, cmd *exec.Cmd) time.Duration {
+	var used unix.Timespec
+	check(b, unix.ClockGettime(^int32(cmd.Process.Pid)<<3|2, &used))
+	return time.Duration(used.Nano())
+}
+
+// mebibytesOf reads a line of a process's status.
+func mebibytesOf(b *testing.B, cmd *exec.Cmd, key string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	check(b, err)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(key + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	check(b, err)
+	return kib / 1024
+}
+
+// startSubjects gives their name, which no other process has, and their PIDs.
+func startSubjects(b *testing.B, count int, mode string) (name string, pids []string) {
+	name = "subject" + strconv.Itoa(os.Getpid())
+	program := filepath.Join(b.TempDir(), name)
+	check(b, exec.Command("cc", "-pthread", "-o", program, "testdata/subject.c").Run())
+	for range count {
+		pids = append(pids, strconv.Itoa(keep(b, program, mode).Process.Pid))
+	}
+	return name, pids
+}
+
+func startExporter(b *testing.B, name string) *exec.Cmd {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(b, err)
+	listener.Close()
+	exporter := keep(b, "prometheus-process-exporter", "-procnames", name, "-web.listen-address", listener.Addr().String())
+	ticker := time.NewTicker(time.Second)
+	b.Cleanup(ticker.Stop)
+	go func() {
+		for range ticker.C {
+			// Without answers it would use no CPU, which only flatters it.
+			if page, err := http.Get("http://" + listener.Addr().String() + "/metrics"); err == nil {
+				_, _ = io.Copy(io.Discard, page.Body)
+				page.Body.Close()
+			}
+		}
+	}()
+	return exporter
+}
+
+func bytesOfRows(b *testing.B, dir string) (total float64) {
+	segments, _ := filepath.Glob(filepath.Join(dir, "rows-*.zst"))
+	for _, path := range segments {
+		info, err := os.Stat(path)
+		check(b, err)
+		total += float64(info.Size())
+	}
+	return total
+}
+
+// BenchmarkWatch has gpusoak, pidstat and process-exporter sample the same
+// processes once a second, at the same time. Each process is an agent of its own.
+// One that wanders has new memory at every sample, which is the worst case.
+func BenchmarkWatch(b *testing.B) {
+	const settle, window = 5 * time.Second, 30 * time.Second
+	needsPrograms(b, "pidstat", "prometheus-process-exporter")
+	binary := buildBinary(b)
+	for _, mode := range []string{"wander", "asleep"} {
+		var atHundred float64
+		for _, count := range []int{100, 1000} {
+			b.Run(fmt.Sprintf("%s/processes=%d", mode, count), func(b *testing.B) {
+				name, pids := startSubjects(b, count, mode)
+				tools := []*exec.Cmd{
+					keep(b, binary, "watch", "--duration", "1h", "--match", name, "--out", b.TempDir()),
+					keep(b, "pidstat", "-u", "-r", "-v", "-p", strings.Join(pids, ","), "1"),
+					startExporter(b, name),
+				}
+				time.Sleep(settle)
+				var used [3]float64 // microseconds a second
+				for b.Loop() {
+					for i, tool := range tools {
+						used[i] = -float64(cpuOf(b, tool).Microseconds())
+					}
+					time.Sleep(window)
+					for i, tool := range tools {
+						used[i] = (used[i] + float64(cpuOf(b, tool).Microseconds())) / window.Seconds()
+					}
+				}
+				b.ReportMetric(used[0]/float64(count), "µs/sample")
+				b.ReportMetric(used[0]/used[1], "of-pidstat")
+				b.ReportMetric(used[0]/used[2], "of-exporter")
+				b.ReportMetric(mebibytesOf(b, tools[0], "VmHWM"), "peak-MiB")
+				if count == 100 {
+					atHundred = used[0]
+				} else if atHundred > 0 {
+					b.ReportMetric(used[0]/atHundred, "of-100")
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkRecord samples 100 wandering processes ten times a second, so that
+// a segment fills and is compressed while gpusoak runs.
+func BenchmarkRecord(b *testing.B) {
+	const count, sample, length = 100, 100 * time.Millisecond, 5 * time.Minute
+	binary := buildBinary(b)
+	name, _ := startSubjects(b, count, "wander")
+	for b.Loop() {
+		dir := b.TempDir()
+		watcher := keep(b, binary, "watch", "--duration", "1h", "--sample", sample.String(), "--match", name, "--out", dir)
+		time.Sleep(length / 5)
+		b.ReportMetric(mebibytesOf(b, watcher, "VmRSS"), "early-MiB")
+		time.Sleep(length - length/5)
+		b.ReportMetric(mebibytesOf(b, watcher, "VmRSS"), "late-MiB")
+		b.ReportMetric(mebibytesOf(b, watcher, "VmHWM"), "peak-MiB")
+		check(b, watcher.Process.Signal(os.Interrupt))
+		_ = watcher.Wait() // an interrupted run does not pass
+		b.ReportMetric(bytesOfRows(b, dir)/count/float64(length/sample), "B/sample")
+	}
+}

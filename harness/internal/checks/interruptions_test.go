@@ -1,0 +1,69 @@
+package checks_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+var _ = Describe("a resumed run", func() {
+	var p *program
+	BeforeEach(func() { p = watchAlone(record.LeakCheck, record.Agent{}) })
+	resume := func(mebibytes int64) {
+		p.event(record.Resumed, "", "the run went on")
+		p.processes = nil
+		p.fork("exporter --port 8000", mebibytes)
+	}
+	memory := func() result.Finding { return p.about(exporter) }
+
+	It("takes no leak from an agent that comes back larger", func() {
+		p.wait(5 * minute)
+		resume(200)
+		p.wait(5 * minute)
+		Expect(memory()).To(passWith())
+	})
+
+	It("still fails a leak that the new agent has given back", func() {
+		p.act = func() { grow(p.root(), 100) }
+		p.wait(5 * minute)
+		resume(50)
+		p.wait(5 * minute)
+		Expect(memory()).To(failWith("352 MiB/h"))
+	})
+
+	It("keeps the failure that its first part proved, however quiet the rest", func() {
+		p.act = func() { grow(p.root(), 100) }
+		p.wait(5 * minute)
+		p.act = nil
+		resume(50)
+		p.wait(20 * minute)
+		Expect(memory().Verdict).NotTo(Equal(result.Pass))
+	})
+
+	It("keeps a driver's rising latency, which the reboot reset", func() {
+		r := newRun(record.DriverHealthCheck)
+		r.withDriver(func(poll *record.Poll) { poll.List.Micros = 100 + int64(r.now%(2*minute))/10 }).wait(2*minute - second)
+		r.event(record.Resumed, "", "the run went on")
+		Expect(r.wait(2 * minute).about("driver")).To(failWith("steadily slower"))
+	})
+})
+
+var _ = Describe("a step of the wall clock", func() {
+	// NVML stamps its samples by that clock, so after a step back it gives none for a while.
+	stepped := func(recorded bool) result.Finding {
+		r := newRun(record.UtilizationCheck)
+		r.phase(trio()...)
+		if recorded {
+			r.event(record.ClockStepped, "", "the wall clock jumped 20s back")
+		}
+		r.withDriver(func(p *record.Poll) { p.Samples = nil }).phase(trio()...)
+		return r.about(record.Host)
+	}
+
+	It("is not held against the driver", func() {
+		Expect(stepped(false)).To(failWith("zero utilization"))
+		Expect(stepped(true)).To(passWith())
+	})
+})
