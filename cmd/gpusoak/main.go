@@ -72,6 +72,7 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 	})
 	root.AddCommand(a.demoCommand(), a.runCommand(), a.watchCommand(), a.analyzeCommand(), a.reportCommand(), a.bundleCommand(), a.compareCommand(), a.historyCommand(), a.fleetCommand(),
 		a.listCommand(), a.showCommand(), a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.cleanCommand(), a.simAgentCommand(), a.versionCommand())
+	root.AddCommand(a.podCommands()...)
 	if err := root.Execute(); err != nil {
 		a.complain(err)
 		return exitError

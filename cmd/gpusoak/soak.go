@@ -36,7 +36,7 @@ type soakFlags struct {
 }
 
 func (f *soakFlags) bind(cmd *cobra.Command) {
-	f.output.Bind(cmd, reports.Formats())
+	f.Bind(cmd, reports.Formats())
 	flags, c := cmd.Flags(), &f.config
 	flags.StringVar(&c.Dir, "out", "", "the run directory, a new or empty `DIR` (default: a new one under ./"+runsDir+")")
 	cli.Duration(cmd, &f.duration, "duration", "fit the run to this length, as 90s, 12h or 3d")
