@@ -23,7 +23,7 @@ var mayImport = map[string][]string{
 	"cmd":              {"scenarios", "workloads", "workloads/sim", "harness", "harness/result", "reports"},
 }
 
-// soleUser names the one package that may import each heavy library.
+// soleUser names the one package that may, with those below it, import each heavy library.
 var soleUser = map[string]string{
 	"github.com/NVIDIA/go-nvml":                   "harness/internal/observer",
 	"github.com/testcontainers/testcontainers-go": "workloads/internal/docker",
@@ -69,11 +69,15 @@ var _ = Describe("the layout", Ordered, ContinueOnFailure, func() {
 	It("keeps each heavy library in one package", func() {
 		for pkg, paths := range imports {
 			for library, user := range soleUser {
-				if pkg != user {
+				if !strings.HasPrefix(pkg+"/", user+"/") {
 					Expect(paths).NotTo(ContainElement(HavePrefix(library)), pkg)
 				}
 			}
 		}
+	})
+
+	It("keeps Kubernetes out of the binary that runs on nodes", func() {
+		Expect(must("go", "list", "-deps", module+"cmd/gpusoak")).To(And(ContainSubstring(module+"harness"), Not(ContainSubstring("k8s.io/"))))
 	})
 
 	It("keeps judging free of I/O", func() {

@@ -1,0 +1,180 @@
+package main_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+const secret = "s3cr3t-t0ken"
+
+// quiet is a scenario that costs little CPU, as many run side by side.
+func quiet(length string) string {
+	return writeFile(fmt.Sprintf(`version: 1
+sample: 200ms
+agents: [{command: [gpusoak, sim-agent, --interval, 1s], env: {TOKEN: %s}}]
+phases: [{duration: %s, workers: [{memory: 64MiB}]}]
+checks: [agent-alive]`, secret, length))
+}
+
+func whole() OmegaMatcher {
+	return And(HaveField("Result.Complete", true), HaveField("Result.Findings", Not(ContainElement(HaveField("Summary", ContainSubstring("damaged"))))))
+}
+
+func inconclusive(reason string) OmegaMatcher {
+	return And(HaveField("Verdict", result.Inconclusive), HaveField("Reason", ContainSubstring(reason)))
+}
+
+// A run is mostly waiting, so several go on at once, and the specs are in the
+// order in which theirs need attention.
+var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, ContinueOnFailure, func() {
+	var t testbed
+	var before []string
+	var drivers, queued, pending, absent, leak *invocation
+	var driversDir, queuedDir string
+
+	BeforeAll(func() {
+		t = startTestbed()
+		t.kubectl("apply", "-f", "testdata/exporter.yaml")
+		t.kubectl("label", "node", "n1", "pool=gpu", "driver=560.35.03")
+		t.kubectl("label", "node", "n2", "pool=gpu", "driver=570.172.08")
+		t.kubectl("cordon", "n2")
+		for node, offer := range map[string]string{"n1": `{"nvidia.com/gpu": "4"}`, "n2": `{"nvidia.com/gpu": "4", "example.com/gpu": "1"}`} {
+			t.kubectl("patch", "node", node, "--subresource=status", "--type=merge", "-p", fmt.Sprintf(`{"status": {"capacity": %s, "allocatable": %[1]s}}`, offer))
+		}
+		before = t.objects()
+		driversDir, queuedDir = newDir(), newDir()
+		drivers = t.run("drivers", "driver-check", "--duration", "35s", "--driver", "sim", "--driver-label", "driver", "--out", driversDir)
+		queued = t.run("queued", quiet("5s"), "--driver", "sim", "--gpus", "1", "--parallel", "1", "--out", queuedDir)
+		pending = t.run("pending", quiet("3s"), "--driver", "sim", "--gpu-resource", "example.com/gpu", "--gpus", "1", "--parallel", "1", "--patience", "30s")
+		absent = t.run("absent", quiet("3s"), "--driver", "sim", "--image", "localhost/absent:1", "--image-pull-policy", "Never")
+	})
+
+	It("leaves the nodes that have begun to go on when the plugin is killed, and the others queued", func() {
+		queued.running("n1")
+		queued.kill()
+		drivers.running("n1", "n2")
+		drivers.kill()
+		Eventually(func() []string { return t.stages("queued") }).Should(Equal([]string{"finished", "queued"}))
+		queued = t.plugin("collect", "queued", "--out", queuedDir, "--format", "json")
+		drivers = t.plugin("collect", "drivers", "--out", driversDir, "--format", "json")
+	})
+
+	It("says which nodes cannot pull the image, and refuses a name that is taken", func() {
+		Expect(absent.fleet(3).Nodes).To(And(HaveLen(2), HaveEach(And(inconclusive("cannot pull the image"), HaveField("Untested", 4)))))
+		again := t.run("absent", quiet("3s"), "--driver", "sim")
+		Expect(again.code()).To(Equal(2))
+		Expect(again.said()).To(ContainSubstring("already has a run named absent"))
+		Expect(t.stages("absent")).To(Equal([]string{"ended", "ended"}))
+	})
+
+	It("starts the queued node at collect, lists the GPUs that it did not test, and frees those that it did", func() {
+		Expect(queued.fleet(0).Nodes).To(And(HaveLen(2), HaveEach(And(whole(), HaveField("GPUs", 4), HaveField("Untested", 3)))))
+		Eventually(func() string {
+			return t.kubectl("get", "pods", "-n", "gpusoak", "-l", "gpusoak/run=queued", "-o", "name")
+		}).Should(BeEmpty())
+		Expect(t.stages("queued")).To(Equal([]string{"collected", "collected"}))
+		Expect(t.plugin("collect", "queued", "--format", "json").fleet(0).Nodes).To(And(HaveLen(2), HaveEach(whole())), "into another directory")
+	})
+
+	It("keeps a scenario's secrets out of the records, and out of every object but its Secret", func() {
+		Expect(os.ReadFile(filepath.Join(queuedDir, "nodes/n1/scenario.yaml"))).To(ContainSubstring("TOKEN"))
+		Expect(filepath.WalkDir(queuedDir, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				Expect(os.ReadFile(path)).NotTo(ContainSubstring(secret), path)
+			}
+			return err
+		})).To(Succeed())
+		Expect(t.kubectl("get", "jobs,pods,configmaps", "-n", "gpusoak", "-o", "yaml")).NotTo(ContainSubstring(secret))
+	})
+
+	It("loses nothing with the plugin, and blames the driver version", func() {
+		t.kubectl("rollout", "status", "-n", "monitoring", "daemonset/exporter")
+		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 20s}]"),
+			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics")
+		leak.running("n1")
+		// The pod runs a moment before it has found its agent.
+		Eventually(func() string { return t.kubectl("logs", "-n", "gpusoak", t.pod("gpusoak", "gpusoak/run=leak", "n1")) }).Should(ContainSubstring("left"))
+		t.kubectl("delete", "pod", "-n", "monitoring", t.pod("monitoring", "app=exporter", "n1"))
+
+		fleet := drivers.fleet(1)
+		Expect(fleet.node("n1")).To(And(whole(), HaveField("Driver", "560.35.03"), HaveField("Verdict", result.Fail), HaveField("Result.Node.Host", "n1")))
+		Expect(fleet.node("n2")).To(And(whole(), HaveField("Driver", "570.172.08"), HaveField("Verdict", Not(Equal(result.Fail))), HaveField("Result.Run.Runtime", "namespace")))
+		Expect(fleet.Findings).To(ContainElement(And(HaveField("Check", "pid-namespace"), HaveField("Follows", result.FollowsDriver), HaveField("Drivers", ConsistOf("560.35.03")))))
+		for _, n := range fleet.Nodes {
+			Expect(must("env", "-C", filepath.Join(driversDir, n.Path), "sha256sum", "--check", "SHA256SUMS")).To(ContainSubstring("end.json: OK"))
+			Expect(filepath.Join(driversDir, n.Report)).To(BeARegularFile())
+		}
+		Expect(launch(filepath.Join(scratch, "gpusoak"), "report", driversDir, "--format", "json").fleet(1).Findings).To(Equal(fleet.Findings))
+	})
+
+	It("lets another node have the turn of one that stays pending", func() {
+		fleet := pending.fleet(3)
+		Expect(fleet.node("n1")).To(inconclusive("Insufficient example.com/gpu"))
+		Expect(fleet.node("n2")).To(And(whole(), HaveField("Verdict", result.Pass)))
+		Expect(pending.said()).To(MatchRegexp(`(?s)n1: [^\n]*tried again after the others.*n2: collected.*n1: its pod stayed pending`))
+	})
+
+	It("finds a leaking DaemonSet's pod by its label, and follows it when it is replaced", func() {
+		fleet := leak.fleet(1)
+		Expect(fleet.node("n2").Result.Findings).To(ContainElement(And(
+			HaveField("Check", "leak"), HaveField("Subject", "exporter"), HaveField("Metric", result.Memory), HaveField("Verdict", result.Fail),
+			HaveField("PerHour.Value", BeNumerically("~", 512<<10*3600, 128<<10*3600)))))
+		Expect(fleet.node("n2").Result.Agents).To(ConsistOf(And(HaveField("Restarts", 0), HaveField("Version", "specs"))))
+		Expect(fleet.node("n1").Result.Agents).To(ConsistOf(HaveField("Restarts", 1)))
+
+		stored, err := filepath.Glob(filepath.Join(leak.home, "gpusoak-runs/*-leak/nodes/n1/result.json"))
+		Expect(stored, err).To(HaveLen(1))
+		var replaced result.Result
+		Expect(json.Unmarshal([]byte(must("cat", stored[0])), &replaced)).To(Succeed())
+		Expect(replaced.Events).NotTo(ContainElement(HaveField("Text", ContainSubstring("could not be read"))))
+		Expect(replaced.Series).To(ContainElement(And(HaveField("Metric", result.SeriesCount), HaveField("Seconds", ContainElement(BeNumerically(">", 18))))), "scrapes follow it to its new address")
+	})
+
+	It("judges a run so far, says that a pod was evicted, and keeps one node's result whole when the other stops", func() {
+		evicted, lost := t.run("evicted", quiet("1h"), "--driver", "sim"), t.run("lost", quiet("20s"), "--driver", "sim", "--patience", "1h")
+		evicted.running("n1", "n2")
+		lost.running("n1", "n2")
+		Eventually(evicted.Signal(syscall.SIGINT).Exited).Should(BeClosed())
+		Expect(evicted.code()).To(Equal(3))
+		Expect(evicted.said()).To(ContainSubstring("kubectl gpusoak collect evicted -n gpusoak"))
+		pod := t.pod("gpusoak", "gpusoak/run=evicted", "n2")
+		t.kubectl("create", "--raw", "/api/v1/namespaces/gpusoak/pods/"+pod+"/eviction", "-f",
+			writeFile(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, pod)))
+		t.kubectl("wait", "--for", "delete", "-n", "gpusoak", "--timeout", patience.String(), "pod/"+pod)
+		soFar := t.plugin("collect", "evicted", "--now", "--format", "json").fleet(3)
+		Expect(soFar.node("n1")).To(And(inconclusive("still running"), HaveField("Result.Complete", false)))
+		Expect(soFar.node("n2")).To(inconclusive("evicted"))
+
+		must(t.script, "stop-node", t.dir, "n1")
+		Eventually(lost.said).Should(ContainSubstring("n2: collected"), "while it still waits for n1")
+		lost.kill()
+		Eventually(func() []string { return t.stages("lost") }).Should(Equal([]string{"lost", "finished"}))
+		fleet := t.plugin("collect", "lost", "--patience", "1s", "--format", "json").fleet(3)
+		Expect(fleet.node("n1")).To(And(inconclusive("lost"), HaveField("Untested", 4)))
+		Expect(fleet.node("n2")).To(And(whole(), HaveField("Verdict", result.Pass)))
+	})
+
+	It("cleans every object away, those of the stopped node too", func() {
+		var runs []struct{ Name string }
+		Expect(json.Unmarshal([]byte(t.plugin("status", "--format", "json").stdout()), &runs)).To(Succeed())
+		Expect(runs).To(HaveLen(7))
+		var cleaning []*invocation
+		for _, run := range runs {
+			cleaning = append(cleaning, t.plugin("clean", run.Name))
+		}
+		for _, clean := range cleaning {
+			Expect(clean.stdout()).To(HavePrefix("removed run"))
+		}
+		Expect(t.objects()).To(Equal(before))
+		Expect(t.plugin("collect", "drivers").code()).To(Equal(2))
+	})
+})

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+// ScenarioKey is where a run's Secret has the scenario.
+const ScenarioKey = "scenario.yaml"
+
+// Secret holds the scenario, whose variables and addresses may be secrets. Nodes
+// need not watch one that is immutable.
+func (p *Plan) Secret(s *scenarios.Scenario) *corev1.Secret {
+	return &corev1.Secret{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)),
+		Immutable: new(true), Data: map[string][]byte{ScenarioKey: s.YAML()},
+	}
+}
+
+// Account is that of pods that look for an agent's pod.
+func (p *Plan) Account() *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name))}
+}
+
+// Access lets the account list the pods of a namespace, which other namespaces' runs may use too.
+func (p *Plan) Access(namespace string) (*rbacv1.Role, *rbacv1.RoleBinding) {
+	name, group := fmt.Sprintf("gpusoak:%s:%s", p.Namespace, p.Name), rbacv1.SchemeGroupVersion.String()
+	role := &rbacv1.Role{
+		TypeMeta: metav1.TypeMeta{APIVersion: group, Kind: "Role"}, ObjectMeta: p.meta(namespace, name),
+		Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}},
+	}
+	return role, &rbacv1.RoleBinding{
+		TypeMeta: metav1.TypeMeta{APIVersion: group, Kind: "RoleBinding"}, ObjectMeta: p.meta(namespace, name),
+		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: p.Namespace, Name: ObjectName(p.Name)}},
+	}
+}
+
+// Tested lists the nodes that get a Job.
+func (p *Plan) Tested() []Node {
+	return slices.DeleteFunc(slices.Clone(p.Nodes), func(n Node) bool { return n.Skip != "" })
+}
+
+// WriteYAML writes every object of the run as it stands once the run has begun:
+// the first Jobs going, and the others suspended.
+func (p *Plan) WriteYAML(to io.Writer, s *scenarios.Scenario) error {
+	stored, err := p.ConfigMap()
+	if err != nil {
+		return err
+	}
+	stored.Annotations = map[string]string{Submitted: "true"}
+	secret := p.Secret(s)
+	// The scenario is shown as text, unless it has variables or an address with a password.
+	if text := string(secret.Data[ScenarioKey]); len(Variables(s)) == 0 && !strings.Contains(text, "@") {
+		secret.Data, secret.StringData = nil, map[string]string{ScenarioKey: text}
+	}
+	objects := []runtime.Object{stored, secret}
+	if len(p.Needs.ListPods) > 0 {
+		objects = append(objects, p.Account())
+	}
+	for _, namespace := range p.Needs.ListPods {
+		role, binding := p.Access(namespace)
+		objects = append(objects, role, binding)
+	}
+	for i, n := range p.Tested() {
+		job := p.Job(n)
+		job.Spec.Suspend = new(i >= p.Parallel)
+		objects = append(objects, job)
+	}
+	for _, object := range objects {
+		text, err := yaml.Marshal(object)
+		if err == nil {
+			_, err = fmt.Fprintf(to, "---\n%s", text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

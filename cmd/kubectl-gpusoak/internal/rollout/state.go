@@ -1,0 +1,233 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
+	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// What the plugin notes on a Job. A suspended Job with neither waits for its turn.
+const (
+	reasonNote    = "gpusoak/reason"    // why its node cannot pass
+	collectedNote = "gpusoak/collected" // the directory that its record went to
+)
+
+// Stage is how far a node has come.
+type Stage string
+
+// A node goes through these in order, unless it is lost or ends early.
+const (
+	Queued    Stage = "queued"
+	Starting  Stage = "starting"
+	Running   Stage = "running"
+	Finished  Stage = "finished" // its pod has the record
+	Collected Stage = "collected"
+	Lost      Stage = "lost"  // it may come back, with its record
+	Ended     Stage = "ended" // with no record to fetch
+)
+
+// State is what the cluster says of a node.
+type State struct {
+	Node  string `json:"node"`
+	Stage Stage  `json:"stage"`
+	// Reason is what holds it up, or why it cannot pass.
+	Reason string `json:"reason,omitempty"`
+	// Verdict is the node's own, while its pod is there to tell.
+	Verdict   result.Verdict `json:"verdict,omitempty"`
+	Since     time.Time      `json:"since,omitzero"` // when it began to run, or went down
+	Collected string         `json:"collected,omitempty"`
+
+	pod      string
+	hopeless bool // waiting would change nothing
+}
+
+// sight is a node's objects at one moment. Each is nil if it is not there.
+type sight struct {
+	job  *batchv1.Job
+	pod  *corev1.Pod
+	node *corev1.Node
+}
+
+func (s sight) state() State {
+	if s.job == nil {
+		return State{Stage: Ended, Reason: "its Job was deleted"}
+	}
+	reason, collected := s.job.Annotations[reasonNote], s.job.Annotations[collectedNote]
+	suspended := s.job.Spec.Suspend != nil && *s.job.Spec.Suspend
+	var state State
+	switch {
+	case suspended && reason+collected == "":
+		return s.queued()
+	case suspended:
+		state.Stage = Ended
+	default:
+		state = s.started()
+	}
+	// What became of a pod after its record was fetched is no news.
+	if state.Stage == Ended && reason+collected != "" {
+		if state.Reason = reason; collected != "" {
+			state.Stage = Collected
+		}
+	}
+	state.Collected = collected
+	return state
+}
+
+func (s sight) queued() State {
+	state := State{Stage: Queued, hopeless: s.node == nil}
+	if state.Reason, state.Since = unready(s.node); state.Reason == "" && s.pod != nil {
+		state.Reason = "the pod of its last try has not gone"
+	}
+	return state
+}
+
+func (s sight) started() State {
+	if why := s.ended(); why != "" {
+		return State{Stage: Ended, Reason: why}
+	}
+	down, since := unready(s.node)
+	if s.pod == nil {
+		return State{Stage: Starting, Reason: down}
+	}
+	soak, holder := container(s.pod, plan.SoakContainer), container(s.pod, plan.RecordContainer)
+	state := State{pod: s.pod.Name}
+	switch {
+	case down != "" && began(soak):
+		state.Stage, state.Reason, state.Since, state.hopeless = Lost, "it was lost before its record was fetched: "+down, since, s.node == nil
+	case soak.Running != nil:
+		state.Stage, state.Since = Running, soak.Running.StartedAt.Time
+	case soak.Terminated != nil && holder.Running != nil:
+		state.Stage = Finished
+		state.Verdict, state.Reason = outcome(soak.Terminated)
+	default:
+		state.Stage = Starting
+		state.Reason, state.hopeless = obstacle(s.pod)
+		state.Reason = cmp.Or(down, state.Reason)
+	}
+	return state
+}
+
+// ended says why there is no record to be had, if there is none.
+func (s sight) ended() string {
+	if pod := s.pod; pod != nil {
+		for _, c := range pod.Status.Conditions {
+			if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
+				return "its pod was evicted" + detail(c.Reason, c.Message)
+			}
+		}
+		holder := container(pod, plan.RecordContainer).Terminated
+		switch over := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded; {
+		case pod.DeletionTimestamp != nil:
+			return "its pod was deleted"
+		case !over:
+			return ""
+		case pod.Status.Reason == "DeadlineExceeded":
+			return "its record was not collected within --hold"
+		case pod.Status.Reason == "Evicted":
+			return "its pod was evicted" + detail("", pod.Status.Message)
+		case pod.Status.Reason != "" || holder == nil:
+			return "its node stopped or refused its pod" + detail(pod.Status.Reason, pod.Status.Message)
+		}
+		return "the container that keeps its record ended" + detail(holder.Reason, lastWords(holder.Message))
+	}
+	for _, c := range s.job.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Reason == batchv1.JobReasonPodFailurePolicy:
+			return "its pod was evicted"
+		case c.Type == batchv1.JobFailed || c.Type == batchv1.JobComplete:
+			return "its pod was deleted"
+		}
+	}
+	return ""
+}
+
+// unready says what is wrong with a node, and since when.
+func unready(node *corev1.Node) (string, time.Time) {
+	if node == nil {
+		return "the node is no longer in the cluster", time.Time{}
+	}
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
+			return "the node is not ready" + detail("", c.Message), c.LastTransitionTime.Time
+		}
+	}
+	return "", time.Time{}
+}
+
+func container(pod *corev1.Pod, name string) corev1.ContainerState {
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.Name == name {
+			return c.State
+		}
+	}
+	return corev1.ContainerState{}
+}
+
+func began(c corev1.ContainerState) bool { return c.Running != nil || c.Terminated != nil }
+
+// obstacle is empty for a pod that is simply on its way.
+func obstacle(pod *corev1.Pod) (reason string, hopeless bool) {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			// The rest is about the cluster's other nodes.
+			message, _, _ := strings.Cut(c.Message, " preemption:")
+			return "its pod stayed pending" + detail("", message), false
+		}
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		switch waiting := c.State.Waiting; {
+		case waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing":
+		case strings.Contains(waiting.Reason, "Image"):
+			return "it cannot pull the image" + detail(waiting.Reason, waiting.Message), slices.Contains([]string{"ErrImageNeverPull", "InvalidImageName"}, waiting.Reason)
+		default:
+			return "its container cannot be made" + detail(waiting.Reason, waiting.Message), false
+		}
+	}
+	return "", false
+}
+
+// outcome gives a reason when gpusoak ended with no verdict.
+func outcome(end *corev1.ContainerStateTerminated) (result.Verdict, string) {
+	switch end.ExitCode {
+	case cli.ExitPass:
+		return result.Pass, ""
+	case cli.ExitFail:
+		return result.Fail, ""
+	case cli.ExitInconclusive:
+		return result.Inconclusive, ""
+	case cli.ExitError:
+		return result.Inconclusive, "gpusoak could not work there" + detail("", lastWords(end.Message))
+	}
+	return result.Inconclusive, fmt.Sprintf("gpusoak ended with code %d", end.ExitCode) + detail(end.Reason, "")
+}
+
+// lastWords picks the error out of the end of a log.
+func lastWords(log string) string {
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	for _, line := range slices.Backward(lines) {
+		if said, ok := strings.CutPrefix(line, "gpusoak: "); ok {
+			return said
+		}
+	}
+	return lines[len(lines)-1]
+}
+
+func detail(code, message string) string {
+	if message = strings.TrimSuffix(strings.TrimSpace(message), "."); code != "" && message != "" {
+		code += ": "
+	}
+	if code+message == "" {
+		return ""
+	}
+	return " (" + code + message + ")"
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/api"
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+// placePods gives each agent that is named by its pod a namespace, so that the
+// run is let into that one alone. With no client, that is the run's own.
+func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *scenarios.Scenario) error {
+	for i := range s.Agents {
+		agent := &s.Agents[i]
+		given := agent.Namespace != ""
+		if agent.Pod == "" {
+			continue
+		}
+		if agent.Namespace = cmp.Or(agent.Namespace, own); client == nil {
+			continue
+		}
+		found, err := namespacesOf(ctx, client, agent.Namespace, agent.Pod)
+		where := "namespace " + agent.Namespace
+		if err == nil && len(found) == 0 && !given {
+			found, err = namespacesOf(ctx, client, "", agent.Pod)
+			where = "any namespace"
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("look for the pods with %s in %s (--pod-namespace names one): %w", agent.Pod, where, err)
+		case len(found) == 0:
+			return fmt.Errorf("no pod in %s has the labels %s", where, agent.Pod)
+		case len(found) > 1:
+			return fmt.Errorf("pods with %s are in the namespaces %s: name one with --pod-namespace", agent.Pod, strings.Join(found, ", "))
+		case found[0] != agent.Namespace:
+			agent.Namespace = found[0]
+			a.say(fmt.Sprintf("the pods with %s are in namespace %s", agent.Pod, agent.Namespace))
+		}
+	}
+	return nil
+}
+
+// namespacesOf looks in one namespace, or with none in all.
+func namespacesOf(ctx context.Context, client *api.Client, namespace, selector string) (found []string, _ error) {
+	for pod, err := range client.Pods(namespace).All(ctx, api.Filter{Labels: selector}) {
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(found, pod.Namespace) {
+			found = append(found, pod.Namespace)
+		}
+		if namespace != "" {
+			break
+		}
+	}
+	return found, nil
+}
