@@ -26,7 +26,7 @@ type Usage struct {
 // cheaper than opening them each time, and they never follow a reused PID.
 type Handle struct {
 	pid                 int
-	dir                 int // its directory
+	fds, tasks          int // directories
 	stat, status, statm int
 	clocked             bool // it is a process of this machine, and so has a CPU clock
 	fdPath              string
@@ -38,21 +38,22 @@ type Handle struct {
 
 // Open takes hold of the process that stat describes.
 func (f FS) Open(stat Stat) (h *Handle, err error) {
-	h = &Handle{pid: stat.PID, dir: -1, stat: -1, status: -1, statm: -1, clocked: f == System, fdPath: f.path(stat.PID, "fd")}
-	open := func(fd *int, name string) {
+	h = &Handle{pid: stat.PID, fds: -1, tasks: -1, stat: -1, status: -1, statm: -1, clocked: f == System, fdPath: f.path(stat.PID, "fd")}
+	open := func(fd *int, name string, mode int) {
 		if err != nil {
 			return
 		}
 		path := f.path(stat.PID, name)
-		if *fd, err = unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+		if *fd, err = unix.Open(path, mode|unix.O_CLOEXEC, 0); err != nil {
 			err = fmt.Errorf("open %s: %w", path, gone(err))
 		}
 	}
-	open(&h.dir, "")
-	open(&h.status, "status")
-	open(&h.stat, "stat")
+	open(&h.status, "status", unix.O_RDONLY)
+	open(&h.stat, "stat", unix.O_RDONLY)
 	if h.clocked {
-		open(&h.statm, "statm")
+		open(&h.statm, "statm", unix.O_RDONLY)
+		open(&h.fds, "fd", unix.O_PATH)
+		open(&h.tasks, "task", unix.O_PATH)
 	}
 	if err == nil {
 		if now, failed := f.Stat(stat.PID); failed != nil || now.Start != stat.Start {
@@ -68,7 +69,7 @@ func (f FS) Open(stat Stat) (h *Handle, err error) {
 
 // Close lets the process go.
 func (h *Handle) Close() {
-	for _, fd := range []int{h.dir, h.stat, h.status, h.statm} {
+	for _, fd := range []int{h.fds, h.tasks, h.stat, h.status, h.statm} {
 		unix.Close(fd)
 	}
 }
@@ -122,12 +123,17 @@ func (h *Handle) readBriefly(buffer []byte) bool {
 	const ownLinks = 2
 	var tasks unix.Stat_t
 	last := &h.last
-	if resident <= 0 || resident < last.RSS || mapped != last.File+last.Shared || last.Swap != 0 || last.State == 'T' ||
-		unix.Fstatat(h.dir, "task", &tasks, 0) != nil || tasks.Nlink <= ownLinks {
+	if resident <= 0 || resident < last.RSS && swapInUse() || mapped != last.File+last.Shared || last.Swap != 0 || last.State == 'T' ||
+		unix.Fstat(h.tasks, &tasks) != nil || tasks.Nlink <= ownLinks {
 		return false
 	}
 	last.RSS, last.Anonymous, last.Threads, last.Descriptors = resident, resident-mapped, int64(tasks.Nlink)-ownLinks, h.descriptors()
 	return last.Descriptors != Unknown
+}
+
+func swapInUse() bool {
+	var machine unix.Sysinfo_t
+	return unix.Sysinfo(&machine) != nil || machine.Freeswap != machine.Totalswap
 }
 
 func (h *Handle) readWhole(buffer []byte) (Usage, error) {
@@ -152,7 +158,7 @@ func (h *Handle) readWhole(buffer []byte) (Usage, error) {
 // and needs no permission, and lists the directory on older kernels.
 func (h *Handle) descriptors() int64 {
 	var info unix.Stat_t
-	if unix.Fstatat(h.dir, "fd", &info, 0) == nil && info.Size > 0 {
+	if unix.Fstat(h.fds, &info) == nil && info.Size > 0 {
 		return info.Size
 	}
 	names, err := readNames(h.fdPath)

@@ -4,11 +4,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
 
 	"github.com/gpusoak/gpusoak/harness/internal/proc"
 )
@@ -78,6 +81,64 @@ var _ = Describe("a process", func() {
 		Eventually(read).Should(Satisfy(proc.Usage.Dead))
 		Expect(cmd.Wait()).NotTo(Succeed())
 		Expect(read()).Error().To(MatchError(proc.ErrGone))
+	})
+})
+
+var _ = Describe("this process", func() {
+	// hold starts a thread, which lives until the spec ends.
+	hold := func() {
+		locked, done := make(chan struct{}), make(chan struct{})
+		DeferCleanup(func() { close(done) })
+		go func() {
+			runtime.LockOSThread()
+			close(locked)
+			<-done
+		}()
+		<-locked
+	}
+
+	It("shows new memory, descriptors and threads at the very next reading", func() {
+		stat, err := proc.System.Stat(os.Getpid())
+		Expect(err).NotTo(HaveOccurred())
+		handle, err := proc.System.Open(stat)
+		Expect(err).NotTo(HaveOccurred())
+		defer handle.Close()
+		buffer := make([]byte, 64<<10)
+		for range 12 {
+			before, err := handle.Read(buffer)
+			Expect(err).NotTo(HaveOccurred())
+			block, err := unix.Mmap(-1, 0, 16<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+			Expect(err).NotTo(HaveOccurred())
+			DeferCleanup(unix.Munmap, block)
+			copied, err := unix.Dup(0)
+			Expect(err).NotTo(HaveOccurred())
+			DeferCleanup(unix.Close, copied)
+			hold()
+			least, _ := proc.System.Stat(stat.PID)
+			after, err := handle.Read(buffer)
+			Expect(err).NotTo(HaveOccurred())
+			most, _ := proc.System.Stat(stat.PID)
+			Expect(after.Anonymous - before.Anonymous).To(BeNumerically("~", 16<<10, 8<<10))
+			Expect(after.RSS).To(Equal(after.Anonymous + after.File + after.Shared))
+			Expect(after.Descriptors).To(Equal(before.Descriptors + 1))
+			Expect(after.Threads).To(And(BeNumerically(">=", least.Threads), BeNumerically("<=", most.Threads)))
+		}
+	})
+
+	It("has each new child found once, and no thread", func() {
+		table := proc.System.NewTable()
+		for look := range 5 {
+			child := exec.Command("sleep", "60")
+			Expect(child.Start()).To(Succeed())
+			DeferCleanup(func() { _, _ = child.Process.Kill(), child.Wait() })
+			for range 8 {
+				hold()
+			}
+			found, err := table.New()
+			Expect(err).NotTo(HaveOccurred())
+			ours := slices.DeleteFunc(found, func(s proc.Stat) bool { return s.Parent != os.Getpid() && (look == 0 || s.Name != "proc.test") })
+			Expect(ours).To(ConsistOf(HaveField("PID", child.Process.Pid)))
+		}
 	})
 })
 

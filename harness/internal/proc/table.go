@@ -7,14 +7,24 @@ import (
 	"slices"
 )
 
+const (
+	// mostProbes is where trying each new PID costs as much as listing /proc.
+	mostProbes = 64
+	// listEvery bounds the looks for which a process is missed if the kernel's
+	// PID counter went all the way round between two of them.
+	listEvery = 30
+)
+
 // Table finds the processes that appeared since it last looked. Not every
 // kernel lists a process's children, and reading all of /proc at each sample
 // would cost more than the samples do, so it reads only PIDs that are new.
 type Table struct {
-	fs      FS
-	known   map[int]uint64 // start time by PID
-	lastPID int
-	quiet   int // looks since lastPID changed
+	fs    FS
+	known map[int]uint64 // start time by PID
+	looks int
+	// The newest PID at the last look and at the one before. It looks back that
+	// far, as a process has its PID a moment before it shows.
+	last, before int
 }
 
 // NewTable makes a table to which every process is new.
@@ -23,39 +33,48 @@ func (f FS) NewTable() *Table { return &Table{fs: f} }
 // New lists the processes that the table has not seen, the oldest first.
 func (t *Table) New() ([]Stat, error) {
 	newest := t.fs.newestPID()
-	if t.quiet++; newest != t.lastPID || newest <= 0 {
-		t.quiet = 0
-	}
-	// With no PID handed out there is no new process. It still looks once more, for
-	// one that had its PID and did not show yet, and now and then, in case the
-	// counter went all the way round.
-	if t.quiet > 1 && t.quiet%wholeEvery != 0 {
-		return nil, nil
-	}
-	pids, err := t.fs.PIDs()
-	if err != nil {
-		return nil, err
+	pids, probing := []int(nil), t.looks%listEvery != 0 && t.before > 0 && t.before <= newest && newest <= t.before+mostProbes
+	if probing {
+		for pid := t.before + 1; pid <= newest; pid++ {
+			pids = append(pids, pid)
+		}
+	} else {
+		var err error
+		if pids, err = t.fs.PIDs(); err != nil {
+			return nil, err
+		}
+		t.forgetAllBut(pids)
 	}
 	var found []Stat
-	known := make(map[int]uint64, len(pids))
 	for _, pid := range pids {
 		start, seen := t.known[pid]
-		if seen && !handedOut(pid, t.lastPID, newest) {
-			known[pid] = start
+		if seen && !handedOut(pid, t.before, newest) {
 			continue
 		}
-		stat, err := t.fs.Stat(pid)
-		if err != nil {
-			continue
-		}
-		known[pid] = stat.Start
-		if !seen || start != stat.Start {
+		// A thread is not listed, but answers to its ID.
+		if stat, err := t.fs.Stat(pid); err == nil && (!seen || start != stat.Start) && (!probing || t.fs.leads(pid)) {
+			t.known[pid] = stat.Start
 			found = append(found, stat)
 		}
 	}
-	t.known, t.lastPID = known, newest
+	t.looks, t.last, t.before = t.looks+1, newest, t.last
 	slices.SortStableFunc(found, func(a, b Stat) int { return int(a.Start - b.Start) })
 	return found, nil
+}
+
+func (f FS) leads(pid int) bool {
+	status, _ := f.read(pid, "status")
+	return field(status, "Tgid:") == int64(pid)
+}
+
+func (t *Table) forgetAllBut(pids []int) {
+	known := make(map[int]uint64, len(pids))
+	for _, pid := range pids {
+		if start, seen := t.known[pid]; seen {
+			known[pid] = start
+		}
+	}
+	t.known = known
 }
 
 // Adopt offers processes to take until it takes no more, since a child can be
