@@ -17,7 +17,8 @@ import (
 // begun waits until a run has a record.
 func (i *invocation) begun() {
 	GinkgoHelper()
-	Eventually(filepath.Join(i.dir(), "header.json")).Should(BeARegularFile())
+	header := filepath.Join(i.dir(), "header.json")
+	Eventually(func() string { return header }).Should(BeARegularFile())
 }
 
 func kindOf(kind string) OmegaMatcher { return HaveField("Kind", kind) }

@@ -183,7 +183,15 @@ func (r *run) execute(parent context.Context) (cut string, err error) {
 }
 
 func (r *run) keepReporting(ctx context.Context) {
-	for sleep(ctx, time.Second) {
+	// A ticker keeps step with the sampler's, and waking once for both is cheaper.
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
 		progress := Progress{
 			Phase: "starting", Repeats: r.Scenario.Repeat, Processes: int(r.processes.Load()), Agents: r.watcher.Levels(),
 			Elapsed: r.record.Now().Duration(),

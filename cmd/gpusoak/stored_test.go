@@ -1,0 +1,48 @@
+package main_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// Both were recorded on an H100 with driver 580.178.04, and must never be rewritten.
+var _ = Describe("a run directory of format version 1", func() {
+	judge := func(name string) judged {
+		GinkgoHelper()
+		dir := newDir()
+		Expect(os.CopyFS(dir, os.DirFS(filepath.Join("testdata/run-version-1", name)))).To(Succeed())
+		Expect(invoke("validate", filepath.Join(dir, "scenario.yaml")).code()).To(Equal(0))
+		r := invoke("report", dir, "--format", "json").printed()
+		Expect(r.Complete).To(BeTrue())
+		Expect(r.Simulated).To(BeFalse())
+		return r
+	}
+
+	It("blames nvitop-exporter 1.3.1 for each process, and passes 1.3.2 and nvitop", func() {
+		r := judge("agent-leak")
+		Expect(r.Counts).To(Equal(result.Counts{Processes: 611, Scrapes: 2420}))
+		Expect(r.failures()).To(ConsistOf("leak memory", "leak series"))
+		Expect(r.Findings).To(HaveEach(Or(HaveField("Verdict", result.Pass), And(HaveField("Subject", "nvitop-exporter 1.3.1"), HaveField("Trigger.Name", "process")))))
+		Expect(r.finding("leak memory").Trigger.PerEvent.Value).To(BeNumerically("~", 6<<10, 2<<10))
+		Expect(told(r.finding("leak series"))).To(And(ContainSubstring("9 per GPU process"), ContainSubstring("process_gpu_memory_MiB +447")))
+	})
+
+	It("passes every check of a healthy driver, from each vantage", func() {
+		r := judge("driver-check")
+		Expect(r.Findings).To(And(HaveLen(23), HaveEach(HaveField("Verdict", result.Pass))))
+		Expect(r.Driver.Behaviour).To(HaveLen(6))
+	})
+})
+
+var _ = DescribeTable("schema prints what the docs publish", func(name string) {
+	printed := invoke("schema", name)
+	Expect(printed.code()).To(Equal(0))
+	Expect(json.Valid(printed.Out.Contents())).To(BeTrue())
+	Expect(os.ReadFile("../../docs/schema/" + name + ".schema.json")).To(MatchJSON(printed.Out.Contents()))
+}, Entry(nil, "scenario"), Entry(nil, "result"))
