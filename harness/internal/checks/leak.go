@@ -150,6 +150,9 @@ func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series
 	most := leak.ChartPoints(5*len(c.watched) + 3*len(c.observers))
 	if c.AllSamples {
 		most = 0
+	} else if judged.Metric == result.Memory {
+		from := startUp(hours, values)
+		hours, values = hours[from:], values[from:]
 	}
 	chart, kept := leak.Chart(judged, hours, values, fit, most)
 	if f.Trigger != nil {
@@ -162,6 +165,16 @@ func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series
 	}
 	c.out.Series = append(c.out.Series, chart)
 	return f
+}
+
+// startUp counts the first samples of a program that was still loading. On a
+// chart their climb would flatten all that follows.
+func startUp(hours, values []float64) int {
+	const longest, loaded = 5.0 / 3600, 0.95
+	end, _ := slices.BinarySearch(hours, hours[0]+longest)
+	end = min(end, len(values)/10)
+	floor := slices.Min(values[end:])
+	return slices.IndexFunc(values, func(v float64) bool { return v >= loaded*floor })
 }
 
 func totalsAt(totals *series.Series, hours []float64) []float64 {

@@ -56,6 +56,12 @@ var _ = Describe("leak", func() {
 		Expect(on(result.Memory)).To(passWith())
 	})
 
+	It("charts memory from when the program had loaded", func() {
+		p.wait(2 * second)
+		grow(p.root(), 50<<10)
+		Expect(p.wait(5 * minute).judge().Series[0].Values).To(HaveEach(100.0 * mib))
+	})
+
 	It("leaves the warm-up out", func() {
 		p.begin(record.Phase{Warmup: true})
 		p.act = leakMemory
