@@ -38,7 +38,7 @@ func inconclusive(reason string) OmegaMatcher {
 var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, ContinueOnFailure, func() {
 	var t testbed
 	var before []string
-	var drivers, queued, pending, absent, leak *invocation
+	var drivers, queued, pending, absent, evicted, leak *invocation
 	var driversDir, queuedDir string
 
 	BeforeAll(func() {
@@ -52,17 +52,31 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		}
 		before = t.objects()
 		driversDir, queuedDir = newDir(), newDir()
+		t.kubectl("rollout", "status", "-n", "monitoring", "daemonset/exporter")
+		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 35s}]"),
+			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics")
 		drivers = t.run("drivers", "driver-check", "--duration", "35s", "--driver", "sim", "--driver-label", "driver", "--out", driversDir)
 		queued = t.run("queued", quiet("5s"), "--driver", "sim", "--gpus", "1", "--parallel", "1", "--out", queuedDir)
 		pending = t.run("pending", quiet("3s"), "--driver", "sim", "--gpu-resource", "example.com/gpu", "--gpus", "1", "--parallel", "1", "--patience", "30s")
+		evicted = t.run("evicted", quiet("1h"), "--driver", "sim")
 		absent = t.run("absent", quiet("3s"), "--driver", "sim", "--image", "localhost/absent:1", "--image-pull-policy", "Never")
 	})
 
-	It("leaves the nodes that have begun to go on when the plugin is killed, and the others queued", func() {
+	It("leaves the nodes that have begun to go on when the plugin is killed", func() {
 		queued.running("n1")
 		queued.kill()
 		drivers.running("n1", "n2")
 		drivers.kill()
+		Expect(t.stages("drivers")).To(Equal([]string{"running", "running"}))
+	})
+
+	It("finds a DaemonSet's pod by its label, which is then replaced on one node", func() {
+		leak.running("n1")
+		Eventually(func() string { return t.kubectl("logs", "-n", "gpusoak", t.pod("gpusoak", "gpusoak/run=leak", "n1")) }).Should(MatchRegexp(`left \| exporter \d`))
+		t.kubectl("delete", "pod", "-n", "monitoring", "--wait=false", t.pod("monitoring", "app=exporter", "n1"))
+	})
+
+	It("keeps a node queued while no plugin is there", func() {
 		Eventually(func() []string { return t.stages("queued") }).Should(Equal([]string{"finished", "queued"}))
 		queued = t.plugin("collect", "queued", "--out", queuedDir, "--format", "json")
 		drivers = t.plugin("collect", "drivers", "--out", driversDir, "--format", "json")
@@ -74,6 +88,33 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		Expect(again.code()).To(Equal(2))
 		Expect(again.said()).To(ContainSubstring("already has a run named absent"))
 		Expect(t.stages("absent")).To(Equal([]string{"ended", "ended"}))
+	})
+
+	It("goes on after Ctrl-C, judges a run so far, and says that a pod was evicted", func() {
+		evicted.running("n1", "n2")
+		Eventually(evicted.Signal(syscall.SIGINT).Exited).Should(BeClosed())
+		Expect(evicted.code()).To(Equal(3))
+		Expect(evicted.said()).To(ContainSubstring("kubectl gpusoak collect evicted -n gpusoak"))
+		pod := t.pod("gpusoak", "gpusoak/run=evicted", "n2")
+		t.kubectl("create", "--raw", "/api/v1/namespaces/gpusoak/pods/"+pod+"/eviction", "-f",
+			writeFile(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, pod)))
+		t.kubectl("wait", "--for", "delete", "-n", "gpusoak", "--timeout", patience.String(), "pod/"+pod)
+		soFar := t.plugin("collect", "evicted", "--now", "--format", "json").fleet(3)
+		Expect(soFar.node("n1")).To(And(inconclusive("still running"), HaveField("Result.Complete", false)))
+		Expect(soFar.node("n2")).To(inconclusive("evicted"))
+	})
+
+	It("leaves nothing of a run that the cluster refuses", func() {
+		t.kubectl("create", "role", "look", "-n", "monitoring", "--verb", "list", "--resource", "pods")
+		t.kubectl("create", "rolebinding", "look", "-n", "monitoring", "--role", "look", "--group", "lookers")
+		t.kubectl("create", "rolebinding", "lookers", "-n", "gpusoak", "--role", "gpusoak-user", "--group", "lookers")
+		t.kubectl("create", "clusterrolebinding", "lookers", "--clusterrole", "gpusoak-nodes", "--group", "lookers")
+		refused := launch(t.script, "exec", t.dir, plugin, "run", "agent-leak", "--name", "refused", "--node", "n1", "--image", image,
+			"--pod", "app=exporter", "--pod-namespace", "monitoring", "-n", "gpusoak", "--as", "bo", "--as-group", "lookers")
+		Expect(refused.code()).To(Equal(2))
+		Expect(refused.said()).To(ContainSubstring(`cannot create resource "roles"`))
+		Expect(t.objects()).NotTo(ContainElement(ContainSubstring("refused")))
+		Expect(os.ReadDir(refused.home)).To(BeEmpty())
 	})
 
 	It("starts the queued node at collect, lists the GPUs that it did not test, and frees those that it did", func() {
@@ -97,14 +138,6 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 	})
 
 	It("loses nothing with the plugin, and blames the driver version", func() {
-		t.kubectl("rollout", "status", "-n", "monitoring", "daemonset/exporter")
-		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 20s}]"),
-			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics")
-		leak.running("n1")
-		// The pod runs a moment before it has found its agent.
-		Eventually(func() string { return t.kubectl("logs", "-n", "gpusoak", t.pod("gpusoak", "gpusoak/run=leak", "n1")) }).Should(ContainSubstring("left"))
-		t.kubectl("delete", "pod", "-n", "monitoring", t.pod("monitoring", "app=exporter", "n1"))
-
 		fleet := drivers.fleet(1)
 		Expect(fleet.node("n1")).To(And(whole(), HaveField("Driver", "560.35.03"), HaveField("Verdict", result.Fail), HaveField("Result.Node.Host", "n1")))
 		Expect(fleet.node("n2")).To(And(whole(), HaveField("Driver", "570.172.08"), HaveField("Verdict", Not(Equal(result.Fail))), HaveField("Result.Run.Runtime", "namespace")))
@@ -123,7 +156,7 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		Expect(pending.said()).To(MatchRegexp(`(?s)n1: [^\n]*tried again after the others.*n2: collected.*n1: its pod stayed pending`))
 	})
 
-	It("finds a leaking DaemonSet's pod by its label, and follows it when it is replaced", func() {
+	It("fails the DaemonSet's leak, and has followed the pod that was replaced", func() {
 		fleet := leak.fleet(1)
 		Expect(fleet.node("n2").Result.Findings).To(ContainElement(And(
 			HaveField("Check", "leak"), HaveField("Subject", "exporter"), HaveField("Metric", result.Memory), HaveField("Verdict", result.Fail),
@@ -136,24 +169,12 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		var replaced result.Result
 		Expect(json.Unmarshal([]byte(must("cat", stored[0])), &replaced)).To(Succeed())
 		Expect(replaced.Events).NotTo(ContainElement(HaveField("Text", ContainSubstring("could not be read"))))
-		Expect(replaced.Series).To(ContainElement(And(HaveField("Metric", result.SeriesCount), HaveField("Seconds", ContainElement(BeNumerically(">", 18))))), "scrapes follow it to its new address")
+		Expect(replaced.Series).To(ContainElement(And(HaveField("Metric", result.SeriesCount), HaveField("Seconds", ContainElement(BeNumerically(">", 32))))), "scrapes follow it to its new address")
 	})
 
-	It("judges a run so far, says that a pod was evicted, and keeps one node's result whole when the other stops", func() {
-		evicted, lost := t.run("evicted", quiet("1h"), "--driver", "sim"), t.run("lost", quiet("20s"), "--driver", "sim", "--patience", "1h")
-		evicted.running("n1", "n2")
+	It("keeps one node's result whole when the other stops", func() {
+		lost := t.run("lost", quiet("15s"), "--driver", "sim", "--patience", "1h")
 		lost.running("n1", "n2")
-		Eventually(evicted.Signal(syscall.SIGINT).Exited).Should(BeClosed())
-		Expect(evicted.code()).To(Equal(3))
-		Expect(evicted.said()).To(ContainSubstring("kubectl gpusoak collect evicted -n gpusoak"))
-		pod := t.pod("gpusoak", "gpusoak/run=evicted", "n2")
-		t.kubectl("create", "--raw", "/api/v1/namespaces/gpusoak/pods/"+pod+"/eviction", "-f",
-			writeFile(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, pod)))
-		t.kubectl("wait", "--for", "delete", "-n", "gpusoak", "--timeout", patience.String(), "pod/"+pod)
-		soFar := t.plugin("collect", "evicted", "--now", "--format", "json").fleet(3)
-		Expect(soFar.node("n1")).To(And(inconclusive("still running"), HaveField("Result.Complete", false)))
-		Expect(soFar.node("n2")).To(inconclusive("evicted"))
-
 		must(t.script, "stop-node", t.dir, "n1")
 		Eventually(lost.said).Should(ContainSubstring("n2: collected"), "while it still waits for n1")
 		lost.kill()

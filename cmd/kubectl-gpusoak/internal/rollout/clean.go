@@ -10,6 +10,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/api"
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
@@ -41,17 +42,27 @@ func (r *Run) Clean(ctx context.Context, notice func(string)) error {
 		return err
 	}
 	name := plan.ObjectName(r.Name)
-	for _, namespace := range r.Needs.ListPods {
-		role, _ := r.Access(namespace)
-		err = errors.Join(err, remove(ctx, r.client.Bindings(namespace), role.Name, r.Name), remove(ctx, r.client.Roles(namespace), role.Name, r.Name))
-	}
-	if len(r.Needs.ListPods) > 0 {
-		err = errors.Join(err, remove(ctx, r.client.Accounts(r.Namespace), name, r.Name))
-	}
-	if err = errors.Join(err, remove(ctx, r.client.Secrets(r.Namespace), name, r.Name)); err != nil {
+	if err := errors.Join(r.revoke(ctx), remove(ctx, r.client.Secrets(r.Namespace), name, r.Name)); err != nil {
 		return err
 	}
 	return r.client.ConfigMaps(r.Namespace).Delete(ctx, name)
+}
+
+// revoke removes the run's account and its rights.
+func (r *Run) revoke(ctx context.Context) error {
+	if len(r.Needs.ListPods) == 0 {
+		return nil
+	}
+	errs := []error{remove(ctx, r.client.Accounts(r.Namespace), plan.ObjectName(r.Name), r.Name)}
+	for _, namespace := range r.Needs.ListPods {
+		role, _ := r.Access(namespace)
+		errs = append(errs, remove(ctx, r.client.Bindings(namespace), role.Name, r.Name), remove(ctx, r.client.Roles(namespace), role.Name, r.Name))
+	}
+	// A start that failed for want of these rights made nothing with them.
+	if !r.submitted {
+		errs = slices.DeleteFunc(errs, apierrors.IsForbidden)
+	}
+	return errors.Join(errs...)
 }
 
 // remove leaves alone an object that has the name and is not the run's.
