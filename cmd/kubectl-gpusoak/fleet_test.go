@@ -53,9 +53,9 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		before = t.objects()
 		driversDir, queuedDir = newDir(), newDir()
 		t.kubectl("rollout", "status", "-n", "monitoring", "daemonset/exporter")
-		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 35s}]"),
+		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 30s}]"),
 			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics")
-		drivers = t.run("drivers", "driver-check", "--duration", "35s", "--driver", "sim", "--driver-label", "driver", "--out", driversDir)
+		drivers = t.run("drivers", "driver-check", "--duration", "30s", "--driver", "sim", "--driver-label", "driver", "--out", driversDir)
 		queued = t.run("queued", quiet("5s"), "--driver", "sim", "--gpus", "1", "--parallel", "1", "--out", queuedDir)
 		pending = t.run("pending", quiet("3s"), "--driver", "sim", "--gpu-resource", "example.com/gpu", "--gpus", "1", "--parallel", "1", "--patience", "30s")
 		evicted = t.run("evicted", quiet("1h"), "--driver", "sim")
@@ -169,11 +169,11 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		var replaced result.Result
 		Expect(json.Unmarshal([]byte(must("cat", stored[0])), &replaced)).To(Succeed())
 		Expect(replaced.Events).NotTo(ContainElement(HaveField("Text", ContainSubstring("could not be read"))))
-		Expect(replaced.Series).To(ContainElement(And(HaveField("Metric", result.SeriesCount), HaveField("Seconds", ContainElement(BeNumerically(">", 32))))), "scrapes follow it to its new address")
+		Expect(replaced.Series).To(ContainElement(And(HaveField("Metric", result.SeriesCount), HaveField("Seconds", ContainElement(BeNumerically(">", 27))))), "scrapes follow it to its new address")
 	})
 
 	It("keeps one node's result whole when the other stops", func() {
-		lost := t.run("lost", quiet("15s"), "--driver", "sim", "--patience", "1h")
+		lost := t.run("lost", quiet("12s"), "--driver", "sim", "--patience", "1h")
 		lost.running("n1", "n2")
 		must(t.script, "stop-node", t.dir, "n1")
 		Eventually(lost.said).Should(ContainSubstring("n2: collected"), "while it still waits for n1")
