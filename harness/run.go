@@ -119,7 +119,7 @@ func (c Config) forRunner() (runner.Config, error) {
 		return config, fmt.Errorf("unknown runtime %q: use auto, process, namespace or docker", c.Runtime)
 	}
 	if c.EnforceLimit && !slices.ContainsFunc(c.Scenario.Agents, func(a scenarios.Agent) bool { return a.Limit > 0 && (len(a.Command) > 0 || a.Image != "") }) {
-		return config, errors.New("--enforce-limit needs --limit, or a limit in the scenario, for an agent that gpusoak launches: it never signals one that it attached to")
+		return config, errors.New("--enforce-limit is for an agent that gpusoak launches, and that has --limit or a limit in the scenario: it never signals one that it attached to")
 	}
 	var err error
 	config.Sim, err = c.simulator()

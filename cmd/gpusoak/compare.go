@@ -23,10 +23,12 @@ func (f *overviewFlags) bind(cmd *cobra.Command) {
 
 // deliver prints a report, and saves it if --out asks for that.
 func (f *overviewFlags) deliver(a *app, verdict result.Verdict, write renderer) error {
-	if err := a.print(&f.output, verdict, write); err != nil || f.dir == "" {
-		return err
+	if f.dir != "" {
+		if err := makeEmptyDir(f.dir); err != nil {
+			return err
+		}
 	}
-	if err := makeEmptyDir(f.dir); err != nil {
+	if err := a.print(&f.output, verdict, write); err != nil || f.dir == "" {
 		return err
 	}
 	return save(f.dir, write)

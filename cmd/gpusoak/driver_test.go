@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -29,6 +30,7 @@ func describeProfiles(runtime string, require func()) {
 
 	DescribeTable("passes", func(version, inside string) {
 		Expect(runs[version].code()).To(Equal(0))
+		Expect(strings.Contains(runs[version].stdout(), "cannot resolve")).To(Equal(inside == "host"))
 		r := runs[version].result()
 		Expect(r.Run.Runtime).To(Equal(runtime))
 		Expect(r.Driver.Behaviour).To(ContainElements(

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -92,7 +93,7 @@ says otherwise. A watch that is interrupted can fail, but cannot pass.`,
 		}
 		stray, command := splitAtDash(cmd, args)
 		if len(stray) > 0 {
-			return fmt.Errorf("put -- before the command to launch: gpusoak watch -- %s", stray[0])
+			return fmt.Errorf("put -- before the command to launch: gpusoak watch -- %s", strings.Join(stray, " "))
 		}
 		length := cmp.Or(soak.duration, usualLength)
 		soak.duration = 0 // there is nothing to fit

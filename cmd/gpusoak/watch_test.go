@@ -40,6 +40,8 @@ agents: [{name: known, command: [%q, memory]}]
 phases: [{name: rest, duration: 14s}]
 accept: [{check: leak, metric: memory, reason: reported upstream}]`, subject))
 
+		runs["other checks"] = invoke("run", scenario("sample: 100ms\nphases: [{name: rest, duration: 14s}]\nchecks: [run-valid]"), "--", subject, "memory")
+
 		address := freeAddress()
 		runs["go heap"] = watch("--scrape", "http://"+address+"/metrics", "--pprof", "http://"+address+"/debug/pprof",
 			"--", gpusoak, "sim-agent", "--warmup", "1s", "--listen", address, "--leak", "heap=2MiB/second", "--leak", "series=5/second")
@@ -106,6 +108,7 @@ phases: [{name: rest, duration: 2s}]`, subject))
 		Entry(nil, "forked memory", "leak memory", `processes that grew: PID \d+`),
 		Entry(nil, "forked fds", "leak fds", `processes that grew: PID \d+`),
 		Entry(nil, "forked threads", "leak threads", `processes that grew: PID \d+`),
+		Entry(nil, "other checks", "leak memory", `the heap \(malloc\)`),
 		Entry(nil, "daemon", "leak memory", `the heap \(malloc\)`),
 		Entry(nil, "go heap", "leak memory", `in the Go heap.*functions whose Go heap grew most.*agent`),
 		Entry(nil, "go heap", "leak series", `families that grew: sim_\w+ \+\d+.*labels that gained`),

@@ -21,6 +21,7 @@ type Agents struct {
 	namespace                   string
 	tty                         bool
 	name, version               string
+	nameFlag                    string
 	scrape, pprof, accuracy     string
 	budget                      scenarios.Budget
 	limit                       scenarios.Size
@@ -32,8 +33,7 @@ func (f *Agents) Bind(cmd *cobra.Command) {
 	flags.IntSliceVar(&f.pids, "pid", nil, "watch the running process `N`; may be repeated")
 	flags.StringArrayVar(&f.containers, "container", nil, "watch the running container `NAME`, or with --match the processes in it; may be repeated")
 	flags.StringArrayVar(&f.images, "image", nil, "launch the local image `REF`, with COMMAND if there is one; may be repeated")
-	flags.StringVar(&f.name, "name", "", "call the agent `NAME` in reports")
-	f.bind(cmd)
+	f.bind(cmd, "name")
 }
 
 // BindCluster adds the flags of a run on a cluster's nodes, which have no Docker and no PID in common.
@@ -42,15 +42,16 @@ func (f *Agents) BindCluster(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.pods, "pod", nil, "watch the node's own pod with these `LABELS`, across its restarts; may be repeated")
 	flags.StringVar(&f.namespace, "pod-namespace", "", "the `NAMESPACE` of that pod (default: the run's, or else the only one that has such pods)")
 	flags.StringArrayVar(&f.containers, "container", nil, "watch only the container `NAME` of that pod; may be repeated")
-	flags.StringVar(&f.name, "agent-name", "", "call the agent `NAME` in reports")
-	f.bind(cmd)
+	f.bind(cmd, "agent-name")
 }
 
 // Given reports whether any flag names an agent.
 func (f *Agents) Given() bool { return len(f.attached())+len(f.images) > 0 }
 
-func (f *Agents) bind(cmd *cobra.Command) {
+func (f *Agents) bind(cmd *cobra.Command, nameFlag string) {
 	flags := cmd.Flags()
+	f.nameFlag = nameFlag
+	flags.StringVar(&f.name, nameFlag, "", "call the agent `NAME` in reports")
 	flags.StringArrayVar(&f.matches, "match", nil, "watch each running process whose command line matches `REGEX`; may be repeated")
 	flags.BoolVar(&f.tty, "tty", false, "give what is launched a terminal")
 	flags.StringVar(&f.version, "agent-version", "", "the agent's release, as `TEXT` for compare and history")
@@ -105,6 +106,10 @@ func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
 	if len(added) > 0 && len(s.Checks) > 0 {
 		require(s, "agent-alive")
 	}
+	budgeted := slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Budget != scenarios.Budget{} })
+	if (len(added) > 0 || budgeted) && len(s.Checks) > 0 {
+		require(s, "leak")
+	}
 	if f.accuracy != "" && len(s.Checks) > 0 {
 		require(s, "agent-accuracy")
 	}
@@ -157,11 +162,13 @@ func (f *Agents) describe(agents []scenarios.Agent) error {
 		return nil
 	}
 	if len(agents) != 1 {
-		return fmt.Errorf("--scrape, --pprof, --accuracy, --name and --agent-version describe one agent, and there are %d: name exactly one, or use a scenario file", len(agents))
+		return fmt.Errorf("--scrape, --pprof, --accuracy, --%s and --agent-version describe one agent, and there are %d: name exactly one, or use a scenario file", f.nameFlag, len(agents))
 	}
 	a := &agents[0]
 	a.Name, a.Version, a.Scrape, a.Pprof = cmp.Or(f.name, a.Name), cmp.Or(f.version, a.Version), cmp.Or(f.scrape, a.Scrape), cmp.Or(f.pprof, a.Pprof)
-	a.Accuracy.Preset = cmp.Or(f.accuracy, a.Accuracy.Preset)
+	if a.Accuracy.Preset = cmp.Or(f.accuracy, a.Accuracy.Preset); f.accuracy != "" && a.Scrape == "" {
+		return errors.New("--accuracy reads the agent's metrics page: give its address with --scrape")
+	}
 	return nil
 }
 

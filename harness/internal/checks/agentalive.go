@@ -28,6 +28,7 @@ type vitals struct {
 	lost         string // how it went with the Docker engine
 
 	answered    bool
+	hadSeries   bool
 	failures    int // in a row
 	failingFrom record.Millis
 	lastError   string
@@ -70,7 +71,7 @@ func (c *agentAlive) observe(row *record.Row, _ *view) {
 
 func (v *vitals) takeScrape(now record.Millis, s *record.Scrape) {
 	if s.Error == "" {
-		v.answered, v.failures = true, 0
+		v.answered, v.failures, v.hadSeries = true, 0, v.hadSeries || s.Series > 0
 		return
 	}
 	if v.failures++; v.failures == 1 {
@@ -120,6 +121,9 @@ func (c *agentAlive) findings() []result.Finding {
 		case a.Scrape != "" && !v.answered:
 			f.Verdict, f.Summary = result.Inconclusive, fmt.Sprintf("%s ran, but %s never answered: %s.", a.Name, a.Scrape, v.lastError)
 			f.Next = "Check the scrape address against the one that the agent listens on."
+		case a.Scrape != "" && !v.hadSeries:
+			f.Verdict, f.Summary = result.Inconclusive, fmt.Sprintf("%s ran, but %s never had a metric in Prometheus's text format.", a.Name, a.Scrape)
+			f.Next = "Check the path of the scrape address: it is usually /metrics."
 		default:
 			f.Verdict, f.Next, f.Summary = result.Pass, "", fmt.Sprintf("%s ran for all %s", a.Name, words.Seconds(c.now.Seconds()))
 			if a.Scrape != "" {

@@ -63,6 +63,11 @@ var _ = Describe("agent-alive", func() {
 		Expect(p.about(exporter)).To(beUnsettled("http://agent never answered: refused"))
 	})
 
+	DescribeTable("is unsettled with a page that answers, but never with a metric", func(series int) {
+		p.page.Series = series
+		Expect(p.wait(minute).about(exporter)).To(beUnsettled("never had a metric"))
+	}, Entry("one that is empty", 0), Entry("one that does not parse", record.Unknown))
+
 	It("is unsettled when samples stop half-way", func() {
 		p.wait(minute)
 		p.endNewest()

@@ -126,7 +126,7 @@ var _ = Describe("pid-namespace", func() {
 
 	It("passes host PIDs inside, and says that a tool cannot resolve them", func() {
 		r.hostPIDs = true
-		Expect(r.phase(trio()...).about(record.Inside)).To(passWith("cannot resolve"))
+		Expect(r.phase(trio()...).about(record.Inside)).To(And(passWith(), detail("cannot resolve")))
 	})
 
 	DescribeTable("fails samples in host PIDs beside a list in the container's", func(driver, next string) {

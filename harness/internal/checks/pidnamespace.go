@@ -129,7 +129,12 @@ func (c *pidNamespace) judge(vantage string) result.Finding {
 	case list == noSpace || samples == noSpace:
 		n.obstacle = problem{"one of the two calls never named a worker", "Give a worker in the main container a duty, and see the pid-listed and utilization findings."}
 	case vantage != record.Host && list == hostSpace:
-		passed = from(vantage) + ", both calls give host PIDs: they agree, but a tool in the container cannot resolve those PIDs."
+		passed = from(vantage) + ", both calls give host PIDs, so they agree."
+		f := n.finding(record.PIDNamespaceCheck, vantage, passed, tooFewPolls)
+		if f.Verdict == result.Pass {
+			f.Details = append(f.Details, "A tool in a container is given host PIDs, which it cannot resolve.")
+		}
+		return f
 	}
 	return n.finding(record.PIDNamespaceCheck, vantage, passed, tooFewPolls)
 }

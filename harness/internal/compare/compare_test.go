@@ -29,6 +29,13 @@ func beside(findings ...result.Finding) *result.Result {
 
 func listed(v result.Verdict) result.Finding { return s.Check("pid-listed", "host", v) }
 
+// bounded is a pass of a run with no processes, which rules out so many MiB an hour.
+func bounded(perHour float64) result.Finding {
+	f := s.Steady("a", 200)
+	f.RulesOut, f.Costs = perHour*s.MiB, []result.Trigger{{Name: "time"}}
+	return f
+}
+
 func cutOff(r *result.Result)    { r.Complete = false }
 func simulated(r *result.Result) { r.Simulated = true }
 
@@ -65,6 +72,9 @@ var _ = DescribeTable("A comparison passes", gives(pass),
 	Entry("for slow calls under another scenario", s.Timed(0.001, 500),
 		s.With(s.Timed(0.05, 500), func(r *result.Result) { r.Run.Scenario = "churn-storm" }), "noted nvml-latency"),
 	Entry("for a fix", beside(listed(fail)), beside(listed(pass)), "better pid-listed"),
+	Entry("for a leak that is now ruled out", s.Run(s.Leaking("a", 2, 0.1)), s.Run(bounded(1)), "better leak"),
+	Entry("for a pass that could hide the old leak, which is no fix", s.Run(s.Leaking("a", 2, 0.1)), s.Run(bounded(38)), "noted leak"),
+	Entry("for a pass that never tried the old trigger, which is no fix", s.Run(s.PerProcess(s.Leaking("a", 2, 0.1), 4000)), s.Run(bounded(1)), "noted leak"),
 	Entry("for a failure in both", beside(listed(fail)), beside(listed(fail)), "failing pid-listed"),
 	Entry("for a failure that is no longer settled", beside(listed(fail)), beside(listed(unsure)), "noted pid-listed"),
 	Entry("for what neither run settles", beside(listed(unsure)), beside(listed(unsure)), "noted pid-listed"),

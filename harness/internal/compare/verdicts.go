@@ -68,11 +68,15 @@ func Shift(p result.Pair, where string) result.Change {
 	} else {
 		now = "now " + now
 	}
+	trend := direction(was, is, about.Advisory)
+	if trend == result.Better && !rulesOut(p.New, p.Old) {
+		trend, now = result.Noted, now+", but without ruling out the old leak"
+	}
 	summary := "It " + then + " in " + where + ", and " + now
 	if summary += "."; p.New != nil && p.New.Summary != "" {
 		summary += " " + p.New.Summary
 	}
-	c := Say(direction(was, is, about.Advisory), about.Check, about, summary)
+	c := Say(trend, about.Check, about, summary)
 	if was == result.Fail && (p.New == nil || p.Old.Summary != p.New.Summary) {
 		c.Details = []string{"Before: " + p.Old.Summary}
 	}
@@ -84,6 +88,15 @@ func Shift(p result.Pair, where string) result.Change {
 		c.Details, c.Next = append(c.Details, p.New.Details...), p.New.Next
 	}
 	return c
+}
+
+// rulesOut reports whether a pass would have shown a failure's leak. A shorter
+// run, a lighter load or a wider budget passes with the leak still there.
+func rulesOut(pass, failure *result.Finding) bool {
+	if t := failure.Trigger; t != nil && len(pass.Costs) > 0 {
+		return slices.ContainsFunc(pass.Costs, func(cost result.Trigger) bool { return cost.Name == t.Name && cost.PerEvent.High < t.PerEvent.Value })
+	}
+	return failure.PerHour == nil || pass.RulesOut < failure.PerHour.Value
 }
 
 // absent stands for the verdict of a finding that a run does not have.

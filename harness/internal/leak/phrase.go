@@ -167,6 +167,10 @@ func (p phraser) unclear() {
 		if p.NeedHours > 0 {
 			f.Next += fmt.Sprintf(" At this pace, try %s of %s or more.", p.stretch(), words.Hours(p.NeedHours))
 		}
+	case p.Reason == trend.Untested(trend.Process):
+		f.Next = "Leave that budget out, or use a scenario or a log that counts GPU processes."
+	case p.Reason == trend.Untested(trend.Scrape):
+		f.Next = "Leave that budget out, or have scrapes counted: give --scrape, or a log with their total."
 	case p.NeedHours > 0:
 		f.Next = fmt.Sprintf("It would take %s of about %s to %s.", p.stretch(), words.Hours(p.NeedHours), goal)
 	default:

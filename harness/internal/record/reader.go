@@ -55,12 +55,25 @@ func Open(dir string) (*Record, error) {
 		if _, err := os.Stat(dir); err != nil {
 			return nil, fmt.Errorf("open the run: %w", err)
 		}
-		return nil, fmt.Errorf("%s is not a run directory: it has no %s", dir, HeaderFile)
+		return nil, fmt.Errorf("%s is not a run directory: it has no %s%s", dir, HeaderFile, hint(dir))
 	}
 	if err == nil && r.End == nil {
 		r.Live = locked(dir)
 	}
 	return r, err
+}
+
+// hint says what a directory that is no run holds instead.
+func hint(dir string) string {
+	for _, below := range []string{"*", "*/*"} {
+		if found, _ := fs.Glob(os.DirFS(dir), below+"/"+HeaderFile); len(found) > 0 {
+			return "; name one of the runs in it, such as " + filepath.Join(dir, filepath.Dir(found[0]))
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, "result.json")); err == nil {
+		return "; it holds only reports, with no record to judge again"
+	}
+	return ""
 }
 
 // Read is Open for a record that may not be a directory. Errors call it name.

@@ -114,7 +114,7 @@ func (a account) audit(o Outcome, hours float64) Outcome {
 	open(a.hourly(), a.budget.PerHour)
 	for _, j := range []int{byProcess, byScrape} {
 		if a.allowed(j) > 0 && !a.exercised().has(j) {
-			return o.withheld(untested(triggers[j]), 0)
+			return o.withheld(Untested(triggers[j]), 0)
 		}
 		if a.exercised().has(j) {
 			open(a.bounded(j), a.allowed(j))
@@ -126,7 +126,8 @@ func (a account) audit(o Outcome, hours float64) Outcome {
 	return o
 }
 
-func untested(t Trigger) string {
+// Untested is the reason for a budget on an event that never happened.
+func Untested(t Trigger) string {
 	return "there is a budget for each " + string(t) + ", but none was counted"
 }
 

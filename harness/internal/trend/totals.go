@@ -86,9 +86,9 @@ func withoutEvents(o Outcome, b Budget) Outcome {
 	switch {
 	case o.Verdict != Stable:
 	case b.PerProcess > 0:
-		return o.withheld(untested(Process), 0)
+		return o.withheld(Untested(Process), 0)
 	case b.PerScrape > 0:
-		return o.withheld(untested(Scrape), 0)
+		return o.withheld(Untested(Scrape), 0)
 	}
 	return o
 }

@@ -117,25 +117,31 @@ func qualifiers(caveats []table.Fact) string {
 
 // Passes is the passing findings in brief, a line each. A leak finding keeps
 // its summary, which says what the pass rules out; any other check that passed
-// on several subjects becomes one line that lists them.
+// on several subjects becomes one line that lists them, with their remarks.
 func Passes(r *result.Result) []Brief {
 	passed := With(r.Findings, Pass)
 	slices.SortStableFunc(passed, func(a, b result.Finding) int {
 		return cmp.Compare(when(a.Check != "leak", a.Check), when(b.Check != "leak", b.Check)) // leaks first
 	})
-	subjects := map[string][]string{}
+	subjects, remarks := map[string][]string{}, map[string][]string{}
 	for _, f := range passed {
+		for _, remark := range f.Details {
+			if f.Check != "leak" && !slices.Contains(remarks[f.Check], remark) {
+				remarks[f.Check] = append(remarks[f.Check], remark)
+			}
+		}
 		subjects[f.Check] = append(subjects[f.Check], Join(" ", f.Subject, MetricName(f.Metric)))
 	}
 	var briefs []Brief
 	listed := map[string]bool{}
 	for _, f := range passed {
+		remark := around(" ", Join(" ", remarks[f.Check]...), "")
 		switch {
 		case f.Check == "leak" || len(subjects[f.Check]) == 1:
-			briefs = append(briefs, Brief{f.Check, f.Summary + around(" (", Origin(r, f.Source), ")")})
+			briefs = append(briefs, Brief{f.Check, f.Summary + around(" (", Origin(r, f.Source), ")") + remark})
 		case !listed[f.Check]:
 			listed[f.Check] = true
-			briefs = append(briefs, Brief{f.Check, "Holds for " + Join(", ", subjects[f.Check]...) + "."})
+			briefs = append(briefs, Brief{f.Check, "Holds for " + Join(", ", subjects[f.Check]...) + "." + remark})
 		}
 	}
 	return briefs
