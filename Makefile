@@ -1,4 +1,4 @@
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 # go-nvml's header warns of its own deprecated functions at every cold build.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
@@ -23,15 +23,16 @@ test:
 
 lint:
 	go vet ./...
-	go run $(GOLANGCI_LINT) run ./...
+	$(GOLANGCI_LINT) run ./...
 
 # The built-in scenarios, on the simulator or with DRIVER=nvidia. LABEL=agent-leak picks one.
 soak:
 	go test -count=1 -timeout 0 -v ./scenarios/soak -ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABEL)' \
 		-driver $(or $(DRIVER),sim) -runtime $(or $(RUNTIME),auto)
 
+# All of them take an hour. BENCH=Watch picks by name.
 bench:
-	go test -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...
+	go test -p 1 -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./...
 
 dist:
 	go build -trimpath -ldflags '-s $(STAMP)' -o bin/release/ $(COMMANDS)

@@ -144,7 +144,7 @@ func (p *Pool) startSpawner(b *box, ticket string, isolated bool) (<-chan error,
 	b.remove = func() {
 		_ = cmd.Process.Kill() // it may have ended with its connection already
 		select {
-		case <-died: //nolint:errcheck // it was killed
+		case <-died: // it was killed
 		case <-time.After(exitTimeout):
 		}
 	}

@@ -158,7 +158,7 @@ func (e *Engine) WatchOOM(ctx context.Context, name string, killed func()) {
 				if event.Actor.ID == name || event.Actor.Attributes["name"] == name {
 					killed()
 				}
-			case <-events.Err: //nolint:errcheck // whatever ended the stream, it is opened again
+			case <-events.Err: // whatever ended the stream, it is opened again
 				listening = false
 			}
 		}
