@@ -110,18 +110,21 @@ var _ = Describe("this process", func() {
 			block, err := unix.Mmap(-1, 0, 16<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
 			Expect(err).NotTo(HaveOccurred())
 			DeferCleanup(unix.Munmap, block)
-			copied, err := unix.Dup(0)
-			Expect(err).NotTo(HaveOccurred())
-			DeferCleanup(unix.Close, copied)
-			hold()
-			least, _ := proc.System.Stat(stat.PID)
+			for range 20 {
+				copied, err := unix.Dup(0)
+				Expect(err).NotTo(HaveOccurred())
+				DeferCleanup(unix.Close, copied)
+				hold()
+			}
+			earlier, _ := proc.System.Stat(stat.PID)
 			after, err := handle.Read(buffer)
 			Expect(err).NotTo(HaveOccurred())
-			most, _ := proc.System.Stat(stat.PID)
+			later, _ := proc.System.Stat(stat.PID)
 			Expect(after.Anonymous - before.Anonymous).To(BeNumerically("~", 16<<10, 8<<10))
 			Expect(after.RSS).To(Equal(after.Anonymous + after.File + after.Shared))
-			Expect(after.Descriptors).To(Equal(before.Descriptors + 1))
-			Expect(after.Threads).To(And(BeNumerically(">=", least.Threads), BeNumerically("<=", most.Threads)))
+			// The Go runtime opens files, and starts and ends threads, of its own.
+			Expect(after.Descriptors - before.Descriptors).To(BeNumerically("~", 20, 8))
+			Expect(after.Threads).To(And(BeNumerically(">=", min(earlier.Threads, later.Threads)-4), BeNumerically("<=", max(earlier.Threads, later.Threads)+4)))
 		}
 	})
 
