@@ -30,18 +30,14 @@ func BenchmarkAnalyze(b *testing.B) {
 	for _, rows := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprintf("rows=%d", rows), func(b *testing.B) {
 			file, err := os.Create(filepath.Join(b.TempDir(), "rss.csv"))
-			if err != nil {
-				b.Fatal(err)
-			}
+			check(b, err)
 			// Written as it is made, since a child's peak memory starts from its parent's.
 			log, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
 			fmt.Fprintln(log, "timestamp,rss_bytes")
 			for i := range rows {
 				fmt.Fprintf(log, "%s,%d\n", time.Unix(1.7e9+int64(i), 0).UTC().Format(time.RFC3339), 4096*(25_000+i/20+random.IntN(500)))
 			}
-			if err := errors.Join(log.Flush(), file.Close()); err != nil {
-				b.Fatal(err)
-			}
+			check(b, errors.Join(log.Flush(), file.Close()))
 			var peakKiB int64
 			for b.Loop() {
 				cmd := exec.Command(binary, "analyze", file.Name())

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -27,7 +28,7 @@ archive's path goes to standard output, and gpusoak report opens it directly.`,
 		Example: `  gpusoak bundle gpusoak-runs/20260105-020000-agent-leak
   gpusoak bundle nightly --out leak.tar.gz
   gpusoak report leak.tar.gz`,
-		Args: needs("one run directory", 1, 1),
+		Args: cli.Takes("one run directory", 1, 1),
 	}
 	cmd.Flags().StringVar(&file, "out", "", "the archive, a new `FILE` (default: gpusoak-DATE-TIME.tar.gz, by the run's start)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

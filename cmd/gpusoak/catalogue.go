@@ -32,7 +32,7 @@ func (a *app) listCommand() *cobra.Command {
 		Use:     "list",
 		Short:   "List the built-in scenarios",
 		Example: "  gpusoak list",
-		Args:    needs("no arguments", 0, 0),
+		Args:    cli.Takes("no arguments", 0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for _, name := range scenarios.Names() {
@@ -53,7 +53,7 @@ func (a *app) showCommand() *cobra.Command {
 		Use:               "show NAME",
 		Short:             "Print a built-in scenario, to read or to copy and change",
 		Example:           "  gpusoak show agent-leak > mine.yaml\n  gpusoak show agent-leak --duration 12h",
-		Args:              needs("the name of one scenario", 1, 1),
+		Args:              cli.Takes("the name of one scenario", 1, 1),
 		ValidArgsFunction: completeScenario,
 	}
 	cli.Duration(cmd, &duration, "duration", "print it as it would run when fitted to this length")
@@ -83,7 +83,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Use:     "validate FILE…",
 		Short:   "Check scenario files without running them",
 		Example: "  gpusoak validate mine.yaml",
-		Args:    needs("one or more scenario files", 1, -1),
+		Args:    cli.Takes("one or more scenario files", 1, -1),
 		RunE: func(_ *cobra.Command, files []string) error {
 			var mistakes error
 			for _, file := range files {

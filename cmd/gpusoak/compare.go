@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -49,7 +50,7 @@ otherwise 0, even if both runs fail in the same way.`,
 		Example: `  gpusoak compare before-upgrade after-upgrade
   gpusoak compare v1.3.1/result.json v1.3.2/result.json --out comparison
   gpusoak compare the-rest canaries`,
-		Args: needs("two runs or fleets, the old and the new", 2, 2),
+		Args: cli.Takes("two runs or fleets, the old and the new", 2, 2),
 	}
 	flags.bind(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

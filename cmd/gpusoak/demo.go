@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
@@ -31,7 +32,7 @@ func (a *app) demoCommand() *cobra.Command {
 process, and the other is healthy. It uses a GPU if there is one, and otherwise
 the simulated driver. It exits 0 when it finds exactly what was planted.`,
 		Example: "  gpusoak demo\n  gpusoak demo --driver sim --format html > demo.html",
-		Args:    needs("no arguments", 0, 0),
+		Args:    cli.Takes("no arguments", 0, 0),
 	}
 	soak.bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -30,7 +31,7 @@ It exits as the worst node's run did. A run that cannot be read is named, and
 gives 2 unless another fails.`,
 		Example: `  gpusoak fleet runs/* --gpus 8 --out before-upgrade
   gpusoak fleet runs/*/result.json --format junit > junit.xml`,
-		Args: needs("a run for each node", 1, -1),
+		Args: cli.Takes("a run for each node", 1, -1),
 	}
 	out.Bind(cmd, reports.OverviewFormats())
 	cmd.Flags().StringVar(&dir, "out", "", "also copy the runs into a new or empty `DIR`, and save the fleet's "+resultFile+" and reports there")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -24,7 +25,7 @@ It exits 1 when the newest run is worse than those before by more than they
 scatter, and 3 when there are fewer than three runs or the newest is unsettled.`,
 		Example: `  gpusoak history gpusoak-runs/*-nightly
   gpusoak history nights/*/result.json --format html > history.html`,
-		Args: needs("one or more runs", 1, -1),
+		Args: cli.Takes("one or more runs", 1, -1),
 	}
 	flags.bind(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {

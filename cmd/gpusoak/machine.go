@@ -26,7 +26,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:     "doctor",
 		Short:   "Say what this machine can run, and how to get what it lacks",
 		Example: "  gpusoak doctor\n  gpusoak doctor --driver-root /run/nvidia/driver",
-		Args:    needs("no arguments", 0, 0),
+		Args:    cli.Takes("no arguments", 0, 0),
 	}
 	cmd.Flags().StringVar(&config.DriverRoot, "driver-root", "", "`DIR` under which the NVIDIA driver is installed")
 	cli.Choice(cmd, &format, "format", "what goes to standard output", "text", "json")
@@ -59,7 +59,7 @@ func (a *app) cleanCommand() *cobra.Command {
 machine whose gpusoak is dead. Live runs, other users' runs and run directories
 are left alone.`,
 		Example: "  gpusoak clean",
-		Args:    needs("no arguments", 0, 0),
+		Args:    cli.Takes("no arguments", 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			removed, err := workloads.Clean(cmd.Context())
 			for _, name := range removed {
@@ -95,7 +95,7 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version and commit",
-		Args:  needs("no arguments", 0, 0),
+		Args:  cli.Takes("no arguments", 0, 0),
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "gpusoak", version.String()) },
 	}
 }

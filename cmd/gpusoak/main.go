@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -112,15 +111,5 @@ func (a *app) interruptible() (context.Context, func()) {
 		signal.Stop(signals)
 		close(signals)
 		cancel()
-	}
-}
-
-// needs checks a command's count of arguments, and names what is missing.
-func needs(what string, least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || most >= 0 && len(args) > most {
-			return errors.New(cmd.Name() + " takes " + what + "; see " + cmd.CommandPath() + " --help")
-		}
-		return nil
 	}
 }

@@ -25,7 +25,7 @@ func (a *app) reportCommand() *cobra.Command {
   gpusoak report nightly --budget 1KiB/process
   gpusoak report nightly --format junit > junit.xml
   gpusoak report gpusoak-20260105-020000.tar.gz --format html > report.html`,
-		Args: needs("one run directory, bundle or fleet directory", 1, 1),
+		Args: cli.Takes("one run directory, bundle or fleet directory", 1, 1),
 	}
 	out.Bind(cmd, reports.Formats())
 	cli.Margins(cmd, &options.Budget, &options.Limit)
@@ -64,7 +64,7 @@ nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`,
   gpusoak analyze --interval 15s top-without-times.txt
   gpusoak analyze --column rss --unit KiB samples.csv.gz
   pidstat -r -p 4242 10 60 | gpusoak analyze -`,
-		Args: needs("one or more files, or - for standard input", 1, -1),
+		Args: cli.Takes("one or more files, or - for standard input", 1, -1),
 	}
 	out.Bind(cmd, reports.Formats())
 	cli.Margins(cmd, &judging.Budget, &judging.Limit)

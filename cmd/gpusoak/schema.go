@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -20,7 +21,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Use:       "schema scenario|result",
 		Short:     "Print the JSON Schema of scenario files or of " + resultFile,
 		Example:   "  gpusoak schema scenario > scenario.schema.json\n  gpusoak schema result",
-		Args:      needs("scenario or result", 1, 1),
+		Args:      cli.Takes("scenario or result", 1, 1),
 		ValidArgs: []string{"scenario", "result"},
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			switch args[0] {

@@ -55,7 +55,7 @@ fleet. It can be run any number of times, and fetches only what DIR lacks.`,
 		Example: `  kubectl gpusoak collect upgrade
   kubectl gpusoak collect upgrade --now --out so-far
   kubectl gpusoak collect upgrade --format junit > fleet.xml`,
-		Args:              takes("the name of one run", 1, 1),
+		Args:              cli.Takes("the name of one run", 1, 1),
 		ValidArgsFunction: a.completeRun,
 	}
 	f.bind(cmd)
@@ -114,7 +114,7 @@ func (a *app) cleanCommand() *cobra.Command {
 gone. Records that were not collected go with their pods. Fleet directories on
 this machine are left alone.`,
 		Example:           "  kubectl gpusoak clean upgrade",
-		Args:              takes("the name of one run", 1, 1),
+		Args:              cli.Takes("the name of one run", 1, 1),
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := a.open(cmd.Context(), args[0])

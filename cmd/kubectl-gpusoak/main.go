@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -57,7 +56,7 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 	root.AddCommand(a.runCommand(), a.statusCommand(), a.collectCommand(), a.cleanCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version and commit",
-		Args:  takes("no arguments", 0, 0),
+		Args:  cli.Takes("no arguments", 0, 0),
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "kubectl-gpusoak", version.String()) },
 	})
 	// A closed terminal or pipe ends nothing: queued nodes wait for this process.
@@ -76,13 +75,3 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 
 // say writes a line, in which the user's or the cluster's text may be, to standard error.
 func (a *app) say(line string) { fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(line)) }
-
-// takes checks a command's count of arguments, and names what is missing.
-func takes(what string, least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return errors.New(cmd.Name() + " takes " + what + "; see " + cmd.CommandPath() + " --help")
-		}
-		return nil
-	}
-}

@@ -24,7 +24,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Say how far each node of a run has come, or with no NAME list the namespace's runs.
 It changes nothing, and exits with 0 whatever the nodes' verdicts are.`,
 		Example:           "  kubectl gpusoak status\n  kubectl gpusoak status upgrade",
-		Args:              takes("the name of one run, or none", 0, 1),
+		Args:              cli.Takes("the name of one run, or none", 0, 1),
 		ValidArgsFunction: a.completeRun,
 	}
 	cli.Choice(cmd, &format, "format", "what goes to standard output", "text", "json")

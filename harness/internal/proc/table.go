@@ -62,6 +62,7 @@ func (t *Table) New() ([]Stat, error) {
 	return found, nil
 }
 
+// leads differs from Leader in that a thread which has just ended is no leader.
 func (f FS) leads(pid int) bool {
 	status, _ := f.read(pid, "status")
 	return field(status, "Tgid:") == int64(pid)
