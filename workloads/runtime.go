@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gpusoak/gpusoak/workloads/internal/docker"
 	"github.com/gpusoak/gpusoak/workloads/internal/driverfiles"
 	"github.com/gpusoak/gpusoak/workloads/internal/worker"
@@ -32,8 +34,9 @@ type Choice struct {
 
 // Choose puts workers in a runtime: process, namespace, docker, or auto for the
 // first of docker, namespace and process that works. It works if a process in
-// it can see a GPU. Choose must come before any worker.
-func (p *Pool) Choose(ctx context.Context, runtime string) (Choice, error) {
+// it can see a GPU. Choose must come before any worker. The containers that
+// are named start now; any other starts at its first use, which can take seconds.
+func (p *Pool) Choose(ctx context.Context, runtime string, containers ...string) (Choice, error) {
 	candidates := []string{runtime}
 	switch runtime {
 	case autoRuntime, "":
@@ -52,12 +55,23 @@ func (p *Pool) Choose(ctx context.Context, runtime string) (Choice, error) {
 		}
 		if err == nil {
 			choice.Runtime = candidate
-			return choice, nil
+			return choice, p.openAll(ctx, containers)
 		}
 		choice.Refused = append(choice.Refused, fmt.Errorf("the %s runtime does not work here: %w", candidate, err))
 	}
 	p.runtime = processRuntime
 	return choice, errors.Join(choice.Refused...)
+}
+
+func (p *Pool) openAll(ctx context.Context, containers []string) error {
+	var opening errgroup.Group
+	for _, name := range containers {
+		opening.Go(func() error {
+			_, err := p.box(ctx, boxKey{name: name})
+			return err
+		})
+	}
+	return opening.Wait()
 }
 
 func (p *Pool) try(ctx context.Context) error {

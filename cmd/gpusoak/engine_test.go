@@ -1,9 +1,16 @@
 package main_test
 
 import (
+	"context"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,6 +18,38 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/result"
 )
+
+// slowEngine is a DOCKER_HOST for the specs' engine at which each container takes longer to start.
+func slowEngine(delay time.Duration) string {
+	GinkgoHelper()
+	engine := strings.TrimPrefix(must("docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"), "unix://")
+	server := &http.Server{ReadHeaderTimeout: patience, Handler: &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			if r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"; strings.HasSuffix(r.In.URL.Path, "/start") {
+				time.Sleep(delay)
+			}
+		},
+		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", engine) }},
+		ErrorLog:  log.New(GinkgoWriter, "", 0),
+	}}
+	socket := filepath.Join(newDir(), "socket")
+	listener, err := net.Listen("unix", socket)
+	Expect(err).NotTo(HaveOccurred())
+	go func() { _ = server.Serve(listener) }() // it ends when it is closed
+	DeferCleanup(server.Close)
+	return "unix://" + socket
+}
+
+var _ = Describe("a Docker engine that is slow", func() {
+	It("takes no time from a phase", func() {
+		needsDocker()
+		run := launch(withEnv("DOCKER_HOST="+slowEngine(4*time.Second)), "run", scenario(`vantages: [inside, neighbour]
+phases: [{name: load, duration: 4s, workers: [{memory: 64MiB}, {memory: 256MiB}, {memory: 512MiB, container: second}]}]
+checks: [pid-listed, process-memory]`), "--driver", "sim", "--runtime", "docker")
+		Expect(run.code()).To(Equal(0))
+		Expect(madeBy(run)()).To(BeEmpty())
+	})
+})
 
 var _ = Describe("a Docker engine that restarts", func() {
 	It("costs a run its pass, blames no agent or driver, and is left clean", func() {

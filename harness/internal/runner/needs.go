@@ -53,6 +53,23 @@ func needsDocker(s *scenarios.Scenario) bool {
 		slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Container != "" && a.Pod == "" })
 }
 
+// lastingContainers names those that live as long as the run. They start before
+// it does, or a slow engine would take its time out of a phase.
+func lastingContainers(s *scenarios.Scenario) []string {
+	names := []string{""} // the workers' main one
+	if slices.Contains(s.Vantages, record.Neighbour) {
+		names = append(names, neighbourBox)
+	}
+	for _, phase := range s.Phases {
+		for _, w := range phase.Workers {
+			if !slices.Contains(names, w.Container) {
+				names = append(names, w.Container)
+			}
+		}
+	}
+	return names
+}
+
 // chooseChecks gives the scenario's checks, or those that its phases give
 // evidence for. Run-valid is always one: without it no pass would mean anything.
 func chooseChecks(s *scenarios.Scenario) ([]string, error) {

@@ -141,7 +141,7 @@ func (r *run) prepareInjection() (preload string, err error) {
 }
 
 func (r *run) chooseRuntime(ctx context.Context) error {
-	choice, err := r.pool.Choose(ctx, r.Runtime)
+	choice, err := r.pool.Choose(ctx, r.Runtime, lastingContainers(r.Scenario)...)
 	if err != nil {
 		return err
 	}
