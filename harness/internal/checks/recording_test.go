@@ -82,6 +82,7 @@ func replay(doctor func(*record.Poll), checks ...string) *run {
 		}
 		r.now += second
 	}
+	r.stopAll()
 	return r
 }
 

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,6 +16,9 @@ const (
 	// reachedShare of a churn or scrape rate must be reached. Agents are
 	// judged by the load that ran, so a shortfall weakens the run and no more.
 	reachedShare = 0.5
+	// heldShare of a phase is the least for which its workers must have had the
+	// GPU. One that is slow to start still gets there, but only to be stopped.
+	heldShare = 0.1
 )
 
 const goOn = "Take it to its end with gpusoak run --resume and its directory, or run it again."
@@ -42,7 +46,8 @@ type runValid struct {
 type load struct {
 	record.Phase
 	seconds         float64
-	wanted          int // steady workers
+	held            float64 // seconds on the GPU, summed over the steady workers
+	wanted          int     // steady workers
 	steady, churned int
 	scrapes         float64
 	jobUsedGPU      bool
@@ -104,6 +109,9 @@ func (c *runValid) takeWorker(step *record.Worker) {
 			if w != nil && c.current != nil && !w.Churn && w.ready > 0 && w.stopping == 0 {
 				c.current.steady--
 			}
+		}
+		if w != nil && c.current != nil && !w.Churn && w.ready > 0 {
+			c.current.held += (cmp.Or(w.stopping, w.ended) - w.ready).Seconds()
 		}
 	case step.State != record.Ready || w == nil || c.current == nil:
 	case w.Churn:
@@ -189,6 +197,9 @@ func (c *runValid) weighLoad() {
 		switch {
 		case float64(l.steady) < (1-failedShare)*float64(l.wanted):
 			c.add(fmt.Sprintf("only %d of the %d workers of phase %s reached the GPU and stayed", l.steady, l.wanted, l.Name), "Free the GPU, or ask for less of its memory.")
+		case l.held < heldShare*l.seconds*float64(l.Workers):
+			c.add(fmt.Sprintf("the workers of phase %s were so slow to start that they had the GPU for %s of its %s", l.Name, words.Seconds(l.held/float64(l.Workers)), words.Seconds(l.seconds)),
+				"Give the phase more time, or fewer workers.")
 		case l.Churn && l.churned == 0:
 			c.add("no process of phase "+l.Name+" reached the GPU", "Free the GPU, or ask for less of its memory.")
 		case float64(l.churned)+1 < reachedShare*l.ChurnRate*l.seconds:

@@ -23,6 +23,13 @@ var _ = Describe("run-valid", func() {
 		Expect(r.rest(0).about("run")).To(passWith("(1 failed: busy)"))
 	})
 
+	It("passes workers that took half of their phase to start", func() {
+		r.begin(record.Phase{Workers: 3})
+		r.wait(3 * second).start(trio()...)
+		r.wait(3 * second).stopAll()
+		Expect(r.rest(0).about("run")).To(passWith("3 workers reached the GPU"))
+	})
+
 	DescribeTable("never fails, but is unsettled by", func(spoil func(), phrase string) {
 		r.phase(trio()...)
 		spoil()
@@ -42,6 +49,11 @@ var _ = Describe("run-valid", func() {
 		Entry("an agent with no samples", func() { r.watch(record.Agent{}) }, "no samples of the agents"),
 		Entry("samples that begin late", func() { r.wait(minute).watch(record.Agent{}).wait(minute) }, "samples of the agents are missing for 70 s"),
 		Entry("workers that never came", func() { r.begin(record.Phase{Index: 1, Workers: 2}) }, "only 0 of the 2 workers"),
+		Entry("workers that came as their phase ended", func() {
+			r.begin(record.Phase{Index: 1, Workers: 3})
+			r.wait(6 * second).start(trio()...)
+			r.wait(400).stopAll()
+		}, "had the GPU for 0.4 s of its 6.4 s"),
 		Entry("churn that never came", func() { r.begin(record.Phase{Index: 1, Churn: true}) }, "no process of phase"),
 		Entry("slow churn", func() {
 			r.begin(record.Phase{Index: 1, Churn: true, ChurnRate: 10})
