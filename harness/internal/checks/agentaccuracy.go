@@ -43,11 +43,6 @@ type reporter struct {
 	blank                         int // phases of which it gave no worker's memory
 }
 
-type readings struct {
-	sum   float64
-	count int
-}
-
 func newAgentAccuracy(k *knowledge) check {
 	c := &agentAccuracy{knowledge: k, reporters: map[*agent]*reporter{}}
 	for _, a := range k.watched {
@@ -167,10 +162,11 @@ func (c *agentAccuracy) judgeUtilization(a *agent, r *reporter, peers []*worker)
 		return
 	}
 	for _, w := range peers {
-		if r.busy[w].count < persistent {
+		given := r.busy[w]
+		if given.count < persistent {
 			continue
 		}
-		mean := r.busy[w].sum / float64(r.busy[w].count)
+		mean := given.mean()
 		c.compare(w, a.Name).Utilization = &mean
 		least, most := (&share{worker: w, last: w.Worker}).duty()
 		if mean < least-agentDutySlack || mean > most+agentDutySlack {

@@ -137,7 +137,7 @@ func (c *utilization) judge(u *usage, vantage, gpu string) {
 	case c.strangerBusy[gpu] >= w.from:
 		u.spoilt, u.spoiltWhat = u.spoilt+1, "another process was using "+gpu+", and the driver then gives each sample to one process"
 		return
-	case c.Header.Nested && w.deviceMean() > ours+dutySlack:
+	case c.Header.Nested && w.device.mean() > ours+dutySlack:
 		u.spoilt, u.spoiltWhat = u.spoilt+1, gpu+" was busier than the workers made it, and from gpusoak's container other tenants are hidden"
 		return
 	}
@@ -153,7 +153,7 @@ func (c *utilization) judge(u *usage, vantage, gpu string) {
 // weigh counts the window, and gives a predicate if something in it is wrong.
 func (u *usage) weigh(w *window, busy []*share) string {
 	allShown := !slices.ContainsFunc(busy, func(s *share) bool { return !s.shown })
-	lone, adds := len(busy) == 1 && allShown, allShown && w.dense() && w.devicePolls > 0
+	lone, adds := len(busy) == 1 && allShown, allShown && w.paired()
 	if lone {
 		u.lone++
 	} else if adds {
@@ -162,10 +162,9 @@ func (u *usage) weigh(w *window, busy []*share) string {
 	if lone || adds {
 		u.judged += max(w.replies, persistent)
 	}
-	sum := 0.0
 	for _, s := range w.shares {
 		u.idle = u.idle || s.Duty == 0 && s.shown
-		if sum += w.mean(s); s.Duty == 0 && w.mean(s) > idleSlack {
+		if s.Duty == 0 && w.mean(s) > idleSlack {
 			return fmt.Sprintf("gave the idle worker with PID %d a utilization of %.0f%%", s.PID, w.mean(s))
 		}
 	}
@@ -180,8 +179,19 @@ func (u *usage) weigh(w *window, busy []*share) string {
 			return fmt.Sprintf("gave the only busy worker (PID %d) a utilization of %.0f%%, while it kept the GPU busy %.0f%% of the time", busy[0].PID, mean, least)
 		}
 	}
-	if (lone && w.devicePolls >= persistent || adds) && math.Abs(sum-w.deviceMean()) > sumSlack {
-		return fmt.Sprintf("gave the workers utilizations that add up to %.0f%%, and the device %.0f%%", sum, w.deviceMean())
+	const unequal = "gave the workers utilizations that add up to %.0f%%, and the device %.0f%%"
+	switch {
+	case adds:
+		if sum, device := w.pairedWorkers.mean(), w.pairedDevice.mean(); math.Abs(sum-device) > sumSlack {
+			return fmt.Sprintf(unequal, sum, device)
+		}
+	case lone && w.device.count >= persistent:
+		// Between two polls a worker that is short of CPU can stall or catch up, so
+		// every reading must be far from both what it did and what it was to do.
+		did, asked := w.mean(busy[0]), float64(busy[0].Duty)
+		if w.idlest > max(did, asked)+sumSlack || w.busiest < min(did, asked)-sumSlack {
+			return fmt.Sprintf(unequal, did, w.device.mean())
+		}
 	}
 	return ""
 }

@@ -51,6 +51,33 @@ var _ = Describe("utilization", func() {
 		}, "idle worker with PID 5002 a utilization of 30%"),
 	)
 
+	// The device's figure is of its last period alone, while a reply averages all since the poll before.
+	Context("polled less often than the driver samples", func() {
+		BeforeEach(func() { r.header.Sample = second })
+
+		It("passes a device that was read as a starved worker caught up", func() {
+			r.withDriver(func(p *record.Poll) {
+				if p.To == 5*second {
+					p.Busy = 95
+				}
+			})
+			Expect(r.phase(trio()...).about(record.Host)).To(passWith())
+		})
+
+		DescribeTable("still fails a device that never agrees", func(busy uint32, phrase string) {
+			Expect(r.withDriver(func(p *record.Poll) { p.Busy = busy }).phase(trio()...).about(record.Host)).To(failWith(phrase))
+		}, Entry(nil, uint32(90), "add up to 30%, and the device 90%"), Entry(nil, uint32(0), "add up to 30%, and the device 0%"))
+	})
+
+	It("passes a busy period that a late driver gives to several polls of the device", func() {
+		r.withDriver(func(p *record.Poll) {
+			if p.To > 3*second && p.To <= 4*second {
+				p.Busy, p.Samples = 95, nil
+			}
+		})
+		Expect(r.phase(trio()...).about(record.Host)).To(passWith())
+	})
+
 	Context("after many good turns", func() {
 		BeforeEach(func() {
 			for range 20 {

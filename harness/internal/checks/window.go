@@ -13,6 +13,8 @@ const (
 	shortestWindow = record.Millis(1000)
 	// driverPeriod is how often the driver samples, in microseconds.
 	driverPeriod = 200_000
+	// fewestPairs is as many replies of one sample as the shortest window holds.
+	fewestPairs = 5
 )
 
 // window averages utilization over the time that one set of workers held still on one GPU.
@@ -23,9 +25,23 @@ type window struct {
 
 	polls, replies int
 	weight         float64 // microseconds that the replies cover
-	device         float64
-	devicePolls    int
+
+	device          readings
+	idlest, busiest float64 // of those
+	// The device's figure is of its last period alone, so only a reply of one
+	// sample is of the same time. These are the polls that have both.
+	pairedWorkers, pairedDevice readings
 }
+
+// readings averages figures as they come.
+type readings struct {
+	sum   float64
+	count int
+}
+
+func (r *readings) add(value float64) { r.sum, r.count = r.sum+value, r.count+1 }
+
+func (r *readings) mean() float64 { return r.sum / float64(max(1, r.count)) }
 
 // share is one worker's part of a window.
 type share struct {
@@ -36,7 +52,7 @@ type share struct {
 }
 
 func openWindow(v *view, stage record.Phase) *window {
-	w := &window{from: v.From, stage: stage}
+	w := &window{from: v.From, stage: stage, idlest: 100}
 	for _, worker := range v.steady {
 		w.shares = append(w.shares, &share{worker: worker, shown: v.shows(worker), first: worker.Worker})
 	}
@@ -56,8 +72,8 @@ func (w *window) take(v *view, who func(pid uint32) *worker) {
 	w.to = v.To
 	w.polls++
 	if v.Rates.Error == "" {
-		w.device += float64(v.Busy)
-		w.devicePolls++
+		w.device.add(float64(v.Busy))
+		w.idlest, w.busiest = min(w.idlest, float64(v.Busy)), max(w.busiest, float64(v.Busy))
 	}
 	var newest uint64
 	for _, s := range v.Samples {
@@ -69,6 +85,7 @@ func (w *window) take(v *view, who func(pid uint32) *worker) {
 		w.replies++
 		w.weight += weight
 	}
+	var all float64
 	for _, share := range w.shares {
 		share.last = share.Worker
 		// Older drivers give a process several entries, where newer ones average.
@@ -79,17 +96,18 @@ func (w *window) take(v *view, who func(pid uint32) *worker) {
 			}
 		}
 		share.sum += weight * sum / max(1, count)
+		all += sum / max(1, count)
+	}
+	if weight > 0 && weight <= 1.5*driverPeriod && v.Rates.Error == "" {
+		w.pairedWorkers.add(all)
+		w.pairedDevice.add(float64(v.Busy))
 	}
 }
 
 func (w *window) mean(s *share) float64 { return s.sum / max(1, w.weight) }
 
-func (w *window) deviceMean() float64 { return w.device / float64(max(1, w.devicePolls)) }
-
-// dense reports whether replies were about one sample each, and so add up.
-func (w *window) dense() bool {
-	return w.replies >= 5 && w.weight/float64(w.replies) <= 1.5*driverPeriod
-}
+// paired reports whether enough replies were one sample each, and so add up.
+func (w *window) paired() bool { return w.pairedDevice.count >= fewestPairs }
 
 func (w *window) busy() []*share {
 	return slices.DeleteFunc(slices.Clone(w.shares), func(s *share) bool { return s.Duty == 0 })
