@@ -149,9 +149,12 @@ checks: [memory-release]`
 		if err != nil {
 			lacks("gpustat")
 		}
-		run := simulate(scenario("%s", steady), "--runtime", "process", "--name", "gpustat", "--", "sh", "-c", `while "$0" --show-pid; do sleep 0.3; done`, gpustat)
-		r := run.result()
-		log := must("cat", filepath.Join(run.dir(), "logs", "gpustat.log"))
+		run := simulate(scenario("%s", steady), "--duration", "1h", "--runtime", "process", "--name", "gpustat", "--", "sh", "-c", `while "$0" --show-pid; do sleep 0.3; done`, gpustat)
+		path := filepath.Join(run.dir(), "logs", "gpustat.log")
+		// The log has a line for each look. The checks, which name the workers, need a few polls of them too.
+		Eventually(func() ([]byte, error) { return os.ReadFile(path) }).Should(MatchRegexp(`(?s)(/\d+\((582|774)M\).*){10}`))
+		run.Interrupt()
+		r, log := run.result(), must("cat", path)
 		Expect(r.Driver.Workers).To(HaveLen(2))
 		for _, w := range r.Driver.Workers {
 			Expect(log).To(MatchRegexp(`/%d\(%.0fM\)`, w.PID, w.AllocatedBytes/(1<<20)+518))
