@@ -160,8 +160,7 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		fleet := leak.fleet(1)
 		Expect(fleet.node("n2").Result.Findings).To(ContainElement(And(
 			HaveField("Check", "leak"), HaveField("Subject", "exporter"), HaveField("Metric", result.Memory), HaveField("Verdict", result.Fail),
-			// In half a minute the Go runtime's own growth and releases move the rate by as much as half.
-			HaveField("PerHour.Value", BeNumerically("~", 512<<10*3600, 384<<10*3600)))))
+			HaveField("PerHour.Value", BeNumerically("~", 512<<10*3600, 128<<10*3600)))))
 		Expect(fleet.node("n2").Result.Agents).To(ConsistOf(And(HaveField("Restarts", 0), HaveField("Version", "specs"))))
 		Expect(fleet.node("n1").Result.Agents).To(ConsistOf(HaveField("Restarts", 1)))
 

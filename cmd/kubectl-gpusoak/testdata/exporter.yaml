@@ -23,4 +23,5 @@ spec:
         - name: exporter
           image: localhost/gpusoak:specs
           args: [sim-agent, --warmup, 100ms, --leak, memory=512KiB/second, --listen, "0.0.0.0:9400"]
-          resources: {limits: {memory: 1G}}
+          # With no request it would get next to no CPU beside the runs' pods, and leak in bursts.
+          resources: {requests: {cpu: 100m}, limits: {memory: 1G}}
