@@ -18,8 +18,11 @@ build:
 demo: build
 	bin/gpusoak demo
 
+# Suites mostly wait, so one more runs than there are CPUs; the groups labelled
+# alone then get the machine to themselves. Vetting is left to lint.
 test:
-	go test -timeout 14m ./...
+	go test -vet=off -timeout 14m -p $$(($$(nproc) + 1)) ./... -ginkgo.label-filter '!alone'
+	go test -vet=off -timeout 14m ./cmd/gpusoak -ginkgo.label-filter alone
 
 lint:
 	go vet ./...

@@ -63,7 +63,7 @@ func madeBy(run *invocation) func() []string {
 	}
 }
 
-var _ = Describe("Docker", Ordered, ContinueOnFailure, func() {
+var _ = Describe("Docker", alone, Ordered, ContinueOnFailure, func() {
 	const load = `sample: 100ms
 phases: [{name: churn, duration: 10s, churn: {rate: 4/s, lifetime: 500ms}}]
 checks: [leak, agent-alive]

@@ -56,11 +56,11 @@ func describeProfiles(runtime string, require func()) {
 	}, Entry(nil, "570.172.08", "560.35.03", 1), Entry(nil, "560.35.03", "570.172.08", 0), Entry(nil, "570.172.08", healthy, 0))
 }
 
-var _ = Describe("driver-check in PID namespaces", Ordered, ContinueOnFailure, func() { describeProfiles("namespace", needsNamespaces) })
+var _ = Describe("driver-check in PID namespaces", alone, Ordered, ContinueOnFailure, func() { describeProfiles("namespace", needsNamespaces) })
 
-var _ = Describe("driver-check under Docker", Ordered, ContinueOnFailure, func() { describeProfiles("docker", needsDocker) })
+var _ = Describe("driver-check under Docker", alone, Ordered, ContinueOnFailure, func() { describeProfiles("docker", needsDocker) })
 
-var _ = Describe("driver-check on a faulty driver", Ordered, ContinueOnFailure, func() {
+var _ = Describe("driver-check on a faulty driver", alone, Ordered, ContinueOnFailure, func() {
 	runs := map[string]*invocation{}
 
 	BeforeAll(func() {
@@ -161,9 +161,9 @@ agents:
 	)
 }
 
-var _ = Describe("a sharing layer in PID namespaces", Ordered, ContinueOnFailure, func() { describeSharingLayer("namespace", needsNamespaces) })
+var _ = Describe("a sharing layer in PID namespaces", alone, Ordered, ContinueOnFailure, func() { describeSharingLayer("namespace", needsNamespaces) })
 
-var _ = Describe("a sharing layer under Docker", Ordered, ContinueOnFailure, func() { describeSharingLayer("docker", needsDocker) })
+var _ = Describe("a sharing layer under Docker", alone, Ordered, ContinueOnFailure, func() { describeSharingLayer("docker", needsDocker) })
 
 var _ = Describe("idle-holders", Ordered, ContinueOnFailure, func() {
 	runs := map[string]*invocation{}

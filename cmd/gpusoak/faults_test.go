@@ -60,7 +60,7 @@ func endlessPage(more string, pause time.Duration) string {
 	return server.URL
 }
 
-var _ = Describe("a run among faults", Ordered, ContinueOnFailure, func() {
+var _ = Describe("a run among faults", alone, Ordered, ContinueOnFailure, func() {
 	runs := map[string]*invocation{}
 	var abandoned marked
 

@@ -35,7 +35,7 @@ func tear(dir string, random *rand.Rand) {
 	}
 }
 
-var _ = Describe("a run that is cut off", Ordered, ContinueOnFailure, func() {
+var _ = Describe("a run that is cut off", alone, Ordered, ContinueOnFailure, func() {
 	const (
 		phases = `sample: 250ms
 repeat: 3

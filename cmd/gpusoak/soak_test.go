@@ -30,7 +30,7 @@ func soakPlanted(seed string, leaks ...string) *invocation {
 	return simulate("agent-leak", args...)
 }
 
-var _ = Describe("a soak on the simulated driver", Ordered, ContinueOnFailure, func() {
+var _ = Describe("a soak on the simulated driver", alone, Ordered, ContinueOnFailure, func() {
 	runs := map[string]*invocation{}
 
 	BeforeAll(func() {
@@ -90,7 +90,7 @@ var _ = Describe("a soak on the simulated driver", Ordered, ContinueOnFailure, f
 	})
 })
 
-var _ = Describe("workers", Ordered, ContinueOnFailure, func() {
+var _ = Describe("workers", alone, Ordered, ContinueOnFailure, func() {
 	const paced = `phases: [{name: churn, duration: 4s, churn: {rate: 5/s, lifetime: 100ms, exits: [clean, sigterm, sigkill]}}]
 checks: [memory-release]`
 	const steady = "phases: [{name: load, duration: 4s, workers: [{memory: 64MiB, duty: 40}, {memory: 256MiB}]}]\n"

@@ -29,6 +29,12 @@ func TestCommand(t *testing.T) {
 // patience is far more than any run here takes, even on a loaded machine.
 const patience = 3 * time.Minute
 
+// alone marks a group whose runs take most of two CPUs, or are judged on their
+// timing. make test runs no other suite beside it: the kernel shares CPU between
+// sessions and cgroups, so dozens of keepers leave the plugin's whole cluster too
+// little to poll NVML, and the cluster in turn blurs these runs' phases.
+var alone = Label("alone")
+
 // What the suite builds, in a directory that every user can read.
 var scratch, gpusoak, subject, gpuJob, shim string
 
