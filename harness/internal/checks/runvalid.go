@@ -18,6 +18,7 @@ const (
 	reachedShare = 0.5
 	// heldShare of a phase is the least for which its workers must have had the
 	// GPU. One that is slow to start still gets there, but only to be stopped.
+	// A warm-up is exempt: its workers may queue for the driver behind its churn.
 	heldShare = 0.1
 )
 
@@ -197,7 +198,7 @@ func (c *runValid) weighLoad() {
 		switch {
 		case float64(l.steady) < (1-failedShare)*float64(l.wanted):
 			c.add(fmt.Sprintf("only %d of the %d workers of phase %s reached the GPU and stayed", l.steady, l.wanted, l.Name), "Free the GPU, or ask for less of its memory.")
-		case l.held < heldShare*l.seconds*float64(l.Workers):
+		case !l.Warmup && l.held < heldShare*l.seconds*float64(l.Workers):
 			c.add(fmt.Sprintf("the workers of phase %s were so slow to start that they had the GPU for %s of its %s", l.Name, words.Seconds(l.held/float64(l.Workers)), words.Seconds(l.seconds)),
 				"Give the phase more time, or fewer workers.")
 		case l.Churn && l.churned == 0:

@@ -30,6 +30,13 @@ var _ = Describe("run-valid", func() {
 		Expect(r.rest(0).about("run")).To(passWith("3 workers reached the GPU"))
 	})
 
+	It("passes workers that came late to a warm-up", func() {
+		r.begin(record.Phase{Index: 1, Warmup: true, Workers: 3})
+		r.wait(6 * second).start(trio()...)
+		r.wait(400).stopAll()
+		Expect(r.phase(trio()...).about("run")).To(passWith("6 workers reached the GPU"))
+	})
+
 	DescribeTable("never fails, but is unsettled by", func(spoil func(), phrase string) {
 		r.phase(trio()...)
 		spoil()
