@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/ginkgo/v2"
@@ -18,16 +19,20 @@ func simulate(name string, args ...string) *invocation {
 	return invoke(append([]string{"run", name, "--driver", "sim"}, args...)...)
 }
 
-// soakPlanted runs agent-leak on an agent with these leaks.
+// soakPlanted runs agent-leak on an agent with these leaks. Fitted to a minute,
+// its rests would end about when NVML's utilization falls and the agent gives
+// back what it held under load, so they are doubled.
 func soakPlanted(seed string, leaks ...string) *invocation {
 	GinkgoHelper()
+	before, after, found := strings.Cut(must(gpusoak, "show", "agent-leak"), "rest: 4s")
+	Expect(found).To(BeTrue())
 	address := freeAddress()
-	args := []string{"--runtime", "process", "--duration", "55s", "--seed", seed, "--scrape", "http://" + address + "/metrics",
+	args := []string{"--runtime", "process", "--duration", "60s", "--seed", seed, "--scrape", "http://" + address + "/metrics",
 		"--", gpusoak, "sim-agent", "--listen", address, "--seed", seed}
 	for _, leak := range leaks {
 		args = append(args, "--leak", leak)
 	}
-	return simulate("agent-leak", args...)
+	return simulate(writeFile("agent-leak.yaml", before+"rest: 8s"+after), args...)
 }
 
 var _ = Describe("a soak on the simulated driver", alone, Ordered, ContinueOnFailure, func() {

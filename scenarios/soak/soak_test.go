@@ -92,7 +92,8 @@ var _ = Describe("agent-leak", Label("agent-leak"), func() {
 	})
 
 	It("names the trigger of a leak", func(ctx SpecContext) {
-		Expect(soakAgent(ctx, 40*time.Second, nil, "--leak", "memory=128KiB/process")).To(leakMemory(matchers.Trigger("process")))
+		// Long enough for each rest to outlast the memory that the agent holds under load.
+		Expect(soakAgent(ctx, 100*time.Second, nil, "--leak", "memory=128KiB/process")).To(leakMemory(matchers.Trigger("process")))
 	})
 })
 
