@@ -68,6 +68,23 @@ func findDrivers(l ledger, quantum float64) drivers {
 	return d
 }
 
+// recurs reports growth that keeps its pace by the clock or, as a busy node
+// delivers uneven load, by the events that clearly drive it.
+func (d drivers) recurs() bool {
+	if recurs(d.rates()) {
+		return true
+	}
+	paces := make([]float64, len(d.ledger))
+	for i, round := range d.pooled() {
+		expected := d.best.expected(round[0])
+		if expected <= 0 {
+			return false
+		}
+		paces[i] = round[0].growth / expected
+	}
+	return d.sure && d.rivals == 0 && recurs(paces)
+}
+
 // main are the triggers of a model that carry enough of its growth to be named.
 func (d drivers) main(m model) (set triggerSet) {
 	total := d.total()

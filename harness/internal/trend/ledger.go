@@ -133,8 +133,7 @@ const (
 )
 
 // recurs reports growth that comes back round after round, and does not fade.
-func (l ledger) recurs() bool {
-	rates := l.rates()
+func recurs(rates []float64) bool {
 	n, usual := len(rates), median(rates)
 	shown := 0
 	for _, r := range rates {

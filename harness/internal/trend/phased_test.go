@@ -104,6 +104,14 @@ var _ = Describe("Judging a phased run", func() {
 		Entry(nil, byTime, 3.5), Entry(nil, byTime, 4.5), Entry(nil, byScrape, 4.0),
 	)
 
+	DescribeTable("tells a last repeat that got less load from a cache that filled", func(trigger int, name Trigger) {
+		p := leaking4MiB(trigger)
+		p.repeats, p.shortfall = 4, 0.4
+		Expect(Judge(p.run())).To(blame(name))
+		p.leak, p.cache, p.cacheBy, p.cacheFull = events{}, 16*mib, trigger, 3.3
+		Expect(Judge(p.run())).NotTo(beJudged(Leak))
+	}, Entry(nil, byLoad, Load), Entry(nil, byProcess, Process))
+
 	It("does not pass a leak that starts in the last repeats", func() {
 		p := fiveMinutes()
 		p.noise = func(seconds float64, _ int) float64 { return 100 * kib * max(seconds-230, 0) }

@@ -22,7 +22,7 @@ func (r phased) quiet() Outcome {
 		return o.withheld("it grows over time, but not in every repeat", r.rerun())
 	case rise+sureNoise <= margin:
 		o.Verdict, o.Reason = Stable, "it comes back to the same level after each repeat"
-		if o.Creeping = rise > leastQuanta*r.quantum && len(late) > 1 && r.rounds.recurs() && rise > noise; o.Creeping {
+		if o.Creeping = rise > leastQuanta*r.quantum && len(late) > 1 && recurs(r.rounds.rates()) && rise > noise; o.Creeping {
 			o.Reason = creeping
 		}
 		o.NeedHours = r.withBudget(r.budget.PerHour, 0).hoursForSlowLeak(o.RulesOut, r.samples.span())

@@ -9,6 +9,7 @@ type plan struct {
 	tick        float64 // seconds between samples
 	phase, rest int     // in samples
 	processes   float64 // in each churn phase
+	shortfall   float64 // the share of its load and processes that the last repeat lacks
 
 	base      float64
 	leak      events  // growth in each repeat, by trigger
@@ -85,6 +86,9 @@ func (p plan) run() Series {
 	}
 	sample := func(trigger int) {
 		for j, n := range p.pace(trigger) {
+			if inLast := len(s.Rests) >= (p.repeats-1)*len(p.phases); inLast && (j == byLoad || j == byProcess) {
+				n *= 1 - p.shortfall
+			}
 			totals[j] += n
 		}
 		value := p.kept(totals, each) + firstUses
