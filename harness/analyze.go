@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gpusoak/gpusoak/harness/internal/checks"
-	"github.com/gpusoak/gpusoak/harness/internal/leak"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/logs"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
-	"github.com/gpusoak/gpusoak/harness/internal/trend"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 

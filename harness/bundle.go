@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/gpusoak/gpusoak/harness/internal/bundle"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/record/bundle"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 

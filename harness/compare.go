@@ -10,12 +10,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gpusoak/gpusoak/harness/internal/compare"
-	"github.com/gpusoak/gpusoak/harness/internal/fleet"
-	"github.com/gpusoak/gpusoak/harness/internal/fleetdir"
-	"github.com/gpusoak/gpusoak/harness/internal/history"
+	"github.com/gpusoak/gpusoak/harness/internal/across/compare"
+	"github.com/gpusoak/gpusoak/harness/internal/across/fleet"
+	"github.com/gpusoak/gpusoak/harness/internal/across/history"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/stored"
+	"github.com/gpusoak/gpusoak/harness/internal/record/fleetdir"
+	"github.com/gpusoak/gpusoak/harness/internal/record/stored"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gpusoak/gpusoak/harness/internal/observer"
-	"github.com/gpusoak/gpusoak/harness/internal/proc"
+	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/workloads"
 	"github.com/gpusoak/gpusoak/workloads/sim"

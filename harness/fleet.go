@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gpusoak/gpusoak/harness/internal/fleet"
-	"github.com/gpusoak/gpusoak/harness/internal/fleetdir"
-	"github.com/gpusoak/gpusoak/harness/internal/stored"
+	"github.com/gpusoak/gpusoak/harness/internal/across/fleet"
+	"github.com/gpusoak/gpusoak/harness/internal/record/fleetdir"
+	"github.com/gpusoak/gpusoak/harness/internal/record/stored"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 

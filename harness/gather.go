@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/stored"
+	"github.com/gpusoak/gpusoak/harness/internal/record/stored"
 )
 
 // named gives each node that lacks a name the first of these that no other node

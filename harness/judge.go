@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gpusoak/gpusoak/harness/internal/bundle"
-	"github.com/gpusoak/gpusoak/harness/internal/checks"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/record/bundle"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
 )

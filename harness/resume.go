@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/runner"
+	"github.com/gpusoak/gpusoak/harness/internal/run"
 )
 
 // Stored gives the config that resumes the run in dir, but for its Executable,
@@ -26,6 +26,6 @@ func Stored(dir string) (config Config, workDir string, err error) {
 	for _, gpu := range h.Node.GPUs {
 		config.GPUs = append(config.GPUs, gpu.UUID)
 	}
-	config.Scenario, err = runner.StoredScenario(dir)
+	config.Scenario, err = run.StoredScenario(dir)
 	return config, h.Setup.WorkDir, err
 }

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpusoak/gpusoak/harness/internal/keeper"
-	"github.com/gpusoak/gpusoak/harness/internal/observer"
-	"github.com/gpusoak/gpusoak/harness/internal/runner"
+	"github.com/gpusoak/gpusoak/harness/internal/run"
+	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
+	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
@@ -25,7 +25,7 @@ import (
 )
 
 // ErrNoDriver is in the error of a run that needs a GPU on a node that has none.
-var ErrNoDriver = runner.ErrNoDriver
+var ErrNoDriver = run.ErrNoDriver
 
 // Config says what to run. Scenario, Dir and Executable are required.
 type Config struct {
@@ -82,8 +82,8 @@ func Run(ctx context.Context, c Config) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = runner.Run(ctx, config)
-	if err != nil && !errors.Is(err, runner.ErrRecord) {
+	err = run.Run(ctx, config)
+	if err != nil && !errors.Is(err, run.ErrRecord) {
 		return nil, err
 	}
 	judged, judgeErr := Judge(c.Dir, JudgeOptions{})
@@ -96,12 +96,12 @@ func (c Config) Validate() error {
 	return err
 }
 
-func (c Config) forRunner() (runner.Config, error) {
-	config := runner.Config{
+func (c Config) forRunner() (run.Config, error) {
+	config := run.Config{
 		Scenario: c.Scenario, Dir: c.Dir, Executable: c.Executable, Version: c.Version, Rerun: c.Rerun, Seed: c.Seed,
 		GPUs: c.GPUs, OneGPU: c.OneGPU, DriverRoot: c.DriverRoot, Runtime: c.Runtime, Notice: c.Notice,
 		EnforceLimit: c.EnforceLimit, Resume: c.Resume,
-		Progress: func(p runner.Progress) {
+		Progress: func(p run.Progress) {
 			if c.Progress != nil {
 				c.Progress(progressOf(p))
 			}
@@ -143,7 +143,7 @@ func (c Config) simulator() (*sim.Config, error) {
 	return nil, nil
 }
 
-func progressOf(p runner.Progress) Progress {
+func progressOf(p run.Progress) Progress {
 	progress := Progress{Phase: p.Phase, Repeat: p.Repeat, Repeats: p.Repeats, Elapsed: p.Elapsed, Planned: p.Planned, Processes: p.Processes}
 	for _, level := range p.Agents {
 		progress.Agents = append(progress.Agents, AgentLevel(level))

@@ -25,13 +25,13 @@ var mayImport = map[string][]string{
 
 // soleUser names the one package that may, with those below it, import each heavy library.
 var soleUser = map[string]string{
-	"github.com/NVIDIA/go-nvml":                   "harness/internal/observer",
+	"github.com/NVIDIA/go-nvml":                   "harness/internal/run/observer",
 	"github.com/testcontainers/testcontainers-go": "workloads/internal/docker",
 	"k8s.io/": "cmd/kubectl-gpusoak",
 }
 
 // pure packages compute, and have no way to read a file or the network.
-var pure = []string{"harness/internal/checks", "harness/internal/trend", "harness/internal/leak", "harness/internal/fleet", "harness/result"}
+var pure = []string{"harness/internal/judge/checks", "harness/internal/judge/trend", "harness/internal/judge/leak", "harness/internal/across/fleet", "harness/result"}
 
 func folderOf(pkg string) (folder string) {
 	for candidate := range mayImport {

@@ -154,7 +154,7 @@ var _ = Describe("the JSON Schema", Ordered, func() {
 			log += fmt.Sprintf("%d,%d\n", 60*i, 100+i)
 		}
 		for _, text := range []string{
-			encoded(harness.Judge("../internal/bundle/testdata/version-1.tar.gz", harness.JudgeOptions{})),
+			encoded(harness.Judge("../internal/record/bundle/testdata/version-1.tar.gz", harness.JudgeOptions{})),
 			encoded(harness.Analyze([]string{"-"}, strings.NewReader(log), harness.LogOptions{}, harness.JudgeOptions{Limit: 1 << 30})),
 		} {
 			Expect(validate(text)).To(Succeed())

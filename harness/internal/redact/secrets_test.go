@@ -1,0 +1,31 @@
+package redact_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/internal/redact"
+)
+
+var _ = Describe("secrets", func() {
+	DescribeTable("in a scenario's environment are all values but the plainly harmless", func(name, value string, harmless bool) {
+		Expect(redact.Harmless(name, value)).To(Equal(harmless))
+	},
+		Entry(nil, "CUDA_DEVICE_SM_LIMIT", "10", true),
+		Entry(nil, "CUDA_DEVICE_MEMORY_LIMIT", "2048m", true),
+		Entry(nil, "PYTHONPATH", "/opt/site", true),
+		Entry(nil, "DATABASE", "anything else", false),
+		Entry(nil, "DOOR_PIN", "1234", false),
+	)
+
+	It("are masked wherever they appear, the longest first and each line apart", func() {
+		var set redact.Set
+		set.AddDeclared(map[string]string{"A": "sesame", "B": "sesame-seed", "PEM": "first line\nsecond line"})
+		set.AddInherited([]string{"HF_TOKEN=hf_abcdef", "EDITOR=nano", "PWD=/srv/work", "TOKENIZERS_PARALLELISM=false"})
+		Expect(set.Mask("sesame-seed sesame second line hf_abcdef nano /srv/work false")).To(Equal("*** *** *** *** nano /srv/work false"))
+	})
+
+	It("include the credentials in a URL", func() {
+		Expect(redact.Set{}.Mask("http://me:pw@127.0.0.1:9400/a@b")).To(Equal("http://***@127.0.0.1:9400/a@b"))
+	})
+})

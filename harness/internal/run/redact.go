@@ -1,0 +1,53 @@
+package run
+
+import (
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/redact"
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+func secretsOf(s *scenarios.Scenario) redact.Set {
+	var set redact.Set
+	set.AddInherited(os.Environ())
+	set.AddDeclared(s.Inject.Env)
+	for _, p := range programs(s) {
+		set.AddDeclared(p.Env)
+	}
+	return set
+}
+
+// redacted copies a scenario, without its secrets, for the record.
+func redacted(original *scenarios.Scenario, hide redact.Set) *scenarios.Scenario {
+	s := *original
+	s.Agents, s.Phases = slices.Clone(s.Agents), slices.Clone(s.Phases)
+	for i, phase := range s.Phases {
+		if phase.Job != nil {
+			job := *phase.Job
+			s.Phases[i].Job = &job
+		}
+	}
+	s.Inject.Env = redactedEnv(s.Inject.Env)
+	for _, p := range programs(&s) {
+		p.Env, p.Command = redactedEnv(p.Env), hide.MaskAll(p.Command)
+	}
+	for i := range s.Agents {
+		a := &s.Agents[i]
+		a.Scrape, a.Pprof = hide.Mask(a.Scrape), hide.Mask(a.Pprof)
+		a.Accuracy.Memory.Command = hide.MaskAll(a.Accuracy.Memory.Command)
+		a.Accuracy.Utilization.Command = hide.MaskAll(a.Accuracy.Utilization.Command)
+	}
+	return &s
+}
+
+func redactedEnv(env map[string]string) map[string]string {
+	env = maps.Clone(env)
+	for name, value := range env {
+		if !redact.Harmless(name, value) {
+			env[name] = redact.Hidden
+		}
+	}
+	return env
+}

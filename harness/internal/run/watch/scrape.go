@@ -1,0 +1,80 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/run/scrape"
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+// refusedPause keeps a page that refuses at once from being asked flat out.
+const refusedPause = 50 * time.Millisecond
+
+// ScrapeAt sets the rate of scrapes. Zero is one for each sample.
+func (w *Watcher) ScrapeAt(rate scenarios.Rate) {
+	for _, a := range w.agents {
+		select {
+		case <-a.rates:
+		default:
+		}
+		a.rates <- rate
+	}
+}
+
+// keepScraping makes one request at a time, as Prometheus does, so a slow page
+// lowers the rate. The record shows the rate that was reached.
+func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
+	client := scrape.NewClient()
+	defer client.Close()
+	gap := w.sample
+	var began, parsed, next time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case rate := <-a.rates:
+			if gap = w.sample; rate > 0 {
+				gap = time.Duration(float64(time.Second) / float64(rate))
+			}
+			next = began.Add(gap)
+			continue
+		case <-time.After(time.Until(next)):
+		}
+		began = time.Now()
+		if next = next.Add(gap); next.Before(began) {
+			next = began.Add(gap)
+		}
+		body, err := client.Get(ctx, a.pod.reach(a.spec.Scrape))
+		if ctx.Err() != nil {
+			return
+		}
+		row := record.Scrape{Agent: a.index, Took: record.MillisOf(time.Since(began)), Series: record.Unknown}
+		switch {
+		case err != nil:
+			row.Error, next = w.launcher.Secrets.Mask(err.Error()), began.Add(max(gap, refusedPause))
+		case began.Sub(parsed) >= w.sample/2:
+			// Scrapes that come faster than samples are there for their load.
+			parsed = began
+			w.readPage(a, body, &row)
+		}
+		w.record.Append(record.Row{Scrape: &row})
+	}
+}
+
+func (w *Watcher) readPage(a *agent, body []byte, row *record.Scrape) {
+	page, err := scrape.Parse(body)
+	if err != nil {
+		w.readFailed(a, "its metrics", err)
+		return
+	}
+	a.page.Store(&page)
+	row.Series = page.Series()
+	row.Heap, row.Runtime = page.Heap()
+	for _, f := range a.figures {
+		if f.spec.Metric != "" {
+			w.recordFigures(a, f, true, page.ByPID(f.spec.Metric, f.spec.PIDLabel))
+		}
+	}
+}
