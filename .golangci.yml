@@ -11,6 +11,7 @@ linters:
     - gocognit
     - gocritic
     - ginkgolinter
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -19,6 +20,9 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -10,7 +10,7 @@ STAMP := $(addprefix -X github.com/gpusoak/gpusoak/cmd/internal/version.,tag=$(T
 IMAGE ?= localhost/gpusoak:dev
 IMAGE_FILE ?= bin/gpusoak-image.tar
 
-.PHONY: build demo test lint soak bench dist image
+.PHONY: build demo test update lint soak bench dist image
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/ $(COMMANDS)
@@ -23,6 +23,12 @@ demo: build
 test:
 	go test -vet=off -timeout 14m -p $$(($$(nproc) + 1)) ./... -ginkgo.label-filter '!alone'
 	go test -vet=off -timeout 14m ./cmd/gpusoak -ginkgo.label-filter alone
+
+# Rewrites the generated files and the golden results. Review the difference before you commit it.
+update:
+	UPDATE_GOLDEN=1 go test -count=1 ./harness/internal/catalog
+	UPDATE_GOLDEN=1 go test -count=1 $$(git grep -l UPDATE_GOLDEN -- '*_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u) \
+		-ginkgo.label-filter '!slow'
 
 lint:
 	go vet ./...

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/convert"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/logs"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -89,19 +90,21 @@ func judgeLogged(source string, s logs.Series, options JudgeOptions, points int)
 			times[i] /= 3600
 		}
 	}
-	c := leak.Case{Subject: s.Name, Metric: result.Metric(s.Metric), Source: source, Start: s.Start, Log: true, LimitFrom: leak.Log, Series: trend.Series{
+	c := leak.Case{Source: source, Log: true, LimitFrom: leak.Log, Series: series.Series{
+		Subject: s.Name, Metric: catalog.MetricName(s.Metric), Start: s.Start,
 		Hours: s.Seconds, Values: s.Values, Quantum: s.Quantum, Limit: s.Limit,
-		Restarts: s.Restarts, Bare: !s.Identified, Processes: s.Processes, Scrapes: s.Scrapes,
+		Restarts: s.Restarts, Anonymous: !s.Identified,
+		Totals: map[catalog.TriggerName][]float64{catalog.Process: s.Processes, catalog.Scrape: s.Scrapes},
 	}}
-	if c.Metric == result.Memory || c.Metric == result.GPUMemory {
-		if c.Series.Budget = trend.Budget(options.Budget); options.Limit > 0 {
+	if c.Metric.Describe().Unit == catalog.Bytes {
+		if c.Budget = convert.Budget(options.Budget); options.Limit > 0 {
 			c.Series.Limit, c.LimitFrom = float64(options.Limit), leak.Given
 		}
 	}
 	finding, fit := leak.Judge(c)
 	chart, kept := leak.Chart(c, s.Seconds, s.Values, fit, points)
 	if finding.Trigger != nil {
-		totals := map[trend.Trigger][]float64{trend.Process: s.Processes, trend.Scrape: s.Scrapes}[trend.Trigger(finding.Trigger.Name)]
+		totals := c.Totals[catalog.TriggerName(finding.Trigger.Name)]
 		if totals != nil && !slices.ContainsFunc(totals, math.IsNaN) {
 			chart.Events = series.Pick(totals, kept)
 		}

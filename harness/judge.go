@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/gpusoak/gpusoak/harness/internal/convert"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/record/bundle"
@@ -42,7 +43,7 @@ func judgeRecord(stored *record.Record, options JudgeOptions) *result.Result {
 	for i := range stored.Header.Agents {
 		agent := &stored.Header.Agents[i]
 		if options.Budget != (scenarios.Budget{}) {
-			agent.Budget = record.Budget(options.Budget)
+			agent.Budget = convert.Budget(options.Budget)
 		}
 		if options.Limit > 0 {
 			agent.Limit = int64(options.Limit)

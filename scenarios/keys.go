@@ -15,10 +15,6 @@ const (
 // keys is what the reader, the validator and the schema know about each key
 // beyond its Go type.
 func keys() map[string]binding.Key {
-	acceptable := []string{
-		"leak", "agent-alive", "agent-accuracy", "pid-listed", "pid-namespace", "process-memory",
-		"device-memory", "utilization", "memory-release", "idle-holder", "driver-health",
-	}
 	return map[string]binding.Key{
 		"Scenario.version":     {Doc: "The version of the file format.", Min: formatVersion, Max: formatVersion, Required: true},
 		"Scenario.name":        {Doc: "The name in reports. Default: the file's name."},
@@ -29,7 +25,7 @@ func keys() map[string]binding.Key {
 		"Scenario.budget":      {Doc: "The memory growth that is tolerated in agents with no budget of their own."},
 		"Scenario.agents":      {Doc: "The programs under watch. The command line can add more."},
 		"Scenario.phases":      {Doc: "The stretches of load, in order.", Required: true},
-		"Scenario.checks":      {Doc: "The checks to make. Default: all that the phases give evidence for.", Values: append(acceptable, checkValid)},
+		"Scenario.checks":      {Doc: "The checks to make. Default: all that the phases give evidence for.", Values: checkNames},
 		"Scenario.vantages":    {Doc: "Where NVML is observed from, besides the host.", Values: []string{"inside", "neighbour"}},
 		"Scenario.inject":      {Doc: "What workers and the inside observer are started with."},
 		"Scenario.grace":       {Doc: "How long a process may hold GPU memory while idle. Default: 10s."},
@@ -39,9 +35,9 @@ func keys() map[string]binding.Key {
 		"Inject.env":     {Doc: "Environment variables to add."},
 		"Inject.preload": {Doc: "The path on the host of a shared library to preload."},
 
-		"Acceptance.check":   {Doc: "The finding's check.", Values: acceptable, Required: true},
+		"Acceptance.check":   {Doc: "The finding's check.", Values: acceptableChecks, Required: true},
 		"Acceptance.subject": {Doc: "The finding's subject. Default: any."},
-		"Acceptance.metric":  {Doc: "The finding's metric. Default: any.", Values: []string{"memory", "fds", "threads", "children", "series", "gpu_memory"}},
+		"Acceptance.metric":  {Doc: "The finding's metric. Default: any.", Values: metricNames},
 		"Acceptance.reason":  {Doc: "Why the finding is accepted.", Required: true},
 
 		"Program.command":       {Doc: "The program and its arguments. No shell reads them.", Argv: true},

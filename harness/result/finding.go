@@ -18,6 +18,7 @@ type Finding struct {
 	Check   string  `json:"check"`
 	Subject string  `json:"subject"`
 	Metric  Metric  `json:"metric,omitempty"`
+	Unit    Unit    `json:"unit,omitempty"` // of the metric
 	Verdict Verdict `json:"verdict"`
 	Summary string  `json:"summary"` // one sentence for a bug report
 	// Details say where it grows, or give further evidence, a sentence each.
@@ -31,6 +32,9 @@ type Finding struct {
 	Advisory bool   `json:"advisory,omitempty"`
 	Source   string `json:"source,omitempty"` // the analysed file, as it was named
 	Samples  int    `json:"samples,omitempty"`
+
+	// Rule names the detector's rule that decided a leak finding.
+	Rule string `json:"rule,omitempty"`
 
 	Level     float64   `json:"level,omitempty"` // the median of the last half
 	PerHour   *Interval `json:"per_hour,omitempty"`

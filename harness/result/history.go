@@ -34,6 +34,7 @@ type HistoryRun struct {
 type Track struct {
 	Subject string       `json:"subject"`
 	Metric  Metric       `json:"metric"`
+	Unit    Unit         `json:"unit,omitempty"`
 	Points  []TrackPoint `json:"points"`
 }
 

@@ -7,6 +7,7 @@ import "time"
 type Series struct {
 	Subject string    `json:"subject"`
 	Metric  Metric    `json:"metric"`
+	Unit    Unit      `json:"unit,omitempty"`
 	Source  string    `json:"source,omitempty"`
 	Start   time.Time `json:"start,omitzero"` // of second zero, when that is known
 	Seconds []float64 `json:"seconds"`

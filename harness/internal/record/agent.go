@@ -1,5 +1,7 @@
 package record
 
+import "github.com/gpusoak/gpusoak/harness/internal/catalog"
+
 // Process introduces a process of an agent's tree, before its first reading.
 // It is written again under the same ID when the process runs a new program.
 type Process struct {
@@ -61,6 +63,22 @@ type Scrape struct {
 	// Runtime is what the agent's language runtime holds from the system.
 	Runtime int64  `json:"runtime,omitempty"`
 	Error   string `json:"error,omitempty"` // why it did not answer
+}
+
+// Gauge is one sample of a metric of an agent's whole tree. It carries any metric
+// that has no place in a Reading, so a new one needs no change to the format.
+type Gauge struct {
+	Agent  int                `json:"agent"`
+	Metric catalog.MetricName `json:"metric"`
+	Value  float64            `json:"value"`
+}
+
+// Count adds events of a trigger that an agent went through. It carries any
+// trigger that has no rows of its own, as workers and scrapes do.
+type Count struct {
+	Agent   int                 `json:"agent"`
+	Trigger catalog.TriggerName `json:"trigger"`
+	Events  float64             `json:"events"`
 }
 
 // Detail is an occasional close look at an agent, to say where it grows.

@@ -3,9 +3,9 @@
 package record
 
 import (
-	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -43,11 +43,13 @@ type Header struct {
 	Planned Millis `json:"planned"` // zero when a job decides the length
 	Grace   Millis `json:"grace,omitempty"`
 
-	Agents   []Agent      `json:"agents,omitempty"`
-	Vantages []string     `json:"vantages,omitempty"` // those asked for, whether or not the runtime had them
-	Checks   []string     `json:"checks"`
-	Ignore   []string     `json:"ignore,omitempty"`
-	Accept   []Acceptance `json:"accept,omitempty"`
+	Agents   []Agent  `json:"agents,omitempty"`
+	Vantages []string `json:"vantages,omitempty"` // those asked for, whether or not the runtime had them
+	Checks   []string `json:"checks"`
+	// Gauges are the metrics that the run set out to record in gauge rows.
+	Gauges []catalog.MetricName `json:"gauges,omitempty"`
+	Ignore []string             `json:"ignore,omitempty"`
+	Accept []Acceptance         `json:"accept,omitempty"`
 }
 
 // Setup is what a run was given besides its scenario.
@@ -65,24 +67,17 @@ type Setup struct {
 
 // Agent is a program under watch. Rows name it by its index in the header.
 type Agent struct {
-	Name     string `json:"name"`
-	Entry    int    `json:"entry,omitempty"` // which of the scenario's agents it is, or is a match of
-	Command  string `json:"command,omitempty"`
-	Version  string `json:"version,omitempty"`
-	Scrape   string `json:"scrape,omitempty"`
-	Limit    int64  `json:"limit,omitempty"`
-	Budget   Budget `json:"budget,omitzero"`
-	Accuracy bool   `json:"accuracy,omitempty"` // it publishes per-process figures
+	Name     string         `json:"name"`
+	Entry    int            `json:"entry,omitempty"` // which of the scenario's agents it is, or is a match of
+	Command  string         `json:"command,omitempty"`
+	Version  string         `json:"version,omitempty"`
+	Scrape   string         `json:"scrape,omitempty"`
+	Limit    int64          `json:"limit,omitempty"`
+	Budget   catalog.Budget `json:"budget,omitzero"`
+	Accuracy bool           `json:"accuracy,omitempty"` // it publishes per-process figures
 	// Inside is set when those figures may name workers by their PIDs in the
 	// main container: the agent shares its namespace, or reads what they log.
 	Inside bool `json:"inside,omitempty"`
-}
-
-// Budget is the growth in bytes that is tolerated. A zero field is no budget.
-type Budget struct {
-	PerHour    float64 `json:"per_hour,omitempty"`
-	PerProcess float64 `json:"per_process,omitempty"`
-	PerScrape  float64 `json:"per_scrape,omitempty"`
 }
 
 // Acceptance is a finding that the scenario tolerates. Empty fields match any.
@@ -115,26 +110,3 @@ func (m Millis) Seconds() float64 { return float64(m) / 1e3 }
 
 // Hours converts to hours.
 func (m Millis) Hours() float64 { return float64(m) / 3.6e6 }
-
-// The checks, by the names that a header lists them under.
-const (
-	LeakCheck          = "leak"
-	AgentAliveCheck    = "agent-alive"
-	AgentAccuracyCheck = "agent-accuracy"
-	PIDListedCheck     = "pid-listed"
-	PIDNamespaceCheck  = "pid-namespace"
-	ProcessMemoryCheck = "process-memory"
-	DeviceMemoryCheck  = "device-memory"
-	UtilizationCheck   = "utilization"
-	MemoryReleaseCheck = "memory-release"
-	IdleHolderCheck    = "idle-holder"
-	DriverHealthCheck  = "driver-health"
-	RunValidCheck      = "run-valid"
-)
-
-// JudgesNVML reports whether any of the checks is about the driver's answers.
-func JudgesNVML(checks []string) bool {
-	return slices.ContainsFunc(checks, func(check string) bool {
-		return check != LeakCheck && check != AgentAliveCheck && check != RunValidCheck
-	})
-}

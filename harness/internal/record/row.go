@@ -7,6 +7,8 @@ type Row struct {
 	Process  *Process  `json:"process,omitempty"`
 	Cgroup   *Cgroup   `json:"cgroup,omitempty"`
 	Scrape   *Scrape   `json:"scrape,omitempty"`
+	Gauge    *Gauge    `json:"gauge,omitempty"`
+	Count    *Count    `json:"count,omitempty"`
 	Detail   *Detail   `json:"detail,omitempty"`
 	Figures  *Figures  `json:"figures,omitempty"`
 	Phase    *Phase    `json:"phase,omitempty"`

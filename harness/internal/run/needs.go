@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
@@ -77,11 +78,11 @@ func chooseChecks(s *scenarios.Scenario) ([]string, error) {
 	if len(checks) == 0 {
 		checks = evidenced(s)
 	}
-	if len(s.Agents) == 0 && (slices.Contains(checks, record.AgentAliveCheck) || !anyPhase(s, hasLoad) && !record.JudgesNVML(checks)) {
+	if len(s.Agents) == 0 && (slices.Contains(checks, catalog.AgentAliveCheck) || !anyPhase(s, hasLoad) && !catalog.NeedsNVML(checks)) {
 		return nil, errors.New("there is no agent to watch: give its command after --, or use --pid, --match, --container or --image")
 	}
-	if !slices.Contains(checks, record.RunValidCheck) {
-		checks = append(checks, record.RunValidCheck)
+	if !slices.Contains(checks, catalog.RunValidCheck) {
+		checks = append(checks, catalog.RunValidCheck)
 	}
 	return checks, nil
 }
@@ -104,17 +105,17 @@ func evidenced(s *scenarios.Scenario) []string {
 		name     string
 		evidence bool
 	}{
-		{record.LeakCheck, len(s.Agents) > 0 || anyPhase(s, hasWorkers)},
-		{record.AgentAliveCheck, len(s.Agents) > 0},
-		{record.AgentAccuracyCheck, slices.ContainsFunc(s.Agents, hasAccuracy)},
-		{record.PIDListedCheck, listed},
-		{record.PIDNamespaceCheck, listed && slices.Contains(s.Vantages, record.Inside)},
-		{record.ProcessMemoryCheck, sized},
-		{record.DeviceMemoryCheck, anyPhase(s, steady)},
-		{record.UtilizationCheck, busy},
-		{record.MemoryReleaseCheck, anyPhase(s, hasWorkers)},
-		{record.IdleHolderCheck, anyPhase(s, waitsForJob)},
-		{record.DriverHealthCheck, anyPhase(s, hasLoad)},
+		{catalog.LeakCheck, len(s.Agents) > 0 || anyPhase(s, hasWorkers)},
+		{catalog.AgentAliveCheck, len(s.Agents) > 0},
+		{catalog.AgentAccuracyCheck, slices.ContainsFunc(s.Agents, hasAccuracy)},
+		{catalog.PIDListedCheck, listed},
+		{catalog.PIDNamespaceCheck, listed && slices.Contains(s.Vantages, record.Inside)},
+		{catalog.ProcessMemoryCheck, sized},
+		{catalog.DeviceMemoryCheck, anyPhase(s, steady)},
+		{catalog.UtilizationCheck, busy},
+		{catalog.MemoryReleaseCheck, anyPhase(s, hasWorkers)},
+		{catalog.IdleHolderCheck, anyPhase(s, waitsForJob)},
+		{catalog.DriverHealthCheck, anyPhase(s, hasLoad)},
 	} {
 		if check.evidence {
 			checks = append(checks, check.name)

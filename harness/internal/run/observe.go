@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
 	"github.com/gpusoak/gpusoak/workloads"
@@ -55,7 +56,7 @@ func (r *run) startObservers(ctx context.Context, tasks *sync.WaitGroup) {
 // most of a long run's record.
 func (r *run) paceObservers(closely bool) {
 	interval := min(max(r.Scenario.Sample, closePoll), slowestPoll)
-	if closely && record.JudgesNVML(r.header.Checks) {
+	if closely && catalog.NeedsNVML(r.header.Checks) {
 		interval = closePoll
 	}
 	for _, supervisor := range r.observers {
@@ -73,7 +74,7 @@ func (r *run) awaitBaseline(ctx context.Context) {
 	case <-time.After(firstPollWait):
 	case <-ctx.Done():
 	}
-	if record.JudgesNVML(r.header.Checks) {
+	if catalog.NeedsNVML(r.header.Checks) {
 		sleep(ctx, baselineTime)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
@@ -42,7 +43,7 @@ func (r *run) runPhases(ctx context.Context) error {
 			return err
 		}
 	}
-	if record.JudgesNVML(r.header.Checks) {
+	if catalog.NeedsNVML(r.header.Checks) {
 		r.paceObservers(true)
 		r.begin(record.Phase{Stage: record.Settle})
 		if slices.ContainsFunc(r.Scenario.Phases, hasWorkers) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
@@ -41,7 +42,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gpu := anyPhase(s, hasLoad) || record.JudgesNVML(checks)
+	gpu := anyPhase(s, hasLoad) || catalog.NeedsNVML(checks)
 	if gpu || r.Sim != nil || r.DriverRoot != "" || needsDocker(s) {
 		r.pool, err = workloads.Open(workloads.Config{Executable: r.Executable, Sim: r.Sim, DriverRoot: r.DriverRoot, Preload: preload, Hold: r.trace})
 		if err != nil {
@@ -83,7 +84,7 @@ func (r *run) foretell() {
 			judged -= phase.Duration
 		}
 	}
-	if s.Length() < long || len(s.Agents) == 0 || !slices.Contains(r.header.Checks, record.LeakCheck) {
+	if s.Length() < long || len(s.Agents) == 0 || !slices.Contains(r.header.Checks, catalog.LeakCheck) {
 		return
 	}
 	if reach := trend.Reach(judged.Hours(), int(judged/s.Sample), typicalAgent); reach > 0 {

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
-	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -42,7 +41,7 @@ func (r Reading) hours() float64 {
 
 // Measured reports whether f is a leak finding with a rate.
 func Measured(f *result.Finding) bool {
-	return f != nil && f.Check == record.LeakCheck && f.PerHour != nil
+	return f != nil && f.Check == catalog.LeakCheck && f.PerHour != nil
 }
 
 // Footprint reports whether the level of f is held against a run. An observer's
@@ -67,14 +66,14 @@ func exceeds(now, then result.Interval) bool {
 
 // SameEvent reports whether two leaks are driven by the same kind of load.
 func SameEvent(a, b *result.Finding) bool {
-	return a.Trigger != nil && b.Trigger != nil && a.Trigger.Name == b.Trigger.Name && a.Trigger.Name != string(trend.Time)
+	return a.Trigger != nil && b.Trigger != nil && a.Trigger.Name == b.Trigger.Name && a.Trigger.Name != string(catalog.Time)
 }
 
 // busier is how many times more load an hour the new run had, and at least 1. A
 // quicker node churns more processes, and the same leak then grows more an hour.
 func busier(then, now Reading) float64 {
 	factor := 1.0
-	if now.Trigger != nil && now.Trigger.Name == string(trend.Time) || then.hours() <= 0 || now.hours() <= 0 {
+	if now.Trigger != nil && now.Trigger.Name == string(catalog.Time) || then.hours() <= 0 || now.hours() <= 0 {
 		return factor
 	}
 	before, after := then.In.Counts, now.In.Counts
@@ -97,7 +96,7 @@ func Faster(then, now Reading, where string) (bool, string) {
 	}
 	if SameEvent(then.Finding, now.Finding) && exceeds(now.Trigger.PerEvent, then.Trigger.PerEvent) {
 		event := now.Trigger.Name
-		if event == string(trend.Load) {
+		if event == string(catalog.Load) {
 			event = "busy GPU second"
 		}
 		return true, sentence(then.Trigger.PerEvent, now.Trigger.PerEvent, " per "+event)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -128,11 +128,11 @@ func Match(before, after *result.Result) []result.Pair {
 
 // aboutAgent keeps an agent that is named "host" from being taken for the vantage.
 func aboutAgent(check string) bool {
-	return check == record.LeakCheck || check == record.AgentAliveCheck || check == record.AgentAccuracyCheck
+	return check == catalog.LeakCheck || check == catalog.AgentAliveCheck || check == catalog.AgentAccuracyCheck
 }
 
 // Shared reports whether a pair shows that two runs asked about the same thing.
 // Every run is checked for validity, so that one shows nothing.
 func Shared(p result.Pair) bool {
-	return p.Old != nil && p.New != nil && p.New.Check != record.RunValidCheck
+	return p.Old != nil && p.New != nil && p.New.Check != catalog.RunValidCheck
 }

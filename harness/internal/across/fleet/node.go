@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
-	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -91,7 +91,7 @@ func finished(n *result.FleetNode) bool {
 
 // invalid is the finding of a run whose load may never have reached its GPUs.
 func invalid(f result.Finding) bool {
-	return f.Check == record.RunValidCheck && f.Verdict != result.Pass && f.Accepted == ""
+	return f.Check == catalog.RunValidCheck && f.Verdict != result.Pass && f.Accepted == ""
 }
 
 func sentences(clauses []string) string {

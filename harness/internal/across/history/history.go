@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/across/compare"
-	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -121,7 +121,7 @@ func unlike(earlier run, newest *result.Result) string {
 func tracks(runs []run, newest *result.Result) []result.Track {
 	var all []result.Track
 	for i, f := range newest.Findings {
-		if f.Check != record.LeakCheck {
+		if f.Check != catalog.LeakCheck {
 			continue
 		}
 		track, wanted := result.Track{Subject: f.Subject, Metric: f.Metric}, !f.Advisory

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -187,7 +188,7 @@ func (c *agentAccuracy) findings() []result.Finding {
 	}
 	if len(findings) == 0 {
 		return []result.Finding{{
-			Check: record.AgentAccuracyCheck, Subject: "run", Verdict: result.Inconclusive,
+			Check: catalog.AgentAccuracyCheck, Subject: "run", Verdict: result.Inconclusive,
 			Summary: "Not judged: no agent says where its per-process figures are.", Next: "Give an agent the accuracy key.",
 		}}
 	}
@@ -216,7 +217,7 @@ func (r *reporter) conclude(a *agent) result.Finding {
 	if r.forgot {
 		passed += "; it kept no dead PID"
 	}
-	f := r.finding(record.AgentAccuracyCheck, a.Name, passed+".", problem{"no per-process figure of " + a.Name + " was found", next})
+	f := r.finding(catalog.AgentAccuracyCheck, a.Name, passed+".", problem{"no per-process figure of " + a.Name + " was found", next})
 	if f.Samples = r.sized + r.timed; f.Verdict == result.Inconclusive && a.unreadable != "" {
 		f.Details = append(f.Details, words.Sentence(a.unreadable))
 	}

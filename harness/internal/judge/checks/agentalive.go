@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -91,7 +92,7 @@ func (v *vitals) noteSilence() {
 func (c *agentAlive) findings() []result.Finding {
 	var findings []result.Finding
 	for _, a := range c.watched {
-		f := result.Finding{Check: record.AgentAliveCheck, Subject: a.Name, Verdict: result.Fail, Samples: a.ticks, Next: "Look at its log; for an agent that gpusoak launched, that is under " + record.LogDir + "/ in the run directory."}
+		f := result.Finding{Check: catalog.AgentAliveCheck, Subject: a.Name, Verdict: result.Fail, Samples: a.ticks, Next: "Look at its log; for an agent that gpusoak launched, that is under " + record.LogDir + "/ in the run directory."}
 		v := c.lives[a]
 		if c.complete() {
 			v.noteSilence()
@@ -138,7 +139,7 @@ func (c *agentAlive) findings() []result.Finding {
 		findings = append(findings, f)
 	}
 	if len(findings) == 0 {
-		return []result.Finding{{Check: record.AgentAliveCheck, Subject: "run", Verdict: result.Inconclusive, Summary: "The run had no agent.", Next: "Name one."}}
+		return []result.Finding{{Check: catalog.AgentAliveCheck, Subject: "run", Verdict: result.Inconclusive, Summary: "The run had no agent.", Next: "Name one."}}
 	}
 	return findings
 }

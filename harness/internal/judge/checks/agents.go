@@ -30,9 +30,9 @@ type agent struct {
 	index   int
 	members map[int]*member
 
-	memory, descriptors, threads, children, metricSeries series.Series
-	anonymous, file, shared, swap, heap, runtime         series.Series
-	scrapeTotals                                         series.Series
+	memory, descriptors, threads, children, metricSeries series.Buffer
+	anonymous, file, shared, swap, heap, runtime         series.Buffer
+	scrapeTotals                                         series.Buffer
 
 	restarts    []float64 // hours at which its memory began anew
 	relaunches  int
@@ -79,11 +79,11 @@ func newAgents(h record.Header, keepAll bool) agents {
 	for i, described := range h.Agents {
 		a := &agent{Agent: described, index: i, members: map[int]*member{}}
 		if !keepAll {
-			for _, s := range []*series.Series{&a.memory, &a.descriptors, &a.threads, &a.children, &a.metricSeries} {
+			for _, s := range []*series.Buffer{&a.memory, &a.descriptors, &a.threads, &a.children, &a.metricSeries} {
 				s.Most = most
 			}
 		}
-		for _, s := range []*series.Series{&a.anonymous, &a.file, &a.shared, &a.swap, &a.heap, &a.runtime, &a.scrapeTotals} {
+		for _, s := range []*series.Buffer{&a.anonymous, &a.file, &a.shared, &a.swap, &a.heap, &a.runtime, &a.scrapeTotals} {
 			s.Most = mostTotals
 		}
 		all.watched = append(all.watched, a)
@@ -210,7 +210,7 @@ func (a *agent) sample(now record.Millis) {
 	if a.last, a.zombies = now, zombies; stopped > 0 && stopped+zombies == count {
 		a.stoppedTicks++
 	}
-	add := func(s *series.Series, place int, value int64) {
+	add := func(s *series.Buffer, place int, value int64) {
 		if !unknown[place] {
 			s.Add(now.Hours(), float64(value))
 		}

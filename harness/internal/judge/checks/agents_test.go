@@ -6,12 +6,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
 var _ = Describe("agent-alive", func() {
 	var p *program
-	BeforeEach(func() { p = watchAlone(record.AgentAliveCheck, record.Agent{Scrape: "http://agent"}) })
+	BeforeEach(func() { p = watchAlone(catalog.AgentAliveCheck, record.Agent{Scrape: "http://agent"}) })
 	answer := func(problem string, span record.Millis) {
 		p.page.Error = problem
 		p.wait(span)
@@ -80,7 +81,7 @@ var _ = Describe("agent-accuracy", func() {
 	var memory, busy func(*record.Poll) // the agent's mistakes
 	var whole bool
 	BeforeEach(func() {
-		p = newRun(record.AgentAccuracyCheck).watch(record.Agent{Accuracy: true})
+		p = newRun(catalog.AgentAccuracyCheck).watch(record.Agent{Accuracy: true})
 		memory, busy, whole = func(*record.Poll) {}, func(*record.Poll) {}, true
 		p.act = func() {
 			var seen record.Poll

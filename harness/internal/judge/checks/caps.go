@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -135,7 +136,7 @@ func (c *caps) findings() []result.Finding {
 	for _, t := range c.trials {
 		c.judge(t)
 		passed := fmt.Sprintf("The cap of %d%% holds: under it a worker kept the GPU %.0f%% busy, and without it %.0f%%.", t.Cap, t.worst, t.reach)
-		findings = append(findings, c.polledThroughout(record.Host, t.finding(record.UtilizationCheck, "cap in "+t.Name, passed,
+		findings = append(findings, c.polledThroughout(record.Host, t.finding(catalog.UtilizationCheck, "cap in "+t.Name, passed,
 			problem{"the worker did not run for long enough both with the cap and without", "Give the phase at least 10 seconds, and see the run-valid finding."})))
 	}
 	return findings

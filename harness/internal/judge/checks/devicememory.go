@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -76,5 +77,5 @@ func (c *deviceMemory) observe(_ *record.Row, v *view) {
 
 func (c *deviceMemory) findings() []result.Finding {
 	passed := fmt.Sprintf("The listed processes accounted for the device's used memory, to within %s.", words.Bytes(c.widest))
-	return []result.Finding{c.polledThroughout(record.Host, c.finding(record.DeviceMemoryCheck, record.Host, passed, tooFewPolls))}
+	return []result.Finding{c.polledThroughout(record.Host, c.finding(catalog.DeviceMemoryCheck, record.Host, passed, tooFewPolls))}
 }

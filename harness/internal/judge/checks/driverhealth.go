@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -40,7 +41,7 @@ type latency struct {
 	buckets map[int]int
 	count   int
 	longest int64
-	atRest  series.Series
+	atRest  series.Buffer
 }
 
 func newDriverHealth(k *knowledge) check {
@@ -60,7 +61,7 @@ func (c *driverHealth) observe(row *record.Row, v *view) {
 		// A reboot gives a slowed driver a fresh start.
 		c.weighLatency()
 		for _, l := range c.calls {
-			l.atRest = series.Series{Most: mostTotals}
+			l.atRest = series.Buffer{Most: mostTotals}
 		}
 	} else if row.Event != nil {
 		c.takeEvent(row.Event)
@@ -99,7 +100,7 @@ func (c *driverHealth) observe(row *record.Row, v *view) {
 func (c *driverHealth) time(name string, micros int64, v *view) {
 	l := c.calls[name]
 	if l == nil {
-		l = &latency{buckets: map[int]int{}, atRest: series.Series{Most: mostTotals}}
+		l = &latency{buckets: map[int]int{}, atRest: series.Buffer{Most: mostTotals}}
 		c.calls[name] = l
 	}
 	l.buckets[int(math.Round(bucketsPerDoubling*math.Log2(float64(max(1, micros)))))]++
@@ -185,7 +186,7 @@ func (c *driverHealth) findings() []result.Finding {
 	if c.deaf {
 		passed = fmt.Sprintf("In %s NVML did not hang, crash, keep failing or slow down; Xid events cannot be listened for here.", words.Count(c.judged, "poll"))
 	}
-	f := c.finding(record.DriverHealthCheck, "driver", passed, hardlyPolled)
+	f := c.finding(catalog.DriverHealthCheck, "driver", passed, hardlyPolled)
 	for _, vantage := range c.Header.Vantages {
 		if vantage == record.Host || c.hadContainers() {
 			f = c.polledThroughout(vantage, f)

@@ -4,12 +4,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
 var _ = Describe("driver-health", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.DriverHealthCheck).from(record.Inside).phase(trio()...) })
+	BeforeEach(func() { r = newRun(catalog.DriverHealthCheck).from(record.Inside).phase(trio()...) })
 	broken := func(p *record.Poll) { p.Memory.Error = "Unknown Error" }
 	slowing := func(p *record.Poll) { p.List.Micros = int64(p.To / 10) }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -151,7 +152,7 @@ func (c *idleHolder) findings() []result.Finding {
 		c.fail("idle", fmt.Sprintf("%s of GPU memory is held by %s: %s.", words.Bytes(total), words.Count(len(idle), "idle process"), words.Some(idle, mostNamed)),
 			"Make each release its memory or exit when its work is done; --ignore excuses one that is meant to stay.")
 	}
-	f := c.finding(record.IdleHolderCheck, subject, passed, hardlyPolled)
+	f := c.finding(catalog.IdleHolderCheck, subject, passed, hardlyPolled)
 	c.polledAtTheEnd(c.last, &f)
 	if len(idle) > 0 && f.Verdict != result.Fail {
 		f.Details = append(f.Details, "Idle at the end, and holding GPU memory: "+words.Some(idle, mostNamed)+".")

@@ -4,12 +4,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
 var _ = Describe("idle-holder", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.IdleHolderCheck) })
+	BeforeEach(func() { r = newRun(catalog.IdleHolderCheck) })
 	pool := record.Tenant{PID: 77, Start: 1, Command: "ray::IDLE", Container: "0123456789abcdef"}
 	beginJob := func() {
 		r.begin(record.Phase{Job: true})

@@ -4,13 +4,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 var _ = Describe("a resumed run", func() {
 	var p *program
-	BeforeEach(func() { p = watchAlone(record.LeakCheck, record.Agent{}) })
+	BeforeEach(func() { p = watchAlone(catalog.LeakCheck, record.Agent{}) })
 	resume := func(mebibytes int64) {
 		p.event(record.Resumed, "", "the run went on")
 		p.processes = nil
@@ -43,7 +44,7 @@ var _ = Describe("a resumed run", func() {
 	})
 
 	It("keeps a driver's rising latency, which the reboot reset", func() {
-		r := newRun(record.DriverHealthCheck)
+		r := newRun(catalog.DriverHealthCheck)
 		r.withDriver(func(poll *record.Poll) { poll.List.Micros = 100 + int64(r.now%(2*minute))/10 }).wait(2*minute - second)
 		r.event(record.Resumed, "", "the run went on")
 		Expect(r.wait(2 * minute).about("driver")).To(failWith("steadily slower"))
@@ -53,7 +54,7 @@ var _ = Describe("a resumed run", func() {
 var _ = Describe("a step of the wall clock", func() {
 	// NVML stamps its samples by that clock, so after a step back it gives none for a while.
 	stepped := func(recorded bool) result.Finding {
-		r := newRun(record.UtilizationCheck)
+		r := newRun(catalog.UtilizationCheck)
 		r.phase(trio()...)
 		if recorded {
 			r.event(record.ClockStepped, "", "the wall clock jumped 20s back")

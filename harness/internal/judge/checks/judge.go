@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -47,18 +48,18 @@ var builders = []struct {
 	name  string
 	build func(*knowledge) check
 }{
-	{record.LeakCheck, newLeak},
-	{record.AgentAliveCheck, newAgentAlive},
-	{record.AgentAccuracyCheck, newAgentAccuracy},
-	{record.PIDListedCheck, newPIDListed},
-	{record.PIDNamespaceCheck, newPIDNamespace},
-	{record.ProcessMemoryCheck, newProcessMemory},
-	{record.DeviceMemoryCheck, newDeviceMemory},
-	{record.UtilizationCheck, newUtilization},
-	{record.MemoryReleaseCheck, newMemoryRelease},
-	{record.IdleHolderCheck, newIdleHolder},
-	{record.DriverHealthCheck, newDriverHealth},
-	{record.RunValidCheck, newRunValid},
+	{catalog.LeakCheck, newLeak},
+	{catalog.AgentAliveCheck, newAgentAlive},
+	{catalog.AgentAccuracyCheck, newAgentAccuracy},
+	{catalog.PIDListedCheck, newPIDListed},
+	{catalog.PIDNamespaceCheck, newPIDNamespace},
+	{catalog.ProcessMemoryCheck, newProcessMemory},
+	{catalog.DeviceMemoryCheck, newDeviceMemory},
+	{catalog.UtilizationCheck, newUtilization},
+	{catalog.MemoryReleaseCheck, newMemoryRelease},
+	{catalog.IdleHolderCheck, newIdleHolder},
+	{catalog.DriverHealthCheck, newDriverHealth},
+	{catalog.RunValidCheck, newRunValid},
 }
 
 // guarded keeps one check's crash from taking the others' findings with it.

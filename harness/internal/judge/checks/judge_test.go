@@ -12,19 +12,20 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 var everyCheck = []string{
-	record.LeakCheck, record.AgentAliveCheck, record.AgentAccuracyCheck, record.PIDListedCheck, record.PIDNamespaceCheck, record.ProcessMemoryCheck,
-	record.DeviceMemoryCheck, record.UtilizationCheck, record.MemoryReleaseCheck, record.IdleHolderCheck, record.DriverHealthCheck, record.RunValidCheck,
+	catalog.LeakCheck, catalog.AgentAliveCheck, catalog.AgentAccuracyCheck, catalog.PIDListedCheck, catalog.PIDNamespaceCheck, catalog.ProcessMemoryCheck,
+	catalog.DeviceMemoryCheck, catalog.UtilizationCheck, catalog.MemoryReleaseCheck, catalog.IdleHolderCheck, catalog.DriverHealthCheck, catalog.RunValidCheck,
 }
 
 var _ = Describe("Judge", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.PIDListedCheck, record.ProcessMemoryCheck, record.RunValidCheck) })
+	BeforeEach(func() { r = newRun(catalog.PIDListedCheck, catalog.ProcessMemoryCheck, catalog.RunValidCheck) })
 
 	It("passes nothing of a run that was cut off, and still fails what it proved", func() {
 		r.phase(trio()...).killed = true
@@ -50,11 +51,11 @@ var _ = Describe("Judge", func() {
 		reasons := map[result.Verdict]string{result.Pass: "known", result.Fail: ""}
 		Expect(out.Findings[1].Accepted).To(Equal(reasons[verdict]))
 	},
-		Entry("by check", record.Acceptance{Check: record.ProcessMemoryCheck}, result.Pass),
-		Entry("by subject", record.Acceptance{Check: record.ProcessMemoryCheck, Subject: record.Host}, result.Pass),
-		Entry("another subject", record.Acceptance{Check: record.ProcessMemoryCheck, Subject: record.Inside}, result.Fail),
-		Entry("another metric", record.Acceptance{Check: record.ProcessMemoryCheck, Metric: "fds"}, result.Fail),
-		Entry("another check", record.Acceptance{Check: record.PIDListedCheck}, result.Fail),
+		Entry("by check", record.Acceptance{Check: catalog.ProcessMemoryCheck}, result.Pass),
+		Entry("by subject", record.Acceptance{Check: catalog.ProcessMemoryCheck, Subject: record.Host}, result.Pass),
+		Entry("another subject", record.Acceptance{Check: catalog.ProcessMemoryCheck, Subject: record.Inside}, result.Fail),
+		Entry("another metric", record.Acceptance{Check: catalog.ProcessMemoryCheck, Metric: "fds"}, result.Fail),
+		Entry("another check", record.Acceptance{Check: catalog.PIDListedCheck}, result.Fail),
 	)
 
 	It("does not pass a cut-off run of which everything is accepted", func() {
@@ -66,7 +67,7 @@ var _ = Describe("Judge", func() {
 	})
 
 	It("keeps the other findings when a check crashes in its constructor, or is unknown", func() {
-		r.header.Checks, r.header.Ignore = []string{record.PIDListedCheck, record.IdleHolderCheck, "future"}, []string{"("}
+		r.header.Checks, r.header.Ignore = []string{catalog.PIDListedCheck, catalog.IdleHolderCheck, "future"}, []string{"("}
 		Expect(r.phase(trio()...).judge().Findings).To(HaveExactElements(passWith(), beUnsettled("crashed"), beUnsettled("does not know")))
 	})
 

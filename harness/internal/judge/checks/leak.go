@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -23,7 +23,7 @@ type leakCheck struct {
 type observed struct {
 	life                         int
 	restarts                     []float64
-	native, descriptors, threads series.Series
+	native, descriptors, threads series.Buffer
 }
 
 func newLeak(k *knowledge) check {
@@ -80,11 +80,11 @@ func (c *leakCheck) findings() []result.Finding {
 	return findings
 }
 
-func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.Series) result.Finding {
-	judged := leak.Case{Subject: a.Name, Metric: metric, Series: trend.Series{Restarts: a.restarts, Rests: c.restsOf(a.index)}}
+func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.Buffer) result.Finding {
+	judged := leak.Case{Series: series.Series{Subject: a.Name, Metric: catalog.MetricName(metric), Restarts: a.restarts, Rests: c.restsOf(a.index)}}
 	if metric == result.Memory {
-		judged.Series.Budget = trend.Budget(a.Budget)
-		judged.Series.Retains = c.retains(a)
+		judged.Budget = a.Budget
+		judged.Retains = c.retains(a)
 		garbage := a.uncollected(c.warmed.Hours())
 		judged.Excuse, judged.Remedy = garbage.what, garbage.next
 		if judged.Series.Limit, judged.LimitFrom = float64(a.Limit), leak.Given; a.Limit == 0 {
@@ -108,25 +108,25 @@ func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.S
 }
 
 // retains gives the trigger by which an agent's metric series leak, if any.
-func (c *leakCheck) retains(a *agent) trend.Trigger {
-	s := c.prepare(trend.Series{Count: true, Restarts: a.restarts, Rests: c.restsOf(a.index)}, &a.metricSeries)
-	if named := trend.Judge(s).Named; len(named) > 0 {
-		return named[0].Trigger
+func (c *leakCheck) retains(a *agent) catalog.TriggerName {
+	s := c.prepare(series.Series{Metric: catalog.SeriesCount, Restarts: a.restarts, Rests: c.restsOf(a.index)}, &a.metricSeries)
+	if f, _ := leak.Judge(leak.Case{Series: s}); f.Trigger != nil {
+		return catalog.TriggerName(f.Trigger.Name)
 	}
 	return ""
 }
 
 // prepare leaves the warm-ups out, and begins a life at each resumption.
-func (c *leakCheck) prepare(s trend.Series, samples *series.Series) trend.Series {
+func (c *leakCheck) prepare(s series.Series, samples *series.Buffer) series.Series {
 	s.Hours, s.Values = c.warm(samples)
 	s.Restarts = c.lives(s.Restarts)
 	s.Resumed = len(c.cold) > 0 && c.cold[len(c.cold)-1].from > c.warmed.Hours()
 	return s
 }
 
-func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Metric, samples *series.Series) result.Finding {
-	judged := leak.Case{Subject: "NVML (" + vantage + " observer)", Metric: metric, Series: trend.Series{Restarts: o.restarts, Rests: c.restsOf(-1)}}
-	f := c.judge(judged, samples, &series.Series{})
+func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Metric, samples *series.Buffer) result.Finding {
+	judged := leak.Case{Series: series.Series{Subject: "NVML (" + vantage + " observer)", Metric: catalog.MetricName(metric), Restarts: o.restarts, Rests: c.restsOf(-1)}}
+	f := c.judge(judged, samples, &series.Buffer{})
 	f.Advisory = true
 	if f.Next = ""; f.Verdict == result.Fail {
 		f.Details = append(f.Details, "The observer does nothing but call NVML, and its own Go heap is not counted.")
@@ -136,7 +136,7 @@ func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Met
 }
 
 // judge leaves the warm-up out of the verdict, and keeps it in the chart.
-func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series) result.Finding {
+func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Buffer) result.Finding {
 	judged.Start = c.Header.Started.Add(c.away.Duration())
 	judged.Series = c.prepare(judged.Series, samples)
 	f, fit := leak.Judge(judged)
@@ -150,16 +150,16 @@ func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Series
 	most := leak.ChartPoints(5*len(c.watched) + 3*len(c.observers))
 	if c.AllSamples {
 		most = 0
-	} else if judged.Metric == result.Memory {
+	} else if judged.Metric == catalog.Memory {
 		from := startUp(hours, values)
 		hours, values = hours[from:], values[from:]
 	}
 	chart, kept := leak.Chart(judged, hours, values, fit, most)
 	if f.Trigger != nil {
-		switch trend.Trigger(f.Trigger.Name) {
-		case trend.Process:
+		switch catalog.TriggerName(f.Trigger.Name) {
+		case catalog.Process:
 			chart.Events = totalsAt(&c.processTotals, series.Pick(hours, kept))
-		case trend.Scrape:
+		case catalog.Scrape:
 			chart.Events = totalsAt(scrapeTotals, series.Pick(hours, kept))
 		}
 	}
@@ -177,7 +177,7 @@ func startUp(hours, values []float64) int {
 	return slices.IndexFunc(values, func(v float64) bool { return v >= loaded*floor })
 }
 
-func totalsAt(totals *series.Series, hours []float64) []float64 {
+func totalsAt(totals *series.Buffer, hours []float64) []float64 {
 	when, values := totals.Since(0)
 	at := make([]float64, len(hours))
 	for i, hour := range hours {

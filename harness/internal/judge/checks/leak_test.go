@@ -4,13 +4,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 var _ = Describe("leak", func() {
 	var p *program
-	BeforeEach(func() { p = watchAlone(record.LeakCheck, record.Agent{Scrape: "http://agent"}) })
+	BeforeEach(func() { p = watchAlone(catalog.LeakCheck, record.Agent{Scrape: "http://agent"}) })
 	on := func(metric result.Metric) (found result.Finding) {
 		GinkgoHelper()
 		Expect(p.judge().Findings).To(ContainElement(And(HaveField("Subject", exporter), HaveField("Metric", metric)), &found))
@@ -109,7 +110,7 @@ var _ = Describe("leak", func() {
 	})
 
 	It("names GPU processes as the trigger", func() {
-		p = newRun(record.LeakCheck).watch(record.Agent{})
+		p = newRun(catalog.LeakCheck).watch(record.Agent{})
 		for repeat := 1; repeat <= 5; repeat++ {
 			p.begin(record.Phase{Repeat: repeat})
 			p.wait(10 * second).rest(repeat).begin(record.Phase{Index: 1, Repeat: repeat, Churn: true})
@@ -168,7 +169,7 @@ var _ = Describe("leak", func() {
 	})
 
 	DescribeTable("NVML's own memory", func(perPoll int64, verdict OmegaMatcher) {
-		r := newRun(record.LeakCheck)
+		r := newRun(catalog.LeakCheck)
 		r.everyStep = func() {
 			r.add(record.Row{Observer: &record.Observer{Vantage: record.Host, Native: 20*mib + perPoll*int64(r.now/200), Descriptors: 9, Threads: 6}})
 		}

@@ -4,6 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -32,7 +33,7 @@ func ghost(p *record.Poll) { p.Used += 700 * mib }
 
 var _ = Describe("process-memory", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.ProcessMemoryCheck).from(record.Inside) })
+	BeforeEach(func() { r = newRun(catalog.ProcessMemoryCheck).from(record.Inside) })
 
 	It("passes a healthy driver, and measures the context", func() {
 		out := r.phase(trio()...).judge()
@@ -95,7 +96,7 @@ var _ = Describe("process-memory", func() {
 
 var _ = Describe("device-memory", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.DeviceMemoryCheck) })
+	BeforeEach(func() { r = newRun(catalog.DeviceMemoryCheck) })
 
 	It("passes beside a tenant", func() {
 		r.admit(record.Tenant{PID: 77}, 9000, 50)
@@ -141,7 +142,7 @@ var _ = Describe("device-memory", func() {
 
 var _ = Describe("memory-release", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.MemoryReleaseCheck) })
+	BeforeEach(func() { r = newRun(catalog.MemoryReleaseCheck) })
 
 	It("passes, and counts the ways in which workers ended", func() {
 		r.phase(trio()...).churn(2, second)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -112,5 +113,5 @@ func (c *memoryRelease) findings() []result.Finding {
 		ends = append(ends, fmt.Sprintf("%d %s", c.exits[manner], manner))
 	}
 	passed := fmt.Sprintf("GPU memory was back within %s of its baseline after the workers ended (%s).", words.Bytes(float64(releaseSlack)), words.List(ends, "and"))
-	return []result.Finding{c.finding(record.MemoryReleaseCheck, record.Host, passed, problem{"no worker took GPU memory and ended", "Give a phase workers or churn."})}
+	return []result.Finding{c.finding(catalog.MemoryReleaseCheck, record.Host, passed, problem{"no worker took GPU memory and ended", "Give a phase workers or churn."})}
 }

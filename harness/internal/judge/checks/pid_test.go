@@ -6,13 +6,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 var _ = Describe("pid-listed", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.PIDListedCheck).from(record.Inside, record.Neighbour) })
+	BeforeEach(func() { r = newRun(catalog.PIDListedCheck).from(record.Inside, record.Neighbour) })
 	dropFirst := func(p *record.Poll) { p.Processes = p.Processes[min(1, len(p.Processes)):] }
 	list := func(pid uint32) func(*record.Poll) {
 		return func(p *record.Poll) { p.Processes = append(p.Processes, record.Listed{PID: pid}) }
@@ -61,7 +62,7 @@ var _ = Describe("pid-listed", func() {
 		BeforeEach(func() { r.hostPIDs = true })
 
 		It("does not take a tenant for the worker that has, or had, its number in the container", func() {
-			r.header.Checks = append(r.header.Checks, record.ProcessMemoryCheck)
+			r.header.Checks = append(r.header.Checks, catalog.ProcessMemoryCheck)
 			r.admit(record.Tenant{PID: ownPIDs + 2, Command: "Xorg"}, 30, 0)
 			Expect(r.phase(trio()...).judge().Findings).To(HaveEach(passWith()))
 		})
@@ -111,7 +112,7 @@ var _ = Describe("pid-listed", func() {
 
 var _ = Describe("pid-namespace", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.PIDNamespaceCheck).from(record.Inside, record.Neighbour) })
+	BeforeEach(func() { r = newRun(catalog.PIDNamespaceCheck).from(record.Inside, record.Neighbour) })
 	split := func(p *record.Poll) {
 		if p.Vantage == record.Inside && len(p.Samples) > 0 {
 			p.Samples[0].PID += hostPIDs - ownPIDs

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -108,7 +109,7 @@ func (c *pidListed) weighAbsence(l *listing, vantage string, a *absence) {
 }
 
 func (c *pidListed) findings() []result.Finding {
-	return c.eachVantage(record.PIDListedCheck, func(vantage string) result.Finding {
+	return c.eachVantage(catalog.PIDListedCheck, func(vantage string) result.Finding {
 		l := c.vantages.at(vantage)
 		for _, a := range l.missing {
 			c.weighAbsence(l, vantage, a)
@@ -125,6 +126,6 @@ func (c *pidListed) findings() []result.Finding {
 		if vantage == record.Neighbour {
 			passed = from(vantage) + ", NVML listed no dead or impossible PID."
 		}
-		return l.finding(record.PIDListedCheck, vantage, passed, tooFewPolls)
+		return l.finding(catalog.PIDListedCheck, vantage, passed, tooFewPolls)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -90,10 +91,10 @@ func (c *pidNamespace) observe(_ *record.Row, v *view) {
 }
 
 func (c *pidNamespace) findings() []result.Finding {
-	findings := c.eachVantage(record.PIDNamespaceCheck, c.judge)
+	findings := c.eachVantage(catalog.PIDNamespaceCheck, c.judge)
 	if !slices.Contains(c.Header.Vantages, record.Inside) {
 		findings = append(findings, result.Finding{
-			Check: record.PIDNamespaceCheck, Subject: record.Inside, Verdict: result.Inconclusive,
+			Check: catalog.PIDNamespaceCheck, Subject: record.Inside, Verdict: result.Inconclusive,
 			Summary: "Not judged: NVML was not observed from inside a container, and only there can the two calls differ.",
 			Next:    "Add vantages: [inside] to the scenario.",
 		})
@@ -130,11 +131,11 @@ func (c *pidNamespace) judge(vantage string) result.Finding {
 		n.obstacle = problem{"one of the two calls never named a worker", "Give a worker in the main container a duty, and see the pid-listed and utilization findings."}
 	case vantage != record.Host && list == hostSpace:
 		passed = from(vantage) + ", both calls give host PIDs, so they agree."
-		f := n.finding(record.PIDNamespaceCheck, vantage, passed, tooFewPolls)
+		f := n.finding(catalog.PIDNamespaceCheck, vantage, passed, tooFewPolls)
 		if f.Verdict == result.Pass {
 			f.Details = append(f.Details, "A tool in a container is given host PIDs, which it cannot resolve.")
 		}
 		return f
 	}
-	return n.finding(record.PIDNamespaceCheck, vantage, passed, tooFewPolls)
+	return n.finding(catalog.PIDNamespaceCheck, vantage, passed, tooFewPolls)
 }

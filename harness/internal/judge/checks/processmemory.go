@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -82,9 +83,9 @@ func (c *processMemory) findings() []result.Finding {
 	if host := c.vantages.at(record.Host); len(host.faults) == 0 {
 		c.driver().ContextBytes = host.overhead
 	}
-	return c.eachVantage(record.ProcessMemoryCheck, func(vantage string) result.Finding {
+	return c.eachVantage(catalog.ProcessMemoryCheck, func(vantage string) result.Finding {
 		s := c.vantages.at(vantage)
 		passed := fmt.Sprintf("%s, NVML gave each worker its allocation plus the same %s of context.", from(vantage), words.Bytes(s.overhead))
-		return s.finding(record.ProcessMemoryCheck, vantage, passed, sameSizes)
+		return s.finding(catalog.ProcessMemoryCheck, vantage, passed, sameSizes)
 	}, record.Neighbour)
 }

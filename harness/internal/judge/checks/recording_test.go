@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -92,13 +93,13 @@ var _ = Describe("the recording of a healthy driver", func() {
 	DescribeTable("passes", func(check, subject string, phrases ...string) {
 		Expect(replay(untouched, check).about(subject)).To(passWith(phrases...))
 	},
-		Entry(nil, record.PIDListedCheck, record.Host),
-		Entry(nil, record.PIDNamespaceCheck, record.Host, "both give host PIDs"),
-		Entry(nil, record.ProcessMemoryCheck, record.Host, "518 MiB of context"),
-		Entry(nil, record.DeviceMemoryCheck, record.Host),
-		Entry(nil, record.UtilizationCheck, record.Host, "3 turns", "added up", "idle workers got 0"),
-		Entry(nil, record.DriverHealthCheck, "driver", "616 polls"),
-		Entry(nil, record.RunValidCheck, "run", "13 workers"),
+		Entry(nil, catalog.PIDListedCheck, record.Host),
+		Entry(nil, catalog.PIDNamespaceCheck, record.Host, "both give host PIDs"),
+		Entry(nil, catalog.ProcessMemoryCheck, record.Host, "518 MiB of context"),
+		Entry(nil, catalog.DeviceMemoryCheck, record.Host),
+		Entry(nil, catalog.UtilizationCheck, record.Host, "3 turns", "added up", "idle workers got 0"),
+		Entry(nil, catalog.DriverHealthCheck, "driver", "616 polls"),
+		Entry(nil, catalog.RunValidCheck, "run", "13 workers"),
 	)
 
 	It("fails no check", func() {
@@ -112,19 +113,19 @@ var _ = Describe("the recording of a healthy driver", func() {
 	DescribeTable("fails once it is doctored", func(doctor func(*record.Poll), check, phrase string) {
 		Expect(replay(doctor, check).about(record.Host)).To(failWith(phrase))
 	},
-		Entry("summed", runningSum, record.ProcessMemoryCheck, "summed"),
-		Entry("swapped", swapEnds, record.ProcessMemoryCheck, "swapped"),
-		Entry("zero memory", giveEach(0), record.ProcessMemoryCheck, "zero"),
-		Entry("ghost memory", ghost, record.DeviceMemoryCheck, "no listed process"),
-		Entry("zero utilization", sampleAs(0), record.UtilizationCheck, "zero utilization"),
+		Entry("summed", runningSum, catalog.ProcessMemoryCheck, "summed"),
+		Entry("swapped", swapEnds, catalog.ProcessMemoryCheck, "swapped"),
+		Entry("zero memory", giveEach(0), catalog.ProcessMemoryCheck, "zero"),
+		Entry("ghost memory", ghost, catalog.DeviceMemoryCheck, "no listed process"),
+		Entry("zero utilization", sampleAs(0), catalog.UtilizationCheck, "zero utilization"),
 		Entry("halved utilization", func(p *record.Poll) {
 			for i := range p.Samples {
 				p.Samples[i].SM /= 2
 			}
-		}, record.UtilizationCheck, "only busy worker"),
+		}, catalog.UtilizationCheck, "only busy worker"),
 		Entry("a missing worker", func(p *record.Poll) {
 			p.Processes = slices.DeleteFunc(p.Processes, func(e record.Listed) bool { return e.PID == 2030 })
-		}, record.PIDListedCheck, "PID 2030"),
-		Entry("a stale PID", func(p *record.Poll) { p.Processes = append(p.Processes, record.Listed{PID: 1979}) }, record.PIDListedCheck, "still lists PID 1979"),
+		}, catalog.PIDListedCheck, "PID 2030"),
+		Entry("a stale PID", func(p *record.Poll) { p.Processes = append(p.Processes, record.Listed{PID: 1979}) }, catalog.PIDListedCheck, "still lists PID 1979"),
 	)
 })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -154,10 +155,10 @@ func (c *runValid) findings() []result.Finding {
 	if len(c.watched) > 0 {
 		c.weighGaps("samples of the agents", c.ticks)
 	}
-	if record.JudgesNVML(c.Header.Checks) {
+	if catalog.NeedsNVML(c.Header.Checks) {
 		c.weighGaps("polls of NVML", c.polls[record.Host])
 	}
-	f := result.Finding{Check: record.RunValidCheck, Subject: "run", Verdict: result.Pass, Summary: c.describe()}
+	f := result.Finding{Check: catalog.RunValidCheck, Subject: "run", Verdict: result.Pass, Summary: c.describe()}
 	if len(c.problems) > 0 {
 		f.Verdict, f.Summary, f.Next = result.Inconclusive, "The run cannot earn a pass: "+c.problems[0].what+".", c.problems[0].next
 		for _, p := range c.problems[1:] {

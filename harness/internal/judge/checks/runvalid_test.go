@@ -4,12 +4,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
 var _ = Describe("run-valid", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.DriverHealthCheck, record.RunValidCheck) })
+	BeforeEach(func() { r = newRun(catalog.DriverHealthCheck, catalog.RunValidCheck) })
 
 	It("passes a whole run", func() {
 		Expect(r.phase(trio()...).about("run")).To(passWith("after 10 s, 3 workers reached the GPU"))

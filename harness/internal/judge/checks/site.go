@@ -162,7 +162,7 @@ func (c *leakCheck) locate(a *agent, metric result.Metric) []string {
 
 // residentGrowth is the coarse split that is known even when mappings are not.
 func (c *leakCheck) residentGrowth(a *agent) []record.Share {
-	rise := func(name string, s *series.Series) record.Share {
+	rise := func(name string, s *series.Buffer) record.Share {
 		return record.Share{Name: name, Amount: int64(s.Rise(c.warmed.Hours()))}
 	}
 	return largest([]record.Share{rise("anonymous memory", &a.anonymous), rise("mapped files", &a.file), rise("shared memory", &a.shared), rise("swap", &a.swap)})

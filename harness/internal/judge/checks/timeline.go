@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -40,7 +40,7 @@ type timeline struct {
 	allScrapes int
 	scrapes    map[int]float64 // by agent, those that were answered
 
-	processTotals series.Series
+	processTotals series.Buffer
 	// warmUp is the load that had run when the warm-up ended.
 	warmUp rest
 }
@@ -50,7 +50,7 @@ type span struct{ from, to float64 }
 
 // rest has each agent's own count of scrapes.
 type rest struct {
-	trend.Rest
+	restTotals
 	scrapes map[int]float64
 }
 
@@ -128,10 +128,10 @@ func (t *timeline) close() {
 			t.cold[len(t.cold)-1].to = t.now.Hours()
 		} else if t.stage.Warmup {
 			t.warmed, t.rests = t.now, nil
-			t.warmUp = rest{scrapes: maps.Clone(t.scrapes), Rest: trend.Rest{BusySeconds: t.busy, Processes: t.processes}}
+			t.warmUp = rest{scrapes: maps.Clone(t.scrapes), restTotals: restTotals{BusySeconds: t.busy, Processes: t.processes}}
 		}
 	case t.stage.Stage == record.Rest:
-		t.rests = append(t.rests, rest{scrapes: maps.Clone(t.scrapes), Rest: trend.Rest{
+		t.rests = append(t.rests, rest{scrapes: maps.Clone(t.scrapes), restTotals: restTotals{
 			From: t.began.Hours(), To: t.now.Hours(), Phase: t.stage.Index, Repeat: t.stage.Repeat,
 			BusySeconds: t.busy, Processes: t.processes,
 		}})
@@ -150,7 +150,7 @@ func (t *timeline) lives(restarts []float64) []float64 {
 }
 
 // warm gives the samples that are outside every warm-up.
-func (t *timeline) warm(samples *series.Series) (hours, values []float64) {
+func (t *timeline) warm(samples *series.Buffer) (hours, values []float64) {
 	hours, values = samples.Since(t.warmed.Hours())
 	if len(t.cold) > 0 {
 		hours, values = slices.Clone(hours), slices.Clone(values)
@@ -164,11 +164,12 @@ func (t *timeline) warm(samples *series.Series) (hours, values []float64) {
 }
 
 // restsOf gives the rests with an agent's scrapes; an index of -1 has none.
-func (t *timeline) restsOf(agent int) []trend.Rest {
-	rests := make([]trend.Rest, len(t.rests))
+func (t *timeline) restsOf(agent int) []series.Rest {
+	rests := make([]series.Rest, len(t.rests))
 	for i, r := range t.rests {
-		rests[i] = r.Rest
-		rests[i].Scrapes = r.scrapes[agent]
+		rests[i] = series.Rest{From: r.From, To: r.To, Phase: r.Phase, Repeat: r.Repeat, Totals: map[catalog.TriggerName]float64{
+			catalog.Load: r.BusySeconds, catalog.Process: r.Processes, catalog.Scrape: r.scrapes[agent],
+		}}
 	}
 	return rests
 }
@@ -201,4 +202,10 @@ func (t *timeline) note(e record.Event) {
 		return
 	}
 	t.events = append(t.events, result.Event{At: t.now.Seconds(), Kind: string(e.Kind), Subject: e.Subject, Text: e.Text})
+}
+
+type restTotals struct {
+	From, To               float64
+	Phase, Repeat          int
+	BusySeconds, Processes float64
 }

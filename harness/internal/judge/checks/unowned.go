@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -65,7 +66,7 @@ func (c *unowned) findings(job bool) []result.Finding {
 			c.fail(gpu, words.Sentence(what), "It is freed when the last process that inherited the device closes it; if none has it open, only a GPU reset or a reboot frees it.")
 		}
 	}
-	f := c.finding(record.IdleHolderCheck, "unowned memory", "All used GPU memory belongs to a listed process.", hardlyPolled)
+	f := c.finding(catalog.IdleHolderCheck, "unowned memory", "All used GPU memory belongs to a listed process.", hardlyPolled)
 	c.polledAtTheEnd(c.polled, &f)
 	if job && f.Verdict == result.Pass {
 		f.Summary = "The job left no GPU memory in use without a listed owner."

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -198,7 +199,7 @@ func (u *usage) weigh(w *window, busy []*share) string {
 
 func (c *utilization) findings() []result.Finding {
 	capped := c.caps.findings()
-	findings := c.eachVantage(record.UtilizationCheck, c.conclude, record.Neighbour)
+	findings := c.eachVantage(catalog.UtilizationCheck, c.conclude, record.Neighbour)
 	// A scenario of only caps gives no evidence on the rest, and asks for none.
 	if len(capped) > 0 && !c.caps.otherLoad {
 		findings = slices.DeleteFunc(findings, func(f result.Finding) bool { return f.Verdict != result.Fail })
@@ -233,7 +234,7 @@ func (c *utilization) conclude(vantage string) result.Finding {
 	if u.idle {
 		passed += "; idle workers got 0"
 	}
-	f := u.finding(record.UtilizationCheck, vantage, passed+".", problem{"no busy worker held still for long enough", "Give a phase a worker with a duty, no churn, and at least 5 seconds."})
+	f := u.finding(catalog.UtilizationCheck, vantage, passed+".", problem{"no busy worker held still for long enough", "Give a phase a worker with a duty, no churn, and at least 5 seconds."})
 	f.Details = append(f.Details, stalls...)
 	return f
 }

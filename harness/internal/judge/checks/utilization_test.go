@@ -4,6 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -18,7 +19,7 @@ func sampleAs(percent uint32) func(*record.Poll) {
 
 var _ = Describe("utilization", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(record.UtilizationCheck).from(record.Inside) })
+	BeforeEach(func() { r = newRun(catalog.UtilizationCheck).from(record.Inside) })
 	share := func() { r.phase(sized(64, 50), sized(128, 25)) }
 
 	It("passes turns, and the bias of a shared GPU", func() {

@@ -4,10 +4,9 @@ package leak
 
 import (
 	"math"
-	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
-	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -21,11 +20,13 @@ const (
 
 // Case is one metric of one subject.
 type Case struct {
-	Subject   string
-	Metric    result.Metric
-	Source    string
-	Start     time.Time // of hour zero; may be unknown
-	Series    trend.Series
+	series.Series
+	Budget catalog.Budget
+	// Retains is set for the memory of an agent whose metric series were found to leak by this trigger.
+	Retains catalog.TriggerName
+	// Source is the file that the series was read from, if any.
+	Source string
+	// LimitFrom is Given, Cgroup or Log.
 	LimitFrom string
 	// Log is set for a user's log, which cannot be run again with more repeats.
 	Log bool
@@ -38,8 +39,7 @@ var verdicts = map[trend.Verdict]result.Verdict{trend.Leak: result.Fail, trend.S
 
 // Judge gives the finding, and where its trend lies on a chart.
 func Judge(c Case) (result.Finding, *result.Fit) {
-	c.Series.Count = c.Metric != result.Memory && c.Metric != result.GPUMemory
-	outcome := trend.Judge(c.Series)
+	outcome := trend.Judge(c.forTrend())
 	excused := outcome.Verdict == trend.Leak && c.Excuse != ""
 	if excused {
 		outcome = trend.Outcome{Reason: c.Excuse, Samples: outcome.Samples, Level: outcome.Level, PerHour: outcome.PerHour, Fit: outcome.Fit}
@@ -47,7 +47,7 @@ func Judge(c Case) (result.Finding, *result.Fit) {
 	// JSON has no infinity, and a zero in these means none.
 	outcome.RulesOut, outcome.NeedHours = finiteOrZero(outcome.RulesOut), finiteOrZero(outcome.NeedHours)
 	f := result.Finding{
-		Check: record.LeakCheck, Subject: c.Subject, Metric: c.Metric, Source: c.Source, Verdict: verdicts[outcome.Verdict],
+		Check: catalog.LeakCheck, Subject: c.Subject, Metric: result.Metric(c.Metric), Unit: result.Unit(c.Metric.Describe().Unit), Source: c.Source, Verdict: verdicts[outcome.Verdict],
 		Samples: outcome.Samples, Level: outcome.Level, PerHour: (*result.Interval)(outcome.PerHour),
 	}
 	if f.Verdict != result.Fail {
@@ -75,6 +75,22 @@ func Judge(c Case) (result.Finding, *result.Fit) {
 	return f, &result.Fit{From: seconds(outcome.Fit.From), To: seconds(outcome.Fit.To), Value: outcome.Fit.Value}
 }
 
+func (c Case) forTrend() trend.Series {
+	s := trend.Series{
+		Hours: c.Hours, Values: c.Values, Count: c.Metric.Describe().Unit != catalog.Bytes, Quantum: c.Quantum, Limit: c.Limit,
+		Budget:   trend.Budget{PerHour: c.Budget.PerHour, PerProcess: c.Budget.PerEvent[catalog.Process], PerScrape: c.Budget.PerEvent[catalog.Scrape]},
+		Restarts: c.Restarts, Bare: c.Anonymous, Resumed: c.Resumed, Retains: trend.Trigger(c.Retains),
+		Processes: c.Totals[catalog.Process], Scrapes: c.Totals[catalog.Scrape],
+	}
+	for _, r := range c.Rests {
+		s.Rests = append(s.Rests, trend.Rest{
+			From: r.From, To: r.To, Phase: r.Phase, Repeat: r.Repeat,
+			BusySeconds: r.Totals[catalog.Load], Processes: r.Totals[catalog.Process], Scrapes: r.Totals[catalog.Scrape],
+		})
+	}
+	return s
+}
+
 func finiteOrZero(value float64) float64 {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return 0
@@ -93,7 +109,7 @@ func seconds(hours float64) float64 { return math.Round(hours*3.6e6) / 1e3 }
 func Chart(c Case, hours, values []float64, fit *result.Fit, most int) (result.Series, []int) {
 	keep := series.Extremes(values, most)
 	chart := result.Series{
-		Subject: c.Subject, Metric: c.Metric, Source: c.Source, Start: c.Start,
+		Subject: c.Subject, Metric: result.Metric(c.Metric), Unit: result.Unit(c.Metric.Describe().Unit), Source: c.Source, Start: c.Start,
 		Seconds: series.Pick(hours, keep), Values: series.Pick(values, keep), Fit: fit,
 	}
 	for i, hour := range chart.Seconds {

@@ -9,8 +9,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -18,7 +19,7 @@ const mib = 1 << 20
 
 // pod is sampled hourly for ten days.
 func pod(value func(hour float64) float64) leak.Case {
-	c := leak.Case{Subject: "pod", Metric: result.Memory, Start: time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)}
+	c := leak.Case{Series: series.Series{Subject: "pod", Metric: catalog.Memory, Start: time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)}}
 	for hour := range 241 {
 		c.Series.Hours, c.Series.Values = append(c.Series.Hours, float64(hour)), append(c.Series.Values, value(float64(hour)))
 	}
@@ -55,7 +56,7 @@ var _ = Describe("Judge", func() {
 
 	It("words a count of zero", func() {
 		c := pod(func(float64) float64 { return 0 })
-		c.Metric = result.Children
+		c.Metric = catalog.Children
 		f, _ := leak.Judge(c)
 		Expect(f.Summary).To(HavePrefix("pod does not accumulate child processes"))
 	})
@@ -82,8 +83,8 @@ var _ = Describe("Judge", func() {
 				return math.Round(1000+slope*hour+10*noise*random.NormFloat64()) * mib
 			})
 			length := []int{0, 1, 5, 8, 40, 241}[random.IntN(6)]
-			c.Series = trend.Series{Hours: c.Series.Hours[:length], Values: c.Series.Values[:length], Limit: 2048 * mib}
-			c.Series.Budget.PerHour = float64(random.IntN(2)) * 1024
+			c.Hours, c.Values, c.Limit = c.Hours[:length], c.Values[:length], 2048*mib
+			c.Budget.PerHour = float64(random.IntN(2)) * 1024
 			f, fit := leak.Judge(c)
 			chart, _ := leak.Chart(c, c.Series.Hours, c.Series.Values, fit, 60)
 			Expect(json.Marshal([]any{f, chart})).NotTo(MatchRegexp(`NaN|Inf|%!|: [.;]`), "seed %d", seed)

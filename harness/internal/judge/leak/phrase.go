@@ -6,19 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
-
-var nouns = map[result.Metric]string{
-	result.Memory: "memory", result.GPUMemory: "GPU memory", result.Descriptors: "file descriptors",
-	result.Threads: "threads", result.Children: "child processes", result.SeriesCount: "metric series",
-}
-
-var events = map[trend.Trigger]string{
-	trend.Time: "second", trend.Load: "busy second of the GPU", trend.Process: "GPU process", trend.Scrape: "scrape",
-}
 
 // defaultBudget is the rate that a pass without a budget is measured against.
 const defaultBudget = "512 KiB/h"
@@ -41,7 +33,7 @@ func phrase(f *result.Finding, c Case, outcome trend.Outcome) {
 	}
 }
 
-func (p phraser) amount(v float64) string { return p.Metric.Format(v) }
+func (p phraser) amount(v float64) string { return p.Metric.Describe().Unit.Format(v) }
 
 func (p phraser) interval(i trend.Interval, unit string) string {
 	return fmt.Sprintf("%s%s (95%% interval %s to %s)", p.amount(i.Value), unit, p.amount(i.Low), p.amount(i.High))
@@ -51,7 +43,7 @@ func (p phraser) leak() {
 	f := p.finding
 	var parts []string
 	for _, cost := range p.Named {
-		parts = append(parts, p.interval(cost.PerEvent, " per "+events[cost.Trigger]))
+		parts = append(parts, p.interval(cost.PerEvent, " per "+catalog.TriggerName(cost.Trigger).Describe().Event))
 	}
 	said := strings.Join(parts, " and ")
 	byTime := slices.ContainsFunc(p.Named, func(c trend.Cost) bool { return c.Trigger == trend.Time })
@@ -67,7 +59,7 @@ func (p phraser) leak() {
 	default:
 		said += "; under this load that is " + p.interval(*p.PerHour, "/h")
 	}
-	f.Summary = fmt.Sprintf("%s leaks %s: %s%s.", p.Subject, nouns[p.Metric], said, p.forecast())
+	f.Summary = fmt.Sprintf("%s leaks %s: %s%s.", p.Subject, p.Metric.Describe().Noun, said, p.forecast())
 	f.Details = append(f.Details, words.Sentence(p.Reason))
 	f.Next = "Send this report to the program's maintainers, with the command that reruns it."
 	switch {
@@ -111,30 +103,30 @@ func (p phraser) forecast() string {
 
 func (p phraser) stable() {
 	f := p.finding
-	said := fmt.Sprintf("%s keeps its %s at about %s", p.Subject, nouns[p.Metric], p.amount(p.Level))
+	said := fmt.Sprintf("%s keeps its %s at about %s", p.Subject, p.Metric.Describe().Noun, p.amount(p.Level))
 	if p.Level == 0 {
-		said = fmt.Sprintf("%s does not accumulate %s", p.Subject, nouns[p.Metric])
+		said = fmt.Sprintf("%s does not accumulate %s", p.Subject, p.Metric.Describe().Noun)
 	}
 	if p.RulesOut > 0 {
 		said += fmt.Sprintf(": no leak faster than %s/h", p.amount(p.RulesOut))
 	}
-	if budget := p.Series.Budget.PerHour; budget > 0 {
+	if budget := p.Budget.PerHour; budget > 0 {
 		said += fmt.Sprintf(", against a budget of %s/h", p.amount(budget))
 	}
 	var bounds []string
 	for _, cost := range p.Costs {
 		if cost.Trigger != trend.Time && cost.PerEvent.High > 0 {
-			bounds = append(bounds, p.amount(cost.PerEvent.High)+" per "+events[cost.Trigger])
+			bounds = append(bounds, p.amount(cost.PerEvent.High)+" per "+catalog.TriggerName(cost.Trigger).Describe().Event)
 		}
 	}
-	if len(bounds) > 0 && !p.Series.Count {
+	if len(bounds) > 0 && p.Metric.Describe().Unit == catalog.Bytes {
 		said += ", and none over " + words.List(bounds, "or")
 	}
 	if p.Creeping && p.PerHour != nil {
 		said += "; it does grow steadily, by " + p.interval(*p.PerHour, "/h") + ", which is under the margin" + p.forecast()
 	}
 	f.Summary = said + "."
-	if p.NeedHours > 0 && !p.Series.Count && p.Series.Budget == (trend.Budget{}) {
+	if p.NeedHours > 0 && p.Metric.Describe().Unit == catalog.Bytes && p.Budget.IsZero() {
 		f.Next = fmt.Sprintf("Ruling out %s would take %s of about %s.", defaultBudget, p.stretch(), words.Hours(p.NeedHours))
 	}
 }
@@ -148,7 +140,7 @@ func (p phraser) stretch() string {
 
 func (p phraser) unclear() {
 	f := p.finding
-	f.Summary = fmt.Sprintf("Whether %s leaks %s is not settled: %s", p.Subject, nouns[p.Metric], p.Reason)
+	f.Summary = fmt.Sprintf("Whether %s leaks %s is not settled: %s", p.Subject, p.Metric.Describe().Noun, p.Reason)
 	if p.PerHour != nil {
 		f.Summary += "; the trend is " + p.interval(*p.PerHour, "/h")
 	}
@@ -158,7 +150,7 @@ func (p phraser) unclear() {
 		span = hours[len(hours)-1] - hours[0]
 	}
 	goal := "settle it"
-	if budget := p.Series.Budget.PerHour; budget > 0 {
+	if budget := p.Budget.PerHour; budget > 0 {
 		goal = fmt.Sprintf("settle a budget of %s/h at this noise", p.amount(budget))
 	}
 	switch {

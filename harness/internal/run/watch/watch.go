@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/convert"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
@@ -88,7 +89,7 @@ func (w *Watcher) Agents() []record.Agent {
 	for i, a := range w.agents {
 		described[i] = record.Agent{
 			Name: a.name, Entry: a.entry, Command: w.recorded(a.command), Version: a.spec.Version, Scrape: mask(a.spec.Scrape),
-			Limit: int64(a.spec.Limit), Budget: record.Budget(a.spec.Budget), Accuracy: len(a.figures) > 0,
+			Limit: int64(a.spec.Limit), Budget: convert.Budget(a.spec.Budget), Accuracy: len(a.figures) > 0,
 			Inside: a.spec.PIDNamespace == "workers" || a.spec.Accuracy.Memory.File != "" || a.spec.Accuracy.Utilization.File != "",
 		}
 	}

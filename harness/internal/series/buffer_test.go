@@ -21,15 +21,15 @@ func noise(seed uint64) []float64 {
 	return values
 }
 
-func collect(most int, values []float64) *series.Series {
-	s := &series.Series{Most: most}
+func collect(most int, values []float64) *series.Buffer {
+	s := &series.Buffer{Most: most}
 	for i, value := range values {
 		s.Add(float64(i), value)
 	}
 	return s
 }
 
-var _ = Describe("Series", func() {
+var _ = Describe("Buffer", func() {
 	It("keeps every finite sample when it has no bound", func() {
 		s := collect(0, []float64{5, 6, math.NaN(), 7, math.Inf(1)})
 		hours, values := s.Since(1)

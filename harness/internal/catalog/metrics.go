@@ -1,0 +1,89 @@
+// Package catalog has one table each of the metrics, triggers, checks and units
+// that gpusoak knows. The other packages of the harness look things up here.
+// Packages outside it get generated copies of the names: see generate_test.go.
+package catalog
+
+import "slices"
+
+// MetricName is a metric as it is spelled in records, results and scenario files.
+type MetricName string
+
+// The metrics that code refers to by name. Others need only their line in Metrics.
+const (
+	Memory      MetricName = "memory"
+	Descriptors MetricName = "fds"
+	Threads     MetricName = "threads"
+	Children    MetricName = "children"
+	SeriesCount MetricName = "series"
+	GPUMemory   MetricName = "gpu_memory"
+)
+
+// Source is the kind of row that a run takes a metric from.
+type Source int
+
+// The sources of metrics.
+const (
+	// FromLogs is for a metric that only a user's log gives.
+	FromLogs Source = iota
+	// FromTicks is for a metric that is summed from the readings of an agent's processes.
+	FromTicks
+	// FromScrapes is for a metric of an agent's Prometheus page.
+	FromScrapes
+	// FromGauges is for a metric that is recorded under its own name, in gauge rows.
+	FromGauges
+)
+
+// Metric describes something that can leak.
+type Metric struct {
+	Name MetricName
+	Unit Unit
+	// Noun completes "it leaks ...".
+	Noun    string
+	Source  Source
+	Margins Margins
+	// Advisory metrics can fail an agent, but one that is inconclusive does not
+	// hold back a pass that the agent's memory has earned.
+	Advisory bool
+}
+
+// Margins are the amounts of growth that a verdict turns on, in the metric's
+// unit. Of an amount and its share of the series' level, the larger applies.
+type Margins struct {
+	// Leak is the least growth that is a leak.
+	Leak, LeakShare float64
+	// Stable is the growth that a pass must rule out in the last half of the run.
+	Stable, StableShare float64
+	// Step is the least rise that counts as a step, and so the growth that can go unseen.
+	Step float64
+}
+
+// Allocators and stacks move a healthy process by a few hundred KiB, or by a few
+// parts in a thousand of a large one. A stable margin under 1 MiB would leave
+// ordinary noise inconclusive. The step is the amount by which glibc extends its heap.
+var byteMargins = Margins{Leak: 512 * KiB, LeakShare: 0.0025, Stable: MiB, StableShare: 0.02, Step: 128 * KiB}
+
+// countMargins takes the most that a healthy agent adds to a count as it settles.
+func countMargins(settling float64) Margins {
+	return Margins{Leak: settling, LeakShare: 0.02, Stable: settling, StableShare: 0.02}
+}
+
+// poolMargins allow for a pool of threads or connections that fills.
+var poolMargins = countMargins(8)
+
+// Metrics is in the order of a report.
+var Metrics = []Metric{
+	{Name: Memory, Unit: Bytes, Noun: "memory", Source: FromTicks, Margins: byteMargins},
+	{Name: Descriptors, Unit: Count, Noun: "file descriptors", Source: FromTicks, Margins: poolMargins, Advisory: true},
+	{Name: Threads, Unit: Count, Noun: "threads", Source: FromTicks, Margins: poolMargins, Advisory: true},
+	{Name: Children, Unit: Count, Noun: "child processes", Source: FromTicks, Margins: poolMargins, Advisory: true},
+	{Name: SeriesCount, Unit: Count, Noun: "metric series", Source: FromScrapes, Margins: poolMargins, Advisory: true},
+	{Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Source: FromLogs, Margins: byteMargins, Advisory: true},
+}
+
+// Describe looks a metric up. One that only a later gpusoak knows is taken for a count.
+func (name MetricName) Describe() Metric {
+	if at := slices.IndexFunc(Metrics, func(m Metric) bool { return m.Name == name }); at >= 0 {
+		return Metrics[at]
+	}
+	return Metric{Name: name, Unit: Count, Noun: string(name), Margins: poolMargins, Advisory: true}
+}

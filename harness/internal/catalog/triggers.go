@@ -1,0 +1,46 @@
+package catalog
+
+import "slices"
+
+// TriggerName is a trigger as it is spelled in records and results. The set is
+// open: a record may count events under any other name.
+type TriggerName string
+
+// The triggers that every run measures.
+const (
+	Time    TriggerName = "time"
+	Load    TriggerName = "load"
+	Process TriggerName = "process"
+	Scrape  TriggerName = "scrape"
+)
+
+// Trigger describes a kind of event that can drive a leak.
+type Trigger struct {
+	Name TriggerName
+	// Event completes "6 KiB per ...".
+	Event string
+	// Cause completes "growth with ...".
+	Cause string
+	// Timed is set when the events are seconds, so that a budget per hour covers them.
+	Timed bool
+	// Garbage is set when the events also raise the high-water mark of a
+	// garbage-collected heap, so that more growth is needed to call it a leak.
+	Garbage bool
+}
+
+// Triggers is in the order of a report.
+var Triggers = []Trigger{
+	{Name: Time, Event: "second", Cause: "time", Timed: true, Garbage: true},
+	{Name: Load, Event: "busy second of the GPU", Cause: "GPU load", Timed: true},
+	{Name: Process, Event: "GPU process", Cause: "GPU processes"},
+	{Name: Scrape, Event: "scrape", Cause: "scrapes", Garbage: true},
+}
+
+// Describe looks a trigger up. One that is not in the table is worded by its
+// name, and is assumed to make garbage as a scrape does.
+func (name TriggerName) Describe() Trigger {
+	if at := slices.IndexFunc(Triggers, func(t Trigger) bool { return t.Name == name }); at >= 0 {
+		return Triggers[at]
+	}
+	return Trigger{Name: name, Event: string(name), Cause: "each " + string(name), Garbage: true}
+}

@@ -1,0 +1,44 @@
+// Code generated from harness/internal/catalog by make update. DO NOT EDIT.
+
+package scenarios
+
+// checkNames are the checks that a scenario can ask for.
+var checkNames = []string{
+	"leak",
+	"agent-alive",
+	"agent-accuracy",
+	"pid-listed",
+	"pid-namespace",
+	"process-memory",
+	"device-memory",
+	"utilization",
+	"memory-release",
+	"idle-holder",
+	"driver-health",
+	"run-valid",
+}
+
+// acceptableChecks are the checks whose findings a scenario can accept.
+var acceptableChecks = []string{
+	"leak",
+	"agent-alive",
+	"agent-accuracy",
+	"pid-listed",
+	"pid-namespace",
+	"process-memory",
+	"device-memory",
+	"utilization",
+	"memory-release",
+	"idle-holder",
+	"driver-health",
+}
+
+// metricNames are the metrics of findings.
+var metricNames = []string{
+	"memory",
+	"fds",
+	"threads",
+	"children",
+	"series",
+	"gpu_memory",
+}
