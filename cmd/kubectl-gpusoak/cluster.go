@@ -23,7 +23,7 @@ import (
 // outage is how long the API server may be out of reach, once it has answered.
 const outage = 10 * time.Minute
 
-// clusterFlags are kubectl's own.
+// clusterFlags are the flags that kubectl itself has, for choosing a cluster and a namespace.
 type clusterFlags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
@@ -33,28 +33,32 @@ func (f *clusterFlags) bind(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	f.rules = clientcmd.NewDefaultClientConfigLoadingRules()
 	f.rules.MigrationRules = nil // reading a kubeconfig must not move it
-	flags.StringVar(&f.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig `FILE` (default: as kubectl, which also has the flags --cluster, --user, --server, --token, --as and so on)")
+	flags.StringVar(&f.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig `FILE` (default: as kubectl, "+
+		"which also has the flags --cluster, --user, --server, --token, --as and so on)")
 	clientcmd.BindOverrideFlags(&f.overrides, flags, clientcmd.RecommendedConfigOverrideFlags(""))
-	// The two dozen that are seldom used would bury a command's own in its help.
+	// Hide kubectl's two dozen seldom-used flags, which would bury a command's own flags in its help.
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace"}, flag.Name)
 	})
-	flags.Lookup("context").Usage, flags.Lookup("namespace").Usage = "the kubeconfig's `CONTEXT`", "the `NAMESPACE` of the run's Jobs (default: the context's)"
-	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	flags.Lookup("context").Usage = "the kubeconfig's `CONTEXT`"
+	flags.Lookup("namespace").Usage = "the `NAMESPACE` of the run's Jobs (default: the context's)"
+	completeContext := func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		config, _ := f.config().RawConfig() // without one there is nothing to offer
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
-	}))
+	}
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContext))
 }
 
 func (f *clusterFlags) config() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.rules, &f.overrides)
 }
 
-// namespace needs no cluster, and no kubeconfig.
+// namespace gives the run's namespace. It works with no cluster and no kubeconfig.
 func (f *clusterFlags) namespace() (string, error) {
 	namespace, _, err := f.config().Namespace()
 	if clientcmd.IsEmptyConfig(err) {
-		namespace, err = cmp.Or(f.overrides.Context.Namespace, "default"), nil
+		namespace = cmp.Or(f.overrides.Context.Namespace, "default")
+		err = nil
 	}
 	if err != nil {
 		return "", fmt.Errorf("read the kubeconfig: %w", err)
@@ -70,14 +74,15 @@ func (a *app) connect() (client *api.Client, namespace string, err error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	if namespace, err = a.cluster.namespace(); err != nil {
+	namespace, err = a.cluster.namespace()
+	if err != nil {
 		return nil, "", err
 	}
 	client, err = api.New(config, a.say)
 	return client, namespace, err
 }
 
-// open fails at once on a cluster that cannot be reached, and bears with it from then on.
+// open finds a run. It fails at once if the cluster cannot be reached; after that, requests are retried.
 func (a *app) open(ctx context.Context, name string) (*rollout.Run, error) {
 	client, namespace, err := a.connect()
 	if err != nil {
@@ -88,10 +93,11 @@ func (a *app) open(ctx context.Context, name string) (*rollout.Run, error) {
 	return run, err
 }
 
-// again gives a command for a run, with the flags that find its cluster.
-func (a *app) again(verb string, p *plan.Plan, flags ...string) string {
+// commandFor writes a command for the user to type next, with the flags that find the run's cluster.
+func (a *app) commandFor(verb string, p *plan.Plan, flags ...string) string {
 	words := []string{"kubectl", "gpusoak", verb, p.Name, "-n", p.Namespace}
-	flags = append(flags, "--context", a.cluster.overrides.CurrentContext, "--kubeconfig", a.cluster.rules.ExplicitPath)
+	flags = append(flags, "--context", a.cluster.overrides.CurrentContext)
+	flags = append(flags, "--kubeconfig", a.cluster.rules.ExplicitPath)
 	for pair := range slices.Chunk(flags, 2) {
 		if pair[1] != "" {
 			words = append(words, pair[0], quote(pair[1]))
@@ -100,7 +106,7 @@ func (a *app) again(verb string, p *plan.Plan, flags ...string) string {
 	return strings.Join(words, " ")
 }
 
-// quote is for a POSIX shell.
+// quote makes a word safe for a POSIX shell.
 func quote(word string) string {
 	if regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(word) {
 		return word

@@ -20,8 +20,8 @@ import (
 
 const (
 	runsDir = "gpusoak-runs"
-	// usualPatience outlasts a restart of the kubelet, and the pull of a small image.
-	usualPatience = 3 * time.Minute
+	// defaultPatience outlasts a restart of the kubelet, and the pull of a small image.
+	defaultPatience = 3 * time.Minute
 )
 
 // collectFlags are those that run and collect share.
@@ -34,12 +34,14 @@ type collectFlags struct {
 
 func (f *collectFlags) bind(cmd *cobra.Command) {
 	f.Bind(cmd, reports.OverviewFormats())
-	cmd.Flags().StringVar(&f.out, "out", "", "the fleet directory, a `DIR` that is new, empty or this run's (default: this run's under ./"+runsDir+")")
+	cmd.Flags().StringVar(&f.out, "out", "",
+		"the fleet directory, a `DIR` that is new, empty or this run's (default: this run's under ./"+runsDir+")")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
-	cli.Duration(cmd, &f.patience, "patience", "how long a node may stay pending or lost before it is inconclusive (default 3m)")
+	cli.Duration(cmd, &f.patience, "patience",
+		"how long a node may stay pending or lost before it is inconclusive (default 3m)")
 }
 
-// dir is the same for every command on one run.
+// dir is the fleet directory. Every command gives the same one for a run.
 func (f *collectFlags) dir(p *plan.Plan) string {
 	return cmp.Or(f.out, filepath.Join(runsDir, p.Created.UTC().Format("20060102-150405-")+p.Name))
 }
@@ -59,7 +61,8 @@ fleet. It can be run any number of times, and fetches only what DIR lacks.`,
 		ValidArgsFunction: a.completeRun,
 	}
 	f.bind(cmd)
-	cmd.Flags().BoolVar(&f.now, "now", false, "wait for nothing and start nothing: judge the records as far as they have come")
+	cmd.Flags().BoolVar(&f.now, "now", false,
+		"wait for nothing and start nothing: judge the records as far as they have come")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		run, err := a.open(cmd.Context(), args[0])
 		if err != nil {
@@ -76,7 +79,8 @@ fleet. It can be run any number of times, and fetches only what DIR lacks.`,
 }
 
 func (a *app) collect(ctx context.Context, f *collectFlags, run *rollout.Run, store *rollout.Store) error {
-	nodes, err := run.Collect(ctx, store, rollout.Options{Patience: cmp.Or(f.patience, usualPatience), Now: f.now, Notice: a.say})
+	options := rollout.Options{Patience: cmp.Or(f.patience, defaultPatience), Now: f.now, Notice: a.say}
+	nodes, err := run.Collect(ctx, store, options)
 	if err != nil {
 		return a.leave(ctx, f, run.Plan, err)
 	}
@@ -90,14 +94,15 @@ func (a *app) collect(ctx context.Context, f *collectFlags, run *rollout.Run, st
 		a.say(fmt.Sprintf("the records, %s and %s are in %s", saved.ResultFile, saved.HTMLFile, f.dir(run.Plan)))
 	}
 	if err == nil && !f.now {
-		a.say("to remove the run from the cluster: " + a.again("clean", run.Plan))
+		a.say("to remove the run from the cluster: " + a.commandFor("clean", run.Plan))
 	}
 	return errors.Join(err, printErr)
 }
 
-// leave says how to go on. An interruption is no error, and never a pass.
+// leave tells the user how to continue a run that was cut off. Ctrl-C is not an error: it exits as inconclusive.
 func (a *app) leave(ctx context.Context, f *collectFlags, p *plan.Plan, err error) error {
-	advice := "nodes that have begun go on, and the others wait; to take the run up again: " + a.again("collect", p, "--out", f.out)
+	advice := "nodes that have begun go on, and the others wait; to take the run up again: " +
+		a.commandFor("collect", p, "--out", f.out)
 	if ctx.Err() == nil {
 		return errors.Join(err, errors.New(advice))
 	}

@@ -26,16 +26,17 @@ checks: [agent-alive]`, secret, length))
 }
 
 func whole() OmegaMatcher {
-	return And(HaveField("Result.Complete", true), HaveField("Result.Findings", Not(ContainElement(HaveField("Summary", ContainSubstring("damaged"))))))
+	return And(HaveField("Result.Complete", true),
+		HaveField("Result.Findings", Not(ContainElement(HaveField("Summary", ContainSubstring("damaged"))))))
 }
 
 func inconclusive(reason string) OmegaMatcher {
 	return And(HaveField("Verdict", result.Inconclusive), HaveField("Reason", ContainSubstring(reason)))
 }
 
-// A run is mostly waiting, so several go on at once, and the specs are in the
-// order in which theirs need attention.
-var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, ContinueOnFailure, func() {
+// A run is mostly waiting, so several go on at once. The specs are in the order
+// in which their runs need attention.
+var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"), Ordered, ContinueOnFailure, func() {
 	var t testbed
 	var before []string
 	var drivers, queued, pending, absent, evicted, leak *invocation
@@ -47,19 +48,28 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		t.kubectl("label", "node", "n1", "pool=gpu", "driver=560.35.03")
 		t.kubectl("label", "node", "n2", "pool=gpu", "driver=570.172.08")
 		t.kubectl("cordon", "n2")
-		for node, offer := range map[string]string{"n1": `{"nvidia.com/gpu": "4"}`, "n2": `{"nvidia.com/gpu": "4", "example.com/gpu": "1"}`} {
-			t.kubectl("patch", "node", node, "--subresource=status", "--type=merge", "-p", fmt.Sprintf(`{"status": {"capacity": %s, "allocatable": %[1]s}}`, offer))
+		offers := map[string]string{
+			"n1": `{"nvidia.com/gpu": "4"}`,
+			"n2": `{"nvidia.com/gpu": "4", "example.com/gpu": "1"}`,
+		}
+		for node, offer := range offers {
+			t.kubectl("patch", "node", node, "--subresource=status", "--type=merge", "-p",
+				fmt.Sprintf(`{"status": {"capacity": %s, "allocatable": %[1]s}}`, offer))
 		}
 		before = t.objects()
-		driversDir, queuedDir = newDir(), newDir()
+		driversDir = newDir()
+		queuedDir = newDir()
 		t.kubectl("rollout", "status", "-n", "monitoring", "daemonset/exporter")
 		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 30s}]"),
 			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics")
-		drivers = t.run("drivers", "driver-check", "--duration", "30s", "--driver", "sim", "--driver-label", "driver", "--out", driversDir)
+		drivers = t.run("drivers", "driver-check", "--duration", "30s", "--driver", "sim", "--driver-label", "driver",
+			"--out", driversDir)
 		queued = t.run("queued", quiet("5s"), "--driver", "sim", "--gpus", "1", "--parallel", "1", "--out", queuedDir)
-		pending = t.run("pending", quiet("3s"), "--driver", "sim", "--gpu-resource", "example.com/gpu", "--gpus", "1", "--parallel", "1", "--patience", "30s")
+		pending = t.run("pending", quiet("3s"), "--driver", "sim", "--gpu-resource", "example.com/gpu", "--gpus", "1",
+			"--parallel", "1", "--patience", "30s")
 		evicted = t.run("evicted", quiet("1h"), "--driver", "sim")
-		absent = t.run("absent", quiet("3s"), "--driver", "sim", "--image", "localhost/absent:1", "--image-pull-policy", "Never")
+		absent = t.run("absent", quiet("3s"), "--driver", "sim", "--image", "localhost/absent:1", "--image-pull-policy",
+			"Never")
 	})
 
 	It("leaves the nodes that have begun to go on when the plugin is killed", func() {
@@ -72,7 +82,8 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 
 	It("finds a DaemonSet's pod by its label, which is then replaced on one node", func() {
 		leak.running("n1")
-		Eventually(func() string { return t.kubectl("logs", "-n", "gpusoak", t.pod("gpusoak", "gpusoak/run=leak", "n1")) }).Should(MatchRegexp(`left \| exporter \d`))
+		log := func() string { return t.kubectl("logs", "-n", "gpusoak", t.pod("gpusoak", "gpusoak/run=leak", "n1")) }
+		Eventually(log).Should(MatchRegexp(`left \| exporter \d`))
 		t.kubectl("delete", "pod", "-n", "monitoring", "--wait=false", t.pod("monitoring", "app=exporter", "n1"))
 	})
 
@@ -83,7 +94,8 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 	})
 
 	It("says which nodes cannot pull the image, and refuses a name that is taken", func() {
-		Expect(absent.fleet(3).Nodes).To(And(HaveLen(2), HaveEach(And(inconclusive("cannot pull the image"), HaveField("Untested", 4)))))
+		Expect(absent.fleet(3).Nodes).To(And(
+			HaveLen(2), HaveEach(And(inconclusive("cannot pull the image"), HaveField("Untested", 4)))))
 		again := t.run("absent", quiet("3s"), "--driver", "sim")
 		Expect(again.code()).To(Equal(2))
 		Expect(again.said()).To(ContainSubstring("already has a run named absent"))
@@ -109,8 +121,9 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		t.kubectl("create", "rolebinding", "look", "-n", "monitoring", "--role", "look", "--group", "lookers")
 		t.kubectl("create", "rolebinding", "lookers", "-n", "gpusoak", "--role", "gpusoak-user", "--group", "lookers")
 		t.kubectl("create", "clusterrolebinding", "lookers", "--clusterrole", "gpusoak-nodes", "--group", "lookers")
-		refused := launch(t.script, "exec", t.dir, plugin, "run", "agent-leak", "--name", "refused", "--node", "n1", "--image", image,
-			"--pod", "app=exporter", "--pod-namespace", "monitoring", "-n", "gpusoak", "--as", "bo", "--as-group", "lookers")
+		refused := launch(t.script, "exec", t.dir, plugin, "run", "agent-leak", "--name", "refused", "--node", "n1",
+			"--image", image, "--pod", "app=exporter", "--pod-namespace", "monitoring", "-n", "gpusoak", "--as", "bo",
+			"--as-group", "lookers")
 		Expect(refused.code()).To(Equal(2))
 		Expect(refused.said()).To(ContainSubstring(`cannot create resource "roles"`))
 		Expect(t.objects()).NotTo(ContainElement(ContainSubstring("refused")))
@@ -118,12 +131,14 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 	})
 
 	It("starts the queued node at collect, lists the GPUs that it did not test, and frees those that it did", func() {
-		Expect(queued.fleet(0).Nodes).To(And(HaveLen(2), HaveEach(And(whole(), HaveField("GPUs", 4), HaveField("Untested", 3)))))
+		Expect(queued.fleet(0).Nodes).To(And(
+			HaveLen(2), HaveEach(And(whole(), HaveField("GPUs", 4), HaveField("Untested", 3)))))
 		Eventually(func() string {
 			return t.kubectl("get", "pods", "-n", "gpusoak", "-l", "gpusoak/run=queued", "-o", "name")
 		}).Should(BeEmpty())
 		Expect(t.stages("queued")).To(Equal([]string{"collected", "collected"}))
-		Expect(t.plugin("collect", "queued", "--format", "json").fleet(0).Nodes).To(And(HaveLen(2), HaveEach(whole())), "into another directory")
+		Expect(t.plugin("collect", "queued", "--format", "json").fleet(0).Nodes).To(
+			And(HaveLen(2), HaveEach(whole())), "into another directory")
 	})
 
 	It("keeps a scenario's secrets out of the records, and out of every object but its Secret", func() {
@@ -137,31 +152,48 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		Expect(t.kubectl("get", "jobs,pods,configmaps", "-n", "gpusoak", "-o", "yaml")).NotTo(ContainSubstring(secret))
 	})
 
-	It("loses nothing with the plugin, and blames the driver version", func() {
+	It("loses nothing when the plugin is killed, and blames the driver version", func() {
 		fleet := drivers.fleet(1)
-		Expect(fleet.node("n1")).To(And(whole(), HaveField("Driver", "560.35.03"), HaveField("Verdict", result.Fail), HaveField("Result.Node.Host", "n1")))
-		Expect(fleet.node("n2")).To(And(whole(), HaveField("Driver", "570.172.08"), HaveField("Verdict", Not(Equal(result.Fail))), HaveField("Result.Run.Runtime", "namespace")))
-		Expect(fleet.Findings).To(ContainElement(And(HaveField("Check", "pid-namespace"), HaveField("Follows", result.FollowsDriver), HaveField("Drivers", ConsistOf("560.35.03")))))
+		Expect(fleet.node("n1")).To(And(
+			whole(), HaveField("Driver", "560.35.03"), HaveField("Verdict", result.Fail),
+			HaveField("Result.Node.Host", "n1")))
+		Expect(fleet.node("n2")).To(And(
+			whole(), HaveField("Driver", "570.172.08"), HaveField("Result.Run.Runtime", "namespace")))
+		namespaces := ContainElement(
+			And(HaveField("Check", "pid-namespace"), HaveField("Subject", "inside"), HaveField("Verdict", result.Pass)))
+		Expect(fleet.node("n2").Result.Findings).To(namespaces)
+		Expect(fleet.node("n2").Result.Findings).NotTo(ContainElement(HaveField("Verdict", result.Fail)))
+		Expect(fleet.Findings).To(ContainElement(And(
+			HaveField("Check", "pid-namespace"), HaveField("Follows", result.FollowsDriver),
+			HaveField("Drivers", ConsistOf("560.35.03")))))
 		for _, n := range fleet.Nodes {
-			Expect(must("env", "-C", filepath.Join(driversDir, n.Path), "sha256sum", "--check", "SHA256SUMS")).To(ContainSubstring("end.json: OK"))
+			Expect(must("env", "-C", filepath.Join(driversDir, n.Path), "sha256sum", "--check", "SHA256SUMS")).To(
+				ContainSubstring("end.json: OK"))
 			Expect(filepath.Join(driversDir, n.Report)).To(BeARegularFile())
 		}
-		Expect(launch(filepath.Join(scratch, "gpusoak"), "report", driversDir, "--format", "json").fleet(1).Findings).To(Equal(fleet.Findings))
+		again := launch(filepath.Join(scratch, "gpusoak"), "report", driversDir, "--format", "json")
+		Expect(again.fleet(1).Findings).To(Equal(fleet.Findings))
 	})
 
 	It("lets another node have the turn of one that stays pending", func() {
 		fleet := pending.fleet(3)
 		Expect(fleet.node("n1")).To(inconclusive("Insufficient example.com/gpu"))
 		Expect(fleet.node("n2")).To(And(whole(), HaveField("Verdict", result.Pass)))
-		Expect(pending.said()).To(MatchRegexp(`(?s)n1: [^\n]*tried again after the others.*n2: collected.*n1: its pod stayed pending`))
+		Expect(pending.said()).To(
+			MatchRegexp(`(?s)n1: [^\n]*tried again after the others.*n2: collected.*n1: its pod stayed pending`))
 	})
 
 	It("fails the DaemonSet's leak, and has followed the pod that was replaced", func() {
 		fleet := leak.fleet(1)
 		Expect(fleet.node("n2").Result.Findings).To(ContainElement(And(
-			HaveField("Check", "leak"), HaveField("Subject", "exporter"), HaveField("Metric", result.Memory), HaveField("Verdict", result.Fail),
-			HaveField("PerHour.Value", BeNumerically("~", 512<<10*3600, 128<<10*3600)))))
-		Expect(fleet.node("n2").Result.Agents).To(ConsistOf(And(HaveField("Restarts", 0), HaveField("Version", "specs"))))
+			HaveField("Check", "leak"),
+			HaveField("Subject", "exporter"),
+			HaveField("Metric", result.Memory),
+			HaveField("Verdict", result.Fail),
+			HaveField("PerHour.Value", BeNumerically("~", 512<<10*3600, 128<<10*3600)),
+		)))
+		Expect(fleet.node("n2").Result.Agents).To(ConsistOf(And(
+			HaveField("Restarts", 0), HaveField("Version", "specs"))))
 		Expect(fleet.node("n1").Result.Agents).To(ConsistOf(HaveField("Restarts", 1)))
 
 		stored, err := filepath.Glob(filepath.Join(leak.home, "gpusoak-runs/*-leak/nodes/n1/result.json"))
@@ -169,7 +201,10 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Ordered, Con
 		var replaced result.Result
 		Expect(json.Unmarshal([]byte(must("cat", stored[0])), &replaced)).To(Succeed())
 		Expect(replaced.Events).NotTo(ContainElement(HaveField("Text", ContainSubstring("could not be read"))))
-		Expect(replaced.Series).To(ContainElement(And(HaveField("Metric", result.SeriesCount), HaveField("Seconds", ContainElement(BeNumerically(">", 27))))), "scrapes follow it to its new address")
+		Expect(replaced.Series).To(
+			ContainElement(And(HaveField("Metric", result.SeriesCount),
+				HaveField("Seconds", ContainElement(BeNumerically(">", 27))))),
+			"scrapes follow it to its new address")
 	})
 
 	It("keeps one node's result whole when the other stops", func() {

@@ -59,7 +59,7 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 		Args:  cli.Takes("no arguments", 0, 0),
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "kubectl-gpusoak", version.String()) },
 	})
-	// A closed terminal or pipe ends nothing: queued nodes wait for this process.
+	// Keep going when the terminal or a pipe closes, since only this process starts the queued nodes.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
@@ -73,5 +73,5 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 	return a.exit
 }
 
-// say writes a line, in which the user's or the cluster's text may be, to standard error.
+// say writes a line to standard error, escaping any control characters from the user or the cluster.
 func (a *app) say(line string) { fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(line)) }

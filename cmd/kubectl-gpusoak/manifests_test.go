@@ -23,11 +23,13 @@ type manifests struct {
 
 func dryRun(args ...string) (m manifests) {
 	GinkgoHelper()
-	m.text = offline(slices.Concat([]string{"run", "--dry-run", "--node", "gpu-1", "--image", "gpusoak:1"}, args)...).stdout()
+	m.text = offline(
+		slices.Concat([]string{"run", "--dry-run", "--node", "gpu-1", "--image", "gpusoak:1"}, args)...).stdout()
 	for _, document := range strings.Split("\n"+m.text, "\n---\n")[1:] {
 		var kind metav1.TypeMeta
 		Expect(yaml.Unmarshal([]byte(document), &kind)).To(Succeed())
-		switch m.kinds = append(m.kinds, kind.Kind); kind.Kind {
+		m.kinds = append(m.kinds, kind.Kind)
+		switch kind.Kind {
 		case "Job":
 			m.jobs = append(m.jobs, batchv1.Job{})
 			Expect(yaml.UnmarshalStrict([]byte(document), &m.jobs[len(m.jobs)-1])).To(Succeed())
@@ -42,14 +44,18 @@ func (m manifests) pod() corev1.PodSpec { return m.jobs[0].Spec.Template.Spec }
 
 // granted lists what the pod may do that an ordinary one may not.
 func (m manifests) granted() (all []string) {
-	pod, soak := m.pod(), m.pod().Containers[0].SecurityContext
+	pod := m.pod()
+	soak := pod.Containers[0].SecurityContext
 	for _, capability := range soak.Capabilities.Add {
 		all = append(all, string(capability))
 	}
 	for name, has := range map[string]bool{
-		"hostNetwork": pod.HostNetwork, "token": *pod.AutomountServiceAccountToken, "unconfined": soak.AppArmorProfile != nil,
-		"writable": !*soak.ReadOnlyRootFilesystem, "privileged": soak.Privileged != nil,
-		"hostPath": slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }),
+		"hostNetwork": pod.HostNetwork,
+		"token":       *pod.AutomountServiceAccountToken,
+		"unconfined":  soak.AppArmorProfile != nil,
+		"writable":    !*soak.ReadOnlyRootFilesystem,
+		"privileged":  soak.Privileged != nil,
+		"hostPath":    slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }),
 	} {
 		if has {
 			all = append(all, name)
@@ -60,34 +66,43 @@ func (m manifests) granted() (all []string) {
 
 var _ = Describe("a dry run with no cluster", func() {
 	It("has a Job for each node, of which only the first few go", func() {
-		m := dryRun("driver-check", "--node", "gpu-2,gpu-1,"+strings.Repeat("n", 63)+".example", "--parallel", "2", "-n", "lab")
+		m := dryRun("driver-check", "--node", "gpu-2,gpu-1,"+strings.Repeat("n", 63)+".example", "--parallel", "2",
+			"-n", "lab")
 		Expect(m.kinds).To(Equal([]string{"ConfigMap", "Secret", "Job", "Job", "Job"}))
 		for i, job := range m.jobs {
-			Expect(job).To(And(HaveField("Namespace", "lab"), HaveField("Spec.Suspend", HaveValue(Equal(i == 2))), HaveField("Name", MatchRegexp(`^[a-z0-9-]{1,63}$`))))
+			Expect(job).To(And(
+				HaveField("Namespace", "lab"), HaveField("Spec.Suspend", HaveValue(Equal(i == 2))),
+				HaveField("Name", MatchRegexp(`^[a-z0-9-]{1,63}$`))))
 		}
 		Expect(m.pod().HostPID).To(BeTrue())
 		Expect(m.pod().Tolerations).To(ContainElement(corev1.Toleration{Operator: "Exists", Effect: "NoSchedule"}))
-		Expect(m.pod().Containers).To(HaveEach(HaveField("SecurityContext.Capabilities.Drop", ConsistOf(corev1.Capability("ALL")))))
+		Expect(m.pod().Containers).To(HaveEach(
+			HaveField("SecurityContext.Capabilities.Drop", ConsistOf(corev1.Capability("ALL")))))
 		Expect(m.pod().Containers[1].SecurityContext.Capabilities.Add).To(BeEmpty())
 	})
 
-	DescribeTable("grants only what the scenario needs", func(command string, granted ...string) {
-		Expect(dryRun(strings.Fields(command)...).granted()).To(ConsistOf(granted))
-	},
+	DescribeTable(
+		"grants only what the scenario needs",
+		func(command string, granted ...string) {
+			Expect(dryRun(strings.Fields(command)...).granted()).To(ConsistOf(granted))
+		},
 		Entry(nil, "churn-storm"),
 		Entry(nil, "driver-check", "SYS_ADMIN", "unconfined"),
 		Entry(nil, "driver-check --runtime process"),
 		Entry(nil, "churn-storm --driver-root /run/nvidia/driver", "hostPath"),
 		Entry(nil, "agent-leak --scrape http://127.0.0.1:8000/ -- exporter", "writable"),
 		Entry(nil, "agent-leak --match hostengine", "SYS_PTRACE", "DAC_READ_SEARCH", "unconfined"),
-		Entry(nil, "agent-leak --match exporter --scrape http://localhost:9400/", "SYS_PTRACE", "DAC_READ_SEARCH", "unconfined", "hostNetwork"),
-		Entry(nil, "agent-leak --pod app=exporter --scrape http://localhost:9400/", "SYS_PTRACE", "DAC_READ_SEARCH", "unconfined", "token"),
+		Entry(nil, "agent-leak --match exporter --scrape http://localhost:9400/", "SYS_PTRACE", "DAC_READ_SEARCH",
+			"unconfined", "hostNetwork"),
+		Entry(nil, "agent-leak --pod app=exporter --scrape http://localhost:9400/", "SYS_PTRACE", "DAC_READ_SEARCH",
+			"unconfined", "token"),
 	)
 
 	DescribeTable("gets the GPUs", func(flags string, reserved int, visible string) {
 		soak := dryRun(append(strings.Fields(flags), "churn-storm")...).pod().Containers[0]
 		Expect(soak.Resources.Limits.Name("nvidia.com/gpu", "").Value()).To(BeEquivalentTo(reserved))
-		Expect(slices.Contains(soak.Env, corev1.EnvVar{Name: "NVIDIA_VISIBLE_DEVICES", Value: visible})).To(Equal(visible != ""))
+		Expect(slices.Contains(soak.Env, corev1.EnvVar{Name: "NVIDIA_VISIBLE_DEVICES", Value: visible})).To(
+			Equal(visible != ""))
 	},
 		Entry(nil, "--gpus 8", 8, ""), Entry(nil, "--runtime-class nvidia", 0, "all"),
 		Entry(nil, "--runtime-class nvidia --gpus 2", 2, ""), Entry(nil, "--driver sim", 0, "void"))
@@ -98,7 +113,8 @@ var _ = Describe("a dry run with no cluster", func() {
 		Expect(m.kinds).To(Equal([]string{"ConfigMap", "Secret", "Job"}))
 		Expect(m.text).NotTo(ContainSubstring("\x1b"))
 		Expect(m.pod().Containers[0].Args).NotTo(ContainElement(ContainSubstring("HOME")))
-		Expect(scenarios.Parse("it", []byte(m.secret.StringData["scenario.yaml"]))).To(HaveField("Agents", ConsistOf(HaveField("Command", []string{"exporter", word}))))
+		Expect(scenarios.Parse("it", []byte(m.secret.StringData["scenario.yaml"]))).To(
+			HaveField("Agents", ConsistOf(HaveField("Command", []string{"exporter", word}))))
 	})
 
 	It("does not print a variable's value", func() {
@@ -141,7 +157,9 @@ var _ = Describe("the command line", func() {
 	)
 
 	It("refuses a scenario that needs Docker or a PID", func() {
-		mistake := offline("run", writeFile("version: 1\nagents: [{image: exporter}, {pid: 7}]\nphases: [{duration: 1m}]"), "--node", "a", "--image", "i")
+		mistake := offline("run",
+			writeFile("version: 1\nagents: [{image: exporter}, {pid: 7}]\nphases: [{duration: 1m}]"), "--node", "a",
+			"--image", "i")
 		Expect(mistake.code()).To(Equal(2))
 		Expect(mistake.said()).To(And(ContainSubstring("has no Docker"), ContainSubstring("named by a PID")))
 	})

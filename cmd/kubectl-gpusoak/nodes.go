@@ -33,8 +33,10 @@ func (f *nodeFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.selector, "selector", "l", "", "soak the nodes with these `LABELS`, as for kubectl get nodes")
 	flags.StringSliceVar(&f.names, "node", nil, "soak the node `NAME`; may be repeated")
-	flags.IntVar(&f.gpus, "gpus", 0, "reserve `N` GPUs on each node (default: all that it offers; none with --runtime-class or --driver sim)")
-	flags.StringVar(&f.driverLabel, "driver-label", "", "with --driver sim, simulate on each node the version in its label `KEY`")
+	flags.IntVar(&f.gpus, "gpus", 0,
+		"reserve `N` GPUs on each node (default: all that it offers; none with --runtime-class or --driver sim)")
+	flags.StringVar(&f.driverLabel, "driver-label", "",
+		"with --driver sim, simulate on each node the version in its label `KEY`")
 }
 
 func (f *nodeFlags) check(cmd *cobra.Command, soak *soakFlags) error {
@@ -57,8 +59,14 @@ func (f *nodeFlags) check(cmd *cobra.Command, soak *soakFlags) error {
 	return errors.Join(all...)
 }
 
-// choose gives the nodes in the order of their turns. With no client it has only their names to go by.
-func (f *nodeFlags) choose(ctx context.Context, client *api.Client, p *plan.Plan, soak *soakFlags, notice func(string)) (nodes []plan.Node, err error) {
+// choose gives the nodes in the order in which they will run. With no client, only their names are known.
+func (f *nodeFlags) choose(
+	ctx context.Context,
+	client *api.Client,
+	p *plan.Plan,
+	soak *soakFlags,
+	notice func(string),
+) (nodes []plan.Node, err error) {
 	if f.selector != "" {
 		for node, err := range client.Nodes().All(ctx, api.Filter{Labels: f.selector}) {
 			if err != nil {
@@ -67,7 +75,8 @@ func (f *nodeFlags) choose(ctx context.Context, client *api.Client, p *plan.Plan
 			nodes = append(nodes, f.describe(node, p, soak))
 		}
 		if len(nodes) == 0 {
-			return nil, fmt.Errorf("no node has the labels %s; kubectl get nodes --show-labels shows what they have", f.selector)
+			return nil, fmt.Errorf("no node has the labels %s; kubectl get nodes --show-labels shows what they have",
+				f.selector)
 		}
 		return nodes, nil
 	}
@@ -89,7 +98,8 @@ func (f *nodeFlags) choose(ctx context.Context, client *api.Client, p *plan.Plan
 		nodes = append(nodes, f.describe(node, p, soak))
 	}
 	if client == nil && f.reservesAll(p, soak) {
-		notice("no cluster was asked, so each Job reserves one GPU where a real run reserves all; --gpus says how many")
+		notice("no cluster was asked, so each Job reserves one GPU where a real run reserves all; " +
+			"--gpus says how many")
 	}
 	if client == nil && f.driverLabel != "" {
 		notice("no cluster was asked, so each Job simulates the default driver and not that of its node's label")
@@ -114,21 +124,26 @@ func (f *nodeFlags) assume(name string, p *plan.Plan, soak *soakFlags) plan.Node
 
 func (f *nodeFlags) describe(node *corev1.Node, p *plan.Plan, soak *soakFlags) plan.Node {
 	n := f.assume(node.Name, p, soak)
-	capacity, offered := node.Status.Capacity[corev1.ResourceName(p.Resource)], node.Status.Allocatable[corev1.ResourceName(p.Resource)]
+	capacity := node.Status.Capacity[corev1.ResourceName(p.Resource)]
+	offered := node.Status.Allocatable[corev1.ResourceName(p.Resource)]
 	labelled, _ := strconv.Atoi(node.Labels[countLabel]) // zero where there is no such label
 	n.GPUs = cmp.Or(max(0, labelled), int(capacity.Value()))
 	if f.reservesAll(p, soak) {
-		if n.Request = int(offered.Value()); n.Request == 0 {
-			n.Skip = fmt.Sprintf("it offers no %s: look at its device plugin, or use --runtime-class or --gpu-resource", p.Resource)
+		n.Request = int(offered.Value())
+		if n.Request == 0 {
+			n.Skip = fmt.Sprintf("it offers no %s: look at its device plugin, or use --runtime-class or --gpu-resource",
+				p.Resource)
 		}
 	}
 	if f.driverLabel != "" {
 		version, labelled := node.Labels[f.driverLabel]
-		switch n.Driver = "sim:" + version; {
+		n.Driver = "sim:" + version
+		switch {
 		case !labelled:
 			n.Skip = "it lacks the label " + f.driverLabel + ", which names the driver to simulate"
 		case !slices.Contains(sim.Versions(), version):
-			n.Skip = fmt.Sprintf("its label %s is %q, and the simulated drivers are %s", f.driverLabel, version, strings.Join(sim.Versions(), ", "))
+			n.Skip = fmt.Sprintf("its label %s is %q, and the simulated drivers are %s", f.driverLabel, version,
+				strings.Join(sim.Versions(), ", "))
 		}
 	}
 	return n

@@ -11,8 +11,8 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// placePods gives each agent that is named by its pod a namespace, so that the
-// run is let into that one alone. With no client, that is the run's own.
+// placePods finds the namespace of each agent that is named by its pod, so that the
+// run is given access to that namespace only. With no client, the run's own is assumed.
 func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *scenarios.Scenario) error {
 	for i := range s.Agents {
 		agent := &s.Agents[i]
@@ -20,7 +20,8 @@ func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *
 		if agent.Pod == "" {
 			continue
 		}
-		if agent.Namespace = cmp.Or(agent.Namespace, own); client == nil {
+		agent.Namespace = cmp.Or(agent.Namespace, own)
+		if client == nil {
 			continue
 		}
 		found, err := namespacesOf(ctx, client, agent.Namespace, agent.Pod)
@@ -35,7 +36,8 @@ func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *
 		case len(found) == 0:
 			return fmt.Errorf("no pod in %s has the labels %s", where, agent.Pod)
 		case len(found) > 1:
-			return fmt.Errorf("pods with %s are in the namespaces %s: name one with --pod-namespace", agent.Pod, strings.Join(found, ", "))
+			return fmt.Errorf("pods with %s are in the namespaces %s: name one with --pod-namespace", agent.Pod,
+				strings.Join(found, ", "))
 		case found[0] != agent.Namespace:
 			agent.Namespace = found[0]
 			a.say(fmt.Sprintf("the pods with %s are in namespace %s", agent.Pod, agent.Namespace))
@@ -44,7 +46,7 @@ func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *
 	return nil
 }
 
-// namespacesOf looks in one namespace, or with none in all.
+// namespacesOf lists the namespaces that have matching pods. An empty namespace searches them all.
 func namespacesOf(ctx context.Context, client *api.Client, namespace, selector string) (found []string, _ error) {
 	for pod, err := range client.Pods(namespace).All(ctx, api.Filter{Labels: selector}) {
 		if err != nil {

@@ -49,11 +49,13 @@ COMMAND is a program in the image: the job of idle-holders, and otherwise an age
 	f.soak.bind(cmd)
 	f.nodes.bind(cmd)
 	f.collect.bind(cmd)
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the manifests and create nothing; with --node, no cluster is asked")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false,
+		"print the manifests and create nothing; with --node, no cluster is asked")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var command []string
 		if at := cmd.ArgsLenAtDash(); at >= 0 {
-			args, command = args[:at], args[at:]
+			command = args[at:]
+			args = args[:at]
 		}
 		if len(args) != 1 {
 			return errors.New("run takes one scenario, and any command after --; gpusoak list names the built-ins")
@@ -83,7 +85,8 @@ func (a *app) run(ctx context.Context, f *runFlags, s *scenarios.Scenario) error
 		return err
 	}
 	p := f.soak.plan(namespace, s)
-	if p.Nodes, err = f.nodes.choose(ctx, client, p, &f.soak, a.say); err != nil {
+	p.Nodes, err = f.nodes.choose(ctx, client, p, &f.soak, a.say)
+	if err != nil {
 		return err
 	}
 	if f.dryRun {
@@ -97,19 +100,28 @@ func (a *app) run(ctx context.Context, f *runFlags, s *scenarios.Scenario) error
 	return a.start(ctx, &f.collect, client, p, s)
 }
 
-// start makes sure of the directory first, so that a mistake in it starts nothing.
-func (a *app) start(ctx context.Context, f *collectFlags, client *api.Client, p *plan.Plan, s *scenarios.Scenario) error {
+// start opens the fleet directory first, so that nothing starts if it cannot be used.
+func (a *app) start(
+	ctx context.Context,
+	f *collectFlags,
+	client *api.Client,
+	p *plan.Plan,
+	s *scenarios.Scenario,
+) error {
 	store, err := rollout.OpenStore(f.dir(p), p)
 	if err != nil {
 		return err
 	}
 	if f.out == "" {
-		// They stay only if something came back, as only empty directories can be removed.
+		// Remove the directories if nothing was collected. os.Remove leaves one that is not empty.
 		defer os.Remove(runsDir)
 		defer os.Remove(store.Dir)
 	}
 	defer store.Close()
-	a.say(fmt.Sprintf("starting run %s in namespace %s; nodes: %d, at a time: %d", p.Name, p.Namespace, len(p.Nodes), min(p.Parallel, len(p.Nodes))))
+	a.say(
+		fmt.Sprintf("starting run %s in namespace %s; nodes: %d, at a time: %d", p.Name, p.Namespace, len(p.Nodes),
+			min(p.Parallel, len(p.Nodes))),
+	)
 	run, err := rollout.Start(ctx, client, p, s)
 	if err != nil && ctx.Err() != nil {
 		return a.leave(ctx, f, p, err)
@@ -117,7 +129,7 @@ func (a *app) start(ctx context.Context, f *collectFlags, client *api.Client, p 
 	if err != nil {
 		return err
 	}
-	a.say("if this is cut off, take it up again with: " + a.again("collect", p, "--out", f.out))
+	a.say("if this is cut off, take it up again with: " + a.commandFor("collect", p, "--out", f.out))
 	client.Patience = outage
 	return a.collect(ctx, f, run, store)
 }

@@ -66,7 +66,8 @@ func (a *app) listRuns(ctx context.Context, format string) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSCENARIO\tNODES\tSTARTED")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", run.Name, reports.Plain(run.Scenario), run.Nodes, run.Created.UTC().Format("2006-01-02 15:04 MST"))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", run.Name, reports.Plain(run.Scenario), run.Nodes,
+			run.Created.UTC().Format("2006-01-02 15:04 MST"))
 	}
 	return table.Flush()
 }
@@ -80,15 +81,20 @@ func (a *app) printStates(run *rollout.Run, states []rollout.State) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", s.Node, s.Stage, reports.Plain(describe(s, run.Length)))
 	}
 	var totals []string
-	for _, stage := range []rollout.Stage{rollout.Queued, rollout.Starting, rollout.Running, rollout.Finished, rollout.Collected, rollout.Lost, rollout.Ended} {
+	stages := []rollout.Stage{
+		rollout.Queued, rollout.Starting, rollout.Running, rollout.Finished, rollout.Collected,
+		rollout.Lost, rollout.Ended,
+	}
+	for _, stage := range stages {
 		if counts[stage] > 0 {
 			totals = append(totals, fmt.Sprintf("%d %s", counts[stage], stage))
 		}
 	}
-	fmt.Fprintf(table, "\n%s, on %d at a time: %s\n", reports.Plain(run.Scenario), min(run.Parallel, len(states)), strings.Join(totals, ", "))
+	fmt.Fprintf(table, "\n%s, on %d at a time: %s\n", reports.Plain(run.Scenario), min(run.Parallel, len(states)),
+		strings.Join(totals, ", "))
 	err := table.Flush()
 	if counts[rollout.Queued] > 0 {
-		a.say("queued nodes start only while run or collect is going: " + a.again("collect", run.Plan))
+		a.say("queued nodes start only while run or collect is going: " + a.commandFor("collect", run.Plan))
 	}
 	return err
 }
@@ -96,7 +102,8 @@ func (a *app) printStates(run *rollout.Run, states []rollout.State) error {
 func describe(s rollout.State, length time.Duration) string {
 	parts := []string{string(s.Verdict), s.Reason}
 	if s.Stage == rollout.Running {
-		if parts[0] = max(0, time.Since(s.Since)).Round(time.Second).String(); length > 0 {
+		parts[0] = max(0, time.Since(s.Since)).Round(time.Second).String()
+		if length > 0 {
 			parts[0] += " of " + length.Round(time.Second).String()
 		}
 	}

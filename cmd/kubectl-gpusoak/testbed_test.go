@@ -51,19 +51,42 @@ func startTestbed() testbed {
 // kubectl acts as the administrator.
 func (t testbed) kubectl(args ...string) string {
 	GinkgoHelper()
-	return must(slices.Concat([]string{t.script, "exec", t.dir, "kubectl", "--cache-dir", filepath.Join(t.dir, "cache")}, args)...)
+	return must(
+		slices.Concat([]string{t.script, "exec", t.dir, "kubectl", "--cache-dir", filepath.Join(t.dir, "cache")},
+			args)...)
 }
 
 // plugin acts as a user who has only the rights that the docs ask for.
 func (t testbed) plugin(verb string, args ...string) *invocation {
 	GinkgoHelper()
-	return launch(slices.Concat([]string{t.script, "exec", t.dir, "kubectl", "gpusoak", verb, "-n", "gpusoak", "--as", "ada", "--as-group", "gpusoak-users"}, args)...)
+	return launch(
+		slices.Concat(
+			[]string{
+				t.script,
+				"exec",
+				t.dir,
+				"kubectl",
+				"gpusoak",
+				verb,
+				"-n",
+				"gpusoak",
+				"--as",
+				"ada",
+				"--as-group",
+				"gpusoak-users",
+			},
+			args,
+		)...)
 }
 
-// run is on both nodes.
+// run starts a scenario on both nodes.
 func (t testbed) run(name, scenario string, args ...string) *invocation {
 	GinkgoHelper()
-	return t.plugin("run", slices.Concat([]string{scenario, "--name", name, "--selector", "pool=gpu", "--image", image, "--format", "json"}, args)...)
+	return t.plugin(
+		"run",
+		slices.Concat(
+			[]string{scenario, "--name", name, "--selector", "pool=gpu", "--image", image, "--format", "json"},
+			args)...)
 }
 
 // stages gives those of n1 and n2, as status tells them.
@@ -80,13 +103,18 @@ func (t testbed) stages(name string) (stages []string) {
 // pod names the one pod of a node that has a label.
 func (t testbed) pod(namespace, label, node string) string {
 	GinkgoHelper()
-	return t.kubectl("get", "pods", "-n", namespace, "-l", label, "--field-selector", "spec.nodeName="+node, "-o", "jsonpath={.items[0].metadata.name}")
+	return t.kubectl("get", "pods", "-n", namespace, "-l", label, "--field-selector", "spec.nodeName="+node, "-o",
+		"jsonpath={.items[0].metadata.name}")
 }
 
 // objects lists all that a run could leave, whatever its labels.
 func (t testbed) objects() []string {
 	GinkgoHelper()
-	all := strings.Fields(t.kubectl("get", "jobs,pods,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings", "-A", "-o", "name"))
+	all := strings.Fields(
+		t.kubectl("get",
+			"jobs,pods,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings", "-A",
+			"-o", "name"),
+	)
 	return slices.DeleteFunc(all, func(name string) bool { return !strings.Contains(name, "gpusoak") })
 }
 
@@ -102,7 +130,7 @@ func (i *invocation) running(nodes ...string) {
 	}
 }
 
-// kill is as sudden as a laptop's flat battery.
+// kill ends the process with SIGKILL, as a laptop that loses power would.
 func (i *invocation) kill() {
 	GinkgoHelper()
 	Eventually(i.Kill()).Should(gexec.Exit(128 + int(syscall.SIGKILL)))

@@ -27,14 +27,16 @@ var _ = Describe("the metrics", func() {
 	})
 
 	It("take an unknown one for a count", func() {
-		Expect(catalog.MetricName("sockets").Describe()).To(And(HaveField("Unit", catalog.Count), HaveField("Noun", "sockets")))
+		Expect(catalog.MetricName("sockets").Describe()).To(And(
+			HaveField("Unit", catalog.Count), HaveField("Noun", "sockets")))
 	})
 })
 
 var _ = Describe("the triggers", func() {
 	It("word an unknown one by its name", func() {
 		Expect(catalog.Process.Describe().Event).To(Equal("GPU process"))
-		Expect(catalog.TriggerName("reload").Describe()).To(And(HaveField("Event", "reload"), HaveField("Timed", false)))
+		Expect(catalog.TriggerName("reload").Describe()).To(And(
+			HaveField("Event", "reload"), HaveField("Timed", false)))
 	})
 })
 

@@ -12,8 +12,8 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 )
 
-// Go lets nothing outside harness import the catalog, so the scenario reader and
-// the simulator get copies of what they need. make update writes them.
+// Go lets nothing outside harness import the catalog, so the scenario reader, the
+// simulator and the kubectl plugin get copies of what they need. make update writes them.
 const templates = `
 {{- define "head" -}}
 // Code generated from harness/internal/catalog by make update. DO NOT EDIT.
@@ -42,6 +42,16 @@ var sizePrefixes = []sizePrefix{
 
 {{- define "agent"}}{{template "head"}}package agent
 {{template "sizes" .}}{{end}}
+
+{{- define "plan"}}{{template "head"}}package plan
+
+// nvmlChecks are the checks that need the driver's answers, and so a GPU.
+var nvmlChecks = []string{
+{{- range .Checks}}{{if .NVML}}
+	"{{.Name}}",
+{{- end}}{{end}}
+}
+{{end}}
 
 {{- define "scenarios"}}{{template "head"}}package scenarios
 
@@ -89,5 +99,6 @@ var _ = DescribeTable("the generated copies are current",
 	},
 	Entry(nil, "scenarios", "scenarios/names_generated.go"),
 	Entry(nil, "quantity", "scenarios/internal/quantity/sizes_generated.go"),
+	Entry(nil, "plan", "cmd/kubectl-gpusoak/internal/plan/checks_generated.go"),
 	Entry(nil, "agent", "workloads/sim/internal/agent/sizes_generated.go"),
 )

@@ -48,10 +48,15 @@ func New(config *rest.Config, notice func(string)) (*Client, error) {
 	c := &Client{config: rest.CopyConfig(config), notice: notice}
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion) // for the server's errors
-	c.config.GroupVersion, c.config.NegotiatedSerializer = &corev1.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()
-	c.config.QPS, c.config.Burst, c.config.UserAgent, c.config.WarningHandler = mostPerSecond, mostPerSecond, "kubectl-gpusoak", c
+	c.config.GroupVersion = &corev1.SchemeGroupVersion
+	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	c.config.QPS = mostPerSecond
+	c.config.Burst = mostPerSecond
+	c.config.UserAgent = "kubectl-gpusoak"
+	c.config.WarningHandler = c
 	var err error
-	if c.rest, err = rest.RESTClientFor(c.config); err != nil {
+	c.rest, err = rest.RESTClientFor(c.config)
+	if err != nil {
 		return nil, fmt.Errorf("use the kubeconfig: %w", err)
 	}
 	return c, nil
@@ -66,15 +71,18 @@ func (c *Client) tell(text string) {
 	}
 }
 
-// do makes a request afresh for each try, as a body can be read only once.
+// do sends a request, and retries it while the server is away. It builds the request again
+// for each try, as a body can be read only once.
 func (c *Client) do(ctx context.Context, request func() *rest.Request) ([]byte, error) {
 	for began := time.Now(); ; {
 		limited, cancel := context.WithTimeout(ctx, requestTimeout)
 		answer := request().Do(limited)
 		cancel()
-		if err := answer.Error(); err == nil {
+		err := answer.Error()
+		if err == nil {
 			return answer.Raw()
-		} else if ctx.Err() != nil || !passing(err) || time.Since(began) >= c.Patience {
+		}
+		if ctx.Err() != nil || !transient(err) || time.Since(began) >= c.Patience {
 			return nil, err
 		}
 		c.tell(fmt.Sprintf("%s does not answer; trying again for up to %s", c.config.Host, c.Patience))
@@ -85,13 +93,13 @@ func (c *Client) do(ctx context.Context, request func() *rest.Request) ([]byte, 
 	}
 }
 
-// passing reports whether an error may go away by itself.
-func passing(err error) bool {
+// transient reports whether an error may go away by itself.
+func transient(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	return !answered || status.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err)
 }
 
-func in[T Object](c *Client, group, namespace, plural string) Collection[T] {
+func collection[T Object](c *Client, group, namespace, plural string) Collection[T] {
 	if namespace != "" {
 		group += "/namespaces/" + namespace
 	}
@@ -105,44 +113,46 @@ const (
 )
 
 // Nodes are the cluster's.
-func (c *Client) Nodes() Collection[corev1.Node] { return in[corev1.Node](c, core, "", "nodes") }
+func (c *Client) Nodes() Collection[corev1.Node] {
+	return collection[corev1.Node](c, core, "", "nodes")
+}
 
 // Pods are those of a namespace, or with none of all.
 func (c *Client) Pods(namespace string) Collection[corev1.Pod] {
-	return in[corev1.Pod](c, core, namespace, "pods")
+	return collection[corev1.Pod](c, core, namespace, "pods")
 }
 
 // Events are those of a namespace.
 func (c *Client) Events(namespace string) Collection[corev1.Event] {
-	return in[corev1.Event](c, core, namespace, "events")
+	return collection[corev1.Event](c, core, namespace, "events")
 }
 
 // ConfigMaps are those of a namespace.
 func (c *Client) ConfigMaps(namespace string) Collection[corev1.ConfigMap] {
-	return in[corev1.ConfigMap](c, core, namespace, "configmaps")
+	return collection[corev1.ConfigMap](c, core, namespace, "configmaps")
 }
 
 // Secrets are those of a namespace.
 func (c *Client) Secrets(namespace string) Collection[corev1.Secret] {
-	return in[corev1.Secret](c, core, namespace, "secrets")
+	return collection[corev1.Secret](c, core, namespace, "secrets")
 }
 
 // Accounts are the service accounts of a namespace.
 func (c *Client) Accounts(namespace string) Collection[corev1.ServiceAccount] {
-	return in[corev1.ServiceAccount](c, core, namespace, "serviceaccounts")
+	return collection[corev1.ServiceAccount](c, core, namespace, "serviceaccounts")
 }
 
 // Jobs are those of a namespace.
 func (c *Client) Jobs(namespace string) Collection[batchv1.Job] {
-	return in[batchv1.Job](c, batch, namespace, "jobs")
+	return collection[batchv1.Job](c, batch, namespace, "jobs")
 }
 
 // Roles are those of a namespace.
 func (c *Client) Roles(namespace string) Collection[rbacv1.Role] {
-	return in[rbacv1.Role](c, rbac, namespace, "roles")
+	return collection[rbacv1.Role](c, rbac, namespace, "roles")
 }
 
 // Bindings are the role bindings of a namespace.
 func (c *Client) Bindings(namespace string) Collection[rbacv1.RoleBinding] {
-	return in[rbacv1.RoleBinding](c, rbac, namespace, "rolebindings")
+	return collection[rbacv1.RoleBinding](c, rbac, namespace, "rolebindings")
 }

@@ -37,13 +37,13 @@ type Filter struct{ Labels, Fields string }
 func (c Collection[T]) Get(ctx context.Context, name string) (*T, error) {
 	body, err := c.client.do(ctx, func() *rest.Request { return c.client.rest.Get().AbsPath(c.path).Name(name) })
 	if err != nil {
-		return nil, unlessGone(err)
+		return nil, ignoreNotFound(err)
 	}
 	found := new(T)
 	return found, json.Unmarshal(body, found)
 }
 
-// All holds one page in memory at a time. An error is the last that it gives.
+// All lists the objects, holding one page in memory at a time. It stops after an error.
 func (c Collection[T]) All(ctx context.Context, filter Filter) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {
 		for next := ""; ; {
@@ -52,8 +52,12 @@ func (c Collection[T]) All(ctx context.Context, filter Filter) iter.Seq2[*T, err
 				Items    []*T
 			}
 			body, err := c.client.do(ctx, func() *rest.Request {
-				return c.client.rest.Get().AbsPath(c.path).Param("labelSelector", filter.Labels).Param("fieldSelector", filter.Fields).
-					Param("limit", pageSize).Param("continue", next)
+				return c.client.rest.Get().
+					AbsPath(c.path).
+					Param("labelSelector", filter.Labels).
+					Param("fieldSelector", filter.Fields).
+					Param("limit", pageSize).
+					Param("continue", next)
 			})
 			if err == nil {
 				err = json.Unmarshal(body, &page)
@@ -67,7 +71,8 @@ func (c Collection[T]) All(ctx context.Context, filter Filter) iter.Seq2[*T, err
 					return
 				}
 			}
-			if next = page.Metadata.Continue; next == "" {
+			next = page.Metadata.Continue
+			if next == "" {
 				return
 			}
 		}
@@ -109,14 +114,15 @@ func (c Collection[T]) Patch(ctx context.Context, name string, change Change) er
 			Suspend *bool `json:"suspend"`
 		} `json:"spec,omitzero"`
 	}
-	patch.Metadata.Annotations, patch.Spec.Suspend = change.Annotations, change.Suspend
+	patch.Metadata.Annotations = change.Annotations
+	patch.Spec.Suspend = change.Suspend
 	body, err := json.Marshal(patch)
 	if err == nil {
 		_, err = c.client.do(ctx, func() *rest.Request {
 			return c.client.rest.Patch(types.MergePatchType).AbsPath(c.path).Name(name).Body(body)
 		})
 	}
-	return unlessGone(err)
+	return ignoreNotFound(err)
 }
 
 // Delete removes an object, if it is there, and in time what it owns.
@@ -130,14 +136,15 @@ func (c Collection[T]) Force(ctx context.Context, name string) error {
 }
 
 func (c Collection[T]) delete(ctx context.Context, name, option, value string) error {
-	_, err := c.client.do(ctx, func() *rest.Request { return c.client.rest.Delete().AbsPath(c.path).Name(name).Param(option, value) })
-	if unlessGone(err) != nil {
+	_, err := c.client.do(ctx,
+		func() *rest.Request { return c.client.rest.Delete().AbsPath(c.path).Name(name).Param(option, value) })
+	if ignoreNotFound(err) != nil {
 		return fmt.Errorf("delete %s: %w", name, err)
 	}
 	return nil
 }
 
-func unlessGone(err error) error {
+func ignoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

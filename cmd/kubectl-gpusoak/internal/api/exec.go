@@ -15,12 +15,16 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 )
 
-// longestSilence ends a stream from a node that went away without a word.
+// longestSilence is how long a stream may carry nothing. A node that goes down does not close its streams.
 const longestSilence = 45 * time.Second
 
 // Exec runs a command in a container and copies its output.
 func (c *Client) Exec(ctx context.Context, namespace, pod, container string, command []string, to io.Writer) error {
-	request := c.rest.Post().AbsPath(c.Pods(namespace).path, pod, "exec").Param("container", container).Param("stdout", "true").Param("stderr", "true")
+	request := c.rest.Post().
+		AbsPath(c.Pods(namespace).path, pod, "exec").
+		Param("container", container).
+		Param("stdout", "true").
+		Param("stderr", "true")
 	for _, word := range command {
 		request.Param("command", word)
 	}
@@ -32,15 +36,16 @@ func (c *Client) Exec(ctx context.Context, namespace, pod, container string, com
 	defer cancel(nil)
 	silence := time.AfterFunc(longestSilence, func() { cancel(fmt.Errorf("nothing came for %s", longestSilence)) })
 	defer silence.Stop()
-	var said head
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: watched{to, silence}, Stderr: &said})
+	var stderr head
+	err = executor.StreamWithContext(ctx,
+		remotecommand.StreamOptions{Stdout: timerResetter{to, silence}, Stderr: &stderr})
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case said.String() != "":
-		return errors.New(said.String())
+	case stderr.String() != "":
+		return errors.New(stderr.String())
 	}
 	return err
 }
@@ -60,17 +65,18 @@ func (c *Client) executor(address *url.URL) (remotecommand.Executor, error) {
 	})
 }
 
-type watched struct {
+// timerResetter restarts the silence timer at each write.
+type timerResetter struct {
 	io.Writer
 	silence *time.Timer
 }
 
-func (w watched) Write(p []byte) (int, error) {
+func (w timerResetter) Write(p []byte) (int, error) {
 	w.silence.Reset(longestSilence)
 	return w.Writer.Write(p)
 }
 
-// head keeps the start of what is written. A stream that was given up may write on.
+// head keeps the start of what is written. It is locked because an abandoned stream may still write.
 type head struct {
 	mu   sync.Mutex
 	text []byte

@@ -38,8 +38,8 @@ const (
 // SendCommand makes a pod's record container write its parcel.
 func SendCommand() []string { return []string{program, parcel.SendCommand, runDir} }
 
-// Job is a node's, and is suspended until its turn comes. It is never tried a
-// second time: what ended the first try is that node's result.
+// Job makes a node's Job, which is suspended until the node's turn comes. It is
+// never retried: whatever ended the first try is that node's result.
 func (p *Plan) Job(n Node) *batchv1.Job {
 	name := p.JobName(n.Name)
 	labels := p.labels()
@@ -49,13 +49,20 @@ func (p *Plan) Job(n Node) *batchv1.Job {
 		Spec: batchv1.JobSpec{
 			Suspend: new(true), BackoffLimit: new(int32(0)),
 			// With this rule the Job tells of an eviction after its pod is gone.
-			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-				Action:          batchv1.PodFailurePolicyActionFailJob,
-				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
-			}}},
+			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
+				{
+					Action: batchv1.PodFailurePolicyActionFailJob,
+					OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{
+						{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue},
+					},
+				},
+			}},
 			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}},
-				Spec:       p.pod(n),
+				ObjectMeta: metav1.ObjectMeta{
+					Labels:      labels,
+					Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+				},
+				Spec: p.pod(n),
 			},
 		},
 	}
@@ -64,26 +71,41 @@ func (p *Plan) Job(n Node) *batchv1.Job {
 func (p *Plan) pod(n Node) corev1.PodSpec {
 	scratch := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	pod := corev1.PodSpec{
-		Containers:    []corev1.Container{p.soak(n), p.holder()},
-		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(Grace.Seconds())),
-		HostPID: true, HostNetwork: p.Needs.HostNetwork,
-		AutomountServiceAccountToken: new(len(p.Needs.ListPods) > 0), EnableServiceLinks: new(false),
+		Containers:                    []corev1.Container{p.soakContainer(n), p.recordContainer()},
+		RestartPolicy:                 corev1.RestartPolicyNever,
+		TerminationGracePeriodSeconds: new(int64(Grace.Seconds())),
+		HostPID:                       true,
+		HostNetwork:                   p.Needs.HostNetwork,
+		AutomountServiceAccountToken:  new(len(p.Needs.ListPods) > 0),
+		EnableServiceLinks:            new(false),
 		// Setting nodeName would go round the scheduler, which knows whether the GPUs are free.
-		Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
-			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
-				{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Name}},
-			}}},
-		}}},
-		// The user chose the node, cordoned or reserved as it may be. One that is
-		// cut off for a while keeps its pod, and so its record.
+		Affinity: &corev1.Affinity{
+			NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
+					{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Name}},
+				}}},
+			}},
+		},
+		// The user chose this node, so run there even if it is cordoned or reserved. A
+		// node that is unreachable for a while keeps its pod, and with it the record.
 		Tolerations: []corev1.Toleration{
 			{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
 			{Key: corev1.TaintNodeNotReady, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
-			{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
+			{
+				Key:      corev1.TaintNodeUnreachable,
+				Operator: corev1.TolerationOpExists,
+				Effect:   corev1.TaintEffectNoExecute,
+			},
 		},
 		Volumes: []corev1.Volume{
-			{Name: "record", VolumeSource: scratch}, {Name: "tmp", VolumeSource: scratch},
-			{Name: "scenario", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: ObjectName(p.Name), DefaultMode: new(int32(0o400))}}},
+			{Name: "record", VolumeSource: scratch},
+			{Name: "tmp", VolumeSource: scratch},
+			{
+				Name: "scenario",
+				VolumeSource: corev1.VolumeSource{
+					Secret: &corev1.SecretVolumeSource{SecretName: ObjectName(p.Name), DefaultMode: new(int32(0o400))},
+				},
+			},
 		},
 	}
 	if p.Length > 0 {
@@ -100,7 +122,8 @@ func (p *Plan) pod(n Node) corev1.PodSpec {
 			HostPath: &corev1.HostPathVolumeSource{Path: p.DriverRoot, Type: new(corev1.HostPathDirectory)},
 		}})
 		soak := &pod.Containers[0]
-		soak.VolumeMounts = append(soak.VolumeMounts, corev1.VolumeMount{Name: "driver", MountPath: driverDir, ReadOnly: true})
+		soak.VolumeMounts = append(soak.VolumeMounts,
+			corev1.VolumeMount{Name: "driver", MountPath: driverDir, ReadOnly: true})
 		soak.Args = append(soak.Args, "--driver-root", driverDir)
 	}
 	if p.RuntimeClass != "" {
@@ -112,33 +135,46 @@ func (p *Plan) pod(n Node) corev1.PodSpec {
 	return pod
 }
 
-func (p *Plan) soak(n Node) corev1.Container {
+func (p *Plan) soakContainer(n Node) corev1.Container {
 	runtime := "process"
 	if p.Needs.Namespaces {
 		runtime = "namespace"
 	}
-	args := slices.Concat([]string{"run", path.Join(scenarioDir, ScenarioKey), "--out", runDir, "--runtime", runtime}, p.Args)
+	args := slices.Concat([]string{"run", path.Join(scenarioDir, ScenarioKey), "--out", runDir, "--runtime", runtime},
+		p.Args)
 	if n.Driver != "" {
 		args = append(args, "--driver", n.Driver)
 	}
 	c := p.container(SoakContainer, args, "250m", "256Mi")
 	c.SecurityContext = p.Needs.security()
-	c.VolumeMounts = []corev1.VolumeMount{{Name: "record", MountPath: recordDir}, {Name: "tmp", MountPath: "/tmp"}, {Name: "scenario", MountPath: scenarioDir, ReadOnly: true}}
-	c.Env = []corev1.EnvVar{{Name: "GPUSOAK_NODE", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}}
+	c.VolumeMounts = []corev1.VolumeMount{
+		{Name: "record", MountPath: recordDir},
+		{Name: "tmp", MountPath: "/tmp"},
+		{Name: "scenario", MountPath: scenarioDir, ReadOnly: true},
+	}
+	c.Env = []corev1.EnvVar{
+		{
+			Name:      "GPUSOAK_NODE",
+			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
+		},
+	}
 	switch {
 	case n.Request > 0:
-		c.Resources.Limits = corev1.ResourceList{corev1.ResourceName(p.Resource): *resource.NewQuantity(int64(n.Request), resource.DecimalSI)}
+		c.Resources.Limits = corev1.ResourceList{
+			corev1.ResourceName(p.Resource): *resource.NewQuantity(int64(n.Request), resource.DecimalSI),
+		}
 	case p.Needs.GPU && n.Driver == "":
-		c.Env = append(c.Env, visible("all"))
+		c.Env = append(c.Env, visibleGPUs("all"))
 	default:
-		c.Env = append(c.Env, visible("void"))
+		c.Env = append(c.Env, visibleGPUs("void"))
 	}
 	return c
 }
 
-func (p *Plan) holder() corev1.Container {
+func (p *Plan) recordContainer() corev1.Container {
 	c := p.container(RecordContainer, []string{parcel.HoldCommand}, "10m", "32Mi")
-	c.SecurityContext, c.Env = Needs{}.security(), []corev1.EnvVar{visible("void")}
+	c.SecurityContext = Needs{}.security()
+	c.Env = []corev1.EnvVar{visibleGPUs("void")}
 	c.VolumeMounts = []corev1.VolumeMount{{Name: "record", MountPath: recordDir, ReadOnly: true}}
 	return c
 }
@@ -150,14 +186,23 @@ func (p *Plan) container(name string, args []string, cpu, memory string) corev1.
 		args[i] = strings.ReplaceAll(arg, "$", "$$") // the kubelet would expand $(NAME)
 	}
 	return corev1.Container{
-		Name: name, Image: p.Image, ImagePullPolicy: corev1.PullPolicy(p.PullPolicy), Command: []string{program}, Args: args,
-		Resources:                corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}},
+		Name:            name,
+		Image:           p.Image,
+		ImagePullPolicy: corev1.PullPolicy(p.PullPolicy),
+		Command:         []string{program},
+		Args:            args,
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{
+				corev1.ResourceCPU:    resource.MustParse(cpu),
+				corev1.ResourceMemory: resource.MustParse(memory),
+			},
+		},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 }
 
-// visible tells NVIDIA's container runtime which GPUs to give. Images built on
+// visibleGPUs tells NVIDIA's container runtime which GPUs to give. Images built on
 // CUDA's ask for all of them, reserved or not.
-func visible(which string) corev1.EnvVar {
+func visibleGPUs(which string) corev1.EnvVar {
 	return corev1.EnvVar{Name: "NVIDIA_VISIBLE_DEVICES", Value: which}
 }

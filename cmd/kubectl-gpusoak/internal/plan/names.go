@@ -25,7 +25,8 @@ func NewName(scenario string) string {
 // CheckName says what is wrong with a run's name.
 func CheckName(name string) error {
 	if len(name) > longestName || validation.IsDNS1123Label(name) != nil {
-		return fmt.Errorf("%q cannot name a run: use up to %d lower-case letters, digits and inner dashes", name, longestName)
+		return fmt.Errorf("%q cannot name a run: use up to %d lower-case letters, digits and inner dashes", name,
+			longestName)
 	}
 	return nil
 }

@@ -52,17 +52,20 @@ func Check(s *scenarios.Scenario) error {
 	var all []error
 	for _, p := range programs(s) {
 		if p.Image != "" {
-			all = append(all, fmt.Errorf("image %s cannot be launched on a node, which has no Docker: watch its pod with --pod, or build the program into the --image and give its command", p.Image))
+			all = append(all, fmt.Errorf("image %s cannot be launched on a node, which has no Docker: "+
+				"watch its pod with --pod, or build the program into the --image and give its command", p.Image))
 		}
 	}
 	for _, a := range s.Agents {
 		switch {
 		case a.PID != 0:
-			all = append(all, fmt.Errorf("agent %q is named by a PID, which differs from node to node: use pod or match", a.Name))
+			all = append(all, fmt.Errorf("agent %q is named by a PID, which differs from node to node: "+
+				"use pod or match", a.Name))
 		case a.Pod != "":
 			all = append(all, CheckSelector(a.Pod))
 		case a.Container != "":
-			all = append(all, fmt.Errorf("agent %q is named by a container alone, and a node has no Docker to ask: add its pod's labels with --pod", a.Name))
+			all = append(all, fmt.Errorf("agent %q is named by a container alone, "+
+				"and a node has no Docker to ask: add its pod's labels with --pod", a.Name))
 		}
 	}
 	if len(s.Agents) == 0 && (slices.Contains(s.Checks, "agent-alive") || !usesGPU(s)) {
@@ -71,7 +74,7 @@ func Check(s *scenarios.Scenario) error {
 	return errors.Join(all...)
 }
 
-// NeedsOf takes a scenario whose pod agents all have a namespace.
+// NeedsOf works out what a scenario needs. Each agent that is named by its pod must already have a namespace.
 func NeedsOf(s *scenarios.Scenario) Needs {
 	needs := Needs{GPU: usesGPU(s), Namespaces: len(s.Vantages) > 0}
 	for _, phase := range s.Phases {
@@ -81,7 +84,8 @@ func NeedsOf(s *scenarios.Scenario) Needs {
 	// A limiter works on the PIDs of a container, and shows its faults only in one.
 	needs.Namespaces = needs.Namespaces || s.Inject.Preload != ""
 	for _, p := range programs(s) {
-		needs.Launches, needs.ChangesUser = needs.Launches || len(p.Command) > 0, needs.ChangesUser || p.User != ""
+		needs.Launches = needs.Launches || len(p.Command) > 0
+		needs.ChangesUser = needs.ChangesUser || p.User != ""
 	}
 	for _, a := range s.Agents {
 		if len(a.Command) > 0 {
@@ -98,11 +102,11 @@ func NeedsOf(s *scenarios.Scenario) Needs {
 }
 
 func usesGPU(s *scenarios.Scenario) bool {
-	ofAgents := []string{"leak", "agent-alive", "run-valid"}
-	return slices.ContainsFunc(s.Checks, func(check string) bool { return !slices.Contains(ofAgents, check) }) ||
-		slices.ContainsFunc(s.Phases, func(p scenarios.Phase) bool {
-			return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.UtilizationCap > 0
-		})
+	needsNVML := func(check string) bool { return slices.Contains(nvmlChecks, check) }
+	hasLoad := func(p scenarios.Phase) bool {
+		return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.UtilizationCap > 0
+	}
+	return slices.ContainsFunc(s.Checks, needsNVML) || slices.ContainsFunc(s.Phases, hasLoad)
 }
 
 func onLoopback(address string) bool {
@@ -110,7 +114,7 @@ func onLoopback(address string) bool {
 	return err == nil && (page.Hostname() == "localhost" || net.ParseIP(page.Hostname()).IsLoopback())
 }
 
-// security is root with no capability but those needed. The zero Needs has none.
+// security runs a container as root with only the capabilities that it needs. The zero Needs has none.
 func (n Needs) security() *corev1.SecurityContext {
 	c := &corev1.SecurityContext{
 		RunAsUser: new(int64(0)), AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(!n.Launches),

@@ -22,19 +22,29 @@ const ScenarioKey = "scenario.yaml"
 // need not watch one that is immutable.
 func (p *Plan) Secret(s *scenarios.Scenario) *corev1.Secret {
 	return &corev1.Secret{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)),
-		Immutable: new(true), Data: map[string][]byte{ScenarioKey: s.YAML()},
+		TypeMeta: metav1.TypeMeta{
+			APIVersion: "v1",
+			Kind:       "Secret",
+		},
+		ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)),
+		Immutable:  new(true),
+		Data:       map[string][]byte{ScenarioKey: s.YAML()},
 	}
 }
 
-// Account is that of pods that look for an agent's pod.
+// Account makes the service account with which a run's pods look for an agent's pod.
 func (p *Plan) Account() *corev1.ServiceAccount {
-	return &corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name))}
+	return &corev1.ServiceAccount{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
+		ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)),
+	}
 }
 
-// Access lets the account list the pods of a namespace, which other namespaces' runs may use too.
+// Access lets the account list the pods of a namespace. The role's name includes the run's own
+// namespace, since runs from several namespaces may need the same one.
 func (p *Plan) Access(namespace string) (*rbacv1.Role, *rbacv1.RoleBinding) {
-	name, group := fmt.Sprintf("gpusoak:%s:%s", p.Namespace, p.Name), rbacv1.SchemeGroupVersion.String()
+	name := fmt.Sprintf("gpusoak:%s:%s", p.Namespace, p.Name)
+	group := rbacv1.SchemeGroupVersion.String()
 	role := &rbacv1.Role{
 		TypeMeta: metav1.TypeMeta{APIVersion: group, Kind: "Role"}, ObjectMeta: p.meta(namespace, name),
 		Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}},
@@ -62,7 +72,8 @@ func (p *Plan) WriteYAML(to io.Writer, s *scenarios.Scenario) error {
 	secret := p.Secret(s)
 	// The scenario is shown as text, unless it has variables or an address with a password.
 	if text := string(secret.Data[ScenarioKey]); len(Variables(s)) == 0 && !strings.Contains(text, "@") {
-		secret.Data, secret.StringData = nil, map[string]string{ScenarioKey: text}
+		secret.Data = nil
+		secret.StringData = map[string]string{ScenarioKey: text}
 	}
 	objects := []runtime.Object{stored, secret}
 	if len(p.Needs.ListPods) > 0 {

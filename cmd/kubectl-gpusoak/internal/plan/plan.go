@@ -70,7 +70,7 @@ func ObjectName(run string) string { return "gpusoak-" + run }
 // Selector picks the objects of a run.
 func Selector(run string) string { return RunLabel + "=" + run }
 
-// JobName fits a label's value, and differs between runs of one name.
+// JobName is short enough for a label's value, and differs between runs that share a name.
 func (p *Plan) JobName(node string) string {
 	const longest, digits = 63, 10
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", p.Created.UnixNano(), node))
@@ -95,7 +95,11 @@ func (p *Plan) ConfigMap() (*corev1.ConfigMap, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)), Immutable: new(true)}
+	m := &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)),
+		Immutable:  new(true),
+	}
 	if len(data) <= longestPlain {
 		m.Data = map[string]string{planKey: string(data)}
 		return m, nil
@@ -121,10 +125,11 @@ func Read(m *corev1.ConfigMap) (*Plan, error) {
 		err = json.NewDecoder(io.LimitReader(text, largest)).Decode(&p)
 	}
 	if p.Version > version {
-		return nil, fmt.Errorf("ConfigMap %s has a run in format %d and this plugin reads up to %d: use a newer one", m.Name, p.Version, version)
+		return nil, fmt.Errorf("ConfigMap %s has a run in format %d and this plugin reads up to %d: use a newer one",
+			m.Name, p.Version, version)
 	}
 	if err == nil {
-		err = p.vet(m)
+		err = p.validate(m)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("ConfigMap %s is not the plan of a run: %w", m.Name, err)
@@ -132,8 +137,8 @@ func Read(m *corev1.ConfigMap) (*Plan, error) {
 	return &p, nil
 }
 
-// vet guards the names that become paths, on this machine and on the server.
-func (p *Plan) vet(m *corev1.ConfigMap) error {
+// validate checks the names that become paths, on this machine and on the server.
+func (p *Plan) validate(m *corev1.ConfigMap) error {
 	if ObjectName(p.Name) != m.Name || p.Namespace != m.Namespace {
 		return fmt.Errorf("it was made for run %q in namespace %q", p.Name, p.Namespace)
 	}

@@ -22,7 +22,14 @@ func TestPlan(t *testing.T) {
 func planOf(nodes int) *plan.Plan {
 	p := &plan.Plan{Version: 1, Name: "upgrade", Namespace: "lab", Parallel: 100, Created: time.Unix(1e9, 5).UTC()}
 	for i := range nodes {
-		p.Nodes = append(p.Nodes, plan.Node{Name: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i)))[:63] + ".example", GPUs: 8, Request: 8})
+		p.Nodes = append(
+			p.Nodes,
+			plan.Node{
+				Name:    fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i)))[:63] + ".example",
+				GPUs:    8,
+				Request: 8,
+			},
+		)
 	}
 	return p
 }
@@ -47,7 +54,8 @@ var _ = Describe("a plan", func() {
 		Entry(nil, `{`, ``, "is not the plan of a run"))
 
 	It("never takes the Jobs of an earlier run of its name for its own", func() {
-		first, second := planOf(1), planOf(1)
+		first := planOf(1)
+		second := planOf(1)
 		second.Created = second.Created.Add(time.Millisecond)
 		Expect(second.JobName("a")).NotTo(Equal(first.JobName("a")))
 		Expect(first.JobName("a.east")).NotTo(Equal(first.JobName("a.west")))

@@ -16,7 +16,7 @@ import (
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 )
 
-// stalled is how long pods may all stay, when each has had its time to stop.
+// stalled is how long to wait with no pod going away. It is more than the time that a pod has to stop.
 const stalled = plan.Grace + time.Minute
 
 // Clean removes every object of the run, and waits until its pods are gone.
@@ -27,9 +27,10 @@ func (r *Run) Clean(ctx context.Context, notice func(string)) error {
 		return err
 	}
 	all := slices.Collect(maps.Values(jobs))
-	if unfetched := slices.DeleteFunc(slices.Clone(all), func(job *batchv1.Job) bool {
-		return job.Status.Active == 0 || job.Annotations[reasonNote]+job.Annotations[collectedNote] != ""
-	}); len(unfetched) > 0 {
+	unfetched := slices.DeleteFunc(slices.Clone(all), func(job *batchv1.Job) bool {
+		return job.Status.Active == 0 || job.Annotations[reasonAnnotation]+job.Annotations[collectedAnnotation] != ""
+	})
+	if len(unfetched) > 0 {
 		notice(fmt.Sprintf("dropping the records that were never collected: %d", len(unfetched)))
 	}
 	err = each(ctx, all, func(ctx context.Context, job *batchv1.Job) error {
@@ -56,16 +57,17 @@ func (r *Run) revoke(ctx context.Context) error {
 	errs := []error{remove(ctx, r.client.Accounts(r.Namespace), plan.ObjectName(r.Name), r.Name)}
 	for _, namespace := range r.Needs.ListPods {
 		role, _ := r.Access(namespace)
-		errs = append(errs, remove(ctx, r.client.Bindings(namespace), role.Name, r.Name), remove(ctx, r.client.Roles(namespace), role.Name, r.Name))
+		errs = append(errs, remove(ctx, r.client.Bindings(namespace), role.Name, r.Name),
+			remove(ctx, r.client.Roles(namespace), role.Name, r.Name))
 	}
-	// A start that failed for want of these rights made nothing with them.
+	// If the start failed because the user lacks these rights, there is nothing to remove.
 	if !r.submitted {
 		errs = slices.DeleteFunc(errs, apierrors.IsForbidden)
 	}
 	return errors.Join(errs...)
 }
 
-// remove leaves alone an object that has the name and is not the run's.
+// remove deletes an object, unless it only shares the name and is not the run's.
 func remove[T api.Object, P interface {
 	*T
 	GetLabels() map[string]string
@@ -87,25 +89,31 @@ func (r *Run) awaitPods(ctx context.Context, notice func(string)) error {
 			if err != nil {
 				return fmt.Errorf("list the pods: %w", err)
 			}
-			left = append(left, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: corev1.PodSpec{NodeName: pod.Spec.NodeName}})
+			left = append(left,
+				&corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: corev1.PodSpec{NodeName: pod.Spec.NodeName}})
 		}
 		switch {
 		case len(left) == 0:
 			return nil
 		case fewest < 0 || len(left) < fewest:
-			fewest, since = len(left), time.Now()
+			fewest = len(left)
+			since = time.Now()
 		case time.Since(since) > stalled:
-			return fmt.Errorf("%d of the run's pods will not stop, such as %s on node %s: see whether a process there is stuck in the driver, and clean again", len(left), left[0].Name, left[0].Spec.NodeName)
+			return fmt.Errorf("%d of the run's pods will not stop, such as %s on node %s: "+
+				"see whether a process there is stuck in the driver, and clean again",
+				len(left), left[0].Name, left[0].Spec.NodeName)
 		}
 		err := each(ctx, left, func(ctx context.Context, pod *corev1.Pod) error {
 			if pod.DeletionTimestamp == nil || pod.Spec.NodeName == "" {
 				return pods.Delete(ctx, pod.Name)
 			}
 			node, err := r.client.Nodes().Get(ctx, pod.Spec.NodeName)
-			if down, _ := unready(node); err != nil || down == "" || *pod.DeletionGracePeriodSeconds == 0 {
+			down, _ := nodeProblem(node)
+			if err != nil || down == "" || *pod.DeletionGracePeriodSeconds == 0 {
 				return err
 			}
-			notice(fmt.Sprintf("%s is down, so its pod is removed without its word; it stops the pod when it is back", pod.Spec.NodeName))
+			notice(fmt.Sprintf("%s is down, so its pod is removed without its word; "+
+				"it stops the pod when it is back", pod.Spec.NodeName))
 			return pods.Force(ctx, pod.Name)
 		})
 		if err = errors.Join(err, pause(ctx, shortestPause)); err != nil {

@@ -56,8 +56,9 @@ func (r *Run) Collect(ctx context.Context, store *Store, options Options) ([]har
 	var waiting []*turn
 	for i, n := range r.Nodes {
 		nodes[i] = harness.FleetNode{Name: n.Name, GPUs: n.GPUs, Reason: n.Skip}
-		// Those that have begun go first, so that they count against the bound.
-		switch t := (&turn{Node: n, out: &nodes[i], pod: states[i].pod}); {
+		// Those that have begun go first, so that they count against --parallel.
+		t := &turn{Node: n, out: &nodes[i], pod: states[i].pod}
+		switch {
 		case n.Skip != "":
 			c.finish(t)
 		case states[i].Stage != Queued:
@@ -77,7 +78,7 @@ func (r *Run) Collect(ctx context.Context, store *Store, options Options) ([]har
 	return nodes, group.Wait()
 }
 
-// prepare finishes a start that was cut off, and learns what must stay out of reasons.
+// prepare finishes a start that was cut off, and reads the variables that must be masked.
 func (c *collector) prepare(ctx context.Context) error {
 	stored, err := c.client.Secrets(c.Namespace).Get(ctx, plan.ObjectName(c.Name))
 	switch {
@@ -103,7 +104,8 @@ func (c *collector) prepare(ctx context.Context) error {
 func secretsOf(s *scenarios.Scenario) (secrets []string) {
 	const shortest = 4
 	for line := range strings.Lines(strings.Join(plan.Variables(s), "\n")) {
-		if line = strings.TrimSpace(line); len(line) >= shortest {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortest {
 			secrets = append(secrets, line)
 		}
 	}
@@ -111,7 +113,7 @@ func secretsOf(s *scenarios.Scenario) (secrets []string) {
 	return secrets
 }
 
-// mask is for reasons, which may quote a pod's log.
+// mask hides the scenario's variables in a reason, which may quote a pod's log.
 func (c *collector) mask(text string) string {
 	for _, secret := range c.secrets {
 		text = strings.ReplaceAll(text, secret, "***")
@@ -119,7 +121,7 @@ func (c *collector) mask(text string) string {
 	return text
 }
 
-// work is one of the run's lanes.
+// work takes nodes from the queue, one at a time. The run has as many of these slots as --parallel says.
 func (c *collector) work(ctx context.Context) error {
 	for t := c.next(); t != nil; t = c.next() {
 		over, err := c.follow(ctx, t)
@@ -130,7 +132,8 @@ func (c *collector) work(ctx context.Context) error {
 			c.finish(t)
 		default:
 			c.mu.Lock()
-			t.yielded, c.queue = true, append(c.queue, t)
+			t.yielded = true
+			c.queue = append(c.queue, t)
 			c.mu.Unlock()
 		}
 	}
@@ -141,7 +144,8 @@ func (c *collector) next() (t *turn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.queue) > 0 {
-		t, c.queue = c.queue[0], c.queue[1:]
+		t = c.queue[0]
+		c.queue = c.queue[1:]
 	}
 	return t
 }

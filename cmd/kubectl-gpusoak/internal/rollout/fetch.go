@@ -11,8 +11,8 @@ import (
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 )
 
-// errNotSent is one node's trouble, where any other error of fetch is this machine's.
-var errNotSent = errors.New("its record could not be fetched")
+// errFetchFailed affects one node only. Any other error of fetch is on this machine, and ends the collection.
+var errFetchFailed = errors.New("its record could not be fetched")
 
 // fetch stores a node's record, with the reason that the node has now. A final
 // one is never fetched again into this directory.
@@ -28,7 +28,8 @@ func (c *collector) fetch(ctx context.Context, t *turn, r receipt) error {
 		sent <- err
 		sink.Close()
 	}()
-	r.Job, r.Reason = c.JobName(t.Name), t.out.Reason
+	r.Job = c.JobName(t.Name)
+	r.Reason = t.out.Reason
 	path, err := c.store.put(t.Name, stream, &r)
 	// An exec that failed by itself has said so before the stream ended.
 	var cause error
@@ -41,11 +42,13 @@ func (c *collector) fetch(ctx context.Context, t *turn, r receipt) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, parcel.ErrDamaged):
-		return fmt.Errorf("%w (%w)", errNotSent, cmp.Or(cause, err))
+		return fmt.Errorf("%w (%w)", errFetchFailed, cmp.Or(cause, err))
 	case err != nil:
 		return fmt.Errorf("store the record of %s, which its pod still has: %w", t.Name, err)
 	}
-	if t.out.Run, t.out.Reason = path, r.Reason; path == "" && t.out.Reason == "" {
+	t.out.Run = path
+	t.out.Reason = r.Reason
+	if path == "" && t.out.Reason == "" {
 		t.out.Reason = "its pod had no record"
 	}
 	return nil

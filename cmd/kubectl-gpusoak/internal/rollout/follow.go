@@ -13,59 +13,65 @@ import (
 )
 
 const (
-	// A look is three requests, so however many lanes there are, they make 20 a second.
-	pausePerLane                = 150 * time.Millisecond
+	// Reading a node's state takes three requests. With this pause for each slot, all slots make 20 a second.
+	pausePerSlot                = 150 * time.Millisecond
 	shortestPause, longestPause = time.Second, 30 * time.Second
-	// shortTry is how long a node that is stuck keeps its lane from others.
+	// shortTry is how long a node that is stuck keeps its slot from others.
 	shortTry = 10 * time.Second
 	// A soak that takes a quarter more than its length, and this, has hung.
 	overtime = 15 * time.Minute
 )
 
-// turn is a node on its way through the run. Its times are all this machine's,
-// as a pod is never given up on the word of another clock.
+// turn is a node on its way through the run. Its times come from this machine's
+// clock, so that a node's wrong clock cannot make the plugin give up on its pod.
 type turn struct {
 	plan.Node
 	out     *harness.FleetNode
 	pod     string
 	stage   Stage
 	entered time.Time // that stage, in this turn
-	yielded bool      // it has given its lane up once
+	yielded bool      // it has given its slot up once
 	first   time.Time // when its first turn began
 }
 
-// step is what comes of one look at a node.
+// step is what to do after reading a node's state.
 type step int
 
 const (
-	wait  step = iota // and look again
-	yield             // its lane, and go to the back of the queue
-	over
+	wait  step = iota // read the state again later
+	yield             // give up the slot, and go to the back of the queue
+	over              // the node is done
 )
 
-// follow reports false for a node that is to have another turn.
+// follow tracks a node until it is done. It reports false if the node should have another turn later.
 func (c *collector) follow(ctx context.Context, t *turn) (bool, error) {
 	if path, reason, ok := c.store.final(c.store.place(t.Name), c.JobName(t.Name)); ok {
-		t.out.Run, t.out.Reason = path, reason
+		t.out.Run = path
+		t.out.Reason = reason
 		// The last collect may have been cut off between storing and releasing.
 		return true, c.release(ctx, t)
 	}
 	if !t.yielded {
 		t.first = time.Now()
 	}
-	for t.stage = ""; ; {
-		state, err := c.look(ctx, t.Name, t.pod)
+	t.stage = ""
+	for {
+		state, err := c.readState(ctx, t.Name, t.pod)
 		if err != nil {
 			return false, err
 		}
-		if t.pod, state.Reason = state.pod, c.mask(state.Reason); state.Stage != t.stage {
-			if t.stage, t.entered = state.Stage, time.Now(); t.stage == Running {
+		t.pod = state.pod
+		state.Reason = c.mask(state.Reason)
+		if state.Stage != t.stage {
+			t.stage = state.Stage
+			t.entered = time.Now()
+			if t.stage == Running {
 				c.Notice(t.Name + ": running")
 			}
 		}
 		next, err := c.advance(ctx, t, state)
 		if err == nil && next == wait {
-			err = pause(ctx, c.gap(t, state))
+			err = pause(ctx, c.pollInterval(t, state))
 		}
 		if err != nil || next != wait {
 			return next == over, err
@@ -73,9 +79,9 @@ func (c *collector) follow(ctx context.Context, t *turn) (bool, error) {
 	}
 }
 
-// gap is short where a soak is likely to end: at its start, and at its length.
-func (c *collector) gap(t *turn, state State) time.Duration {
-	least := max(shortestPause, time.Duration(min(c.Parallel, len(c.Nodes)))*pausePerLane)
+// pollInterval is short where a soak is likely to end: at its start, and at its length.
+func (c *collector) pollInterval(t *turn, state State) time.Duration {
+	least := max(shortestPause, time.Duration(min(c.Parallel, len(c.Nodes)))*pausePerSlot)
 	if state.Stage != Running {
 		return least
 	}
@@ -87,17 +93,17 @@ func (c *collector) advance(ctx context.Context, t *turn, state State) (step, er
 	case Queued, Starting:
 		return c.start(ctx, t, state)
 	case Running:
-		return c.soak(ctx, t)
+		return c.awaitSoak(ctx, t)
 	case Finished:
-		return c.take(ctx, t, state)
+		return c.collectFinished(ctx, t, state)
 	case Lost:
-		if c.Now || state.hopeless || max(time.Since(t.entered), time.Since(state.Since)) >= c.Patience {
-			c.without(t, state)
+		if c.Now || state.permanent || max(time.Since(t.entered), time.Since(state.Since)) >= c.Patience {
+			c.finishWithoutPod(t, state)
 			return over, nil
 		}
 		return c.mayYield(t), nil
 	}
-	c.without(t, state)
+	c.finishWithoutPod(t, state)
 	return over, nil
 }
 
@@ -109,7 +115,9 @@ func (c *collector) mayYield(t *turn) step {
 }
 
 func (c *collector) start(ctx context.Context, t *turn, state State) (step, error) {
-	jobs, name, waited := c.client.Jobs(c.Namespace), c.JobName(t.Name), time.Since(t.entered)
+	jobs := c.client.Jobs(c.Namespace)
+	name := c.JobName(t.Name)
+	waited := time.Since(t.entered)
 	if state.Stage == Queued && state.Reason == "" && !c.Now {
 		return wait, jobs.Patch(ctx, name, api.Change{Suspend: new(false)})
 	}
@@ -123,10 +131,11 @@ func (c *collector) start(ctx context.Context, t *turn, state State) (step, erro
 	case c.Now:
 		t.out.Reason = cmp.Or(state.Reason, "its pod has not started")
 		return over, nil
-	case state.hopeless, waited >= c.Patience, stuck && time.Since(t.first) >= c.Patience:
+	case state.permanent, waited >= c.Patience, stuck && time.Since(t.first) >= c.Patience:
 		t.out.Reason = cmp.Or(state.Reason, fmt.Sprintf("its pod did not start in %s (--patience)", c.Patience))
 		// Left alone, it could start at any time and with nobody to fetch its record.
-		return over, jobs.Patch(ctx, name, api.Change{Suspend: new(true), Annotations: map[string]string{reasonNote: t.out.Reason}})
+		return over, jobs.Patch(ctx, name,
+			api.Change{Suspend: new(true), Annotations: map[string]string{reasonAnnotation: t.out.Reason}})
 	case stuck && c.mayYield(t) == yield:
 		c.Notice(fmt.Sprintf("%s: %s; it is tried again after the others", t.Name, state.Reason))
 		return yield, jobs.Patch(ctx, name, api.Change{Suspend: new(true)})
@@ -134,15 +143,16 @@ func (c *collector) start(ctx context.Context, t *turn, state State) (step, erro
 	return wait, nil
 }
 
-func (c *collector) soak(ctx context.Context, t *turn) (step, error) {
+func (c *collector) awaitSoak(ctx context.Context, t *turn) (step, error) {
 	hung := c.Length > 0 && time.Since(t.entered) > c.Length+c.Length/4+overtime
 	if !c.Now && !hung {
 		return wait, nil
 	}
-	if t.out.Reason = "it was still running"; hung {
+	t.out.Reason = "it was still running"
+	if hung {
 		t.out.Reason += " long after its time, and was stopped"
 	}
-	if err := c.fetch(ctx, t, receipt{Final: hung}); errors.Is(err, errNotSent) {
+	if err := c.fetch(ctx, t, receipt{Final: hung}); errors.Is(err, errFetchFailed) {
 		t.out.Reason += ", and " + c.mask(err.Error())
 	} else if err != nil {
 		return over, err
@@ -150,21 +160,22 @@ func (c *collector) soak(ctx context.Context, t *turn) (step, error) {
 	if !hung {
 		return over, nil
 	}
-	return over, c.client.Jobs(c.Namespace).Patch(ctx, c.JobName(t.Name), api.Change{Suspend: new(true), Annotations: notes(t)})
+	return over, c.client.Jobs(c.Namespace).
+		Patch(ctx, c.JobName(t.Name), api.Change{Suspend: new(true), Annotations: annotations(t)})
 }
 
-// take leaves a record that would not come where it is, for a later collect.
-func (c *collector) take(ctx context.Context, t *turn, state State) (step, error) {
+// collectFinished fetches a finished node's record. If that fails, the record stays for a later collect.
+func (c *collector) collectFinished(ctx context.Context, t *turn, state State) (step, error) {
 	t.out.Reason = state.Reason
 	err := c.fetch(ctx, t, receipt{Final: true, Verdict: state.Verdict})
 	switch {
 	case err == nil:
 		return over, c.release(ctx, t)
-	case !errors.Is(err, errNotSent):
+	case !errors.Is(err, errFetchFailed):
 		return over, err
 	case c.Now || time.Since(t.entered) >= c.Patience:
 		state.Reason = c.mask(err.Error())
-		c.without(t, state)
+		c.finishWithoutPod(t, state)
 		return over, nil
 	}
 	return c.mayYield(t), nil
@@ -173,25 +184,28 @@ func (c *collector) take(ctx context.Context, t *turn, state State) (step, error
 // release notes where a record went. A pod that reserves GPUs then goes, to free
 // them; any other stays, so that its record can be collected again.
 func (c *collector) release(ctx context.Context, t *turn) error {
-	change := api.Change{Annotations: notes(t)}
+	change := api.Change{Annotations: annotations(t)}
 	if t.Request > 0 {
 		change.Suspend = new(true)
 	}
 	return c.client.Jobs(c.Namespace).Patch(ctx, c.JobName(t.Name), change)
 }
 
-func notes(t *turn) map[string]string {
-	return map[string]string{reasonNote: t.out.Reason, collectedNote: t.out.Run}
+func annotations(t *turn) map[string]string {
+	return map[string]string{reasonAnnotation: t.out.Reason, collectedAnnotation: t.out.Run}
 }
 
-// without settles a node whose pod has nothing to give, with what an earlier collect got.
-func (c *collector) without(t *turn, state State) {
+// finishWithoutPod ends a node whose pod is gone, with whatever an earlier collect fetched.
+func (c *collector) finishWithoutPod(t *turn, state State) {
 	if path, reason, ok := c.store.final(state.Collected, c.JobName(t.Name)); ok {
-		t.out.Run, t.out.Reason = path, reason
+		t.out.Run = path
+		t.out.Reason = reason
 		return
 	}
-	t.out.Run, t.out.Reason = c.store.partial(t.Name), state.Reason
+	t.out.Run = c.store.partial(t.Name)
+	t.out.Reason = state.Reason
 	if state.Stage == Collected {
-		t.out.Reason = fmt.Sprintf("its record was collected into %s, which is not here, and its pod is gone", state.Collected)
+		t.out.Reason = fmt.Sprintf("its record was collected into %s, which is not here, and its pod is gone",
+			state.Collected)
 	}
 }

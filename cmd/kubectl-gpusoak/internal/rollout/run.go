@@ -35,7 +35,8 @@ func Start(ctx context.Context, client *api.Client, p *plan.Plan, s *scenarios.S
 		err = client.ConfigMaps(p.Namespace).Create(ctx, stored)
 	}
 	if apierrors.IsAlreadyExists(err) {
-		return nil, fmt.Errorf("namespace %s already has a run named %s: collect or clean that one, or give another --name", p.Namespace, p.Name)
+		return nil, fmt.Errorf("namespace %s already has a run named %s: "+
+			"collect or clean that one, or give another --name", p.Namespace, p.Name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("store the plan: %w", err)
@@ -71,12 +72,14 @@ func (r *Run) submit(ctx context.Context) error {
 			return fmt.Errorf("let the run find its agent in namespace %s: %w", namespace, err)
 		}
 	}
-	err := each(ctx, r.Tested(), func(ctx context.Context, n plan.Node) error { return r.client.Jobs(r.Namespace).Ensure(ctx, r.Job(n)) })
+	err := each(ctx, r.Tested(),
+		func(ctx context.Context, n plan.Node) error { return r.client.Jobs(r.Namespace).Ensure(ctx, r.Job(n)) })
 	if err != nil {
 		return fmt.Errorf("create a Job: %w", err)
 	}
 	r.submitted = true
-	return r.client.ConfigMaps(r.Namespace).Patch(ctx, plan.ObjectName(r.Name), api.Change{Annotations: map[string]string{plan.Submitted: "true"}})
+	return r.client.ConfigMaps(r.Namespace).
+		Patch(ctx, plan.ObjectName(r.Name), api.Change{Annotations: map[string]string{plan.Submitted: "true"}})
 }
 
 // each stops at the first error.
@@ -99,7 +102,8 @@ func Open(ctx context.Context, client *api.Client, namespace, name string) (*Run
 		return nil, fmt.Errorf("look for run %s: %w", name, err)
 	}
 	if stored == nil {
-		return nil, fmt.Errorf("namespace %s has no run named %s; kubectl gpusoak status lists those that it has", namespace, name)
+		return nil, fmt.Errorf("namespace %s has no run named %s; "+
+			"kubectl gpusoak status lists those that it has", namespace, name)
 	}
 	p, err := plan.Read(stored)
 	if err != nil {

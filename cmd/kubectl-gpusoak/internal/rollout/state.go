@@ -17,8 +17,8 @@ import (
 
 // What the plugin notes on a Job. A suspended Job with neither waits for its turn.
 const (
-	reasonNote    = "gpusoak/reason"    // why its node cannot pass
-	collectedNote = "gpusoak/collected" // the directory that its record went to
+	reasonAnnotation    = "gpusoak/reason"    // why its node cannot pass
+	collectedAnnotation = "gpusoak/collected" // the directory that its record went to
 )
 
 // Stage is how far a node has come.
@@ -46,22 +46,23 @@ type State struct {
 	Since     time.Time      `json:"since,omitzero"` // when it began to run, or went down
 	Collected string         `json:"collected,omitempty"`
 
-	pod      string
-	hopeless bool // waiting would change nothing
+	pod       string
+	permanent bool // waiting would change nothing
 }
 
-// sight is a node's objects at one moment. Each is nil if it is not there.
-type sight struct {
+// snapshot is a node's objects at one moment. Each is nil if it is not there.
+type snapshot struct {
 	job  *batchv1.Job
 	pod  *corev1.Pod
 	node *corev1.Node
 }
 
-func (s sight) state() State {
+func (s snapshot) state() State {
 	if s.job == nil {
 		return State{Stage: Ended, Reason: "its Job was deleted"}
 	}
-	reason, collected := s.job.Annotations[reasonNote], s.job.Annotations[collectedNote]
+	reason := s.job.Annotations[reasonAnnotation]
+	collected := s.job.Annotations[collectedAnnotation]
 	suspended := s.job.Spec.Suspend != nil && *s.job.Spec.Suspend
 	var state State
 	switch {
@@ -72,9 +73,10 @@ func (s sight) state() State {
 	default:
 		state = s.started()
 	}
-	// What became of a pod after its record was fetched is no news.
+	// Once the record is fetched, it does not matter what became of the pod.
 	if state.Stage == Ended && reason+collected != "" {
-		if state.Reason = reason; collected != "" {
+		state.Reason = reason
+		if collected != "" {
 			state.Stage = Collected
 		}
 	}
@@ -82,50 +84,57 @@ func (s sight) state() State {
 	return state
 }
 
-func (s sight) queued() State {
-	state := State{Stage: Queued, hopeless: s.node == nil}
-	if state.Reason, state.Since = unready(s.node); state.Reason == "" && s.pod != nil {
+func (s snapshot) queued() State {
+	state := State{Stage: Queued, permanent: s.node == nil}
+	state.Reason, state.Since = nodeProblem(s.node)
+	if state.Reason == "" && s.pod != nil {
 		state.Reason = "the pod of its last try has not gone"
 	}
 	return state
 }
 
-func (s sight) started() State {
+func (s snapshot) started() State {
 	if why := s.ended(); why != "" {
 		return State{Stage: Ended, Reason: why}
 	}
-	down, since := unready(s.node)
+	down, since := nodeProblem(s.node)
 	if s.pod == nil {
 		return State{Stage: Starting, Reason: down}
 	}
-	soak, holder := container(s.pod, plan.SoakContainer), container(s.pod, plan.RecordContainer)
+	soak := container(s.pod, plan.SoakContainer)
+	recordKeeper := container(s.pod, plan.RecordContainer)
 	state := State{pod: s.pod.Name}
 	switch {
 	case down != "" && began(soak):
-		state.Stage, state.Reason, state.Since, state.hopeless = Lost, "it was lost before its record was fetched: "+down, since, s.node == nil
+		state.Stage = Lost
+		state.Reason = "it was lost before its record was fetched: " + down
+		state.Since = since
+		state.permanent = s.node == nil
 	case soak.Running != nil:
-		state.Stage, state.Since = Running, soak.Running.StartedAt.Time
-	case soak.Terminated != nil && holder.Running != nil:
+		state.Stage = Running
+		state.Since = soak.Running.StartedAt.Time
+	case soak.Terminated != nil && recordKeeper.Running != nil:
 		state.Stage = Finished
 		state.Verdict, state.Reason = outcome(soak.Terminated)
 	default:
 		state.Stage = Starting
-		state.Reason, state.hopeless = obstacle(s.pod)
+		state.Reason, state.permanent = startProblem(s.pod)
 		state.Reason = cmp.Or(down, state.Reason)
 	}
 	return state
 }
 
 // ended says why there is no record to be had, if there is none.
-func (s sight) ended() string {
+func (s snapshot) ended() string {
 	if pod := s.pod; pod != nil {
 		for _, c := range pod.Status.Conditions {
 			if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
 				return "its pod was evicted" + detail(c.Reason, c.Message)
 			}
 		}
-		holder := container(pod, plan.RecordContainer).Terminated
-		switch over := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded; {
+		recordKeeper := container(pod, plan.RecordContainer).Terminated
+		over := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+		switch {
 		case pod.DeletionTimestamp != nil:
 			return "its pod was deleted"
 		case !over:
@@ -134,10 +143,11 @@ func (s sight) ended() string {
 			return "its record was not collected within --hold"
 		case pod.Status.Reason == "Evicted":
 			return "its pod was evicted" + detail("", pod.Status.Message)
-		case pod.Status.Reason != "" || holder == nil:
+		case pod.Status.Reason != "" || recordKeeper == nil:
 			return "its node stopped or refused its pod" + detail(pod.Status.Reason, pod.Status.Message)
 		}
-		return "the container that keeps its record ended" + detail(holder.Reason, lastWords(holder.Message))
+		return "the container that keeps its record ended" + detail(recordKeeper.Reason,
+			lastError(recordKeeper.Message))
 	}
 	for _, c := range s.job.Status.Conditions {
 		switch {
@@ -151,8 +161,8 @@ func (s sight) ended() string {
 	return ""
 }
 
-// unready says what is wrong with a node, and since when.
-func unready(node *corev1.Node) (string, time.Time) {
+// nodeProblem says what is wrong with a node, and since when.
+func nodeProblem(node *corev1.Node) (string, time.Time) {
 	if node == nil {
 		return "the node is no longer in the cluster", time.Time{}
 	}
@@ -175,8 +185,8 @@ func container(pod *corev1.Pod, name string) corev1.ContainerState {
 
 func began(c corev1.ContainerState) bool { return c.Running != nil || c.Terminated != nil }
 
-// obstacle is empty for a pod that is simply on its way.
-func obstacle(pod *corev1.Pod) (reason string, hopeless bool) {
+// startProblem says why a pod does not start. It is empty for one that is just slow.
+func startProblem(pod *corev1.Pod) (reason string, permanent bool) {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
 			// The rest is about the cluster's other nodes.
@@ -188,7 +198,8 @@ func obstacle(pod *corev1.Pod) (reason string, hopeless bool) {
 		switch waiting := c.State.Waiting; {
 		case waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing":
 		case strings.Contains(waiting.Reason, "Image"):
-			return "it cannot pull the image" + detail(waiting.Reason, waiting.Message), slices.Contains([]string{"ErrImageNeverPull", "InvalidImageName"}, waiting.Reason)
+			permanent = waiting.Reason == "ErrImageNeverPull" || waiting.Reason == "InvalidImageName"
+			return "it cannot pull the image" + detail(waiting.Reason, waiting.Message), permanent
 		default:
 			return "its container cannot be made" + detail(waiting.Reason, waiting.Message), false
 		}
@@ -206,13 +217,13 @@ func outcome(end *corev1.ContainerStateTerminated) (result.Verdict, string) {
 	case cli.ExitInconclusive:
 		return result.Inconclusive, ""
 	case cli.ExitError:
-		return result.Inconclusive, "gpusoak could not work there" + detail("", lastWords(end.Message))
+		return result.Inconclusive, "gpusoak could not work there" + detail("", lastError(end.Message))
 	}
 	return result.Inconclusive, fmt.Sprintf("gpusoak ended with code %d", end.ExitCode) + detail(end.Reason, "")
 }
 
-// lastWords picks the error out of the end of a log.
-func lastWords(log string) string {
+// lastError picks the error out of the end of a log.
+func lastError(log string) string {
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	for _, line := range slices.Backward(lines) {
 		if said, ok := strings.CutPrefix(line, "gpusoak: "); ok {
@@ -223,7 +234,8 @@ func lastWords(log string) string {
 }
 
 func detail(code, message string) string {
-	if message = strings.TrimSuffix(strings.TrimSpace(message), "."); code != "" && message != "" {
+	message = strings.TrimSuffix(strings.TrimSpace(message), ".")
+	if code != "" && message != "" {
 		code += ": "
 	}
 	if code+message == "" {

@@ -17,7 +17,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// No parcel has a name that starts with a dot.
+// These names start with a dot, which no file in a parcel may do.
 const (
 	ownerFile   = ".run"
 	receiptFile = ".receipt.json"
@@ -38,21 +38,23 @@ type receipt struct {
 	Reason  string         `json:"reason,omitempty"`
 }
 
-// doubt keeps a record from passing here that did not pass on its node, as it
-// could when the image has checks that this build lacks.
-func (r *receipt) doubt(run string) {
+// crossCheck keeps a record from passing here if it did not pass on its node. That
+// could happen when the image has checks that this build lacks.
+func (r *receipt) crossCheck(run string) {
 	if r.Reason != "" || r.Verdict == result.Pass {
 		return
 	}
 	if judged, err := harness.Judge(run, harness.JudgeOptions{}); err == nil && judged.Verdict == result.Pass {
-		r.Reason = fmt.Sprintf("its own verdict was %s, by gpusoak %s, where this plugin finds a pass: use a plugin of that version", r.Verdict, judged.Run.Gpusoak)
+		r.Reason = fmt.Sprintf("its own verdict was %s, by gpusoak %s, where this plugin finds a pass: "+
+			"use a plugin of that version", r.Verdict, judged.Run.Gpusoak)
 	}
 }
 
 // OpenStore takes a directory that is new, empty, or this run's already.
 func OpenStore(dir string, p *plan.Plan) (_ *Store, err error) {
 	s := &Store{}
-	if s.Dir, err = filepath.Abs(dir); err == nil {
+	s.Dir, err = filepath.Abs(dir)
+	if err == nil {
 		err = os.MkdirAll(dir, 0o755)
 	}
 	if err == nil {
@@ -61,7 +63,8 @@ func OpenStore(dir string, p *plan.Plan) (_ *Store, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the fleet directory (--out names another place): %w", err)
 	}
-	if err := s.claim(dir, fmt.Sprintf("%s/%s %s\n", p.Namespace, p.Name, p.Created.UTC().Format(time.RFC3339Nano))); err != nil {
+	if err := s.claim(dir,
+		fmt.Sprintf("%s/%s %s\n", p.Namespace, p.Name, p.Created.UTC().Format(time.RFC3339Nano))); err != nil {
 		s.lock.Close()
 		return nil, err
 	}
@@ -71,7 +74,8 @@ func OpenStore(dir string, p *plan.Plan) (_ *Store, err error) {
 func (s *Store) claim(dir, run string) error {
 	// A file system without locks is no reason to refuse.
 	if errors.Is(unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
-		return fmt.Errorf("directory %s is being filled by another kubectl gpusoak: wait for it, or name another with --out", dir)
+		return fmt.Errorf(
+			"directory %s is being filled by another kubectl gpusoak: wait for it, or name another with --out", dir)
 	}
 	if owner, _ := os.ReadFile(filepath.Join(dir, ownerFile)); string(owner) == run {
 		return os.RemoveAll(filepath.Join(dir, arrivalsDir))
@@ -116,7 +120,8 @@ func (s *Store) partial(node string) string {
 // put replaces a node's record only with one that arrived whole. The path is
 // empty for a parcel with no files.
 func (s *Store) put(node string, from io.Reader, r *receipt) (path string, err error) {
-	path, arrival := s.place(node), filepath.Join(s.Dir, arrivalsDir, node)
+	path = s.place(node)
+	arrival := filepath.Join(s.Dir, arrivalsDir, node)
 	if err := errors.Join(os.MkdirAll(arrival, 0o755), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return "", err
 	}
@@ -124,7 +129,7 @@ func (s *Store) put(node string, from io.Reader, r *receipt) (path string, err e
 	if files, err := parcel.Unpack(from, arrival); err != nil || files == 0 {
 		return "", err
 	}
-	r.doubt(arrival)
+	r.crossCheck(arrival)
 	data, err := json.Marshal(r)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(arrival, receiptFile), data, 0o644)

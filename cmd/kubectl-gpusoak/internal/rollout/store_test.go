@@ -54,18 +54,24 @@ var _ = Describe("a fleet directory that is being filled", func() {
 
 	It("keeps the record that it has when the next arrives damaged", func() {
 		put(receipt{})
-		Expect(store.put("n1", bytes.NewReader(packed[:len(packed)/2]), &receipt{})).Error().To(MatchError(parcel.ErrDamaged))
+		Expect(store.put("n1", bytes.NewReader(packed[:len(packed)/2]), &receipt{})).Error().
+			To(MatchError(parcel.ErrDamaged))
 		Expect(filepath.Join(store.partial("n1"), "end.json")).To(BeARegularFile())
 		Expect(os.ReadDir(filepath.Join(store.Dir, arrivalsDir))).To(BeEmpty())
 	})
 
-	DescribeTable("trusts a record as the last word", func(r receipt, final bool, reason OmegaMatcher) {
-		why, taken := put(r)
-		Expect(taken).To(Equal(final))
-		Expect(why).To(reason)
-	},
-		Entry("when it passed on its node too", receipt{Job: "job", Final: true, Verdict: result.Pass}, true, BeEmpty()),
-		Entry("but not as a pass, if it failed there", receipt{Job: "job", Final: true, Verdict: result.Fail}, true, ContainSubstring("its own verdict was fail")),
+	DescribeTable(
+		"trusts a record as the last word",
+		func(r receipt, final bool, reason OmegaMatcher) {
+			why, taken := put(r)
+			Expect(taken).To(Equal(final))
+			Expect(why).To(reason)
+		},
+		Entry("when it passed on its node too", receipt{Job: "job", Final: true, Verdict: result.Pass}, true,
+			BeEmpty()),
+		Entry("but not as a pass, if it failed there", receipt{Job: "job", Final: true, Verdict: result.Fail}, true,
+			ContainSubstring("its own verdict was fail")),
 		Entry("not if it was still running", receipt{Job: "job", Reason: "running"}, false, Equal("running")),
-		Entry("not if it is another Job's", receipt{Job: "other", Final: true, Verdict: result.Pass}, false, BeEmpty()))
+		Entry("not if it is another Job's", receipt{Job: "other", Final: true, Verdict: result.Pass}, false, BeEmpty()),
+	)
 })

@@ -12,10 +12,10 @@ import (
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 )
 
-// look reads one node's state. The name of its pod, where that is known, saves
+// readState reads one node's state. The name of its pod, where that is known, saves
 // the server a search.
-func (r *Run) look(ctx context.Context, node, pod string) (State, error) {
-	var s sight
+func (r *Run) readState(ctx context.Context, node, pod string) (State, error) {
+	var s snapshot
 	var err error
 	name := r.JobName(node)
 	if pod != "" {
@@ -38,7 +38,7 @@ func (r *Run) look(ctx context.Context, node, pod string) (State, error) {
 	return r.stateOf(node, s), nil
 }
 
-func (r *Run) stateOf(node string, s sight) State {
+func (r *Run) stateOf(node string, s snapshot) State {
 	state := s.state()
 	if s.job == nil && !r.submitted {
 		state = State{Stage: Queued}
@@ -47,14 +47,15 @@ func (r *Run) stateOf(node string, s sight) State {
 	return state
 }
 
-// pods gives the newest pod of each Job, without the bulk of it.
+// pods gives the newest pod of each Job, with its large fields dropped to save memory.
 func (r *Run) pods(ctx context.Context, selector string) (map[string]*corev1.Pod, error) {
 	newest := map[string]*corev1.Pod{}
 	for pod, err := range r.client.Pods(r.Namespace).All(ctx, api.Filter{Labels: selector}) {
 		if err != nil {
 			return nil, fmt.Errorf("list the pods: %w", err)
 		}
-		pod.Spec, pod.ManagedFields = corev1.PodSpec{NodeName: pod.Spec.NodeName}, nil
+		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName}
+		pod.ManagedFields = nil
 		job := pod.Labels[plan.JobLabel]
 		if other := newest[job]; other == nil || other.CreationTimestamp.Before(&pod.CreationTimestamp) {
 			newest[job] = pod
@@ -69,7 +70,8 @@ func (r *Run) jobs(ctx context.Context) (map[string]*batchv1.Job, error) {
 		if err != nil {
 			return nil, fmt.Errorf("list the Jobs: %w", err)
 		}
-		job.Spec, job.ManagedFields = batchv1.JobSpec{Suspend: job.Spec.Suspend}, nil
+		job.Spec = batchv1.JobSpec{Suspend: job.Spec.Suspend}
+		job.ManagedFields = nil
 		jobs[job.Name] = job
 	}
 	return jobs, nil
@@ -90,7 +92,7 @@ func (r *Run) Status(ctx context.Context) ([]State, error) {
 	var awaited []int
 	for i, n := range r.Nodes {
 		name := r.JobName(n.Name)
-		states[i] = r.stateOf(n.Name, sight{jobs[name], pods[name], &corev1.Node{}})
+		states[i] = r.stateOf(n.Name, snapshot{jobs[name], pods[name], &corev1.Node{}})
 		switch {
 		case n.Skip != "":
 			states[i] = State{Node: n.Name, Stage: Ended, Reason: n.Skip}
@@ -99,9 +101,11 @@ func (r *Run) Status(ctx context.Context) ([]State, error) {
 		}
 	}
 	return states, each(ctx, awaited, func(ctx context.Context, i int) error {
-		node, name := r.Nodes[i].Name, r.JobName(r.Nodes[i].Name)
+		node := r.Nodes[i].Name
+		name := r.JobName(node)
 		found, err := r.client.Nodes().Get(ctx, node)
-		if states[i] = r.stateOf(node, sight{jobs[name], pods[name], found}); states[i].Stage == Starting && states[i].Reason == "" {
+		states[i] = r.stateOf(node, snapshot{jobs[name], pods[name], found})
+		if states[i].Stage == Starting && states[i].Reason == "" {
 			states[i].Reason = r.warning(ctx, states[i])
 		}
 		return err
@@ -110,16 +114,18 @@ func (r *Run) Status(ctx context.Context) ([]State, error) {
 
 var podName = regexp.MustCompile(`pods "[^"]*" is `)
 
-// warning is the cluster's latest about a Job that does not start. Only an event
+// warning gives the cluster's latest warning about a Job that does not start. Only an event
 // tells of a pod that was refused, or whose sandbox cannot be made.
 func (r *Run) warning(ctx context.Context, state State) string {
 	about, text := state.pod, "its pod did not start"
 	if about == "" {
-		about, text = r.JobName(state.Node), "its Job could not make a pod"
+		about = r.JobName(state.Node)
+		text = "its Job could not make a pod"
 	}
 	var latest *corev1.Event
-	for event, err := range r.client.Events(r.Namespace).All(ctx, api.Filter{Fields: "type=Warning,involvedObject.name=" + about}) {
-		// Without leave to read events, the reason is only less exact.
+	warnings := api.Filter{Fields: "type=Warning,involvedObject.name=" + about}
+	for event, err := range r.client.Events(r.Namespace).All(ctx, warnings) {
+		// A user who may not read events just gets a less exact reason.
 		if err == nil && (latest == nil || latest.LastTimestamp.Before(&event.LastTimestamp)) {
 			latest = event
 		}
@@ -127,6 +133,6 @@ func (r *Run) warning(ctx context.Context, state State) string {
 	if latest == nil {
 		return ""
 	}
-	// Without the pod's name, a report can list nodes with one trouble together.
+	// Without the pod's name, a report can list nodes with the same problem together.
 	return text + detail("", podName.ReplaceAllString(latest.Message, ""))
 }
