@@ -7,6 +7,8 @@ import (
 
 	"github.com/onsi/gomega/types"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -63,7 +65,8 @@ func (m passes) Match(actual any) (bool, error) {
 	case err != nil:
 		return false, err
 	case run.Verdict != result.Pass && run.Verdict != result.Fail:
-		return false, errors.New(explain("The run is inconclusive: it neither passed nor failed.", run, m.decisive(run)))
+		const headline = "The run is inconclusive: it neither passed nor failed."
+		return false, errors.New(explain(headline, run, m.decisive(run)))
 	}
 	return run.Verdict == result.Pass, nil
 }
@@ -90,18 +93,20 @@ type fails struct {
 	metric                  result.Metric
 }
 
-// sort gives the findings that the matcher is about, by what they say of its question.
-func (m fails) sort(run *Run) map[result.Verdict][]result.Finding {
+// byVerdict groups the findings that the matcher is about by the answer that they give it.
+func (m fails) byVerdict(run *Run) map[result.Verdict][]result.Finding {
 	sorted := map[result.Verdict][]result.Finding{}
 	for _, f := range run.Findings {
-		if f.Check == m.check && (m.subject == "" || f.Subject == m.subject) && (m.metric == "" || f.Metric == m.metric) {
+		if f.Check == m.check && (m.subject == "" || f.Subject == m.subject) &&
+			(m.metric == "" || f.Metric == m.metric) {
 			sorted[m.verdict(f)] = append(sorted[m.verdict(f)], f)
 		}
 	}
 	return sorted
 }
 
-// verdict clears a trigger only if the run exercised it, and it cost nothing.
+// verdict is the finding's answer to the matcher. A trigger passes only if the run
+// exercised it and it caused no growth.
 func (m fails) verdict(f result.Finding) result.Verdict {
 	cost := slices.IndexFunc(f.Costs, func(c result.Trigger) bool { return c.Name == m.trigger })
 	switch {
@@ -121,18 +126,39 @@ func (m fails) Match(actual any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if !slices.Contains([]string{"", "time", "load", "process", "scrape"}, m.trigger) {
-		return false, fmt.Errorf("unknown trigger %q: use time, load, process or scrape", m.trigger)
+	if err := m.checkTrigger(run); err != nil {
+		return false, err
 	}
-	switch sorted := m.sort(run); {
+	switch sorted := m.byVerdict(run); {
 	case len(sorted[result.Fail]) > 0:
 		return true, nil
 	case len(sorted[result.Inconclusive]) > 0:
-		return false, errors.New(explain("The run did not settle whether there is "+m.wanted()+".", run, sorted[result.Inconclusive]))
+		headline := "The run did not settle whether there is " + m.wanted() + "."
+		return false, errors.New(explain(headline, run, sorted[result.Inconclusive]))
 	case len(sorted) == 0:
-		return false, errors.New(explain("The run did not look for "+m.wanted()+". These are its findings.", run, run.Findings))
+		headline := "The run did not look for " + m.wanted() + ". These are its findings."
+		return false, errors.New(explain(headline, run, run.Findings))
 	}
 	return false, nil
+}
+
+// checkTrigger catches a misspelled trigger: one that is neither built in nor measured in the run.
+func (m fails) checkTrigger(run *Run) error {
+	var known []string
+	for _, trigger := range catalog.Triggers {
+		known = append(known, string(trigger.Name))
+	}
+	for _, f := range run.Findings {
+		for _, cost := range f.Costs {
+			if !slices.Contains(known, cost.Name) {
+				known = append(known, cost.Name)
+			}
+		}
+	}
+	if m.trigger == "" || slices.Contains(known, m.trigger) {
+		return nil
+	}
+	return fmt.Errorf("unknown trigger %q: use %s", m.trigger, words.List(known, "or"))
 }
 
 func (m fails) wanted() string {
@@ -154,10 +180,10 @@ func (m fails) wanted() string {
 
 func (m fails) FailureMessage(actual any) string {
 	run, _ := runOf(actual)
-	return explain("Expected "+m.wanted()+", but there is none.", run, m.sort(run)[result.Pass])
+	return explain("Expected "+m.wanted()+", but there is none.", run, m.byVerdict(run)[result.Pass])
 }
 
 func (m fails) NegatedFailureMessage(actual any) string {
 	run, _ := runOf(actual)
-	return explain("Did not expect "+m.wanted()+".", run, m.sort(run)[result.Fail])
+	return explain("Did not expect "+m.wanted()+".", run, m.byVerdict(run)[result.Fail])
 }

@@ -16,7 +16,8 @@ const mostShown = 12
 func explain(headline string, run *Run, findings []result.Finding) string {
 	lines := []string{headline, ""}
 	for _, f := range findings[:min(len(findings), mostShown)] {
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s  %s: %s %s", strings.ToUpper(string(f.Verdict)), f.Check, f.Subject, f.Metric)), "  "+f.Summary)
+		title := fmt.Sprintf("%s  %s: %s %s", strings.ToUpper(string(f.Verdict)), f.Check, f.Subject, f.Metric)
+		lines = append(lines, strings.TrimSpace(title), "  "+f.Summary)
 		for _, detail := range f.Details {
 			lines = append(lines, "  - "+detail)
 		}

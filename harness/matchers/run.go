@@ -1,5 +1,5 @@
 // Package matchers runs the gpusoak binary from a test, and gives Gomega
-// matchers over what it found. It needs no cgo and links none of the harness.
+// matchers over what it found. It needs no cgo and links nothing that runs a soak.
 //
 //	It("does not leak", func(ctx SpecContext) {
 //		Expect(matchers.Watch(ctx, matchers.Options{Duration: time.Minute}, "./exporter")).To(matchers.Pass())
@@ -80,16 +80,19 @@ func (o Options) run(ctx context.Context, args, command []string) (*Run, error) 
 		name, _, _ := strings.Cut(flag, "=")
 		return name == "--out" || name == "--format" || name == "--"
 	}) {
-		return nil, errors.New("run gpusoak: Options.Flags cannot hold --out, --format or --; set Options.Dir, and pass the command last")
+		return nil, errors.New("run gpusoak: Options.Flags cannot hold --out, --format or --; " +
+			"set Options.Dir, and pass the command last")
 	}
 	dir := o.Dir
 	if dir == "" {
-		if dir, err = os.MkdirTemp("", "gpusoak-run-"); err != nil {
+		dir, err = os.MkdirTemp("", "gpusoak-run-")
+		if err != nil {
 			return nil, fmt.Errorf("make a run directory: %w", err)
 		}
 		defer os.Remove(dir) // only if the run never began, and it is empty
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, fmt.Errorf("find the run directory: %w", err)
 	}
 	args = append(args, "--out", dir, "--format", "json")
@@ -102,7 +105,8 @@ func (o Options) run(ctx context.Context, args, command []string) (*Run, error) 
 
 func (o Options) await(ctx context.Context, cmd *exec.Cmd, dir string) (*Run, error) {
 	stderr := &tail{also: o.Progress}
-	cmd.Stderr, cmd.WaitDelay = stderr, stopWithin
+	cmd.Stderr = stderr
+	cmd.WaitDelay = stopWithin
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	stdout, err := cmd.Output()
 	run := &Run{Dir: dir}
@@ -120,7 +124,8 @@ func (o Options) await(ctx context.Context, cmd *exec.Cmd, dir string) (*Run, er
 	case run == nil:
 		return nil, fmt.Errorf("%s gave no result, and exited with code %d:\n%s", cmd.Path, code, stderr.kept)
 	case run.Version > result.Version:
-		return nil, fmt.Errorf("%s gave a result of format %d and this package reads up to %d: use the same version of both", cmd.Path, run.Version, result.Version)
+		return nil, fmt.Errorf("%s gave a result of format %d and this package reads up to %d: "+
+			"use the same version of both", cmd.Path, run.Version, result.Version)
 	}
 	return run, nil
 }
@@ -133,7 +138,7 @@ type tail struct {
 
 func (t *tail) Write(data []byte) (int, error) {
 	if t.also != nil {
-		_, _ = t.also.Write(data) // a run does not depend on its audience
+		_, _ = t.also.Write(data) // a failure to show progress must not stop the run
 	}
 	t.kept = append(t.kept, data...)
 	t.kept = t.kept[max(0, len(t.kept)-keptBytes):]

@@ -25,32 +25,39 @@ func TestMatchers(t *testing.T) {
 	RunSpecs(t, "Matchers")
 }
 
-var _ = BeforeSuite(func() {
+// buildGpusoak names a fresh binary in $GPUSOAK for a group of specs.
+func buildGpusoak() {
 	binary, err := gexec.Build(module + "/cmd/gpusoak")
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(gexec.CleanupBuildArtifacts)
 	GinkgoT().Setenv("GPUSOAK", binary)
-})
+}
 
 // goCommand works offline and without cgo.
 func goCommand(dir string, args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOPROXY=off", "GOWORK=off", "GOFLAGS=-mod=mod")
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOPROXY=off", "GOWORK=off", "GOFLAGS=-mod=mod")
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
 
-var _ = Describe("running gpusoak", func() {
+var _ = Describe("running gpusoak", Label("slow"), Ordered, ContinueOnFailure, func() {
+	BeforeAll(buildGpusoak)
+
 	It("gives its complaint as an error, and leaves no directory", func(ctx SpecContext) {
 		temp := GinkgoT().TempDir()
 		GinkgoT().Setenv("TMPDIR", temp)
-		Expect(matchers.Soak(ctx, "no-such-scenario", matchers.Options{})).Error().To(MatchError(And(ContainSubstring("exit status 2"), ContainSubstring("no-such-scenario"))))
+		Expect(matchers.Soak(ctx, "no-such-scenario", matchers.Options{})).Error().
+			To(MatchError(And(ContainSubstring("exit status 2"), ContainSubstring("no-such-scenario"))))
 		Expect(os.ReadDir(temp)).To(BeEmpty())
 	})
 
 	It("prefers the option to the variable, and says how to name the binary", func(ctx SpecContext) {
-		Expect(matchers.Watch(ctx, matchers.Options{Binary: "no-such-binary"})).Error().To(MatchError(ContainSubstring("$GPUSOAK")))
-		Expect(matchers.Watch(ctx, matchers.Options{Binary: "true"})).Error().To(MatchError(ContainSubstring("gave no result")))
+		Expect(matchers.Watch(ctx, matchers.Options{Binary: "no-such-binary"})).Error().
+			To(MatchError(ContainSubstring("$GPUSOAK")))
+		Expect(matchers.Watch(ctx, matchers.Options{Binary: "true"})).Error().
+			To(MatchError(ContainSubstring("gave no result")))
 	})
 
 	It("stops the agent and keeps the report when the context ends", func(spec SpecContext) {
@@ -66,16 +73,15 @@ var _ = Describe("running gpusoak", func() {
 				return err
 			}).WithTimeout(30 * time.Second).Should(Succeed())
 		}()
-		run, err := matchers.Watch(ctx, matchers.Options{Dir: dir, Duration: time.Hour}, "sh", "-c", "echo $$; exec sleep 100")
+		run, err := matchers.Watch(ctx, matchers.Options{Dir: dir, Duration: time.Hour}, "sh", "-c",
+			"echo $$; exec sleep 100")
 		Expect(err).To(MatchError(context.Canceled))
 		Expect(run.Complete).To(BeFalse())
 		Expect(filepath.Join(dir, "report.html")).To(BeARegularFile())
 		Expect(syscall.Kill(pid, 0)).To(MatchError(syscall.ESRCH))
 	}, SpecTimeout(time.Minute))
-})
 
-var _ = Describe("a suite in another module", func() {
-	It("passes for a sound program, and fails readably for one that leaks", func() {
+	It("works from another module, where it passes a sound program and fails readably for one that leaks", func() {
 		root, err := filepath.Abs("../..")
 		Expect(err).NotTo(HaveOccurred())
 		dir := GinkgoT().TempDir()
@@ -86,20 +92,26 @@ var _ = Describe("a suite in another module", func() {
 			Expect(err).NotTo(HaveOccurred())
 			Expect(os.WriteFile(filepath.Join(dir, name), data, 0o644)).To(Succeed())
 		}
-		Expect(goCommand(dir, "mod", "edit", "-module=example.com/consumer", "-require="+module+"@v0.0.0", "-replace="+module+"="+root)).To(BeEmpty())
+		Expect(
+			goCommand(dir, "mod", "edit", "-module=example.com/consumer", "-require="+module+"@v0.0.0",
+				"-replace="+module+"="+root),
+		).To(BeEmpty())
 
 		imports, err := goCommand(dir, "list", "-deps", module+"/harness/matchers")
 		Expect(err).NotTo(HaveOccurred(), imports)
 		Expect(strings.Fields(imports)).To(ContainElement(module + "/harness/result"))
-		Expect(strings.Count(imports, module)).To(Equal(2), "the matchers may import only the result")
+		Expect(imports).NotTo(MatchRegexp(module+`/(workloads|harness/internal/run)`), "the matchers run the binary")
 
 		GinkgoT().Setenv("TMPDIR", GinkgoT().TempDir())
 		output, err := goCommand(dir, "test", "-count=1", "-vet=off", ".", "-ginkgo.no-color")
 		Expect(err).To(HaveOccurred(), output)
 		Expect(output).To(And(
-			ContainSubstring("1 Passed | 1 Failed"), ContainSubstring("[FAIL] the server [It] when it keeps every request"),
-			ContainSubstring("Did not expect a leak of memory."), MatchRegexp(`server leaks memory: [\d.]+ [MG]iB/h`),
-			ContainSubstring("Next: "), MatchRegexp(`Report: /\S+/report.html`),
+			ContainSubstring("1 Passed | 1 Failed"),
+			ContainSubstring("[FAIL] the server [It] when it keeps every request"),
+			ContainSubstring("Did not expect a leak of memory."),
+			MatchRegexp(`server leaks memory: [\d.]+ [MG]iB/h`),
+			ContainSubstring("Next: "),
+			MatchRegexp(`Report: /\S+/report.html`),
 		))
 	})
 })

@@ -1,6 +1,6 @@
 package result
 
-// Metric is what a leak finding or a series measures.
+// Metric is what a leak finding or a series measures. Later versions may add others.
 type Metric string
 
 // Memory and GPUMemory are in bytes; the others are counts.
@@ -57,7 +57,7 @@ type Interval struct {
 }
 
 // Trigger is what drives growth: time, load, process or scrape. Its event is a
-// second, a busy second of a GPU, a GPU process or a scrape.
+// second, a busy second of a GPU, a GPU process or a scrape. Later versions may add others.
 type Trigger struct {
 	Name     string   `json:"name"`
 	PerEvent Interval `json:"per_event"`

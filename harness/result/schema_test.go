@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/gpusoak/gpusoak/harness"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -29,7 +31,7 @@ func TestResult(t *testing.T) {
 	RunSpecs(t, "Result")
 }
 
-// comments has this package's, under Type and Type.Field.
+// comments holds this package's doc comments, under the keys Type and Type.Field.
 type comments map[string]string
 
 func readComments() comments {
@@ -61,55 +63,54 @@ func readComments() comments {
 
 func (c comments) of(name string) string { return strings.Join(strings.Fields(c[name]), " ") }
 
-// schema closes no object, and no list of values but the verdicts: a later
-// gpusoak may add keys, checks and metrics.
-func (c comments) schema(t reflect.Type) *jsonschema.Schema {
-	switch t {
-	case reflect.TypeFor[time.Time]():
-		return &jsonschema.Schema{Type: "string", Format: "date-time"}
-	case reflect.TypeFor[result.Verdict]():
-		return &jsonschema.Schema{Type: "string", Description: c.of("Verdict"), Enum: []any{result.Pass, result.Fail, result.Inconclusive}}
-	case reflect.TypeFor[result.Metric]():
-		return &jsonschema.Schema{Type: "string", Description: c.of("Metric"), Examples: []any{
-			result.Memory, result.Descriptors, result.Threads, result.Children, result.SeriesCount, result.GPUMemory,
-		}}
+// schema leaves every object open, and every list of values but the verdicts: a
+// later gpusoak may add keys, checks and metrics.
+func (c comments) schema() *jsonschema.Schema {
+	GinkgoHelper()
+	metric := &jsonschema.Schema{Type: "string"}
+	for _, m := range catalog.Metrics {
+		metric.Examples = append(metric.Examples, m.Name)
 	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return c.schema(t.Elem())
-	case reflect.Slice:
-		return &jsonschema.Schema{Type: "array", Items: c.schema(t.Elem())}
-	case reflect.Struct:
-		return c.object(t)
-	case reflect.String:
-		return &jsonschema.Schema{Type: "string"}
-	case reflect.Bool:
-		return &jsonschema.Schema{Type: "boolean"}
-	case reflect.Float64:
-		return &jsonschema.Schema{Type: "number"}
-	}
-	Expect(t.Kind()).To(BeElementOf(reflect.Int, reflect.Int64, reflect.Uint32, reflect.Uint64), "give %s a schema", t)
-	return &jsonschema.Schema{Type: "integer"}
+	verdict := &jsonschema.Schema{Type: "string", Enum: []any{result.Pass, result.Fail, result.Inconclusive}}
+	schema, err := jsonschema.For[result.Result](&jsonschema.ForOptions{
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+			reflect.TypeFor[time.Time]():      {Type: "string", Format: "date-time"},
+			reflect.TypeFor[result.Verdict](): verdict,
+			reflect.TypeFor[result.Metric]():  metric,
+		},
+	})
+	Expect(err).NotTo(HaveOccurred())
+	c.describe(schema, reflect.TypeFor[result.Result]())
+	return schema
 }
 
-func (c comments) object(t reflect.Type) *jsonschema.Schema {
-	object := &jsonschema.Schema{Type: "object", Description: c.of(t.Name()), Properties: map[string]*jsonschema.Schema{}}
+// describe adds the Go comments to an inferred schema, and takes away the bounds that Go's types imply.
+func (c comments) describe(schema *jsonschema.Schema, t reflect.Type) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	schema.Description = c.of(t.Name())
+	schema.AdditionalProperties = nil
+	schema.Minimum = nil
+	schema.Maximum = nil
+	if schema.Items != nil {
+		c.describe(schema.Items, t.Elem())
+	}
+	if schema.Properties == nil {
+		return
+	}
 	for field := range t.Fields() {
 		key, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if key == "" || key == "-" {
-			continue
-		}
-		property := c.schema(field.Type)
+		property := schema.Properties[key]
+		c.describe(property, field.Type)
 		property.Description = cmp.Or(c.of(t.Name()+"."+field.Name), property.Description)
-		if options == "" {
-			object.Required = append(object.Required, key)
-			if kind := field.Type.Kind(); kind == reflect.Slice || kind == reflect.Pointer {
-				property.Type, property.Types = "", []string{property.Type, "null"}
-			}
+		// An optional field is left out, and so is never null.
+		if options != "" && len(property.Types) > 0 {
+			property.Type = property.Types[1]
+			property.Types = nil
 		}
-		object.Properties[key], object.PropertyOrder = property, append(object.PropertyOrder, key)
+		slices.Reverse(property.Types)
 	}
-	return object
 }
 
 func validate(text string) error {
@@ -135,16 +136,18 @@ func encoded(r *result.Result, err error) string {
 
 var _ = Describe("the JSON Schema", Ordered, func() {
 	It("is current, in the docs and in the command", func() {
-		schema := readComments().schema(reflect.TypeFor[result.Result]())
-		schema.Schema, schema.Title = "http://json-schema.org/draft-07/schema#", "gpusoak result"
-		schema.Description += " Values are in bytes or counts, and times are seconds from the start of the run unless a name says otherwise. Later versions may add keys."
+		schema := readComments().schema()
+		schema.Schema = "http://json-schema.org/draft-07/schema#"
+		schema.Title = "gpusoak result"
+		schema.Description += " Values are in bytes or counts, and times are seconds from the start of the run " +
+			"unless a name says otherwise. Later versions may add keys."
 		text, err := json.MarshalIndent(schema, "", "  ")
 		Expect(err).NotTo(HaveOccurred())
 		for _, file := range []string{schemaFile, "../../cmd/gpusoak/result.schema.json"} {
 			if os.Getenv("UPDATE_GOLDEN") != "" {
 				Expect(os.WriteFile(file, append(text, '\n'), 0o644)).To(Succeed())
 			}
-			Expect(os.ReadFile(file)).To(MatchJSON(text), "rewrite it with UPDATE_GOLDEN=1 go test ./harness/result")
+			Expect(os.ReadFile(file)).To(MatchJSON(text), "run make update")
 		}
 	})
 
@@ -155,7 +158,8 @@ var _ = Describe("the JSON Schema", Ordered, func() {
 		}
 		for _, text := range []string{
 			encoded(harness.Judge("../internal/record/bundle/testdata/version-1.tar.gz", harness.JudgeOptions{})),
-			encoded(harness.Analyze([]string{"-"}, strings.NewReader(log), harness.LogOptions{}, harness.JudgeOptions{Limit: 1 << 30})),
+			encoded(harness.Analyze([]string{"-"}, strings.NewReader(log), harness.LogOptions{},
+				harness.JudgeOptions{Limit: 1 << 30})),
 		} {
 			Expect(validate(text)).To(Succeed())
 			Expect(validate(strings.ReplaceAll(text, `"verdict":`, `"later":1,"verdict":`))).To(Succeed())

@@ -8,11 +8,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 )
 
 // Bytes writes a size.
-func Bytes[N int64 | uint64 | float64](n N) string { return result.Memory.Format(float64(n)) }
+func Bytes[N int64 | uint64 | float64](n N) string { return catalog.Bytes.Format(float64(n)) }
 
 // Hours writes a span to about two digits, in the unit that suits it.
 func Hours(hours float64) string {
@@ -78,10 +78,12 @@ func Shell(command []string) string {
 	quoted := make([]string, len(command))
 	for i, word := range command {
 		plain := word != "" && !strings.ContainsFunc(word, func(r rune) bool {
-			return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=,@%+", r)
+			safe := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./:=,@%+", r)
+			return r > unicode.MaxASCII || !safe
 		})
 		// A bare first word with an equals sign would be read as an assignment.
-		if quoted[i] = word; !plain || i == 0 && strings.Contains(word, "=") {
+		quoted[i] = word
+		if !plain || i == 0 && strings.Contains(word, "=") {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
