@@ -10,7 +10,12 @@ STAMP := $(addprefix -X github.com/gpusoak/gpusoak/cmd/internal/version.,tag=$(T
 IMAGE ?= localhost/gpusoak:dev
 IMAGE_FILE ?= bin/gpusoak-image.tar
 
-.PHONY: build demo test update lint soak bench dist image
+# The packages that run a soak, which are tested under the race detector.
+RUN_SIDE = $(shell go list ./harness/internal/run/... ./workloads)
+# The packages whose specs mention a word.
+suites_with = $(sort $(dir $(shell grep -rl --include='*_test.go' '$(1)' .)))
+
+.PHONY: build demo test test-slow update lint soak bench dist image
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/ $(COMMANDS)
@@ -18,21 +23,24 @@ build:
 demo: build
 	bin/gpusoak demo
 
-# Suites mostly wait, so one more runs than there are CPUs; the groups labelled
-# alone then get the machine to themselves. Vetting is left to lint.
+# The quick specs, which do not depend on the machine's speed. Vetting is left to lint.
 test:
-	go test -vet=off -timeout 14m -p $$(($$(nproc) + 1)) ./... -ginkgo.label-filter '!alone'
-	go test -vet=off -timeout 14m ./cmd/gpusoak -ginkgo.label-filter alone
+	go test -vet=off $(filter-out $(RUN_SIDE),$(shell go list ./...)) -ginkgo.label-filter '!slow'
+	go test -vet=off -race $(RUN_SIDE) -ginkgo.label-filter '!slow'
+
+# The specs that need real time, containers, a browser or a cluster. One suite runs at a time.
+test-slow:
+	go test -vet=off -timeout 15m -p 1 -run '^Test' $(call suites_with,"slow") -ginkgo.label-filter slow
 
 # Rewrites the generated files and the golden results. Review the difference before you commit it.
 update:
-	UPDATE_GOLDEN=1 go test -count=1 ./harness/internal/catalog
-	UPDATE_GOLDEN=1 go test -count=1 $$(git grep -l UPDATE_GOLDEN -- '*_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u) \
-		-ginkgo.label-filter '!slow'
+	UPDATE_GOLDEN=1 go test ./harness/internal/catalog -ginkgo.label-filter '!slow'
+	UPDATE_GOLDEN=1 go test $(call suites_with,UPDATE_GOLDEN) -ginkgo.label-filter '!slow'
 
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	.ci/api
 
 # The built-in scenarios, on the simulator or with DRIVER=nvidia. LABEL=agent-leak picks one.
 soak:
