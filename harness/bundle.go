@@ -21,7 +21,9 @@ import (
 // With file empty, it is named after the run's start and put in the working
 // directory. Each of reports renders the file that it is listed under. The
 // notes say what was replaced or left out, and are not in the archive.
-func Bundle(ctx context.Context, dir, file string, reports map[string]func(io.Writer, *result.Result) error) (path string, notes []string, err error) {
+func Bundle(
+	ctx context.Context, dir, file string, reports map[string]func(io.Writer, *result.Result) error,
+) (path string, notes []string, err error) {
 	stored, err := record.Open(dir)
 	if err != nil {
 		return "", nil, err
@@ -38,7 +40,8 @@ func Bundle(ctx context.Context, dir, file string, reports map[string]func(io.Wr
 		return "", nil, fmt.Errorf("make the bundle: %w", err)
 	}
 	notes, err = bundle.Pack(ctx, dir, stored, out, func(packed *record.Record) (map[string][]byte, error) {
-		judged, files := judgeRecord(packed, JudgeOptions{}), map[string][]byte{}
+		judged := judgeRecord(packed, JudgeOptions{})
+		files := map[string][]byte{}
 		for name, render := range reports {
 			var text bytes.Buffer
 			if err := render(&text, judged); err != nil {
@@ -48,7 +51,7 @@ func Bundle(ctx context.Context, dir, file string, reports map[string]func(io.Wr
 		}
 		return files, nil
 	})
-	if err = errors.Join(err, out.Close()); err != nil {
+	if err := errors.Join(err, out.Close()); err != nil {
 		os.Remove(file)
 		return "", nil, fmt.Errorf("make the bundle %s: %w", file, err)
 	}

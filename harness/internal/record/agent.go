@@ -12,8 +12,8 @@ type Process struct {
 	Command string `json:"command"`
 }
 
-// Tick is one round of samples. A process that is in neither list read the
-// same as before.
+// Tick is one round of samples. A process that is in neither list has the same
+// reading as at the tick before.
 type Tick struct {
 	Changed []Reading `json:"changed,omitempty"`
 	Gone    []int     `json:"gone,omitempty"`
@@ -23,7 +23,7 @@ type Tick struct {
 // array because these make up most of a long record.
 type Reading [10]int64
 
-// The places in a Reading. Memory is in KiB.
+// The indexes of a Reading. Memory is in KiB.
 const (
 	ProcessID = iota
 	RSS
@@ -67,6 +67,7 @@ type Scrape struct {
 
 // Gauge is one sample of a metric of an agent's whole tree. It carries any metric
 // that has no place in a Reading, so a new one needs no change to the format.
+// Value must be finite: JSON has no NaN, and a row that cannot be written ends the record.
 type Gauge struct {
 	Agent  int                `json:"agent"`
 	Metric catalog.MetricName `json:"metric"`
@@ -81,7 +82,7 @@ type Count struct {
 	Events  float64             `json:"events"`
 }
 
-// Detail is an occasional close look at an agent, to say where it grows.
+// Detail is an occasional breakdown of what an agent holds, which shows where it grows.
 type Detail struct {
 	Agent       int     `json:"agent"`
 	Mappings    []Share `json:"mappings,omitempty"`    // bytes by kind or file

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	segmentPattern = "rows-%06d.jsonl"
-	packedSuffix   = ".zst"
-	partialSuffix  = ".partial"
-	// packWindow is small because rows resemble their neighbours, and the
-	// compressor's memory counts towards a long run's.
-	packWindow = 256 << 10
+	segmentPattern   = "rows-%06d.jsonl"
+	compressedSuffix = ".zst"
+	partialSuffix    = ".partial"
+	// compressionWindow is small because rows resemble their neighbours, and
+	// the compressor's memory adds to that of a long run.
+	compressionWindow = 256 << 10
 )
 
 func segmentPath(dir string, number int) string {
@@ -40,6 +40,7 @@ func writeJSON[T Header | End](path string, value T) error {
 	return WriteFile(path, append(data, '\n'))
 }
 
+// replace fills a temporary file, syncs it and renames it to path.
 func replace(path string, fill func(io.Writer) error) error {
 	partial := path + partialSuffix
 	file, err := os.Create(partial)
@@ -65,19 +66,21 @@ func syncDir(path string) {
 	}
 }
 
+// compress replaces a plain segment by its compressed form.
 func compress(path string) error {
 	plain, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer plain.Close()
-	err = replace(path+packedSuffix, func(w io.Writer) error {
-		packer, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(packWindow), zstd.WithLowerEncoderMem(true))
+	err = replace(path+compressedSuffix, func(w io.Writer) error {
+		compressor, err := zstd.NewWriter(w,
+			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(compressionWindow), zstd.WithLowerEncoderMem(true))
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(packer, plain)
-		return errors.Join(err, packer.Close())
+		_, err = io.Copy(compressor, plain)
+		return errors.Join(err, compressor.Close())
 	})
 	if err != nil {
 		return err

@@ -22,7 +22,8 @@ const (
 )
 
 // Header is what was known when a run began. It repeats the parts of the
-// scenario that judging needs, so that a record outlives that format.
+// scenario that judging needs, so that a record can still be judged after the
+// scenario format has changed.
 type Header struct {
 	Version   int         `json:"version"`
 	Gpusoak   string      `json:"gpusoak"`
@@ -60,7 +61,7 @@ type Setup struct {
 	SimFaults    []string `json:"sim_faults,omitempty"`
 	SimGPUs      int      `json:"sim_gpus,omitempty"`
 	EnforceLimit bool     `json:"enforce_limit,omitempty"`
-	// Module is the version of NVIDIA's kernel module, which tells of a changed
+	// Module is the version of NVIDIA's kernel module, which reveals a changed
 	// driver even in a run that never loads NVML.
 	Module string `json:"module,omitempty"`
 }
@@ -88,7 +89,7 @@ type Acceptance struct {
 	Reason  string `json:"reason"`
 }
 
-// End marks a run that was torn down. A run that was killed has none.
+// End marks a run that shut down in order. A run that was killed has none.
 type End struct {
 	At Millis `json:"at"`
 	// Cut says why the run stopped before its planned end; empty if it did not.
@@ -99,10 +100,10 @@ type End struct {
 // time stands still between a run's end and its resumption.
 type Millis int64
 
-// MillisOf converts a duration.
+// MillisOf converts a duration, and drops what is less than a millisecond.
 func MillisOf(d time.Duration) Millis { return Millis(d.Milliseconds()) }
 
-// Duration converts back.
+// Duration converts to a time.Duration.
 func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
 // Seconds converts to seconds.

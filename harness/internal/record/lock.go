@@ -11,15 +11,18 @@ import (
 )
 
 // A run directory has two locks, which the kernel drops however their holders
-// end. The run's own is a flock. The trace is a read lock that its helpers
-// inherit, and so lasts until they have stopped what the run started.
+// end. The run itself holds a flock. Its helper processes inherit a read lock,
+// which so lasts until they have stopped everything that the run started.
 
-// errTaken says that another run has the directory.
-var errTaken = errors.New("is in use by another run")
+// errInUse says that another run has the directory.
+var errInUse = errors.New("is in use by another run")
 
 func lockRun(dir string) (*os.File, error) {
 	// A reader holds the lock for an instant, to see whether the run is live.
-	const tries, pause = 5, 20 * time.Millisecond
+	const (
+		tries = 5
+		pause = 20 * time.Millisecond
+	)
 	lock, err := os.Open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the run directory: %w", err)
@@ -32,9 +35,10 @@ func lockRun(dir string) (*os.File, error) {
 		time.Sleep(pause)
 	}
 	lock.Close()
-	return nil, fmt.Errorf("run directory %s %w", dir, errTaken)
+	return nil, fmt.Errorf("run directory %s %w", dir, errInUse)
 }
 
+// locked reports whether a run holds the directory.
 func locked(dir string) bool {
 	file, err := os.Open(dir)
 	if err != nil {
@@ -44,14 +48,11 @@ func locked(dir string) bool {
 	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
-// Trace waits until the helpers of an earlier run in the directory are gone,
-// calling waiting once if they are not, and gives the file for this run's to hold.
+// Trace returns the locked file that this run's helper processes are to inherit.
+// It first waits until those of an earlier run in the directory are gone, and
+// calls waiting once if there are any.
 func (w *Writer) Trace(ctx context.Context, waiting func()) (*os.File, error) {
-	for first := true; ; first = false {
-		held := unix.Flock_t{Type: unix.F_WRLCK}
-		if unix.FcntlFlock(w.lock.Fd(), unix.F_OFD_GETLK, &held) != nil || held.Type == unix.F_UNLCK {
-			break
-		}
+	for first := true; w.helpersRemain(); first = false {
 		if first {
 			waiting()
 		}
@@ -61,9 +62,18 @@ func (w *Writer) Trace(ctx context.Context, waiting func()) (*os.File, error) {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	trace, err := os.Open(w.dir)
-	if err == nil {
-		_ = unix.FcntlFlock(trace.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}) // as for the run's lock
+	file, err := os.Open(w.dir)
+	if err != nil {
+		return nil, err
 	}
-	return trace, err
+	// A file system without locks is no reason to refuse a run.
+	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK})
+	return file, nil
+}
+
+// helpersRemain reports whether any process holds the read lock of a run's helpers.
+func (w *Writer) helpersRemain() bool {
+	held := unix.Flock_t{Type: unix.F_WRLCK}
+	err := unix.FcntlFlock(w.lock.Fd(), unix.F_OFD_GETLK, &held)
+	return err == nil && held.Type != unix.F_UNLCK
 }

@@ -58,7 +58,7 @@ type Poll struct {
 	Xids bool `json:"xids,omitempty"` // the GPU's Xid events are being listened for
 }
 
-// Call is how one call went. Its answer is void when Error is set.
+// Call is how one call went. Its answer means nothing when Error is set.
 type Call struct {
 	Micros int64  `json:"us"`
 	Error  string `json:"error,omitempty"`
@@ -81,7 +81,7 @@ type Sample struct {
 // Observer is an observer's reading of itself.
 type Observer struct {
 	Vantage     string `json:"vantage"`
-	Life        int    `json:"life"`   // counts its starts
+	Life        int    `json:"life"`   // how often the observer has been started
 	Native      int64  `json:"native"` // bytes of private memory outside the Go heap
 	Descriptors int    `json:"fds"`
 	Threads     int    `json:"threads"`

@@ -15,12 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// longestRow is far above any row that is written; it bounds what damage can cost.
+// longestRow is far above any row that is written; it bounds the memory that a damaged file can take.
 const longestRow = 32 << 20
 
 // Source is where the files of a record are.
 type Source interface {
-	// Open gives a file, which need be readable only until the next call.
+	// Open returns a file, which has to stay readable only until the next call.
 	Open(name string) (io.ReadCloser, error)
 	Names() []string
 }
@@ -63,7 +63,7 @@ func Open(dir string) (*Record, error) {
 	return r, err
 }
 
-// hint says what a directory that is no run holds instead.
+// hint adds to the error for a directory that is not a run, by what it holds instead.
 func hint(dir string) string {
 	for _, below := range []string{"*", "*/*"} {
 		if found, _ := fs.Glob(os.DirFS(dir), below+"/"+HeaderFile); len(found) > 0 {
@@ -86,25 +86,46 @@ func Read(name string, source Source) (*Record, error) {
 	// The version is looked at first: a newer header may not fit these types.
 	err = json.Unmarshal(data, &r.Header)
 	if r.Header.Version > Version {
-		return nil, fmt.Errorf("run %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak", name, r.Header.Version, Version)
+		return nil, fmt.Errorf("run %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak",
+			name, r.Header.Version, Version)
 	}
-	if err == nil && (r.Header.Version < 1 || r.Header.Sample <= 0) {
-		err = errors.New("it lacks a version or a sample interval")
-	}
-	for i := 0; err == nil && i < len(r.Header.Ignore); i++ {
-		_, err = regexp.Compile(r.Header.Ignore[i])
+	if err == nil {
+		err = r.Header.validate()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(name, HeaderFile), err)
 	}
-	var end End
-	if data, err := readSmall(source, EndFile); err == nil && json.Unmarshal(data, &end) == nil {
-		r.End = &end
-	}
+	r.End = readEnd(source)
 	return r, nil
 }
 
-// readSmall cuts off a file that is too long to be ours, which then does not parse.
+// validate checks what judging relies on.
+func (h *Header) validate() error {
+	if h.Version < 1 || h.Sample <= 0 {
+		return errors.New("it lacks a version or a sample interval")
+	}
+	for _, pattern := range h.Ignore {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readEnd returns nil if the end marker is missing or damaged.
+func readEnd(source Source) *End {
+	data, err := readSmall(source, EndFile)
+	if err != nil {
+		return nil
+	}
+	var end End
+	if json.Unmarshal(data, &end) != nil {
+		return nil
+	}
+	return &end
+}
+
+// readSmall reads at most longestRow bytes. A longer file is not ours, and fails to parse once it is cut.
 func readSmall(source Source, name string) ([]byte, error) {
 	file, err := source.Open(name)
 	if err != nil {
@@ -115,10 +136,10 @@ func readSmall(source Source, name string) ([]byte, error) {
 }
 
 // PackedSegment names a compressed segment. They are numbered from 1.
-func PackedSegment(number int) string { return segmentPath("", number) + packedSuffix }
+func PackedSegment(number int) string { return segmentPath("", number) + compressedSuffix }
 
 // Rows yields the rows in order. What cannot be read is yielded as a Damage
-// event and passed over, but for a torn last line of a run that did not end.
+// event and skipped. A half-written last line of a run that did not end is no damage.
 func (r *Record) Rows(yield func(Row) bool) {
 	last := r.lastSegment()
 	cursor := cursor{source: r.source, yield: yield}
@@ -139,6 +160,7 @@ func (r *Record) lastSegment() int {
 	return last
 }
 
+// cursor is the state of one pass over the rows.
 type cursor struct {
 	source Source
 	yield  func(Row) bool
@@ -156,51 +178,54 @@ func (c *cursor) damage(path string, line int, cause error) {
 	c.emit(Row{T: c.now, Event: &Event{Kind: Damage, Text: text}})
 }
 
-func (c *cursor) readSegment(path string, mayBeTorn bool) {
-	// The plain file goes only once the packed one is whole, so in this order
+func (c *cursor) readSegment(path string, mayEndMidLine bool) {
+	// The plain file goes only once the compressed one is whole, so in this order
 	// one of them is found even while the run is going.
 	file, err := c.source.Open(path)
 	if err == nil {
 		defer file.Close()
-		c.readLines(path, file, mayBeTorn)
+		c.readLines(path, file, mayEndMidLine)
 		return
 	}
-	path += packedSuffix
-	if file, err = c.source.Open(path); err != nil {
+	path += compressedSuffix
+	file, err = c.source.Open(path)
+	if err != nil {
 		c.damage(path, 1, errors.Unwrap(err))
 		return
 	}
 	defer file.Close()
-	unpacker, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(longestRow))
+	decompressor, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(longestRow))
 	if err != nil {
 		c.damage(path, 1, err)
 		return
 	}
-	defer unpacker.Close()
-	c.readLines(path, unpacker, false)
+	defer decompressor.Close()
+	c.readLines(path, decompressor, false)
 }
 
-func (c *cursor) readLines(path string, source io.Reader, mayBeTorn bool) {
+func (c *cursor) readLines(path string, source io.Reader, mayEndMidLine bool) {
 	lines := bufio.NewScanner(source)
 	lines.Buffer(make([]byte, 64<<10), longestRow)
-	var unread error // of the line before, which is damage only if it was not the torn last one
+	// A line's error is reported one line late, when it is known not to be the half-written last one.
+	var pending error
 	number := 0
 	for !c.done && lines.Scan() {
-		if unread != nil {
-			c.damage(path, number, unread)
+		if pending != nil {
+			c.damage(path, number, pending)
 		}
 		number++
-		var row Row
-		if unread = decode(lines.Bytes(), &row); unread == nil && row.T < c.now {
-			unread = errors.New("its time goes backwards")
+		row, err := decodeRow(lines.Bytes())
+		if err == nil && row.T < c.now {
+			err = errors.New("its time goes backwards")
 		}
-		if unread == nil {
+		if err == nil {
 			c.emit(row)
 		}
+		pending = err
 	}
 	if err := lines.Err(); err != nil {
 		c.damage(path, number+1, err)
-	} else if unread != nil && !mayBeTorn {
-		c.damage(path, number, unread)
+	} else if pending != nil && !mayEndMidLine {
+		c.damage(path, number, pending)
 	}
 }

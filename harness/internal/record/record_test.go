@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
@@ -57,17 +59,68 @@ var _ = Describe("a record", func() {
 		Expect(open().End).NotTo(BeNil())
 	})
 
-	It("can be read while it is written, and not claimed again", func() {
+	It("keeps gauges, counts and budgets through a resume", func() {
+		const trigger = `GET "/é"`
+		header := record.Header{
+			Sample: 1000,
+			Gauges: []catalog.MetricName{"mappings"},
+			Agents: []record.Agent{{Budget: catalog.Budget{PerEvent: map[catalog.TriggerName]float64{trigger: 0.5}}}},
+		}
+		gauge := record.Row{Gauge: &record.Gauge{Agent: 1, Metric: "mappings", Value: 1.0 / 3}}
+		count := record.Row{Count: &record.Count{Agent: 1, Trigger: trigger, Events: 7}}
+		gap := record.Event{Kind: record.Resumed}
+
+		first, err := record.Claim(dir)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(first.Begin(header, nil)).To(Succeed())
+		first.Append(gauge)
+		first.Append(count)
+		Expect(first.Finish("it was interrupted")).To(Succeed())
+		first.Release()
+
+		second, stored, err := record.Reclaim(dir)
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(second.Release)
+		Expect(second.Resume(stored.End.At, gap)).To(Succeed())
+		second.Append(gauge)
+		Expect(second.Finish("")).To(Succeed())
+
+		header.Version = record.Version
+		Expect(open().Header).To(Equal(header))
+		var rows []record.Row
+		for row := range open().Rows {
+			row.T = 0
+			rows = append(rows, row)
+		}
+		Expect(rows).To(Equal([]record.Row{gauge, count, {Event: &gap}, gauge}))
+	})
+
+	It("ends as cut short, with the earlier rows, when a row cannot be written", func() {
 		writer := begin()
 		writer.Append(record.Row{Event: &record.Event{Text: "early"}})
-		Eventually(texts, "10s").Should(Equal([]string{"early"}))
+		writer.Append(record.Row{Gauge: &record.Gauge{Value: math.NaN()}})
+		Expect(writer.Failed()).To(BeClosed())
+		Expect(writer.Finish("")).To(MatchError(ContainSubstring("NaN")))
+		Expect(open().End.Cut).To(Equal("the record could not be written"))
+		Expect(texts()).To(Equal([]string{"early"}))
+	})
+
+	It("shows its rows while it is still written", Label("slow"), func() {
+		writer := begin()
+		DeferCleanup(writer.Finish, "")
+		writer.Append(record.Row{Event: &record.Event{Text: "early"}})
+		Eventually(texts, "1m").Should(Equal([]string{"early"}))
+	})
+
+	It("is live while it is written, and cannot be claimed again", func() {
+		writer := begin()
 		Expect(open().Live).To(BeTrue())
 		Expect(record.Claim(dir)).Error().To(MatchError(ContainSubstring("in use")))
 		Expect(writer.Finish("it was interrupted")).To(Succeed())
 		Expect(open().End.Cut).To(Equal("it was interrupted"))
 	})
 
-	It("tolerates a torn last line only if the run did not end", func() {
+	It("tolerates a half-written last line only if the run did not end", func() {
 		put(record.HeaderFile, header)
 		put("rows-000001.jsonl", line(1, "a")+`{"t":2,"eve`)
 		Expect(texts()).To(Equal([]string{"a"}))
@@ -81,8 +134,11 @@ var _ = Describe("a record", func() {
 		put("rows-000001.jsonl", line(5, "a")+"\x00\x00\n"+line(1, "backwards")+line(6, "b"))
 		put("rows-000003.jsonl.zst", "not zstd")
 		put("rows-000004.jsonl", line(7, "c"))
-		Expect(texts()).To(HaveExactElements("a", ContainSubstring("line 2"), ContainSubstring("line 3: its time goes backwards"), "b",
-			ContainSubstring("rows-000002"), ContainSubstring("rows-000003"), "c"))
+		Expect(texts()).To(HaveExactElements(
+			"a", ContainSubstring("line 2"), ContainSubstring("line 3: its time goes backwards"),
+			"b", ContainSubstring("rows-000002"), ContainSubstring("rows-000003"),
+			"c",
+		))
 	})
 
 	DescribeTable("refuses a header that it cannot use", func(text, cause string) {

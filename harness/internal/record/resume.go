@@ -20,7 +20,7 @@ func Reclaim(dir string) (*Writer, *Record, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// Read again, as the run may have ended before the lock was had.
+	// Read again, as the run may have ended before the lock was taken.
 	stored, err := Read(dir, directory(dir))
 	if err == nil && stored.End != nil && stored.End.Cut == "" {
 		err = fmt.Errorf("run %s is finished, so there is nothing to resume: gpusoak report judges it again", dir)
@@ -34,15 +34,16 @@ func Reclaim(dir string) (*Writer, *Record, error) {
 	return w, stored, nil
 }
 
-// Resume goes on in a new segment, with the run's clock just after its last row.
+// Resume continues the record in a new segment, whose first row is gap. The run's
+// clock continues just after last, the time of the last row.
 func (w *Writer) Resume(last Millis, gap Event) error {
-	// What was concluded of the shorter run goes first, so that it is never left beside a longer one.
+	// The reports of the shorter run are removed first, so that they are never found beside a longer record.
 	for _, name := range []string{"result.json", "report.txt", "report.html", EndFile} {
 		if err := os.Remove(filepath.Join(w.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	if err := mendTail(segmentPath(w.dir, w.segment)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := dropPartialLine(segmentPath(w.dir, w.segment)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	earlier := w.segment
@@ -60,16 +61,16 @@ func (w *Writer) Resume(last Millis, gap Event) error {
 	return nil
 }
 
-// mendTail drops the torn last line of a plain segment, which would count as
-// damage once it is no longer the last of a run without an end.
-func mendTail(path string) error {
+// dropPartialLine removes a half-written last line from a plain segment. It would
+// count as damage once the run has more rows or an end marker.
+func dropPartialLine(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
 	whole := bytes.TrimSuffix(data, []byte("\n"))
 	start := bytes.LastIndexByte(whole, '\n') + 1
-	if decode(whole[start:], &Row{}) == nil {
+	if _, err := decodeRow(whole[start:]); err == nil {
 		return nil
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)

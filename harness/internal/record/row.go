@@ -42,8 +42,8 @@ type Phase struct {
 
 	Workers    int     `json:"workers,omitempty"`
 	Churn      bool    `json:"churn,omitempty"`
-	ChurnRate  float64 `json:"churn_rate,omitempty"`  // a second; zero is flat out
-	ScrapeRate float64 `json:"scrape_rate,omitempty"` // a second; zero is one a sample, or flat out
+	ChurnRate  float64 `json:"churn_rate,omitempty"`  // per second; zero is as fast as possible
+	ScrapeRate float64 `json:"scrape_rate,omitempty"` // per second; zero is one per sample, or unlimited
 	Job        bool    `json:"job,omitempty"`
 	Cap        int     `json:"cap,omitempty"` // percent
 }
@@ -101,7 +101,7 @@ const (
 	JobSucceeded   EventKind = "job-succeeded"
 	JobFailed      EventKind = "job-failed"
 	JobQuiet       EventKind = "job-quiet"
-	JobStopped     EventKind = "job-stopped" // by us, with its phase
+	JobStopped     EventKind = "job-stopped" // by gpusoak, because its phase ended
 	NVMLHang       EventKind = "nvml-hang"
 	NVMLStall      EventKind = "nvml-stall" // a call was overdue when the run ended
 	NVMLCrash      EventKind = "nvml-crash"

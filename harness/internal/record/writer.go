@@ -2,6 +2,8 @@ package record
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -15,20 +17,20 @@ import (
 const (
 	// segmentBytes keeps the uncompressed part of a long run small.
 	segmentBytes = 8 << 20
-	// flushEvery bounds what a crash can lose, and that times flushesPerSync
-	// what a power cut can. A sync costs more than sampling a hundred processes.
+	// A crash loses at most flushEvery of rows, and a power cut flushesPerSync times
+	// that. Syncs are rarer because one costs more than sampling a hundred processes.
 	flushEvery     = time.Second
 	flushesPerSync = 3
 	// reserveBytes of the disk are held back for the end marker and the reports.
 	reserveBytes = 4 << 20
 )
 
-// Writer appends to a run directory. It is safe for concurrent use. The first
-// error sticks: later rows are dropped, and Failed fires.
+// Writer appends to a run directory. It is safe for concurrent use. After the
+// first error, rows are dropped and the channel of Failed is closed.
 type Writer struct {
 	dir     string
 	lock    *os.File
-	reserve *os.File // nameless, so that it goes with this process; may be nil
+	reserve *os.File // holds reserveBytes; it has no name, so it goes with this process; may be nil
 	origin  time.Duration
 	failed  chan struct{}
 	stop    chan struct{}
@@ -37,8 +39,9 @@ type Writer struct {
 	mu      sync.Mutex
 	file    *os.File
 	buffer  *bufio.Writer
+	line    bytes.Buffer // reused, so that a large tick makes no garbage
 	segment int
-	written int
+	written int // bytes in this segment
 	err     error
 }
 
@@ -48,7 +51,7 @@ func Claim(dir string) (*Writer, error) {
 		return nil, fmt.Errorf("make the run directory: %w", err)
 	}
 	lock, err := lockRun(dir)
-	if errors.Is(err, errTaken) {
+	if errors.Is(err, errInUse) {
 		err = fmt.Errorf("%w: name a new one with --out", err)
 	}
 	if err != nil {
@@ -56,13 +59,20 @@ func Claim(dir string) (*Writer, error) {
 	}
 	if names, _ := lock.Readdirnames(1); len(names) > 0 {
 		lock.Close()
-		return nil, fmt.Errorf("run directory %s is not empty: name a new or empty one with --out, or go on with its run with --resume", dir)
+		return nil, fmt.Errorf("run directory %s is not empty: "+
+			"name a new or empty one with --out, or go on with its run with --resume", dir)
 	}
 	return newWriter(dir, lock), nil
 }
 
 func newWriter(dir string, lock *os.File) *Writer {
-	return &Writer{dir: dir, lock: lock, buffer: bufio.NewWriterSize(nil, 64<<10), failed: make(chan struct{}), stop: make(chan struct{})}
+	return &Writer{
+		dir:    dir,
+		lock:   lock,
+		buffer: bufio.NewWriterSize(nil, 64<<10),
+		failed: make(chan struct{}),
+		stop:   make(chan struct{}),
+	}
 }
 
 // Begin writes the header and the scenario, and starts the run's clock.
@@ -82,12 +92,22 @@ func (w *Writer) Begin(header Header, scenario []byte) error {
 }
 
 func (w *Writer) start() {
-	if reserve, err := os.OpenFile(w.dir, os.O_WRONLY|unix.O_TMPFILE, 0o600); err == nil {
-		if w.reserve = reserve; unix.Fallocate(int(reserve.Fd()), 0, 0, reserveBytes) != nil {
-			reserve.Close() // what little room there is, the rows need
-		}
-	}
+	w.reserve = reserveSpace(w.dir)
 	w.tasks.Go(w.keepFlushed)
+}
+
+// reserveSpace returns a file that holds reserveBytes of the disk until it is
+// closed. It is nil if there is not that much room: the rows then get what there is.
+func reserveSpace(dir string) *os.File {
+	file, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, 0o600)
+	if err != nil {
+		return nil
+	}
+	if unix.Fallocate(int(file.Fd()), 0, 0, reserveBytes) != nil {
+		file.Close()
+		return nil
+	}
+	return file
 }
 
 // Append stamps a row with the time and adds it.
@@ -98,10 +118,11 @@ func (w *Writer) Append(row Row) {
 		return
 	}
 	row.T = w.Now()
-	line, err := encode(w.buffer.AvailableBuffer(), &row)
+	w.line.Reset()
+	err := json.NewEncoder(&w.line).Encode(&row)
 	if err == nil {
-		_, err = w.buffer.Write(line)
-		w.written += len(line)
+		_, err = w.buffer.Write(w.line.Bytes())
+		w.written += w.line.Len()
 	}
 	if err == nil && w.written >= segmentBytes {
 		err = w.nextSegment()
@@ -124,20 +145,12 @@ func (w *Writer) Finish(cut string) error {
 	failure := w.err
 	w.mu.Unlock()
 	w.tasks.Wait()
+
 	var err error
-	if failure != nil {
-		var cause unix.Errno
-		if cut = "the record could not be written"; errors.As(failure, &cause) {
-			cut += " (" + cause.Error() + ")"
-		}
-		if err = mendTail(segmentPath(w.dir, w.segment)); errors.Is(err, os.ErrNotExist) {
-			err = nil
-		}
-	}
-	if err == nil {
-		err = writeJSON(filepath.Join(w.dir, EndFile), End{At: w.Now(), Cut: cut})
-	}
-	if failure != nil {
+	if failure == nil {
+		err = w.writeEnd(cut)
+	} else {
+		w.endAfterFailure(failure)
 		err = failure
 	}
 	if err != nil {
@@ -146,7 +159,23 @@ func (w *Writer) Finish(cut string) error {
 	return nil
 }
 
-// Release gives the directory up.
+func (w *Writer) writeEnd(cut string) error {
+	return writeJSON(filepath.Join(w.dir, EndFile), End{At: w.Now(), Cut: cut})
+}
+
+// endAfterFailure writes an end marker that names the failure, if the disk still allows it.
+func (w *Writer) endAfterFailure(failure error) {
+	cut := "the record could not be written"
+	if cause, ok := errors.AsType[unix.Errno](failure); ok {
+		cut += " (" + cause.Error() + ")"
+	}
+	err := dropPartialLine(segmentPath(w.dir, w.segment))
+	if err == nil || errors.Is(err, os.ErrNotExist) {
+		_ = w.writeEnd(cut) // the first failure is the one to report
+	}
+}
+
+// Release unlocks the directory.
 func (w *Writer) Release() { w.lock.Close() }
 
 func (w *Writer) fail(err error) {
@@ -160,8 +189,9 @@ func (w *Writer) keepFlushed() {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
 	var clock wallClock
-	for flushes, began := 1, time.Now(); ; flushes++ {
-		now := time.Now() // it holds both clocks
+	began := time.Now()
+	for flushes := 1; ; flushes++ {
+		now := time.Now() // it holds a reading of both clocks
 		if event := clock.step(now, now.Sub(began)); event != nil {
 			w.Append(Row{Event: event})
 		}
@@ -185,8 +215,9 @@ func (w *Writer) flush(sync bool) {
 		return
 	}
 	// Outside the lock, so that a slow disk does not delay samples. Some file
-	// systems tell only now that they are full or broken.
-	if err := file.Sync(); errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EIO) {
+	// systems report only on a sync that they are full or broken.
+	err := file.Sync()
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EIO) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.fail(err)
@@ -203,11 +234,13 @@ func (w *Writer) nextSegment() error {
 	}
 	syncDir(w.dir)
 	w.buffer.Reset(file)
-	w.segment, w.file, w.written = w.segment+1, file, 0
+	w.segment++
+	w.file = file
+	w.written = 0
 	return nil
 }
 
-// closeSegment syncs, so that after a power cut only the last segment can be torn.
+// closeSegment syncs, so that after a power cut only the last segment can be incomplete.
 func (w *Writer) closeSegment() error {
 	if w.file == nil {
 		return nil

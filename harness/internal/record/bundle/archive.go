@@ -1,6 +1,6 @@
-// Package bundle packs a run into one archive that can be shown to strangers,
-// and reads such an archive. It changes names and never a number, so that the
-// archive is judged as the run is.
+// Package bundle packs a run into one archive that is safe to attach to a bug
+// report, and reads such an archive. It changes names and never a number, so that
+// the archive is judged the same as the run.
 package bundle
 
 import (
@@ -29,7 +29,7 @@ const (
 	folder       = "gpusoak-bundle"
 	manifestFile = "bundle.json"
 
-	// These bound the memory that the index of a strange archive can take. At
+	// These bound the memory that the index of an untrusted archive can take. At
 	// 8 MiB of rows an entry, they allow a record of a terabyte.
 	mostEntries = 1 << 17
 	longestName = 255
@@ -42,11 +42,11 @@ type manifest struct {
 	Live    bool `json:"live,omitempty"` // the run was still going when it was bundled
 }
 
-// archive reads entries where they are. Nothing is unpacked, so no entry can
+// archive reads entries in place. Nothing is unpacked, so no entry can
 // reach the file system, whatever its name, kind or size.
 type archive struct {
 	file    io.ReaderAt
-	places  map[string]int // of the regular files directly in folder, counted in entries
+	places  map[string]int // the position among the entries of each regular file directly in folder
 	entries *tar.Reader
 	stream  io.Reader // what entries reads
 	next    int       // the place of the entry that comes next
@@ -57,10 +57,11 @@ func Read(file *os.File) (*record.Record, error) {
 	name := file.Name()
 	a := &archive{file: file, places: map[string]int{}}
 	err := a.index()
-	_, ours := a.places[manifestFile]
+	_, isBundle := a.places[manifestFile]
 	switch {
-	case !ours:
-		return nil, fmt.Errorf("%s is not a run directory or a bundle: gpusoak bundle makes one, and gpusoak analyze reads memory logs", name)
+	case !isBundle:
+		return nil, fmt.Errorf("%s is not a run directory or a bundle: "+
+			"gpusoak bundle makes one, and gpusoak analyze reads memory logs", name)
 	case err != nil:
 		return nil, fmt.Errorf("bundle %s is damaged or was cut short (%w): get a new copy", name, err)
 	}
@@ -76,7 +77,8 @@ func (a *archive) record(name string) (*record.Record, error) {
 	_, hasHeader := a.places[record.HeaderFile]
 	switch {
 	case m.Version > version:
-		return nil, fmt.Errorf("bundle %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak", name, m.Version, version)
+		return nil, fmt.Errorf("bundle %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak",
+			name, m.Version, version)
 	case err != nil || m.Version < 1:
 		return nil, fmt.Errorf("bundle %s is damaged: its %s gives no version", name, manifestFile)
 	case !hasHeader:
@@ -90,13 +92,18 @@ func (a *archive) record(name string) (*record.Record, error) {
 }
 
 func (a *archive) rewind() error {
-	stream, err := gzip.NewReader(bufio.NewReaderSize(io.NewSectionReader(a.file, 0, math.MaxInt64), 64<<10))
-	if err == nil {
-		a.stream, a.entries, a.next = stream, tar.NewReader(stream), 0
+	whole := io.NewSectionReader(a.file, 0, math.MaxInt64)
+	stream, err := gzip.NewReader(bufio.NewReaderSize(whole, 64<<10))
+	if err != nil {
+		return err
 	}
-	return err
+	a.stream = stream
+	a.entries = tar.NewReader(stream)
+	a.next = 0
+	return nil
 }
 
+// index reads the whole archive to note its entries, which also verifies its checksum.
 func (a *archive) index() error {
 	if err := a.rewind(); err != nil {
 		return err
@@ -124,7 +131,7 @@ func (a *archive) index() error {
 	return fmt.Errorf("it has over %d entries", mostEntries)
 }
 
-// Open starts over only for an entry that it has passed.
+// Open reads forward to an entry. It starts again from the beginning only for one that it has passed.
 func (a *archive) Open(name string) (io.ReadCloser, error) {
 	place, found := a.places[name]
 	var err error

@@ -23,7 +23,8 @@ import (
 // gpusoak did not write.
 const longestAttachment = 8 << 20
 
-// readTail follows no link, which could bring any of the user's files into a bundle.
+// readTail reads at most the last longestAttachment bytes of a file. It follows
+// no link, because one could bring any of the user's files into a bundle.
 func readTail(name string) ([]byte, error) {
 	info, err := os.Lstat(name)
 	if err != nil {
@@ -48,8 +49,10 @@ func readTail(name string) ([]byte, error) {
 }
 
 // eachAttachment passes the text of every log and heap profile through change,
-// and gives the outcome to keep.
-func (p *packer) eachAttachment(ctx context.Context, change func(string) string, keep func(dir, name string, data []byte)) {
+// and hands the changed file to keep.
+func (p *packer) eachAttachment(
+	ctx context.Context, change func(string) string, keep func(dir, name string, data []byte),
+) {
 	for _, dir := range []string{record.LogDir, record.ProfileDir} {
 		info, err := os.Lstat(filepath.Join(p.dir, dir))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -87,17 +90,26 @@ func changeAttachment(dir, name string, data []byte, change func(string) string)
 	case dir == record.LogDir:
 		return []byte(change(string(data))), nil
 	}
-	// A profile is encoded anew, so it holds no text but what is changed here.
+	return changeProfile(data, change)
+}
+
+// changeProfile encodes a heap profile again, so that it holds no text except what went through change.
+func changeProfile(data []byte, change func(string) string) ([]byte, error) {
 	heap, err := profile.ParseData(data)
 	if err != nil {
 		return nil, errors.New("it is not a profile that can be read")
 	}
-	heap.Comments, heap.DocURL, heap.DropFrames, heap.KeepFrames = nil, "", "", ""
+	heap.Comments = nil
+	heap.DocURL = ""
+	heap.DropFrames = ""
+	heap.KeepFrames = ""
 	for _, mapping := range heap.Mapping {
 		mapping.File = change(mapping.File)
 	}
-	for _, f := range heap.Function {
-		f.Name, f.SystemName, f.Filename = change(f.Name), change(f.SystemName), change(f.Filename)
+	for _, function := range heap.Function {
+		function.Name = change(function.Name)
+		function.SystemName = change(function.SystemName)
+		function.Filename = change(function.Filename)
 	}
 	for _, sample := range heap.Sample {
 		sample.Label = nil // the program's own text, which may be anything
@@ -107,6 +119,7 @@ func changeAttachment(dir, name string, data []byte, change func(string) string)
 	return encoded.Bytes(), err
 }
 
+// splitSuffix returns an empty suffix for a name that gpusoak gives to no log or profile.
 func splitSuffix(name string) (stem, suffix string) {
 	for _, suffix := range []string{".log", ".log.1", "-early.pb.gz", "-late.pb.gz"} {
 		if stem, found := strings.CutSuffix(name, suffix); found {
@@ -118,27 +131,28 @@ func splitSuffix(name string) (stem, suffix string) {
 
 func (p *packer) learnAttachments(ctx context.Context) {
 	p.eachAttachment(ctx, func(text string) string {
-		p.disguise.learnText(text, false)
+		p.fields.LearnText(text)
 		return ""
 	}, func(string, string, []byte) {})
 }
 
 func (p *packer) addAttachments(ctx context.Context, w *writer) {
-	// A file's name may have lost the characters that an agent's is known by.
+	// A file's name is an agent's with some characters replaced, which may hide a
+	// host's or user's name from the anonymizer. So start from the agent's own name.
 	agents := map[string]string{}
 	for _, agent := range p.stored.Header.Agents {
 		agents[program.FileName(agent.Name)] = agent.Name
 	}
-	logs := false
-	p.eachAttachment(ctx, p.disguise.text, func(dir, name string, data []byte) {
+	hasLogs := false
+	p.eachAttachment(ctx, p.fields.Text, func(dir, name string, data []byte) {
 		stem, suffix := splitSuffix(name)
 		if agent, known := agents[stem]; known {
 			stem = agent
 		}
-		w.add(path.Join(dir, program.FileName(p.disguise.name(stem))+suffix), data)
-		logs = logs || dir == record.LogDir
+		w.add(path.Join(dir, program.FileName(p.fields.uniqueName(stem))+suffix), data)
+		hasLogs = hasLogs || dir == record.LogDir
 	})
-	if logs {
+	if hasLogs {
 		p.note("look over the logs before you share it, as a program may print anything: " +
 			words.Shell([]string{"tar", "-xOzf", w.file.Name(), path.Join(folder, record.LogDir)}))
 	}

@@ -36,25 +36,27 @@ type packer struct {
 	dir      string
 	stored   *record.Record
 	scenario *scenarios.Scenario // nil if it cannot be read
-	disguise *disguise
+	fields   *fieldAnonymizer
 	notes    []string
 }
 
 // Pack writes the run that was opened from dir to an empty file, which must be
 // readable too. The notes are for the user alone: they name what was replaced.
-func Pack(ctx context.Context, dir string, stored *record.Record, file *os.File, render Render) (notes []string, err error) {
-	p := &packer{dir: dir, stored: stored, disguise: newDisguise(stored.Header.Node)}
+func Pack(
+	ctx context.Context, dir string, stored *record.Record, file *os.File, render Render,
+) (notes []string, err error) {
+	p := &packer{dir: dir, stored: stored, fields: newFieldAnonymizer(stored.Header.Node)}
 	// A name must be known before its first use, which may come long before
-	// the path or flag that gives it away. So everything is read twice.
+	// the path or flag that reveals what it is. So everything is read twice.
 	p.learn(ctx)
 
 	w := newWriter(file, stored.Header.Started)
 	addJSON(w, manifestFile, manifest{Version: version, Live: stored.Live})
 	p.addRecord(ctx, w)
 	// Reports are made from what the archive holds, so they cannot say more.
-	packed, err := w.soFar()
+	packed, err := w.readBack()
 	if err != nil || ctx.Err() != nil {
-		return nil, firstOf(ctx, err)
+		return nil, interruptionOr(ctx, err)
 	}
 	reports, err := render(packed)
 	if err != nil {
@@ -66,17 +68,18 @@ func Pack(ctx context.Context, dir string, stored *record.Record, file *os.File,
 	w.add("rerun.txt", []byte(words.Shell(packed.Header.Rerun)+"\n"))
 	w.add("README.txt", []byte(readme))
 	if p.scenario != nil {
-		rewrite(p.scenario, p.disguise.field)
+		rewrite(p.scenario, p.fields.anonymize)
 		w.add(record.ScenarioFile, p.scenario.YAML())
 	}
 	p.addAttachments(ctx, w)
 	if stored.Live {
 		p.note("the run is still going, so the bundle holds only what was recorded so far")
 	}
-	return append(p.disguise.account(), p.notes...), firstOf(ctx, w.finish())
+	return append(p.fields.notes(), p.notes...), interruptionOr(ctx, w.finish())
 }
 
-func firstOf(ctx context.Context, err error) error {
+// interruptionOr prefers an interruption to err, which may only follow from it.
+func interruptionOr(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("it was interrupted: %w", ctx.Err())
 	}
@@ -89,9 +92,9 @@ func (p *packer) note(text string) {
 	}
 }
 
+// learn is the first pass, which shows the anonymizer every text of the run.
 func (p *packer) learn(ctx context.Context) {
-	d := p.disguise
-	rewrite(&p.stored.Header, d.learnField)
+	rewrite(&p.stored.Header, p.fields.learn)
 	text, err := readTail(filepath.Join(p.dir, record.ScenarioFile))
 	if err == nil {
 		p.scenario, err = scenarios.Parse(record.ScenarioFile, text)
@@ -99,26 +102,30 @@ func (p *packer) learn(ctx context.Context) {
 	if err != nil {
 		p.note("left out " + record.ScenarioFile + ": it cannot be read, so its secrets cannot be found")
 	} else {
-		rewrite(p.scenario, d.learnField)
+		rewrite(p.scenario, p.fields.learn)
 	}
 	for row := range p.rows(ctx) {
-		rewrite(&row, d.learnField)
+		rewrite(&row, p.fields.learn)
 	}
 	p.learnAttachments(ctx)
+	p.learnLocalNames()
+}
 
-	// The record does not say who ran it. These are the likeliest.
+// learnLocalNames adds the users who most likely made the run, which the record
+// does not say, and the machine that makes the bundle.
+func (p *packer) learnLocalNames() {
 	uids := []int{os.Getuid()}
 	if info, err := os.Stat(p.dir); err == nil {
 		uids = append(uids, int(info.Sys().(*syscall.Stat_t).Uid))
 	}
 	for _, uid := range uids {
 		if account, err := user.LookupId(strconv.Itoa(uid)); err == nil {
-			d.addUser(account.Username)
+			p.fields.AddUser(account.Username)
 		}
 	}
-	d.addUser(os.Getenv("SUDO_USER"))
+	p.fields.AddUser(os.Getenv("SUDO_USER"))
 	if host, err := os.Hostname(); err == nil {
-		d.addMachine(host)
+		p.fields.AddMachine(host)
 	}
 }
 
@@ -129,33 +136,34 @@ func (p *packer) rows(ctx context.Context) iter.Seq[record.Row] {
 }
 
 // addRecord copies decoded rows and not bytes. What cannot be decoded cannot be
-// disguised, and the reader's damage event takes its place.
+// anonymized, and the reader's damage event takes its place.
 func (p *packer) addRecord(ctx context.Context, w *writer) {
-	d, header := p.disguise, p.stored.Header
-	excuses := newExcuses(header.Ignore, d)
-	rewrite(&header, d.field)
+	header := p.stored.Header
+	ignored := newIgnoreList(header.Ignore, p.fields)
+	rewrite(&header, p.fields.anonymize)
 	w.addRows(func(yield func(record.Row) bool) {
 		for row := range p.rows(ctx) {
-			if row.Event != nil && row.Event.Kind == record.Damage {
+			if row.Is(record.Damage) {
 				p.note("the record is damaged, and the bundle says where")
 			}
 			var command string
 			if row.Tenant != nil {
 				command = row.Tenant.Command
 			}
-			if rewrite(&row, d.field); command != "" && len(header.Ignore) > 0 {
-				row.Tenant.Command = excuses.disguise(command)
+			rewrite(&row, p.fields.anonymize)
+			if command != "" && len(header.Ignore) > 0 {
+				row.Tenant.Command = ignored.anonymize(command)
 			}
 			if !yield(row) {
 				return
 			}
 		}
 	})
-	header.Ignore = excuses.patterns()
+	header.Ignore = ignored.patterns()
 	addJSON(w, record.HeaderFile, header)
 	if p.stored.End != nil {
 		end := *p.stored.End
-		rewrite(&end, d.field)
+		rewrite(&end, p.fields.anonymize)
 		addJSON(w, record.EndFile, end)
 	}
 }

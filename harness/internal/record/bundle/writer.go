@@ -20,7 +20,7 @@ import (
 // before its content.
 const segmentBytes = 8 << 20
 
-// writer appends to an archive. The first error sticks.
+// writer appends to an archive. After the first error it writes nothing more.
 type writer struct {
 	file    *os.File
 	stream  *gzip.Writer
@@ -33,13 +33,20 @@ type writer struct {
 
 func newWriter(file *os.File, stamp time.Time) *writer {
 	stream := gzip.NewWriter(file)
-	return &writer{file: file, stream: stream, entries: tar.NewWriter(stream), stamp: stamp.Truncate(time.Second), places: map[string]int{}}
+	return &writer{
+		file:    file,
+		stream:  stream,
+		entries: tar.NewWriter(stream),
+		stamp:   stamp.Truncate(time.Second),
+		places:  map[string]int{},
+	}
 }
 
-// add names no owner, which would give a user away.
+// add writes one entry. It has no owner, because that would reveal a user.
 func (w *writer) add(name string, data []byte) {
 	if w.err == nil {
-		w.err = w.entries.WriteHeader(&tar.Header{Name: path.Join(folder, name), Size: int64(len(data)), Mode: 0o644, ModTime: w.stamp})
+		header := &tar.Header{Name: path.Join(folder, name), Size: int64(len(data)), Mode: 0o644, ModTime: w.stamp}
+		w.err = w.entries.WriteHeader(header)
 	}
 	if w.err == nil {
 		_, w.err = w.entries.Write(data)
@@ -56,31 +63,35 @@ func addJSON[T manifest | record.Header | record.End](w *writer, name string, va
 
 // addRows writes at least one segment, as a record with none is damaged.
 func (w *writer) addRows(rows iter.Seq[record.Row]) {
-	packer, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
-	if w.err = errors.Join(w.err, err); w.err != nil {
+	compressor, err := zstd.NewWriter(nil,
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+	w.err = errors.Join(w.err, err)
+	if w.err != nil {
 		return
 	}
-	defer packer.Close()
+	defer compressor.Close()
 	var plain bytes.Buffer
-	lines, number := json.NewEncoder(&plain), 0
+	lines := json.NewEncoder(&plain)
+	number := 0
 	closeSegment := func() {
 		number++
-		w.add(record.PackedSegment(number), packer.EncodeAll(plain.Bytes(), nil))
+		w.add(record.PackedSegment(number), compressor.EncodeAll(plain.Bytes(), nil))
 		plain.Reset()
 	}
 	for row := range rows {
 		if plain.Len() >= segmentBytes {
 			closeSegment()
 		}
-		if w.err = errors.Join(w.err, lines.Encode(row)); w.err != nil {
+		w.err = errors.Join(w.err, lines.Encode(row))
+		if w.err != nil {
 			return
 		}
 	}
 	closeSegment()
 }
 
-// soFar reads back the record that has been written.
-func (w *writer) soFar() (*record.Record, error) {
+// readBack opens the record that has been written so far.
+func (w *writer) readBack() (*record.Record, error) {
 	if w.err == nil {
 		w.err = errors.Join(w.entries.Flush(), w.stream.Flush())
 	}

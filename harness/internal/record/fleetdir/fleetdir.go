@@ -37,7 +37,7 @@ type manifest struct {
 	Nodes   []Node `json:"nodes"`
 }
 
-// hostName takes in every name that Kubernetes or DNS allows.
+// hostName matches every name that Kubernetes or DNS allows.
 var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
 
 // RunPath is where a node's run is, relative to the fleet directory. It comes
@@ -83,9 +83,11 @@ func Read(dir string) ([]Node, error) {
 	}
 	// The version is looked at first: a newer manifest may not fit these types.
 	var m manifest
-	switch err = json.Unmarshal(data, &m); {
+	err = json.Unmarshal(data, &m)
+	switch {
 	case m.Version > version:
-		return nil, fmt.Errorf("fleet %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak", dir, m.Version, version)
+		return nil, fmt.Errorf("fleet %s has format version %d and this gpusoak reads up to %d: use a newer gpusoak",
+			dir, m.Version, version)
 	case err != nil:
 	case m.Version < 1:
 		err = errors.New("it lacks a version")
@@ -93,7 +95,8 @@ func Read(dir string) ([]Node, error) {
 		err = Vet(m.Nodes)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged (%w): judge the runs that are left with gpusoak fleet %s", path, err, filepath.Join(dir, nodesDir, "*"))
+		return nil, fmt.Errorf("%s is damaged (%w): judge the runs that are left with gpusoak fleet %s",
+			path, err, filepath.Join(dir, nodesDir, "*"))
 	}
 	return m.Nodes, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// ErrFleet says that the data is for Fleet.
+// ErrFleet says that the data is a fleet's result, which Fleet reads.
 var ErrFleet = errors.New("it is a fleet, and not the result of one run: name the runs under its nodes/")
 
 // skipped passes over a value without building it.
@@ -25,11 +25,11 @@ func Result(data []byte) (*result.Result, error) {
 		Kind string `json:"kind"`
 	}
 	err := json.Unmarshal(data, &file)
-	return vet(&file.Result, file.Kind, err)
+	return validate(&file.Result, file.Kind, err)
 }
 
 // Brief leaves out a run's series, phases and events, which are nearly all of a
-// long one's result. An analysis keeps its series: they alone say when it was.
+// long one's result. An analysis keeps its series: only they say which time it covers.
 func Brief(data []byte) (*result.Result, error) {
 	var file struct {
 		result.Result
@@ -42,14 +42,14 @@ func Brief(data []byte) (*result.Result, error) {
 	if err == nil && file.Run == nil {
 		return Result(data)
 	}
-	return vet(&file.Result, file.Kind, err)
+	return validate(&file.Result, file.Kind, err)
 }
 
 // Fleet decodes the result of a fleet.
 func Fleet(data []byte) (*result.Fleet, error) {
 	var f result.Fleet
 	err := json.Unmarshal(data, &f)
-	if _, err := vet(&result.Result{Version: f.Version, Verdict: f.Verdict}, "", err); err != nil {
+	if _, err := validate(&result.Result{Version: f.Version, Verdict: f.Verdict}, "", err); err != nil {
 		return nil, err
 	}
 	if len(f.Nodes) == 0 {
@@ -57,21 +57,24 @@ func Fleet(data []byte) (*result.Fleet, error) {
 	}
 	seen := map[string]bool{}
 	for _, n := range f.Nodes {
-		if seen[n.Name] || !known(n.Verdict) || n.Result != nil && n.Result.Run == nil {
+		lacksRun := n.Result != nil && n.Result.Run == nil
+		if seen[n.Name] || !isVerdict(n.Verdict) || lacksRun {
 			return nil, fmt.Errorf("it is damaged: node %q is listed twice, or lacks its verdict or its run", n.Name)
 		}
-		if seen[n.Name] = true; n.Result == nil {
+		seen[n.Name] = true
+		if n.Result == nil {
 			continue
 		}
-		if _, err := vet(n.Result, "", nil); err != nil {
+		if _, err := validate(n.Result, "", nil); err != nil {
 			return nil, fmt.Errorf("node %q: %w", n.Name, err)
 		}
 	}
 	return &f, nil
 }
 
-// vet looks at the version first: a newer result may not fit these types.
-func vet(r *result.Result, kind string, err error) (*result.Result, error) {
+// validate returns r if it is a usable result, given the error from decoding it. It
+// looks at the version before that error: a newer result may not fit these types.
+func validate(r *result.Result, kind string, err error) (*result.Result, error) {
 	var syntax *json.SyntaxError
 	switch {
 	case errors.As(err, &syntax):
@@ -81,17 +84,20 @@ func vet(r *result.Result, kind string, err error) (*result.Result, error) {
 	case kind == "comparison" || kind == "history" || kind == "matrix":
 		return nil, fmt.Errorf("it is a %s, and not the result of one run: name the runs themselves", kind)
 	case r.Version > result.Version:
-		return nil, fmt.Errorf("it has format version %d and this gpusoak reads up to %d: use a newer gpusoak", r.Version, result.Version)
-	case r.Version < 1 || !known(r.Verdict):
+		return nil, fmt.Errorf("it has format version %d and this gpusoak reads up to %d: use a newer gpusoak",
+			r.Version, result.Version)
+	case r.Version < 1 || !isVerdict(r.Verdict):
 		return nil, errors.New("it is not a gpusoak result: it lacks a version or a verdict")
 	case err != nil:
 		return nil, fmt.Errorf("it is damaged: %w", err)
-	case slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Check == "" || !known(f.Verdict) }):
+	case slices.ContainsFunc(r.Findings, incomplete):
 		return nil, errors.New("it is damaged: a finding lacks its check or its verdict")
 	}
 	return r, nil
 }
 
-func known(v result.Verdict) bool {
+func incomplete(f result.Finding) bool { return f.Check == "" || !isVerdict(f.Verdict) }
+
+func isVerdict(v result.Verdict) bool {
 	return v == result.Pass || v == result.Fail || v == result.Inconclusive
 }

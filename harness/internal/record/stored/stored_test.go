@@ -24,14 +24,17 @@ var _ = DescribeTable("Reading refuses", func(text, why string) {
 	Entry("a newer format, whatever its shape", `{"findings": 7, "version": 2}`, "use a newer gpusoak"),
 	Entry("a comparison", `{"version": 1, "kind": "comparison", "verdict": "pass"}`, "it is a comparison"),
 	Entry("a field of the wrong type", `{"version": 1, "verdict": "pass", "complete": "yes"}`, "damaged"),
-	Entry("an unknown verdict", `{"version": 1, "verdict": "pass", "findings": [{"check": "leak", "verdict": "ok"}]}`, "damaged"),
+	Entry("an unknown verdict",
+		`{"version": 1, "verdict": "pass", "findings": [{"check": "leak", "verdict": "ok"}]}`, "damaged"),
 )
 
 var _ = Describe("A brief result", func() {
-	const rest = `"version": 1, "verdict": "fail", "later": 1, "findings": [{"check": "leak", "verdict": "fail"}], "series": [{"values": [1]}]}`
+	const rest = `"version": 1, "verdict": "fail", "later": 1, ` +
+		`"findings": [{"check": "leak", "verdict": "fail"}], "series": [{"values": [1]}]}`
 
 	It("has a run's findings without its series", func() {
-		Expect(stored.Brief([]byte(`{"run": {}, ` + rest))).To(And(HaveField("Findings", HaveLen(1)), HaveField("Series", BeEmpty())))
+		Expect(stored.Brief([]byte(`{"run": {}, ` + rest))).
+			To(And(HaveField("Findings", HaveLen(1)), HaveField("Series", BeEmpty())))
 	})
 
 	It("keeps the series of an analysis", func() {

@@ -8,9 +8,10 @@ import (
 )
 
 var _ = Describe("secrets", func() {
-	DescribeTable("in a scenario's environment are all values but the plainly harmless", func(name, value string, harmless bool) {
-		Expect(redact.Harmless(name, value)).To(Equal(harmless))
-	},
+	DescribeTable("in a scenario's environment are all values except the plainly harmless",
+		func(name, value string, harmless bool) {
+			Expect(redact.Harmless(name, value)).To(Equal(harmless))
+		},
 		Entry(nil, "CUDA_DEVICE_SM_LIMIT", "10", true),
 		Entry(nil, "CUDA_DEVICE_MEMORY_LIMIT", "2048m", true),
 		Entry(nil, "PYTHONPATH", "/opt/site", true),
@@ -18,11 +19,12 @@ var _ = Describe("secrets", func() {
 		Entry(nil, "DOOR_PIN", "1234", false),
 	)
 
-	It("are masked wherever they appear, the longest first and each line apart", func() {
+	It("are masked wherever they appear, the longest first and each line separately", func() {
 		var set redact.Set
 		set.AddDeclared(map[string]string{"A": "sesame", "B": "sesame-seed", "PEM": "first line\nsecond line"})
 		set.AddInherited([]string{"HF_TOKEN=hf_abcdef", "EDITOR=nano", "PWD=/srv/work", "TOKENIZERS_PARALLELISM=false"})
-		Expect(set.Mask("sesame-seed sesame second line hf_abcdef nano /srv/work false")).To(Equal("*** *** *** *** nano /srv/work false"))
+		masked := set.Mask("sesame-seed sesame second line hf_abcdef nano /srv/work false")
+		Expect(masked).To(Equal("*** *** *** *** nano /srv/work false"))
 	})
 
 	It("include the credentials in a URL", func() {
