@@ -19,8 +19,8 @@ func defaultChurn() Churn {
 	return Churn{Parallel: 10, Lifetime: 1500 * time.Millisecond, Memory: 4 << 20, Exits: []string{"clean"}}
 }
 
-// complete fills in the defaults that depend on other values.
-func (s *Scenario) complete(file string) {
+// fillDefaults fills in the defaults that depend on other values.
+func (s *Scenario) fillDefaults(file string) {
 	base := path.Base(file)
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, path.Ext(base)), "scenario")
 
@@ -31,9 +31,9 @@ func (s *Scenario) complete(file string) {
 	for i := range s.Agents {
 		agent := &s.Agents[i]
 		if agent.Name == "" {
-			agent.Name = agents.claim(agent.likelyName())
+			agent.Name = agents.claim(agent.defaultName())
 		}
-		agent.Accuracy.complete()
+		agent.Accuracy.fillDefaults()
 	}
 	for _, phase := range s.Phases {
 		phases[phase.Name] = true
@@ -57,7 +57,7 @@ func (t takenNames) claim(name string) string {
 	return free
 }
 
-func (a *Agent) likelyName() string {
+func (a *Agent) defaultName() string {
 	switch {
 	case len(a.Command) > 0 && !strings.HasPrefix(a.Command[0], "-"):
 		return programName(a.Command)
@@ -76,8 +76,8 @@ func (a *Agent) likelyName() string {
 	return cmp.Or(a.Match, a.Container, pod, "agent")
 }
 
-// programName looks past Python, in which most GPU monitors are written, to its
-// script or module.
+// programName names a Python command, as most GPU monitors are, after its script
+// or module, and any other after its program.
 func programName(command []string) string {
 	name := path.Base(command[0])
 	if strings.TrimRight(name, "0123456789.") != "python" {
@@ -95,7 +95,7 @@ func programName(command []string) string {
 	return name
 }
 
-func (a *Accuracy) complete() {
+func (a *Accuracy) fillDefaults() {
 	if a.Preset == presetNvitop {
 		// Its client library appends each gauge's unit to the name.
 		if !a.Memory.given() {

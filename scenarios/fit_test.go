@@ -32,9 +32,14 @@ func anyTiming(random *rand.Rand) *scenarios.Scenario {
 	scenario := &scenarios.Scenario{Version: 1, Sample: time.Second, Repeat: 1 + random.IntN(3)*random.IntN(30)}
 	scenario.Rest = time.Duration(random.IntN(2)) * anyLength(random, 100*time.Millisecond, 10*time.Minute)
 	for range 1 + random.IntN(5) {
-		phase := scenarios.Phase{Duration: anyLength(random, 10*time.Millisecond, day), Warmup: random.IntN(4) == 0, Once: random.IntN(4) == 0}
+		phase := scenarios.Phase{
+			Duration: anyLength(random, 10*time.Millisecond, day),
+			Warmup:   random.IntN(4) == 0,
+			Once:     random.IntN(4) == 0,
+		}
 		if random.IntN(12) == 0 {
-			phase.Duration, phase.Job = 0, &scenarios.Job{Wait: true}
+			phase.Duration = 0
+			phase.Job = &scenarios.Job{Wait: true}
 		}
 		scenario.Phases = append(scenario.Phases, phase)
 	}
@@ -86,7 +91,8 @@ var _ = Describe("Fit", func() {
 
 	It("names the limits, and then changes nothing", func() {
 		scenario := load("agent-leak")
-		Expect(scenario.Fit(16 * time.Second)).To(MatchError(`16s is too short for scenario "agent-leak"; the least is 17s`))
+		Expect(scenario.Fit(16 * time.Second)).
+			To(MatchError(`16s is too short for scenario "agent-leak"; the least is 17s`))
 		Expect(scenario.Fit(-time.Hour)).To(MatchError(ContainSubstring("too short")))
 		Expect(scenario.Fit(math.MaxInt64)).To(MatchError(HaveSuffix("the most is 3650d")))
 		Expect(scenario).To(Equal(load("agent-leak")))
@@ -100,7 +106,8 @@ var _ = Describe("Fit", func() {
 			Expect(scenario.Repeat).To(BeNumerically(">", 5))
 			Expect(scenario.Phases[0].Duration).To(BeNumerically("~", warmup, warmup/100))
 			Expect(scenario.Rest).To(BeNumerically("~", rest, time.Second))
-			Expect(scenario.Phases[3].Duration).To(And(BeNumerically(">", time.Minute), BeNumerically("<", 6*time.Minute)))
+			Expect(scenario.Phases[3].Duration).To(BeNumerically(">", time.Minute))
+			Expect(scenario.Phases[3].Duration).To(BeNumerically("<", 6*time.Minute))
 			Expect(scenario.Sample).To(Equal(time.Second))
 		},
 		Entry(nil, time.Hour, 6*time.Minute, 28*time.Second),
@@ -122,7 +129,8 @@ var _ = Describe("Fit", func() {
 		Expect(fitted(load("idle-holders"), 90*time.Second).Phases[0].Duration).To(Equal(90 * time.Second))
 
 		phases := fitted(parse(phase("name: idle")+"\n  - job: {wait: true}"), time.Hour).Phases
-		Expect([]time.Duration{phases[0].Duration, phases[1].Duration}).To(Equal([]time.Duration{time.Minute, 59 * time.Minute}))
+		Expect(phases[0].Duration).To(Equal(time.Minute))
+		Expect(phases[1].Duration).To(Equal(59 * time.Minute))
 	})
 
 	It("reaches any total from the least that it names, within the floors", func() {
@@ -133,13 +141,15 @@ var _ = Describe("Fit", func() {
 			least, err := scenarios.ParseDuration(named)
 			Expect(err).NotTo(HaveOccurred())
 
-			for _, total := range []time.Duration{least, anyLength(random, least, 3000*day), max(least, scenario.Length()+time.Second)} {
+			slightlyLonger := max(least, scenario.Length()+time.Second)
+			for _, total := range []time.Duration{least, anyLength(random, least, 3000*day), slightlyLonger} {
 				result := fitted(scenario, total)
 				Expect(result.Repeat).To(BeNumerically(">=", min(scenario.Repeat, 4)))
 				Expect(result.Rest).To(BeNumerically(">=", min(scenario.Rest, 500*time.Millisecond)))
 				Expect(result.Rest).To(BeNumerically("<=", max(scenario.Rest, 150*time.Second)))
 				for i, phase := range result.Phases {
-					Expect(phase.Duration).To(BeNumerically(">=", max(1, min(scenario.Phases[i].Duration, 500*time.Millisecond))))
+					floor := max(1, min(scenario.Phases[i].Duration, 500*time.Millisecond))
+					Expect(phase.Duration).To(BeNumerically(">=", floor))
 				}
 			}
 		}

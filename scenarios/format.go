@@ -3,8 +3,8 @@ package scenarios
 import (
 	"reflect"
 
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
 	"github.com/gpusoak/gpusoak/scenarios/internal/quantity"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 // formatVersion is the only version of the file format so far.
@@ -14,25 +14,25 @@ const formatVersion = 1
 // Parse reads it back to an equal value, if the scenario is valid and has the
 // names that Parse would otherwise fill in.
 func (s *Scenario) YAML() []byte {
-	return binding.Encode(fileFormat(), s)
+	return yamlstruct.Encode(fileFormat(), s)
 }
 
 // Schema returns the JSON Schema of scenario files, for editors. It covers keys,
 // types and legal values; the rules between keys are left to Parse.
 func Schema() []byte {
-	return binding.Schema[Scenario](fileFormat(), "gpusoak scenario")
+	return yamlstruct.Schema[Scenario](fileFormat(), "gpusoak scenario")
 }
 
 // fileFormat is built on each call, so that workers, which link this package
 // and never use it, pay nothing at start-up.
-func fileFormat() binding.Format {
-	budget := binding.NewCodec("5MiB/d", ParseBudget, formatBudget)
+func fileFormat() yamlstruct.Format {
+	budget := yamlstruct.NewCodec("5MiB/d", ParseBudget, formatBudget)
 	budget.Several = true
-	return binding.Format{
-		Codecs: []binding.Codec{
-			binding.NewCodec("30s", ParseDuration, quantity.FormatDuration),
-			binding.NewCodec("512MiB", ParseSize, formatSize),
-			binding.NewCodec("20/s", parseRate, formatRate),
+	return yamlstruct.Format{
+		Codecs: []yamlstruct.Codec{
+			yamlstruct.NewCodec("30s", ParseDuration, quantity.FormatDuration),
+			yamlstruct.NewCodec("512MiB", ParseSize, formatSize),
+			yamlstruct.NewCodec("20/s", parseRate, formatRate),
 			budget,
 		},
 		Defaults: []reflect.Value{reflect.ValueOf(defaultScenario()), reflect.ValueOf(defaultChurn())},

@@ -24,8 +24,10 @@ const (
 
 // awkward returns text made of what YAML gives a meaning to.
 func awkward(random *rand.Rand) string {
-	pieces := append(strings.Split("!\"#$%&'()*+,-./:;<>?@[\\]^_`{|}~ \t\n\r\a\b\v\f\x1b\x7faeEux019é日😀\u0085\u00a0\u2028\ufeff\ufffd\U000e0001", ""),
-		"\xff", "null", "true", "no", "---", "...", "<<", ": ", " #", "- ", "--", "535.10", "0x1F", ".inf", "!!str", "  ")
+	const characters = "!\"#$%&'()*+,-./:;<>?@[\\]^_`{|}~ \t\n\r\a\b\v\f\x1b\x7faeEux019é日😀" +
+		"\u0085\u00a0\u2028\ufeff\ufffd\U000e0001"
+	pieces := append(strings.Split(characters, ""), "\xff", "null", "true", "no", "---", "...", "<<", ": ", " #",
+		"- ", "--", "535.10", "0x1F", ".inf", "!!str", "  ")
 	var text strings.Builder
 	for range 1 + random.IntN(5) {
 		text.WriteString(pieces[random.IntN(len(pieces))])
@@ -47,14 +49,18 @@ var _ = Describe("YAML", func() {
 		random := rand.New(rand.NewPCG(1, 2))
 		scenario := load(everyKeyFile)
 		for range 500 {
-			scenario.Name, scenario.Description = awkward(random), awkward(random)
-			scenario.Phases[0].Name, scenario.Accept[0].Subject = awkward(random), awkward(random)
+			scenario.Name = awkward(random)
+			scenario.Description = awkward(random)
+			scenario.Phases[0].Name = awkward(random)
+			scenario.Accept[0].Subject = awkward(random)
 			scenario.Inject.Env = map[string]string{awkward(random): awkward(random), awkward(random): ""}
 			scenario.Rest = time.Duration(random.Int64N(1e13))
 			scenario.Budget = scenarios.Budget{PerHour: random.ExpFloat64() * 1e6, PerScrape: random.Float64()}
 			scenario.Phases[0].Scrapes = scenarios.Rate(0.01 + random.ExpFloat64())
 			agent := &scenario.Agents[0]
-			agent.Name, agent.Version, agent.Limit = awkward(random), awkward(random), scenarios.Size(random.Int64N(1<<40))
+			agent.Name = awkward(random)
+			agent.Version = awkward(random)
+			agent.Limit = scenarios.Size(random.Int64N(1 << 40))
 			agent.Command = []string{awkward(random), "", awkward(random), awkward(random)}
 
 			Expect(scenario.Validate()).To(Succeed())
@@ -108,7 +114,13 @@ var _ = Describe("Schema", func() {
 	})
 
 	It("refuses unknown keys and values", func() {
-		for _, text := range []string{"version: 1", minimal + "repaet: 1", minimal + "checks: [lek]", agent("command: a b"), phase("workers: [{memory: 1g, duty: 101}]")} {
+		for _, text := range []string{
+			"version: 1",
+			minimal + "repaet: 1",
+			minimal + "checks: [lek]",
+			agent("command: a b"),
+			phase("workers: [{memory: 1g, duty: 101}]"),
+		} {
 			Expect(validate(text)).NotTo(Succeed(), text)
 		}
 	})
@@ -119,7 +131,8 @@ var _ = Describe("Schema", func() {
 		visit = func(node *jsonschema.Schema) {
 			for key, property := range node.Properties {
 				Expect(property.Description).NotTo(BeEmpty(), "describe %s in keys.go", key)
-				Expect(strings.Contains(reference, "| `"+key+"` |")).To(BeTrue(), "add a row for %s to %s", key, referenceFile)
+				hasRow := strings.Contains(reference, "| `"+key+"` |")
+				Expect(hasRow).To(BeTrue(), "add a row for %s to %s", key, referenceFile)
 				visit(property)
 			}
 			if node.Items != nil {
@@ -133,7 +146,7 @@ var _ = Describe("Schema", func() {
 		if os.Getenv("UPDATE_GOLDEN") != "" {
 			Expect(os.WriteFile(schemaFile, scenarios.Schema(), 0o644)).To(Succeed())
 		}
-		Expect(read(schemaFile)).To(Equal(string(scenarios.Schema())), "rewrite it with UPDATE_GOLDEN=1 go test ./scenarios")
+		Expect(read(schemaFile)).To(Equal(string(scenarios.Schema())), "run make update")
 	})
 })
 
@@ -153,7 +166,7 @@ func FuzzParse(f *testing.F) {
 		NewWithT(f).Expect(err).NotTo(HaveOccurred())
 		f.Add(data)
 	}
-	f.Add([]byte(laughs(2, "{<<: [@, @], a: @}")))
+	f.Add([]byte(aliasBomb(2, "{<<: [@, @], a: @}")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		g := NewWithT(t)
 		scenario, err := scenarios.Parse("s.yaml", data)

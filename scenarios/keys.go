@@ -1,60 +1,105 @@
 package scenarios
 
 import (
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
-	"github.com/gpusoak/gpusoak/scenarios/internal/timetable"
+	"github.com/gpusoak/gpusoak/scenarios/internal/quantity"
+	"github.com/gpusoak/gpusoak/scenarios/internal/schedule"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 const (
 	mostParallel = 1024    // far more CUDA contexts than a GPU has memory for
 	highestPID   = 1 << 22 // the kernel's PID_MAX_LIMIT
-	checkValid   = "run-valid"
 	presetNvitop = "nvitop-exporter"
 )
 
 // keys is what the reader, the validator and the schema know about each key
 // beyond its Go type.
-func keys() map[string]binding.Key {
-	return map[string]binding.Key{
-		"Scenario.version":     {Doc: "The version of the file format.", Min: formatVersion, Max: formatVersion, Required: true},
+func keys() map[string]yamlstruct.Key {
+	return map[string]yamlstruct.Key{
+		"Scenario.version": {
+			Doc:      "The version of the file format.",
+			Min:      formatVersion,
+			Max:      formatVersion,
+			Required: true,
+		},
 		"Scenario.name":        {Doc: "The name in reports. Default: the file's name."},
 		"Scenario.description": {Doc: "One line on what the scenario is for."},
 		"Scenario.sample":      {Doc: "The time between samples, at least 10ms. Default: 1s."},
-		"Scenario.repeat":      {Doc: "How often the phases that are neither warmup nor once run. Default: 1.", Min: 1, Max: timetable.MostRepeats},
-		"Scenario.rest":        {Doc: "The time without load after every phase. Default: none."},
-		"Scenario.budget":      {Doc: "The memory growth that is tolerated in agents with no budget of their own."},
-		"Scenario.agents":      {Doc: "The programs under watch. The command line can add more."},
-		"Scenario.phases":      {Doc: "The stretches of load, in order.", Required: true},
-		"Scenario.checks":      {Doc: "The checks to make. Default: all that the phases give evidence for.", Values: checkNames},
-		"Scenario.vantages":    {Doc: "Where NVML is observed from, besides the host.", Values: []string{"inside", "neighbour"}},
-		"Scenario.inject":      {Doc: "What workers and the inside observer are started with."},
-		"Scenario.grace":       {Doc: "How long a process may hold GPU memory while idle. Default: 10s."},
-		"Scenario.ignore":      {Doc: "Regular expressions for command lines that may hold GPU memory."},
-		"Scenario.accept":      {Doc: "Known findings, which are shown but do not fail the run."},
+		"Scenario.repeat": {
+			Doc: "How often the phases that are neither warmup nor once run. Default: 1.",
+			Min: 1,
+			Max: schedule.MostRepeats,
+		},
+		"Scenario.rest":   {Doc: "The time without load after every phase. Default: none."},
+		"Scenario.budget": {Doc: "The memory growth that is tolerated in agents with no budget of their own."},
+		"Scenario.agents": {Doc: "The programs under watch. The command line can add more."},
+		"Scenario.phases": {
+			Doc:      "The stretches of load, in order.",
+			Required: true,
+		},
+		"Scenario.checks": {
+			Doc:    "The checks to make. Default: all that the phases give evidence for.",
+			Values: checkNames,
+		},
+		"Scenario.vantages": {
+			Doc:    "Where NVML is observed from, besides the host.",
+			Values: []string{"inside", "neighbour"},
+		},
+		"Scenario.inject": {Doc: "What workers and the inside observer are started with."},
+		"Scenario.grace":  {Doc: "How long a process may hold GPU memory while idle. Default: 10s."},
+		"Scenario.ignore": {Doc: "Regular expressions for command lines that may hold GPU memory."},
+		"Scenario.accept": {Doc: "Known findings, which are shown but do not fail the run."},
 
 		"Inject.env":     {Doc: "Environment variables to add."},
 		"Inject.preload": {Doc: "The path on the host of a shared library to preload."},
 
-		"Acceptance.check":   {Doc: "The finding's check.", Values: acceptableChecks, Required: true},
+		"Acceptance.check": {
+			Doc:      "The finding's check.",
+			Values:   acceptableChecks,
+			Required: true,
+		},
 		"Acceptance.subject": {Doc: "The finding's subject. Default: any."},
-		"Acceptance.metric":  {Doc: "The finding's metric. Default: any.", Values: metricNames},
-		"Acceptance.reason":  {Doc: "Why the finding is accepted.", Required: true},
+		"Acceptance.metric": {
+			Doc:    "The finding's metric. Default: any.",
+			Values: metricNames,
+		},
+		"Acceptance.reason": {
+			Doc:      "Why the finding is accepted.",
+			Required: true,
+		},
 
-		"Program.command":       {Doc: "The program and its arguments. No shell reads them.", Argv: true},
-		"Program.env":           {Doc: "Environment variables to add."},
-		"Program.tty":           {Doc: "Give the program a terminal."},
-		"Program.user":          {Doc: "Run as this name, UID or UID:GID."},
-		"Program.image":         {Doc: "Run in a container of this image."},
-		"Program.mounts":        {Doc: "HOST:CONTAINER or HOST:CONTAINER:ro, with absolute paths. Needs image."},
-		"Program.cap_add":       {Doc: "Linux capabilities to add, such as SYS_ADMIN. Needs image."},
-		"Program.network":       {Doc: "host, none or a Docker network. Needs image. Default: host."},
-		"Program.pid_namespace": {Doc: "Whose processes the container sees. Needs image. Default: host.", Values: []string{"host", "workers", "own"}},
+		"Program.command": {
+			Doc:  "The program and its arguments. No shell reads them.",
+			Argv: true,
+		},
+		"Program.env":     {Doc: "Environment variables to add."},
+		"Program.tty":     {Doc: "Give the program a terminal."},
+		"Program.user":    {Doc: "Run as this name, UID or UID:GID."},
+		"Program.image":   {Doc: "Run in a container of this image."},
+		"Program.mounts":  {Doc: "HOST:CONTAINER or HOST:CONTAINER:ro, with absolute paths. Needs image."},
+		"Program.cap_add": {Doc: "Linux capabilities to add, such as SYS_ADMIN. Needs image."},
+		"Program.network": {Doc: "host, none or a Docker network. Needs image. Default: host."},
+		"Program.pid_namespace": {
+			Doc:    "Whose processes the container sees. Needs image. Default: host.",
+			Values: []string{"host", "workers", "own"},
+		},
 
-		"Agent.name":      {Doc: "The name in findings. Default: from the command, image, container, pod label, pattern or PID."},
-		"Agent.pid":       {Doc: "Attach to this process.", Min: 1, Max: highestPID},
-		"Agent.match":     {Doc: "Attach to each process whose command line matches this regular expression."},
-		"Agent.container": {Doc: "Attach to this running container or, with match, to processes in it. With pod, it names one of the pod's."},
-		"Agent.pod":       {Doc: "Attach to the containers of this node's Kubernetes pods that match this label selector."},
+		"Agent.name": {
+			Doc: "The name in findings. Default: from the command, image, container, pod label, pattern or PID.",
+		},
+		"Agent.pid": {
+			Doc: "Attach to this process.",
+			Min: 1,
+			Max: highestPID,
+		},
+		"Agent.match": {Doc: "Attach to each process whose command line matches this regular expression."},
+		"Agent.container": {
+			Doc: "Attach to this running container or, with match, to processes in it. " +
+				"With pod, it names one of the pod's.",
+		},
+		"Agent.pod": {
+			Doc: "Attach to the containers of this node's Kubernetes pods that match this label selector.",
+		},
 		"Agent.namespace": {Doc: "The namespace of those pods. Needs pod. Default: the one that gpusoak runs in."},
 		"Agent.version":   {Doc: "The agent's release, for comparisons between runs."},
 		"Agent.scrape":    {Doc: "The URL of its Prometheus page."},
@@ -63,7 +108,10 @@ func keys() map[string]binding.Key {
 		"Agent.limit":     {Doc: "The memory limit to forecast against. Default: its cgroup's."},
 		"Agent.accuracy":  {Doc: "Where it publishes per-process figures, to hold against the workers' truth."},
 
-		"Accuracy.preset":      {Doc: "Fills in the figures of a known agent.", Values: []string{presetNvitop}},
+		"Accuracy.preset": {
+			Doc:    "Fills in the figures of a known agent.",
+			Values: []string{presetNvitop},
+		},
 		"Accuracy.memory":      {Doc: "Each process's GPU memory."},
 		"Accuracy.utilization": {Doc: "Each process's GPU utilization."},
 
@@ -71,35 +119,71 @@ func keys() map[string]binding.Key {
 		"Figure.pid_label": {Doc: "The metric's label that holds the PID. Default: pid."},
 		"Figure.pattern":   {Doc: "A regular expression with the groups pid and value, over the agent's output."},
 		"Figure.file":      {Doc: "Apply the pattern to this file instead."},
-		"Figure.command":   {Doc: "Apply the pattern to this command's output instead.", Argv: true},
-		"Figure.unit":      {Doc: "The unit of the value.", Values: append(memoryUnits(), utilizationUnits()...), Required: true},
+		"Figure.command": {
+			Doc:  "Apply the pattern to this command's output instead.",
+			Argv: true,
+		},
+		"Figure.unit": {
+			Doc:      "The unit of the value.",
+			Values:   append(memoryUnits(), utilizationUnits()...),
+			Required: true,
+		},
 
-		"Phase.name":            {Doc: "The name in reports. Default: phase-N."},
-		"Phase.duration":        {Doc: "How long it lasts. Only a phase that waits for a job can do without."},
-		"Phase.warmup":          {Doc: "Run one time, before the repeats, and do not judge it for leaks."},
-		"Phase.once":            {Doc: "Run one time, before the repeats."},
-		"Phase.workers":         {Doc: "GPU processes that last for the phase, on each GPU."},
-		"Phase.churn":           {Doc: "Short-lived GPU processes, on each GPU in turn."},
-		"Phase.scrapes":         {Doc: "How often each agent's page is fetched. Default: once a sample."},
-		"Phase.job":             {Doc: "Your own load."},
-		"Phase.utilization_cap": {Doc: "The percentage that the injected library must hold a flat-out worker to.", Min: 1, Max: 99, Percent: true},
+		"Phase.name":     {Doc: "The name in reports. Default: phase-N."},
+		"Phase.duration": {Doc: "How long it lasts. Only a phase that waits for a job can do without."},
+		"Phase.warmup":   {Doc: "Run one time, before the repeats, and do not judge it for leaks."},
+		"Phase.once":     {Doc: "Run one time, before the repeats."},
+		"Phase.workers":  {Doc: "GPU processes that last for the phase, on each GPU."},
+		"Phase.churn":    {Doc: "Short-lived GPU processes, on each GPU in turn."},
+		"Phase.scrapes":  {Doc: "How often each agent's page is fetched. Default: once a sample."},
+		"Phase.job":      {Doc: "Your own load."},
+		"Phase.utilization_cap": {
+			Doc:     "The percentage that the injected library must hold a flat-out worker to.",
+			Min:     1,
+			Max:     99,
+			Percent: true,
+		},
 
-		"Worker.memory":    {Doc: "The GPU memory that it allocates.", Required: true},
-		"Worker.duty":      {Doc: "The percentage of the time that it keeps the GPU busy. Default: 0.", Max: 100, Percent: true},
+		"Worker.memory": {
+			Doc:      "The GPU memory that it allocates.",
+			Required: true,
+		},
+		"Worker.duty": {
+			Doc:     "The percentage of the time that it keeps the GPU busy. Default: 0.",
+			Max:     100,
+			Percent: true,
+		},
 		"Worker.container": {Doc: "Workers with one name here share a container. Default: the main one."},
 
-		"Churn.rate":       {Doc: "How often a process starts, or max.", Required: true},
-		"Churn.parallel":   {Doc: "The most processes that are alive at once. Default: 10.", Min: 1, Max: mostParallel},
-		"Churn.lifetime":   {Doc: "How long each lives once it holds its memory. Default: 1500ms."},
-		"Churn.memory":     {Doc: "The GPU memory that each allocates. Default: 4MiB."},
-		"Churn.duty":       {Doc: "The percentage of the time that each keeps the GPU busy. Default: 0.", Max: 100, Percent: true},
-		"Churn.exits":      {Doc: "The ways that processes end, drawn by the seed. Default: clean.", Values: []string{"clean", "sigterm", "sigkill"}},
-		"Churn.containers": {Doc: "One container for all processes, or one for each. Default: shared.", Values: []string{"shared", "each"}},
+		"Churn.rate": {
+			Doc:      "How often a process starts, or max.",
+			Required: true,
+		},
+		"Churn.parallel": {
+			Doc: "The most processes that are alive at once. Default: 10.",
+			Min: 1,
+			Max: mostParallel,
+		},
+		"Churn.lifetime": {Doc: "How long each lives once it holds its memory. Default: 1500ms."},
+		"Churn.memory":   {Doc: "The GPU memory that each allocates. Default: 4MiB."},
+		"Churn.duty": {
+			Doc:     "The percentage of the time that each keeps the GPU busy. Default: 0.",
+			Max:     100,
+			Percent: true,
+		},
+		"Churn.exits": {
+			Doc:    "The ways that processes end, drawn by the seed. Default: clean.",
+			Values: []string{"clean", "sigterm", "sigkill"},
+		},
+		"Churn.containers": {
+			Doc:    "One container for all processes, or one for each. Default: shared.",
+			Values: []string{"shared", "each"},
+		},
 
 		"Job.wait": {Doc: "End the phase when the job exits or goes quiet, and leave what it started alone."},
 	}
 }
 
-func memoryUnits() []string { return []string{"B", "KiB", "MiB", "GiB", "kB", "MB", "GB"} }
+func memoryUnits() []string { return quantity.SizeUnits(quantity.Giga) }
 
 func utilizationUnits() []string { return []string{"percent", "ratio"} }

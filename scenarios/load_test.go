@@ -15,7 +15,8 @@ var _ = Describe("Load", func() {
 	It("suggests the nearest built-in and lists them all", func() {
 		for _, name := range []string{"agent_leak", "leak", "agent-leak.yaml"} {
 			Expect(scenarios.Load(name)).Error().To(MatchError(HaveSuffix(
-				"(did you mean agent-leak?); the built-ins are agent-leak, churn-storm, driver-check, idle-holders and nightly")))
+				"(did you mean agent-leak?); " +
+					"the built-ins are agent-leak, churn-storm, driver-check, idle-holders and nightly")))
 		}
 		Expect(scenarios.Source("nighty")).Error().To(MatchError(ContainSubstring("did you mean nightly?")))
 	})
@@ -55,7 +56,9 @@ var _ = Describe("the built-ins", func() {
 	})
 
 	It("make nightly of driver-check and eight hours of agent-leak", func() {
-		nightly, driver, leak := load("nightly"), load("driver-check"), load("agent-leak")
+		nightly := load("nightly")
+		driver := load("driver-check")
+		leak := load("agent-leak")
 		for i := range driver.Phases {
 			driver.Phases[i].Once = true
 		}

@@ -26,8 +26,8 @@ func figure(keys string) string {
 	return agent("command: [x], scrape: 'http://localhost/', accuracy: {memory: {" + keys + "}}")
 }
 
-// laughs nests aliases so that they stand for 10^levels values.
-func laughs(levels int, level string) string {
+// aliasBomb nests aliases so that they stand for 10^levels values.
+func aliasBomb(levels int, level string) string {
 	text := minimal + "x-0: &a0 {k: v}\n"
 	for i := range levels {
 		alias := fmt.Sprintf("*a%d", i)
@@ -55,6 +55,7 @@ var _ = DescribeTable("one mistake gives one line, with its place and cause",
 	Entry(nil, "name:\u00a0a\n"+minimal, 1, "a no-break space"),
 	Entry(nil, "```yaml\n"+minimal, 1, "Markdown code fence"),
 	Entry(nil, minimal+"name: caf\xe9", 3, "save the file as UTF-8"),
+	Entry(nil, "\xff\xfev\x00e", 1, "UTF-16 but is cut short"),
 	Entry(nil, minimal+"name: \x1b[2J", 3, "control character U+001B"),
 	Entry(nil, minimal+"checks: [leak", 3, "not valid YAML"),
 	Entry(nil, minimal+"name: \"open", 3, "not valid YAML"),
@@ -62,7 +63,7 @@ var _ = DescribeTable("one mistake gives one line, with its place and cause",
 	Entry(nil, minimal+"x-a: &a [*a]", 3, `the alias "*a" has no anchor`),
 	Entry(nil, minimal+"name: !env NAME", 3, `the tag "!env" is not supported`),
 	Entry(nil, minimal+"inject: {<<: 1}", 3, "<< takes a mapping"),
-	Entry(nil, laughs(30, "[@, @, @, @, @, @, @, @, @, @]"), 8, "aliases expand to more than"),
+	Entry(nil, aliasBomb(30, "[@, @, @, @, @, @, @, @, @, @]"), 8, "aliases expand to more than"),
 	Entry(nil, minimal+"x-a: "+strings.Repeat("[", 5000), 3, "nested more than 32 deep"),
 	Entry(nil, minimal+"x-a:\n  "+strings.Repeat("- ", 5000)+"a", 4, "nested more than 32 deep"),
 	Entry(nil, minimal+"x-a: ["+strings.Repeat("a,", 20_000)+"]", 3, "more than 20000 keys"),
@@ -87,7 +88,8 @@ var _ = DescribeTable("one mistake gives one line, with its place and cause",
 	Entry(nil, minimal+"budget: 0MiB/d", 3, "above zero"),
 	Entry(nil, minimal+"budget: [1,5MiB/d]", 3, "is not a budget"),
 	Entry(nil, minimal+"agents: {pid: 1}", 3, "found a mapping where a list belongs"),
-	Entry(nil, minimal+"checks:\n  - leak\n  - leaks", 5, `checks[1]: unknown value "leaks" (did you mean leak?); use leak, agent-alive,`),
+	Entry(nil, minimal+"checks:\n  - leak\n  - leaks", 5,
+		`checks[1]: unknown value "leaks" (did you mean leak?); use leak, agent-alive,`),
 	Entry(nil, minimal+"checks: [leak, leak]", 3, "listed twice"),
 	Entry(nil, minimal+"vantages: [neighbor]", 3, "did you mean neighbour?"),
 	Entry(nil, minimal+"ignore: ['a(']", 3, "missing closing )"),
@@ -167,7 +169,8 @@ var _ = DescribeTable("one mistake gives one line, with its place and cause",
 
 var _ = Describe("a file with several mistakes", func() {
 	It("has them all reported, in the order of their lines", func() {
-		Expect(mistakes("version: 1\nchecks: [lek]\nrest: 5\nrest: 6\nphases:\n  - name: a\n    colour: red")).To(HaveExactElements(
+		const text = "version: 1\nchecks: [lek]\nrest: 5\nrest: 6\nphases:\n  - name: a\n    colour: red"
+		Expect(mistakes(text)).To(HaveExactElements(
 			HavePrefix("s.yaml:2: checks[0]:"), HavePrefix("s.yaml:3: rest:"), HavePrefix("s.yaml:4: duplicate"),
 			HavePrefix("s.yaml:6: phases[0].duration:"), HavePrefix("s.yaml:7: phases[0]: unknown key")))
 	})
@@ -177,8 +180,10 @@ var _ = Describe("a file with several mistakes", func() {
 		Expect(lines[25]).To(Equal("and 75 more"))
 	})
 	It("cannot send the terminal escapes", func() {
-		_, err := scenarios.Parse("\x1b[2J.yaml", []byte(strings.ReplaceAll(minimal+
-			"@: 1\nrest: @\nchecks: [@]\nignore: [@]\nagents: [{command: @, env: {@: [], \"=\\e\": b}, scrape: @}]", "@", `"\e[2J\u202e"`)))
+		const template = minimal + "@: 1\nrest: @\nchecks: [@]\nignore: [@]\n" +
+			`agents: [{command: @, env: {@: [], "=\e": b}, scrape: @}]`
+		text := strings.ReplaceAll(template, "@", `"\e[2J\u202e"`)
+		_, err := scenarios.Parse("\x1b[2J.yaml", []byte(text))
 		Expect(err).To(MatchError(And(ContainSubstring(`\x1b[2J\u202e`), MatchRegexp(`^[ -~\n]+$`))))
 	})
 })
@@ -201,6 +206,7 @@ var _ = Describe("Validate", func() {
 		Entry(nil, func(s *scenarios.Scenario) { s.Agents[0].Limit = -1 }, "agents[0].limit: "),
 		Entry(nil, func(s *scenarios.Scenario) { s.Budget.PerHour = math.NaN() }, "budget: "),
 		Entry(nil, func(s *scenarios.Scenario) { s.Budget.PerScrape = -1 }, "budget: "),
-		Entry(nil, func(s *scenarios.Scenario) { s.Phases[1].Scrapes = scenarios.Rate(math.NaN()) }, "phases[1].scrapes: "),
+		Entry(nil, func(s *scenarios.Scenario) { s.Phases[1].Scrapes = scenarios.Rate(math.NaN()) },
+			"phases[1].scrapes: "),
 	)
 })

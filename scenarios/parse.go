@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
 	"github.com/gpusoak/gpusoak/scenarios/internal/document"
 	"github.com/gpusoak/gpusoak/scenarios/internal/quantity"
 	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 // mostProblems keeps the error for a file that is no scenario at all to a screen.
@@ -21,44 +21,51 @@ const mostProblems = 25
 // only there and for the default name.
 func Parse(file string, data []byte) (*Scenario, error) {
 	root, mistakes := document.Read(data)
-	var problems []binding.Problem
+	var problems []yamlstruct.Problem
 	for _, mistake := range mistakes {
-		problems = append(problems, binding.Problem{Line: mistake.Line, Cause: mistake.Cause})
+		problems = append(problems, yamlstruct.Problem{Line: mistake.Line, Cause: mistake.Cause})
 	}
 	if root == nil {
-		return nil, report(file, problems)
+		return nil, joinProblems(file, problems)
 	}
 	if problem, newer := newerVersion(root); newer {
-		return nil, report(file, []binding.Problem{problem})
+		return nil, joinProblems(file, []yamlstruct.Problem{problem})
 	}
 
-	scenario, format := new(Scenario), fileFormat()
-	reading := binding.Decode(format, root, scenario)
-	scenario.complete(file)
+	scenario := new(Scenario)
+	format := fileFormat()
+	reading := yamlstruct.Decode(format, root, scenario)
+	scenario.fillDefaults(file)
 	validator{keys: format.Keys, written: reading.Has, add: reading.Add}.scenario(scenario)
-	if err := report(file, append(problems, reading.Problems...)); err != nil {
+	if err := joinProblems(file, append(problems, reading.Problems...)); err != nil {
 		return nil, err
 	}
 	return scenario, nil
 }
 
-// newerVersion is looked for first, since a newer file's keys are not mistakes.
-func newerVersion(root *document.Node) (binding.Problem, bool) {
+// newerVersion reports a file in a newer format. That comes before any other
+// check, because such a file's unknown keys are not mistakes.
+func newerVersion(root *document.Node) (yamlstruct.Problem, bool) {
 	for _, entry := range root.Entries {
-		if version, err := quantity.Integer(entry.Value.Text); entry.Key == "version" && err == nil && version > formatVersion {
-			return binding.Problem{Path: "version", Line: entry.Line, Cause: fmt.Sprintf(
-				"the file is in format %d and this gpusoak reads format %d; upgrade gpusoak", version, formatVersion)}, true
+		if entry.Key != "version" {
+			continue
+		}
+		version, err := quantity.Integer(entry.Value.Text)
+		if err == nil && version > formatVersion {
+			cause := fmt.Sprintf("the file is in format %d and this gpusoak reads format %d; upgrade gpusoak",
+				version, formatVersion)
+			return yamlstruct.Problem{Path: "version", Line: entry.Line, Cause: cause}, true
 		}
 	}
-	return binding.Problem{}, false
+	return yamlstruct.Problem{}, false
 }
 
-// report joins problems in the order of their lines. It is nil for none.
-func report(file string, problems []binding.Problem) error {
+// joinProblems makes one error of problems, in the order of their lines. It is nil for none.
+func joinProblems(file string, problems []yamlstruct.Problem) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(problems, func(a, b binding.Problem) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(problems, func(a, b yamlstruct.Problem) int { return cmp.Compare(a.Line, b.Line) })
 	var lines []string
 	for _, problem := range problems[:min(len(problems), mostProblems)] {
 		line := problem.Cause

@@ -56,23 +56,31 @@ func inUTF16(order binary.AppendByteOrder, mark string) func(string) string {
 var _ = Describe("Parse", func() {
 	It("keeps the meaning of format version 1", func() {
 		Expect(load(contractFile)).To(Equal(&scenarios.Scenario{
-			Version: 1, Name: "exporter-under-churn", Sample: time.Second, Repeat: 5, Rest: 10 * time.Second, Grace: 10 * time.Second,
+			Version: 1, Name: "exporter-under-churn",
+			Sample: time.Second, Repeat: 5, Rest: 10 * time.Second, Grace: 10 * time.Second,
 			Agents: []scenarios.Agent{{
-				Name: "exporter", Program: scenarios.Program{Command: []string{"nvitop-exporter", "--port", "8000"}},
-				Scrape: "http://127.0.0.1:8000/metrics", Budget: scenarios.Budget{PerHour: 5 << 20 / 24.0}, Limit: 512 << 20,
+				Name:    "exporter",
+				Program: scenarios.Program{Command: []string{"nvitop-exporter", "--port", "8000"}},
+				Scrape:  "http://127.0.0.1:8000/metrics",
+				Budget:  scenarios.Budget{PerHour: 5 << 20 / 24.0},
+				Limit:   512 << 20,
 			}},
 			Phases: []scenarios.Phase{
 				{Name: "warm-up", Duration: 30 * time.Second, Warmup: true, Churn: &scenarios.Churn{
 					Rate: 2, Parallel: 10, Lifetime: 1500 * time.Millisecond, Memory: 4 << 20, Exits: []string{"clean"},
 				}},
 				{Name: "idle", Duration: time.Minute},
-				{Name: "load", Duration: time.Minute, Workers: []scenarios.Worker{{Memory: 256 << 20, Duty: 30}, {Memory: 512 << 20}}},
+				{Name: "load", Duration: time.Minute, Workers: []scenarios.Worker{
+					{Memory: 256 << 20, Duty: 30}, {Memory: 512 << 20},
+				}},
 				{Name: "churn", Duration: time.Minute, Churn: &scenarios.Churn{
-					Rate: scenarios.Rate(math.Inf(1)), Parallel: 10, Lifetime: 1500 * time.Millisecond, Memory: 4 << 20, Duty: 5,
-					Exits: []string{"clean", "sigterm", "sigkill"},
+					Rate: scenarios.Rate(math.Inf(1)), Parallel: 10, Lifetime: 1500 * time.Millisecond,
+					Memory: 4 << 20, Duty: 5, Exits: []string{"clean", "sigterm", "sigkill"},
 				}},
 				{Name: "scrape", Duration: time.Minute, Scrapes: 20},
-				{Name: "train", Duration: 5 * time.Minute, Job: &scenarios.Job{Program: scenarios.Program{Command: []string{"python", "train.py"}}}},
+				{Name: "train", Duration: 5 * time.Minute, Job: &scenarios.Job{
+					Program: scenarios.Program{Command: []string{"python", "train.py"}},
+				}},
 			},
 			Checks: []string{"leak", "agent-alive", "run-valid"},
 		}))
@@ -106,20 +114,30 @@ var _ = Describe("Parse", func() {
   - command: [x, 535.10, 08000, 0x1F, 1e3, 1_000, +1, True, no, null, ~, .inf, 2024-01-02, !!str 1.0, '']
     env: {A: 010, B: null, 1.0: off}
     version: 535.10`).Agents[0]
-		Expect(agent.Command).To(Equal(strings.Split("x 535.10 08000 0x1F 1e3 1_000 +1 True no null ~ .inf 2024-01-02 1.0 ", " ")))
+		const words = "x 535.10 08000 0x1F 1e3 1_000 +1 True no null ~ .inf 2024-01-02 1.0 "
+		Expect(agent.Command).To(Equal(strings.Split(words, " ")))
 		Expect(agent.Env).To(Equal(map[string]string{"A": "010", "B": "null", "1.0": "off"}))
 		Expect(agent.Version).To(Equal("535.10"))
 	})
 
 	It("keeps colons and tabs inside text, also within braces", func() {
-		agent := parse(minimal + "agents: [{image: a:1, mounts: [/a:/b:ro], command: [http://host:80/, a\tb, \"c\td\"]}]").Agents[0]
+		const keys = "image: a:1, mounts: [/a:/b:ro], command: [http://host:80/, a\tb, \"c\td\"]"
+		agent := parse(agent(keys)).Agents[0]
 		Expect(agent.Program).To(Equal(scenarios.Program{
 			Image: "a:1", Mounts: []string{"/a:/b:ro"}, Command: []string{"http://host:80/", "a\tb", "c\td"},
 		}))
 	})
 
+	It("reads bare ports, URL queries and JSON's escapes, which not every YAML parser does", func() {
+		const keys = `command: [x, :9400, "a\/\ud83d\ude00"], scrape: http://localhost/metrics?a=b`
+		agent := parse(agent(keys)).Agents[0]
+		Expect(agent.Command).To(Equal([]string{"x", ":9400", "a/😀"}))
+		Expect(agent.Scrape).To(Equal("http://localhost/metrics?a=b"))
+	})
+
 	It("reads a script in a block", func() {
-		agent := parse(minimal + "agents:\n  - command:\n      - sh\n      - -c\n      - |\n        a # b\n        \tc\n").Agents[0]
+		const agents = "agents:\n  - command:\n      - sh\n      - -c\n      - |\n        a # b\n        \tc\n"
+		agent := parse(minimal + agents).Agents[0]
 		Expect(agent.Command).To(Equal([]string{"sh", "-c", "a # b\n\tc\n"}))
 	})
 
@@ -147,15 +165,19 @@ var _ = Describe("Parse", func() {
 	It("expands a preset into the figures that are not given", func() {
 		const agent = "agents: [{pid: 1, scrape: 'http://localhost/', accuracy: {preset: nvitop-exporter}}]"
 		preset := parse(minimal + agent).Agents[0].Accuracy
-		Expect(preset.Memory).To(Equal(scenarios.Figure{Metric: "process_gpu_memory_MiB", PIDLabel: "pid", Unit: "MiB"}))
-		Expect(preset.Utilization).To(Equal(scenarios.Figure{Metric: "process_gpu_sm_utilization_Percentage", PIDLabel: "pid", Unit: "percent"}))
+		Expect(preset.Memory).To(Equal(scenarios.Figure{
+			Metric: "process_gpu_memory_MiB", PIDLabel: "pid", Unit: "MiB",
+		}))
+		Expect(preset.Utilization).To(Equal(scenarios.Figure{
+			Metric: "process_gpu_sm_utilization_Percentage", PIDLabel: "pid", Unit: "percent",
+		}))
 
 		mixed := load(everyKeyFile).Agents[0].Accuracy
 		Expect(mixed.Memory).To(Equal(scenarios.Figure{Metric: "used_bytes", PIDLabel: "process_id", Unit: "B"}))
 		Expect(mixed.Utilization).To(Equal(preset.Utilization))
 	})
 
-	It("resolves anchors, aliases and merge keys, where a mapping's own keys win and then the first source's", func() {
+	It("resolves anchors, aliases and merge keys: own keys win, then the first source's", func() {
 		phases := parse(`version: 1
 x-slow: &slow {duration: 1m, scrapes: 1/s}
 x-fast: &fast
@@ -193,6 +215,12 @@ phases:
 	)
 
 	It("reads JSON", func() {
-		Expect(parse("{\n\t\"version\":1,\n\t\"phases\": [\n\t\t{\"name\": \"idle\", \"duration\": \"1m\"}\n\t]\n}")).To(Equal(parse(minimal)))
+		const text = `{
+	"version":1,
+	"phases": [
+		{"name": "idle", "duration": "1m"}
+	]
+}`
+		Expect(parse(text)).To(Equal(parse(minimal)))
 	})
 })

@@ -10,7 +10,7 @@ type Scenario struct {
 	Version     int           `yaml:"version"`
 	Name        string        `yaml:"name"`
 	Description string        `yaml:"description"`
-	Sample      time.Duration `yaml:"sample"` // between samples of an agent; 1s when the file is silent
+	Sample      time.Duration `yaml:"sample"` // between samples of an agent; 1s by default
 	Repeat      int           `yaml:"repeat"` // of the phases that are neither warm-up nor once; at least 1
 	Rest        time.Duration `yaml:"rest"`   // after each phase; zero is no rest
 	Budget      Budget        `yaml:"budget"` // for agents that have none of their own
@@ -19,7 +19,7 @@ type Scenario struct {
 	Checks      []string      `yaml:"checks"`   // empty is every check that the phases give evidence for
 	Vantages    []string      `yaml:"vantages"` // of NVML observers besides the host's: inside, neighbour
 	Inject      Inject        `yaml:"inject"`
-	Grace       time.Duration `yaml:"grace"`  // how long a holder of GPU memory may idle; 10s when the file is silent
+	Grace       time.Duration `yaml:"grace"`  // how long a holder of GPU memory may idle; 10s by default
 	Ignore      []string      `yaml:"ignore"` // patterns of command lines that may hold GPU memory
 	Accept      []Acceptance  `yaml:"accept"`
 }
@@ -72,7 +72,7 @@ type Agent struct {
 }
 
 // Accuracy says where an agent publishes per-process figures, so that they can
-// be held against the workers' truth. The zero value is nowhere.
+// be compared with what the workers really use. The zero value means that it publishes none.
 type Accuracy struct {
 	Preset      string `yaml:"preset"` // fills the figures that are not given
 	Memory      Figure `yaml:"memory"`
@@ -84,7 +84,7 @@ type Accuracy struct {
 // Command's output.
 type Figure struct {
 	Metric   string   `yaml:"metric"`
-	PIDLabel string   `yaml:"pid_label"` // pid when the file is silent
+	PIDLabel string   `yaml:"pid_label"` // pid by default
 	Pattern  string   `yaml:"pattern"`
 	File     string   `yaml:"file"`
 	Command  []string `yaml:"command"`

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
 	"github.com/gpusoak/gpusoak/scenarios/internal/quantity"
-	"github.com/gpusoak/gpusoak/scenarios/internal/timetable"
+	"github.com/gpusoak/gpusoak/scenarios/internal/schedule"
 	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 // fastestSample is the kernel's accounting tick: faster samples repeat each other.
@@ -22,25 +22,25 @@ const fastestSample = 10 * time.Millisecond
 // code. It fills in no defaults, but lets names be empty. The error has a line
 // for each mistake.
 func (s *Scenario) Validate() error {
-	var problems []binding.Problem
+	var problems []yamlstruct.Problem
 	validator{
 		keys:    keys(),
-		written: func(binding.Path) bool { return false },
-		add: func(at binding.Path, cause string) {
-			problems = append(problems, binding.Problem{Path: at, Cause: cause})
+		written: func(yamlstruct.Path) bool { return false },
+		add: func(at yamlstruct.Path, cause string) {
+			problems = append(problems, yamlstruct.Problem{Path: at, Cause: cause})
 		},
 	}.scenario(s)
-	return report("", problems)
+	return joinProblems("", problems)
 }
 
-// validator holds the rules on values. Shapes are the reader's business.
+// validator holds the rules on values. Keys and types are checked while decoding.
 type validator struct {
-	keys    map[string]binding.Key
-	written func(binding.Path) bool // tells a zero in the file from a key left out
-	add     func(at binding.Path, cause string)
+	keys    map[string]yamlstruct.Key
+	written func(yamlstruct.Path) bool // tells a zero in the file from a key left out
+	add     func(at yamlstruct.Path, cause string)
 }
 
-func (v validator) fail(at binding.Path, format string, args ...any) {
+func (v validator) fail(at yamlstruct.Path, format string, args ...any) {
 	v.add(at, fmt.Sprintf(format, args...))
 }
 
@@ -61,42 +61,45 @@ func (v validator) scenario(s *Scenario) {
 	v.set("vantages", "Scenario.vantages", s.Vantages)
 	v.env("inject.env", s.Inject.Env)
 	if strings.ContainsAny(s.Inject.Preload, ": \x00") {
-		v.fail("inject.preload", "the loader splits %s at its spaces and colons; name one library, by a path without them", wording.Quote(s.Inject.Preload))
+		v.fail("inject.preload", "the loader splits %s at its spaces and colons; "+
+			"name one library, by a path without them", wording.Quote(s.Inject.Preload))
 	}
 	for i, pattern := range s.Ignore {
-		v.pattern(binding.Path("ignore").Item(i), pattern)
+		v.pattern(yamlstruct.Path("ignore").Item(i), pattern)
 	}
 	for i, acceptance := range s.Accept {
-		v.acceptance(binding.Path("accept").Item(i), acceptance)
+		v.acceptance(yamlstruct.Path("accept").Item(i), acceptance)
 	}
 
-	agents, phases := map[string]binding.Path{}, map[string]binding.Path{}
+	agents := map[string]yamlstruct.Path{}
+	phases := map[string]yamlstruct.Path{}
 	for i := range s.Agents {
-		at := binding.Path("agents").Item(i)
+		at := yamlstruct.Path("agents").Item(i)
 		v.uniqueName(at, s.Agents[i].Name, agents)
 		v.agent(at, &s.Agents[i])
 	}
 	for i := range s.Phases {
-		at := binding.Path("phases").Item(i)
+		at := yamlstruct.Path("phases").Item(i)
 		v.uniqueName(at, s.Phases[i].Name, phases)
 		v.phase(at, &s.Phases[i], s.Inject)
 	}
 	if len(s.Phases) == 0 {
 		v.fail("phases", "a scenario needs at least one phase, such as [{name: idle, duration: 1m}]")
-	} else if s.Repeat <= timetable.MostRepeats && s.Length() > timetable.Longest {
-		v.fail("phases", "with rests and repeats they are too long; the most is %s", quantity.FormatDuration(timetable.Longest))
+	} else if s.Repeat <= schedule.MostRepeats && s.Length() > schedule.Longest {
+		v.fail("phases", "with rests and repeats they are too long; the most is %s",
+			quantity.FormatDuration(schedule.Longest))
 	}
 }
 
-func (v validator) acceptance(at binding.Path, a Acceptance) {
-	switch a.Check {
-	case "":
-		v.fail(at.Key("check"), "missing; use %s", wording.Or(v.keys["Acceptance.check"].Values))
-	case checkValid:
+func (v validator) acceptance(at yamlstruct.Path, a Acceptance) {
+	switch {
+	case a.Check == "":
+		v.fail(at.Key("check"), "missing; use %s", wording.Or(acceptableChecks))
+	case slices.Contains(checkNames, a.Check) && !slices.Contains(acceptableChecks, a.Check):
 		v.fail(at.Key("check"), "%s cannot be accepted, since a run that is not valid proves nothing; use %s",
-			checkValid, wording.Or(v.keys["Acceptance.check"].Values))
+			a.Check, wording.Or(acceptableChecks))
 	default:
-		v.oneOf(at.Key("check"), a.Check, v.keys["Acceptance.check"].Values)
+		v.oneOf(at.Key("check"), a.Check, acceptableChecks)
 	}
 	v.optional(at.Key("metric"), "Acceptance.metric", a.Metric)
 	if strings.TrimSpace(a.Reason) == "" {
@@ -104,7 +107,7 @@ func (v validator) acceptance(at binding.Path, a Acceptance) {
 	}
 }
 
-func (v validator) uniqueName(at binding.Path, name string, seen map[string]binding.Path) {
+func (v validator) uniqueName(at yamlstruct.Path, name string, seen map[string]yamlstruct.Path) {
 	if first, taken := seen[name]; taken && name != "" {
 		v.fail(at.Key("name"), "%s is already the name of %s; names must differ", wording.Quote(name), first)
 		return
@@ -112,25 +115,25 @@ func (v validator) uniqueName(at binding.Path, name string, seen map[string]bind
 	seen[name] = at
 }
 
-func (v validator) inRange(at binding.Path, key string, value int) {
+func (v validator) inRange(at yamlstruct.Path, key string, value int) {
 	if k := v.keys[key]; value < k.Min || value > k.Max {
 		v.fail(at, "%d is out of range; use %d to %d", value, k.Min, k.Max)
 	}
 }
 
-func (v validator) oneOf(at binding.Path, value string, legal []string) {
+func (v validator) oneOf(at yamlstruct.Path, value string, legal []string) {
 	if !slices.Contains(legal, value) {
 		v.fail(at, "unknown value %s%s; use %s", wording.Quote(value), wording.Hint(value, legal), wording.Or(legal))
 	}
 }
 
-func (v validator) optional(at binding.Path, key, value string) {
+func (v validator) optional(at yamlstruct.Path, key, value string) {
 	if value != "" {
 		v.oneOf(at, value, v.keys[key].Values)
 	}
 }
 
-func (v validator) set(at binding.Path, key string, values []string) {
+func (v validator) set(at yamlstruct.Path, key string, values []string) {
 	for i, value := range values {
 		if slices.Index(values, value) < i {
 			v.fail(at.Item(i), "%s is listed twice; remove one", wording.Quote(value))
@@ -140,13 +143,13 @@ func (v validator) set(at binding.Path, key string, values []string) {
 	}
 }
 
-func (v validator) duration(at binding.Path, length time.Duration) {
+func (v validator) duration(at yamlstruct.Path, length time.Duration) {
 	if length < 0 {
 		v.fail(at, "%s is negative", length)
 	}
 }
 
-func (v validator) budget(at binding.Path, budget Budget) {
+func (v validator) budget(at yamlstruct.Path, budget Budget) {
 	if budget == (Budget{}) {
 		return
 	}
@@ -156,14 +159,15 @@ func (v validator) budget(at binding.Path, budget Budget) {
 }
 
 // pattern returns the compiled expression, or nil after reporting why not.
-func (v validator) pattern(at binding.Path, text string) *regexp.Regexp {
+func (v validator) pattern(at yamlstruct.Path, text string) *regexp.Regexp {
 	if text == "" {
 		v.fail(at, "an empty regular expression matches everything; write .* if that is meant")
 		return nil
 	}
 	compiled, err := regexp.Compile(text)
 	if failure, ok := errors.AsType[*syntax.Error](err); ok {
-		v.fail(at, "%s is not a regular expression: %s in %s; the syntax is RE2's, where a backslash makes a character literal",
+		v.fail(at, "%s is not a regular expression: %s in %s; "+
+			"the syntax is RE2's, where a backslash makes a character literal",
 			wording.Quote(text), failure.Code, wording.Quote(failure.Expr))
 	}
 	return compiled

@@ -8,11 +8,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
 	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+// madeOf reports whether text has only letters, digits and the given punctuation.
+func madeOf(text, punctuation string) bool {
+	return strings.Trim(text, alphanumerics+punctuation) == ""
+}
 
 func (p *Program) launched() bool { return len(p.Command) > 0 || p.Image != "" }
 
@@ -22,6 +27,7 @@ type usedKey struct {
 	used bool
 }
 
+// used returns the names of the keys that have a value.
 func used(keys ...usedKey) []string {
 	var names []string
 	for _, key := range keys {
@@ -32,22 +38,9 @@ func used(keys ...usedKey) []string {
 	return names
 }
 
-func (v validator) agent(at binding.Path, a *Agent) {
-	const ways = "give command, image or both to launch it, or pid, match, container, container with match, or pod to attach to it"
+func (v validator) agent(at yamlstruct.Path, a *Agent) {
 	hasPID := a.PID != 0 || v.written(at.Key("pid"))
-	searched := a.Match != "" || a.Container != "" || a.Pod != ""
-	switch {
-	case !a.launched() && !hasPID && !searched:
-		v.fail(at, "nothing says which program the agent is; %s", ways)
-	case a.launched() && (hasPID || searched) || hasPID && searched:
-		v.fail(at, "%s cannot be combined; %s", wording.And(used(
-			usedKey{"command", len(a.Command) > 0}, usedKey{"image", a.Image != ""}, usedKey{"pid", hasPID},
-			usedKey{"match", a.Match != ""}, usedKey{"container", a.Container != ""}, usedKey{"pod", a.Pod != ""})), ways)
-	case !a.launched():
-		for _, key := range used(usedKey{"env", len(a.Env) > 0}, usedKey{"tty", a.TTY}, usedKey{"user", a.User != ""}) {
-			v.fail(at.Key(key), "an agent that is already running cannot be given this; remove it, or launch the agent with command or image")
-		}
-	}
+	v.launchOrAttach(at, a, hasPID)
 	v.program(at, &a.Program)
 	if hasPID {
 		v.inRange(at.Key("pid"), "Agent.pid", a.PID)
@@ -65,9 +58,38 @@ func (v validator) agent(at binding.Path, a *Agent) {
 	v.accuracy(at, a)
 }
 
-// pod leaves a selector's grammar to Kubernetes, but for one that would match every pod.
-func (v validator) pod(at binding.Path, a *Agent) {
-	if a.Pod != "" && (strings.Trim(a.Pod, alphanumerics+"_.-/=!,() ") != "" || !strings.ContainsAny(a.Pod, alphanumerics)) {
+// launchOrAttach checks that an agent is identified in exactly one way.
+func (v validator) launchOrAttach(at yamlstruct.Path, a *Agent, hasPID bool) {
+	const ways = "give command, image or both to launch it, " +
+		"or pid, match, container, container with match, or pod to attach to it"
+	searched := a.Match != "" || a.Container != "" || a.Pod != ""
+	attached := hasPID || searched
+	switch {
+	case !a.launched() && !attached:
+		v.fail(at, "nothing says which program the agent is; %s", ways)
+	case a.launched() && attached, hasPID && searched:
+		given := used(
+			usedKey{"command", len(a.Command) > 0},
+			usedKey{"image", a.Image != ""},
+			usedKey{"pid", hasPID},
+			usedKey{"match", a.Match != ""},
+			usedKey{"container", a.Container != ""},
+			usedKey{"pod", a.Pod != ""},
+		)
+		v.fail(at, "%s cannot be combined; %s", wording.And(given), ways)
+	case attached:
+		launchKeys := used(usedKey{"env", len(a.Env) > 0}, usedKey{"tty", a.TTY}, usedKey{"user", a.User != ""})
+		for _, key := range launchKeys {
+			v.fail(at.Key(key), "an agent that is already running cannot be given this; "+
+				"remove it, or launch the agent with command or image")
+		}
+	}
+}
+
+// pod checks only a selector's characters, and that it would not match every pod. Kubernetes checks its grammar.
+func (v validator) pod(at yamlstruct.Path, a *Agent) {
+	isSelector := madeOf(a.Pod, "_.-/=!,() ") && strings.ContainsAny(a.Pod, alphanumerics)
+	if a.Pod != "" && !isSelector {
 		v.fail(at.Key("pod"), "%s is not a label selector; write it like app=dcgm-exporter", wording.Quote(a.Pod))
 	}
 	switch {
@@ -78,48 +100,68 @@ func (v validator) pod(at binding.Path, a *Agent) {
 	}
 }
 
-func (v validator) program(at binding.Path, p *Program) {
+func (v validator) program(at yamlstruct.Path, p *Program) {
 	v.command(at.Key("command"), p.Command)
 	v.env(at.Key("env"), p.Env)
-	if parts := strings.Split(p.User, ":"); p.User != "" && (len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(p.User, " \t\n\x00")) {
+	if p.User != "" && !isUser(p.User) {
 		v.fail(at.Key("user"), "%s is not a user; write a name, a UID or UID:GID", wording.Quote(p.User))
 	}
 	if p.Image != "" || v.written(at.Key("image")) {
 		v.image(at, p)
 		return
 	}
-	for _, key := range used(usedKey{"mounts", len(p.Mounts) > 0}, usedKey{"cap_add", len(p.CapAdd) > 0},
-		usedKey{"network", p.Network != ""}, usedKey{"pid_namespace", p.PIDNamespace != ""}) {
+	containerKeys := used(
+		usedKey{"mounts", len(p.Mounts) > 0},
+		usedKey{"cap_add", len(p.CapAdd) > 0},
+		usedKey{"network", p.Network != ""},
+		usedKey{"pid_namespace", p.PIDNamespace != ""},
+	)
+	for _, key := range containerKeys {
 		v.fail(at.Key(key), "only a container that gpusoak starts has this; add image, or remove it")
 	}
 }
 
-func (v validator) image(at binding.Path, p *Program) {
-	if p.Image == "" || strings.Trim(p.Image, alphanumerics+"_.-/:@[]") != "" {
-		v.fail(at.Key("image"), "%s is not an image reference; write it like nvidia/dcgm-exporter:latest", wording.Quote(p.Image))
+func isUser(text string) bool {
+	parts := strings.Split(text, ":")
+	return len(parts) <= 2 && !slices.Contains(parts, "") && !strings.ContainsAny(text, " \t\n\x00")
+}
+
+func isMount(text string) bool {
+	paths := strings.Split(strings.TrimSuffix(text, ":ro"), ":")
+	return len(paths) == 2 && path.IsAbs(paths[0]) && path.IsAbs(paths[1])
+}
+
+func (v validator) image(at yamlstruct.Path, p *Program) {
+	if p.Image == "" || !madeOf(p.Image, "_.-/:@[]") {
+		v.fail(at.Key("image"), "%s is not an image reference; write it like nvidia/dcgm-exporter:latest",
+			wording.Quote(p.Image))
 	}
 	for i, mount := range p.Mounts {
-		if parts := strings.Split(strings.TrimSuffix(mount, ":ro"), ":"); len(parts) != 2 || !path.IsAbs(parts[0]) || !path.IsAbs(parts[1]) {
-			v.fail(at.Key("mounts").Item(i), "%s is not a mount; write /HOST/PATH:/CONTAINER/PATH, with :ro after it for read-only", wording.Quote(mount))
+		if !isMount(mount) {
+			v.fail(at.Key("mounts").Item(i), "%s is not a mount; "+
+				"write /HOST/PATH:/CONTAINER/PATH, with :ro after it for read-only", wording.Quote(mount))
 		}
 	}
 	for i, capability := range p.CapAdd {
-		if capability == "" || strings.Trim(capability, alphanumerics+"_") != "" {
-			v.fail(at.Key("cap_add").Item(i), "%s is not a capability; write it like SYS_ADMIN", wording.Quote(capability))
+		if capability == "" || !madeOf(capability, "_") {
+			v.fail(at.Key("cap_add").Item(i), "%s is not a capability; write it like SYS_ADMIN",
+				wording.Quote(capability))
 		}
 	}
-	if p.Network != "" && (strings.Trim(p.Network, alphanumerics+"_.-:") != "" || strings.HasSuffix(p.Network, ".")) {
-		v.fail(at.Key("network"), "%s is not a network; use host, none or a Docker network's name", wording.Quote(p.Network))
+	if !madeOf(p.Network, "_.-:") || strings.HasSuffix(p.Network, ".") {
+		v.fail(at.Key("network"), "%s is not a network; use host, none or a Docker network's name",
+			wording.Quote(p.Network))
 	}
 	for _, mode := range []string{"host", "none"} {
 		if p.Network != mode && strings.EqualFold(p.Network, mode) {
-			v.fail(at.Key("network"), "Docker would look for a network named %s; write %s", wording.Quote(p.Network), mode)
+			v.fail(at.Key("network"), "Docker would look for a network named %s; write %s",
+				wording.Quote(p.Network), mode)
 		}
 	}
 	v.optional(at.Key("pid_namespace"), "Program.pid_namespace", p.PIDNamespace)
 }
 
-func (v validator) command(at binding.Path, words []string) {
+func (v validator) command(at yamlstruct.Path, words []string) {
 	for i, word := range words {
 		if i == 0 && word == "" {
 			v.fail(at.Item(i), "the program's name is empty; write the command like [python, train.py]")
@@ -130,7 +172,7 @@ func (v validator) command(at binding.Path, words []string) {
 	}
 }
 
-func (v validator) env(at binding.Path, env map[string]string) {
+func (v validator) env(at yamlstruct.Path, env map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			v.fail(at.Key(name), "%s cannot name a variable; write NAME: value", wording.Quote(name))
@@ -141,7 +183,7 @@ func (v validator) env(at binding.Path, env map[string]string) {
 	}
 }
 
-func (v validator) url(at binding.Path, text, example string) {
+func (v validator) url(at yamlstruct.Path, text, example string) {
 	if text == "" {
 		return
 	}
@@ -150,7 +192,10 @@ func (v validator) url(at binding.Path, text, example string) {
 		v.fail(at, "%s is not an http or https URL; write it like %s", wording.Quote(text), example)
 		return
 	}
-	if port, err := strconv.ParseUint(parsed.Port(), 10, 16); parsed.Port() != "" && (err != nil || port == 0) {
+	if parsed.Port() == "" {
+		return
+	}
+	if port, err := strconv.ParseUint(parsed.Port(), 10, 16); err != nil || port == 0 {
 		v.fail(at, "the port %s is out of range; use 1 to 65535", wording.Quote(parsed.Port()))
 	}
 }

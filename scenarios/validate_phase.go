@@ -2,10 +2,9 @@ package scenarios
 
 import (
 	"math"
-	"strings"
 
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
 	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 // A rate's interval must be a duration that a timer can wait for.
@@ -14,10 +13,11 @@ const (
 	fastestRate Rate = 1e6
 )
 
-func (v validator) phase(at binding.Path, p *Phase, inject Inject) {
+func (v validator) phase(at yamlstruct.Path, p *Phase, inject Inject) {
 	v.duration(at.Key("duration"), p.Duration)
 	if p.Duration == 0 && (p.Job == nil || !p.Job.Wait) {
-		v.fail(at.Key("duration"), "a phase needs a duration above zero, such as 30s, unless its job has \"wait: true\"")
+		v.fail(at.Key("duration"),
+			"a phase needs a duration above zero, such as 30s, unless its job has \"wait: true\"")
 	}
 	for i, worker := range p.Workers {
 		v.worker(at.Key("workers").Item(i), worker)
@@ -30,7 +30,8 @@ func (v validator) phase(at binding.Path, p *Phase, inject Inject) {
 	}
 	if p.Job != nil {
 		if !p.Job.launched() && !p.Job.Wait {
-			v.fail(at.Key("job"), "a job needs a command or an image, or \"wait: true\" to take its command from the command line")
+			v.fail(at.Key("job"),
+				"a job needs a command or an image, or \"wait: true\" to take its command from the command line")
 		}
 		v.program(at.Key("job"), &p.Job.Program)
 	}
@@ -39,25 +40,27 @@ func (v validator) phase(at binding.Path, p *Phase, inject Inject) {
 	}
 }
 
-func (v validator) utilizationCap(at binding.Path, p *Phase, inject Inject) {
+func (v validator) utilizationCap(at yamlstruct.Path, p *Phase, inject Inject) {
 	v.inRange(at, "Phase.utilization_cap", p.UtilizationCap)
 	if inject.Preload == "" && len(inject.Env) == 0 {
-		v.fail(at, "nothing would enforce the cap; give the limiter's library or settings under inject, as preload or env")
+		v.fail(at,
+			"nothing would enforce the cap; give the limiter's library or settings under inject, as preload or env")
 	}
 	if len(p.Workers) > 0 || p.Churn != nil || p.Job != nil {
 		v.fail(at, "a capped phase runs one flat-out worker of its own; move workers, churn and job to another phase")
 	}
 }
 
-func (v validator) worker(at binding.Path, w Worker) {
+func (v validator) worker(at yamlstruct.Path, w Worker) {
 	v.allocation(at.Key("memory"), w.Memory)
 	v.inRange(at.Key("duty"), "Worker.duty", w.Duty)
-	if strings.Trim(w.Container, alphanumerics+"_.-") != "" {
-		v.fail(at.Key("container"), "%s cannot name a container; use letters, digits, _, . and -", wording.Quote(w.Container))
+	if !madeOf(w.Container, "_.-") {
+		v.fail(at.Key("container"), "%s cannot name a container; use letters, digits, _, . and -",
+			wording.Quote(w.Container))
 	}
 }
 
-func (v validator) churn(at binding.Path, c *Churn) {
+func (v validator) churn(at yamlstruct.Path, c *Churn) {
 	if c.Rate == 0 {
 		v.fail(at.Key("rate"), "churn needs a rate above zero, such as 2/s, 30/min or max")
 	} else {
@@ -78,14 +81,15 @@ func (v validator) churn(at binding.Path, c *Churn) {
 	}
 }
 
-func (v validator) allocation(at binding.Path, size Size) {
+func (v validator) allocation(at yamlstruct.Path, size Size) {
 	if size <= 0 {
 		v.fail(at, "a worker needs memory above zero, such as 256MiB")
 	}
 }
 
-func (v validator) rate(at binding.Path, rate Rate) {
-	if usable := rate >= slowestRate && rate <= fastestRate || math.IsInf(float64(rate), 1); !usable {
+func (v validator) rate(at yamlstruct.Path, rate Rate) {
+	inRange := rate >= slowestRate && rate <= fastestRate
+	if !inRange && !math.IsInf(float64(rate), 1) {
 		v.fail(at, "%s is out of range; use 1/week to %s, or max", formatRate(rate), formatRate(fastestRate))
 	}
 }

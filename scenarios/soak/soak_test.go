@@ -34,7 +34,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("run it with make soak")
 	}
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Built-in scenarios", Label("soak"))
+	RunSpecs(t, "Built-in scenarios", Label("soak", "slow"))
 }
 
 var _ = BeforeSuite(func() {
@@ -74,8 +74,9 @@ func soakAgent(ctx SpecContext, length time.Duration, flags []string, agentFlags
 	Expect(err).NotTo(HaveOccurred())
 	address := listener.Addr().String()
 	Expect(listener.Close()).To(Succeed())
-	return soak(ctx, length, slices.Concat(flags, []string{"--name", "agent", "--scrape", "http://" + address + "/metrics"}),
-		append([]string{gpusoak, "sim-agent", "--warmup", "1s", "--listen", address}, agentFlags...)...)
+	flags = slices.Concat(flags, []string{"--name", "agent", "--scrape", "http://" + address + "/metrics"})
+	command := append([]string{gpusoak, "sim-agent", "--warmup", "1s", "--listen", address}, agentFlags...)
+	return soak(ctx, length, flags, command...)
 }
 
 func leakMemory(narrow ...matchers.Filter) OmegaMatcher {
@@ -93,7 +94,8 @@ var _ = Describe("agent-leak", Label("agent-leak"), func() {
 
 	It("names the trigger of a leak", func(ctx SpecContext) {
 		// Long enough for each rest to outlast the memory that the agent holds under load.
-		Expect(soakAgent(ctx, 100*time.Second, nil, "--leak", "memory=128KiB/process")).To(leakMemory(matchers.Trigger("process")))
+		run := soakAgent(ctx, 100*time.Second, nil, "--leak", "memory=128KiB/process")
+		Expect(run).To(leakMemory(matchers.Trigger("process")))
 	})
 })
 
@@ -116,7 +118,8 @@ var _ = Describe("driver-check", Label("driver-check"), func() {
 		if !simulated() {
 			Skip("only the simulator can be an old driver")
 		}
-		Expect(soak(ctx, 20*time.Second, []string{"--driver", "sim:560.35.03"})).To(matchers.FailCheck("pid-namespace", matchers.Subject("inside")))
+		run := soak(ctx, 20*time.Second, []string{"--driver", "sim:560.35.03"})
+		Expect(run).To(matchers.FailCheck("pid-namespace", matchers.Subject("inside")))
 	})
 })
 
@@ -133,7 +136,8 @@ var _ = Describe("idle-holders", Label("idle-holders"), func() {
 	})
 
 	It("fails a job that leaves a holder", func(ctx SpecContext) {
-		Expect(soak(ctx, 0, []string{"--grace", "5s"}, job, "orphan")).To(matchers.FailCheck("idle-holder", matchers.Subject("job")))
+		run := soak(ctx, 0, []string{"--grace", "5s"}, job, "orphan")
+		Expect(run).To(matchers.FailCheck("idle-holder", matchers.Subject("job")))
 	})
 })
 

@@ -21,14 +21,14 @@ const (
 	MaxBytes = 1 << 20
 
 	maxTokens = 20_000  // the parser's time grows faster than their number
-	maxDepth  = 32      // and so does its memory with the nesting
+	maxDepth  = 32      // the parser's memory grows faster than the nesting
 	maxWeight = 4 << 20 // roughly the bytes of the tree with every alias written out
 )
 
 // Kind is the shape of a node.
 type Kind int
 
-// Empty is a key or a list item with nothing after it.
+// The kinds of node. Empty is a key or a list item with nothing after it.
 const (
 	Empty Kind = iota
 	Scalar
@@ -45,7 +45,7 @@ type Node struct {
 	Items   []*Node
 	Entries []Entry
 
-	weight int
+	weight int // what it counts toward maxWeight, with all below it
 }
 
 // Entry is a key of a mapping with its value.
@@ -64,18 +64,18 @@ type Mistake struct {
 // Read returns the one document in data. With mistakes that leave the rest
 // readable, such as a duplicate key, it returns both; with others, no tree.
 func Read(data []byte) (*Node, []Mistake) {
-	text, mistakes := decodeText(data)
-	if len(mistakes) > 0 {
-		return nil, mistakes
+	text, mistake := decodeText(data)
+	if mistake != nil {
+		return nil, []Mistake{*mistake}
 	}
 	mask := newMask(text)
 	body, mistake := parse(text, mask)
 	if mistake != nil && strings.Contains(text, "\t") {
-		body, mistake = parse(withoutIdleTabs(text), mask)
+		body, mistake = parse(unindentBlankLines(text), mask)
 	}
 	if mistake != nil {
-		if pasted := pasteMistakes(text, mistake.Line); len(pasted) > 0 {
-			return nil, pasted
+		if causes := likelyCauses(text, mistake.Line); len(causes) > 0 {
+			return nil, causes
 		}
 		return nil, []Mistake{*mistake}
 	}
@@ -91,11 +91,12 @@ func parse(text string, mask mask) (body ast.Node, mistake *Mistake) {
 	defer func() {
 		// A user's file must never end the process, whatever the parser makes of it.
 		if recover() != nil {
-			body, mistake = nil, &Mistake{1, "the file is not valid YAML"}
+			body = nil
+			mistake = &Mistake{1, "the file is not valid YAML"}
 		}
 	}()
 	tokens := lexer.Tokenize(mask.hide(text))
-	if mistake := screen(tokens); mistake != nil {
+	if mistake := checkTokens(tokens); mistake != nil {
 		return nil, mistake
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -110,11 +111,16 @@ func parse(text string, mask mask) (body ast.Node, mistake *Mistake) {
 	return nil, &Mistake{1, "the file is empty"}
 }
 
-// screen refuses what would be costly to parse, and further documents, some
-// of which the parser drops silently.
-func screen(tokens token.Tokens) *Mistake {
-	var depth, dashes, count, directiveLine int
-	var begun, ended bool
+// checkTokens refuses what would be costly to parse. It also refuses a second
+// document, which the parser sometimes drops silently.
+func checkTokens(tokens token.Tokens) *Mistake {
+	var (
+		depth         int // of brackets and braces
+		dashes        int // list markers in a row: "- - - a" nests without brackets or indentation
+		count         int
+		directiveLine int  // of a line such as %YAML 1.2, which does not begin the document
+		begun, ended  bool // the first document
+	)
 	for _, t := range tokens {
 		line := t.Position.Line
 		switch t.Type {
@@ -131,7 +137,7 @@ func screen(tokens token.Tokens) *Mistake {
 			depth--
 		}
 		if t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType {
-			dashes++ // "- - - a" nests without brackets or indentation
+			dashes++
 		} else {
 			dashes = 0
 		}
@@ -142,7 +148,8 @@ func screen(tokens token.Tokens) *Mistake {
 		case depth+dashes > maxDepth:
 			return &Mistake{line, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 		case count > maxTokens:
-			return &Mistake{line, fmt.Sprintf("the file has more than %d keys, values and punctuation marks", maxTokens)}
+			cause := fmt.Sprintf("the file has more than %d keys, values and punctuation marks", maxTokens)
+			return &Mistake{line, cause}
 		}
 		begun = begun || line != directiveLine
 	}
@@ -150,7 +157,8 @@ func screen(tokens token.Tokens) *Mistake {
 }
 
 func syntaxMistake(err error, mask mask) *Mistake {
-	line, cause := 1, err.Error()
+	line := 1
+	cause := err.Error()
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		cause = syntax.GetMessage()
 		if t := syntax.GetToken(); t != nil {

@@ -15,12 +15,14 @@ import (
 const nodeWeight = 64
 
 // builder turns the parser's tree into nodes. An alias shares its anchor's
-// node, so expansion costs nothing here and is bounded by weight.
+// node, so expansion costs nothing here and is bounded by weight. The library's
+// decoder resolves aliases too, but into Go values, which have lost their lines
+// and the exact text of numbers.
 type builder struct {
 	mask     mask
 	anchors  map[string]*Node
 	mistakes []Mistake
-	broken   bool // the tree does not say what the file says
+	broken   bool // a mistake left the tree incomplete, so it must not be used
 	tooLarge bool
 }
 
@@ -74,7 +76,8 @@ func (b *builder) convert(source ast.Node, line int) *Node {
 		if node, ok := b.anchors[name]; ok {
 			return node
 		}
-		return b.fail(line, "the alias %s has no anchor above it; define one with &, or put the text in quotes", wording.Quote("*"+b.mask.show(name)))
+		return b.fail(line, "the alias %s has no anchor above it; define one with &, or put the text in quotes",
+			wording.Quote("*"+b.mask.show(name)))
 	case *ast.TagNode:
 		return b.tagged(n, line)
 	case *ast.LiteralNode:
@@ -104,7 +107,8 @@ func (b *builder) tagged(source *ast.TagNode, line int) *Node {
 		}
 		return scalar(string(data), line)
 	default:
-		return b.fail(line, "the tag %s is not supported; put text that starts with ! in quotes", wording.Quote(b.mask.show(tag)))
+		return b.fail(line, "the tag %s is not supported; put text that starts with ! in quotes",
+			wording.Quote(b.mask.show(tag)))
 	}
 }
 
@@ -127,15 +131,17 @@ func (b *builder) mapping(pairs []*ast.MappingValueNode, line int) *Node {
 		case key.Kind != Scalar:
 			b.fail(key.Line, "a key must be text")
 		case seen:
-			b.mistakes = append(b.mistakes, Mistake{key.Line, fmt.Sprintf(
-				"duplicate key %s, first given on line %d; remove one, or start a new list item with \"- \"", wording.Quote(key.Text), first)})
+			cause := fmt.Sprintf(`duplicate key %s, first given on line %d; `+
+				`remove one, or start a new list item with "- "`, wording.Quote(key.Text), first)
+			b.mistakes = append(b.mistakes, Mistake{key.Line, cause})
 		default:
 			add(Entry{key.Text, key.Line, value})
 		}
 	}
 	// The mapping's own keys win, then those of the earlier source.
 	for _, source := range merged {
-		if node.weight += nodeWeight * len(source.Entries); node.weight > maxWeight || b.tooLarge {
+		node.weight += nodeWeight * len(source.Entries)
+		if node.weight > maxWeight || b.tooLarge {
 			break
 		}
 		for _, entry := range source.Entries {

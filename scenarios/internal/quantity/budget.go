@@ -16,9 +16,10 @@ type Growth struct {
 
 // Budget reads up to one growth rate of each kind, separated by commas.
 func Budget(text string) (Growth, error) {
-	growth, err := budget(tidy(text))
+	growth, err := budget(normalize(text))
 	if err != nil {
-		return Growth{}, explain(text, "a budget", err, "5MiB/d, 1KiB/process or 100B/scrape, with commas between several")
+		const examples = "5MiB/d, 1KiB/process or 100B/scrape, with commas between several"
+		return Growth{}, parseError(text, "a budget", err, examples)
 	}
 	return growth, nil
 }
@@ -29,7 +30,8 @@ func budget(text string) (Growth, error) {
 		return growth, errComma
 	}
 	for part := range strings.SplitSeq(text, ",") {
-		if part = strings.TrimSpace(part); part == "" && text != "" {
+		part = strings.TrimSpace(part)
+		if part == "" && text != "" {
 			return growth, errors.New("it has a comma too many")
 		}
 		if err := growth.add(part); err != nil {
@@ -61,10 +63,10 @@ func (g *Growth) add(text string) error {
 		return errors.New("it does not say per what")
 	case "process", "processes", "proc":
 		field, kind = &g.PerProcess, "process"
-		value, err = float(bytes)
+		value, err = toFloat(bytes)
 	case "scrape", "scrapes":
 		field, kind = &g.PerScrape, "scrape"
-		value, err = float(bytes)
+		value, err = toFloat(bytes)
 	default:
 		value, err = per(bytes, period, time.Hour)
 	}
@@ -93,23 +95,22 @@ func FormatBudget(growth Growth) string {
 	return strings.Join(parts, ", ")
 }
 
-// shortestGrowth spells a growth with one field set, which is in bytes for
-// each of the first period.
+// shortestGrowth tries each unit and period for a growth with one field set.
+// The first period must be the one that the field is counted in.
 func shortestGrowth(growth Growth, periods ...string) string {
 	bytes := growth.PerHour + growth.PerProcess + growth.PerScrape
-	best := exactly(bytes) + "B/" + periods[0]
+	best := formatExact(bytes) + "B/" + periods[0]
 	for _, period := range periods {
 		amount := bytes
 		if length, err := timeUnit(period); err == nil {
 			amount *= length.Hours()
 		}
 		for _, unit := range writtenSizeUnits() {
-			factor, _ := sizeUnit(strings.ToLower(unit))
-			text := spell(amount, float64(factor)) + unit + "/" + period
+			text := formatQuotient(amount, float64(unit.bytes)) + unit.name + "/" + period
 			if len(text) >= len(best) {
 				continue
 			}
-			if back, err := budget(tidy(text)); err == nil && back == growth {
+			if back, err := budget(normalize(text)); err == nil && back == growth {
 				best = text
 			}
 		}

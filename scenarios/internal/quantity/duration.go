@@ -17,12 +17,12 @@ const Day = 24 * time.Hour
 
 // Duration reads one or more numbers with units, largest first.
 func Duration(text string) (time.Duration, error) {
-	length, err := duration(tidy(text))
+	length, err := duration(normalize(text))
 	if strings.TrimLeft(strings.TrimSpace(text), "0123456789. ") == "M" {
 		err = errors.New("its M could be minutes or months")
 	}
 	if err != nil {
-		return 0, explain(text, "a duration", err, "500ms, 90s, 1h30m or 3d")
+		return 0, parseError(text, "a duration", err, "500ms, 90s, 1h30m or 3d")
 	}
 	return length, nil
 }
@@ -50,9 +50,10 @@ func duration(text string) (time.Duration, error) {
 			return 0, errors.New("its units do not go from largest to smallest")
 		}
 		sum.Add(sum, times(number, int64(unit)))
-		previous, text = unit, strings.TrimSpace(rest[len(name):])
+		previous = unit
+		text = strings.TrimSpace(rest[len(name):])
 		if text == "" {
-			nanoseconds, err := whole(sum)
+			nanoseconds, err := roundToInt(sum)
 			return time.Duration(nanoseconds), err
 		}
 	}
@@ -96,7 +97,7 @@ func FormatDuration(length time.Duration) string {
 		}
 	}
 	if length > 0 {
-		text.WriteString(exactly(float64(length)/float64(time.Second)) + "s")
+		text.WriteString(formatExact(float64(length)/float64(time.Second)) + "s")
 	}
 	return text.String()
 }

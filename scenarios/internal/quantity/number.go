@@ -25,12 +25,12 @@ var (
 	errComma    = errors.New("a comma in a number is ambiguous, so use a point for decimals and nothing for thousands")
 )
 
-func explain(text, kind string, cause error, examples string) error {
+func parseError(text, kind string, cause error, examples string) error {
 	return fmt.Errorf("%s is not %s: %w; write it like %s", wording.Quote(text), kind, cause, examples)
 }
 
-// tidy folds letter case and every kind of space, no-break ones included.
-func tidy(text string) string {
+// normalize lowers text and turns each run of spaces, no-break ones included, into one plain space.
+func normalize(text string) string {
 	return strings.ToLower(strings.Join(strings.Fields(text), " "))
 }
 
@@ -45,7 +45,7 @@ func hasCommaInNumber(text string) bool {
 	return false
 }
 
-// cutNumber takes a decimal number off the front of tidied text. It is exact,
+// cutNumber takes a decimal number off the front of normalized text. It is exact,
 // so that 0.1h is six minutes to the nanosecond.
 func cutNumber(text string) (number *big.Rat, rest string, err error) {
 	rest = strings.TrimLeft(text, "0123456789.")
@@ -73,8 +73,8 @@ func times(number *big.Rat, factor int64) *big.Rat {
 	return new(big.Rat).Mul(number, big.NewRat(factor, 1))
 }
 
-// whole rounds to the nearest integer, but never turns something into nothing.
-func whole(number *big.Rat) (int64, error) {
+// roundToInt rounds to the nearest integer. It refuses a number above zero that would round to zero.
+func roundToInt(number *big.Rat) (int64, error) {
 	up := new(big.Rat).Add(number, big.NewRat(1, 2))
 	rounded := new(big.Int).Quo(up.Num(), up.Denom())
 	switch {
@@ -86,8 +86,8 @@ func whole(number *big.Rat) (int64, error) {
 	return rounded.Int64(), nil
 }
 
-// float refuses what would not fit an int64, which no real quantity comes near.
-func float(number *big.Rat) (float64, error) {
+// toFloat converts a number. It refuses what would not fit an int64; no real quantity comes near that.
+func toFloat(number *big.Rat) (float64, error) {
 	value, _ := number.Float64()
 	switch {
 	case value >= 1<<63:
@@ -98,14 +98,14 @@ func float(number *big.Rat) (float64, error) {
 	return value, nil
 }
 
-// spell writes value/factor to twelve digits, which hides the error of the
+// formatQuotient writes value/factor to twelve digits, which hides the error of the
 // division. The caller checks that it reads back.
-func spell(value, factor float64) string {
+func formatQuotient(value, factor float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value/factor, 'g', 12, 64), 64)
-	return exactly(rounded)
+	return formatExact(rounded)
 }
 
-func exactly(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+func formatExact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 
 // Integer reads a whole decimal number. A leading zero does not make it octal.
 func Integer(text string) (int, error) {
@@ -121,7 +121,7 @@ func Integer(text string) (int, error) {
 
 // Percent reads a whole percentage, with or without its sign.
 func Percent(text string) (int, error) {
-	value, err := Integer(strings.TrimSuffix(tidy(text), "%"))
+	value, err := Integer(strings.TrimSuffix(normalize(text), "%"))
 	if err != nil {
 		return 0, fmt.Errorf("%s is not a whole percentage; write it like 30 or 30%%", wording.Quote(text))
 	}

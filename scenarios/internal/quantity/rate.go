@@ -10,9 +10,9 @@ import (
 
 // Rate reads a number of events a second. "max" is +Inf.
 func Rate(text string) (float64, error) {
-	perSecond, err := rate(tidy(text))
+	perSecond, err := rate(normalize(text))
 	if err != nil {
-		return 0, explain(text, "a rate", err, "20/s, 30/min or max")
+		return 0, parseError(text, "a rate", err, "20/s, 30/min or max")
 	}
 	return perSecond, nil
 }
@@ -23,11 +23,13 @@ func rate(text string) (float64, error) {
 	}
 	count, period, found := cutPer(text)
 	number, rest, err := cutNumber(count)
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case !found && (rest == "hz" || rest == "" && number.Sign() == 0):
-		return float(number)
+	}
+	isBareZero := rest == "" && number.Sign() == 0
+	switch {
+	case !found && (rest == "hz" || isBareZero):
+		return toFloat(number)
 	case !found || period == "":
 		return 0, errors.New("it does not say per what time")
 	case rest != "":
@@ -56,7 +58,7 @@ func per(amount *big.Rat, period string, unit time.Duration) (float64, error) {
 	if length == 0 {
 		return 0, errors.New("its period is zero")
 	}
-	return float(new(big.Rat).Mul(amount, big.NewRat(int64(unit), int64(length))))
+	return toFloat(new(big.Rat).Mul(amount, big.NewRat(int64(unit), int64(length))))
 }
 
 // FormatRate writes a rate that reads back exactly, for the shortest period that
@@ -67,10 +69,10 @@ func FormatRate(perSecond float64) string {
 	}
 	for _, period := range []string{"s", "min", "h", "d", "w"} {
 		unit, _ := timeUnit(period)
-		count := spell(perSecond*unit.Seconds(), 1)
+		count := formatQuotient(perSecond*unit.Seconds(), 1)
 		if back, err := rate(count + "/" + period); err == nil && back == perSecond && count[0] != '0' {
 			return count + "/" + period
 		}
 	}
-	return exactly(perSecond) + "/s"
+	return formatExact(perSecond) + "/s"
 }

@@ -3,6 +3,7 @@ package quantity
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,11 +14,29 @@ import (
 // whose unit was forgotten: nobody means 512 bytes by "limit: 512".
 const leastBareSize = 1 << 20
 
+// Powers of a byte, as indexes of sizePrefixes.
+const (
+	// Giga is that of GiB and GB.
+	Giga = 3
+	// largestPower is that of TiB and TB, the largest units that a scenario may use.
+	largestPower = 4
+)
+
+// SizeUnits names the units up to a power: B, then the binary ones, then the decimal ones.
+func SizeUnits(power int) []string {
+	var binary, decimal []string
+	for _, prefix := range sizePrefixes[1 : power+1] {
+		binary = append(binary, prefix.binary)
+		decimal = append(decimal, prefix.decimal)
+	}
+	return slices.Concat([]string{sizePrefixes[0].binary}, binary, decimal)
+}
+
 // Size reads a number of bytes. KiB, Ki and a bare k are binary; kB is decimal.
 func Size(text string) (int64, error) {
-	bytes, err := size(tidy(text))
+	bytes, err := size(normalize(text))
 	if err != nil {
-		return 0, explain(text, "a size", err, "512MiB, 1.5GiB or 500MB")
+		return 0, parseError(text, "a size", err, "512MiB, 1.5GiB or 500MB")
 	}
 	return bytes, nil
 }
@@ -27,16 +46,18 @@ func size(text string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if unit == "" && (number.Sign() == 0 || number.IsInt() && number.Cmp(big.NewRat(leastBareSize, 1)) >= 0) {
-		return whole(number)
+	isByteCount := number.IsInt() && number.Cmp(big.NewRat(leastBareSize, 1)) >= 0
+	if unit == "" && (number.Sign() == 0 || isByteCount) {
+		return roundToInt(number)
 	}
 	factor, err := sizeUnit(unit)
 	if err != nil {
 		return 0, err
 	}
-	return whole(times(number, factor))
+	return roundToInt(times(number, factor))
 }
 
+// sizeUnit returns the bytes in a unit, which must be in lower case.
 func sizeUnit(unit string) (int64, error) {
 	switch unit {
 	case "":
@@ -44,32 +65,41 @@ func sizeUnit(unit string) (int64, error) {
 	case "b", "byte", "bytes":
 		return 1, nil
 	}
-	binary, decimal := int64(1), int64(1)
-	for _, prefix := range []string{"k", "m", "g", "t"} {
-		binary, decimal = binary*1024, decimal*1000
+	for _, prefix := range sizePrefixes[1 : largestPower+1] {
+		binary := strings.ToLower(prefix.binary)
 		switch unit {
-		case prefix, prefix + "i", prefix + "ib":
-			return binary, nil
-		case prefix + "b":
-			return decimal, nil
+		case binary, binary[:2], binary[:1]: // kib, Kubernetes' ki and Docker's k
+			return prefix.binaryBytes, nil
+		case strings.ToLower(prefix.decimal):
+			return prefix.decimalBytes, nil
 		}
 	}
-	return 0, fmt.Errorf("the unit %s is none of B, KiB, MiB, GiB, TiB, kB, MB, GB and TB", wording.Quote(unit))
+	return 0, fmt.Errorf("the unit %s is none of %s", wording.Quote(unit), wording.And(SizeUnits(largestPower)))
 }
 
-// writtenSizeUnits is in the order of preference when two spellings are as short.
-func writtenSizeUnits() []string {
-	return []string{"TiB", "GiB", "MiB", "KiB", "TB", "GB", "MB", "kB", "B"}
+type writtenUnit struct {
+	name  string
+	bytes int64
+}
+
+// writtenSizeUnits is in the order of preference when two spellings are as
+// short: binary before decimal, and large before small.
+func writtenSizeUnits() []writtenUnit {
+	var binary, decimal []writtenUnit
+	for _, prefix := range slices.Backward(sizePrefixes[1 : largestPower+1]) {
+		binary = append(binary, writtenUnit{prefix.binary, prefix.binaryBytes})
+		decimal = append(decimal, writtenUnit{prefix.decimal, prefix.decimalBytes})
+	}
+	return slices.Concat(binary, decimal, []writtenUnit{{sizePrefixes[0].binary, 1}})
 }
 
 // FormatSize writes bytes as the smallest whole number of any unit.
 func FormatSize(bytes int64) string {
-	count, name := bytes, "B"
+	best := writtenUnit{sizePrefixes[0].binary, 1}
 	for _, unit := range writtenSizeUnits() {
-		factor, _ := sizeUnit(strings.ToLower(unit))
-		if bytes%factor == 0 && bytes/factor < count {
-			count, name = bytes/factor, unit
+		if bytes%unit.bytes == 0 && bytes/unit.bytes < bytes/best.bytes {
+			best = unit
 		}
 	}
-	return strconv.FormatInt(count, 10) + name
+	return strconv.FormatInt(bytes/best.bytes, 10) + best.name
 }

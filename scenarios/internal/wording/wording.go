@@ -49,23 +49,26 @@ func Hint(text string, candidates []string) string {
 	return ""
 }
 
-// Nearest returns the candidate that text is most likely a slip for, or "".
+// Nearest returns the candidate that text is most likely a typo of, or "".
 func Nearest(text string, candidates []string) string {
 	if len(text) > longestQuote {
 		return ""
 	}
 	text = strings.ToLower(text)
-	best, least := "", max(1, len(text)/3)+1
+	best := ""
+	least := max(1, len(text)/3) + 1 // one edit is allowed for every three characters
 	for _, candidate := range candidates {
 		if d := distance(text, strings.ToLower(candidate)); d < least {
-			best, least = candidate, d
+			best = candidate
+			least = d
 		}
 	}
 	if best != "" || len(text) < 3 {
 		return best
 	}
 	for _, candidate := range candidates {
-		if strings.Contains(candidate, text) || len(candidate) >= 3 && strings.HasPrefix(text, candidate) {
+		extendsCandidate := len(candidate) >= 3 && strings.HasPrefix(text, candidate)
+		if strings.Contains(candidate, text) || extendsCandidate {
 			return candidate
 		}
 	}

@@ -1,11 +1,11 @@
-package binding_test
+package yamlstruct_test
 
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/gpusoak/gpusoak/scenarios/internal/binding"
 	"github.com/gpusoak/gpusoak/scenarios/internal/document"
+	"github.com/gpusoak/gpusoak/scenarios/internal/yamlstruct"
 )
 
 type sample struct {
@@ -16,12 +16,12 @@ type sample struct {
 	Hidden string  `yaml:"-"`
 }
 
-func decode(text string) (sample, *binding.Reading) {
+func decode(text string) (sample, *yamlstruct.Reading) {
 	GinkgoHelper()
 	root, mistakes := document.Read([]byte(text))
 	Expect(mistakes).To(BeEmpty())
 	var value sample
-	reading := binding.Decode(binding.Format{}, root, &value)
+	reading := yamlstruct.Decode(yamlstruct.Format{}, root, &value)
 	return value, reading
 }
 
@@ -31,8 +31,9 @@ var _ = Describe("a struct that the format says nothing about", func() {
 		value, reading := decode(text)
 		Expect(reading.Problems).To(BeEmpty())
 		Expect(value).To(Equal(sample{Ratio: 0.5, Seed: 7, Strict: new(false), GPUs: []int{0, 2}}))
-		Expect(string(binding.Encode(binding.Format{}, &value))).To(Equal(text))
-		Expect(string(binding.Schema[sample](binding.Format{}, ""))).To(And(ContainSubstring(`"gpus"`), Not(ContainSubstring(`"-"`))))
+		Expect(string(yamlstruct.Encode(yamlstruct.Format{}, &value))).To(Equal(text))
+		schema := string(yamlstruct.Schema[sample](yamlstruct.Format{}, ""))
+		Expect(schema).To(And(ContainSubstring(`"gpus"`), Not(ContainSubstring(`"-"`))))
 	})
 
 	It("drops problems that follow from a value it could not read, and places the others", func() {
@@ -40,7 +41,7 @@ var _ = Describe("a struct that the format says nothing about", func() {
 		reading.Add("gpus", "follows")
 		reading.Add("gpus[1]", "follows")
 		reading.Add("gpus[0].deeper", "stands")
-		Expect(reading.Problems).To(Equal([]binding.Problem{
+		Expect(reading.Problems).To(Equal([]yamlstruct.Problem{
 			{Path: "gpus[1]", Line: 4, Cause: `"x" is not a whole number`},
 			{Path: "gpus[0].deeper", Line: 3, Cause: "stands"},
 		}))

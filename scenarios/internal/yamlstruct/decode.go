@@ -1,4 +1,4 @@
-package binding
+package yamlstruct
 
 import (
 	"fmt"
@@ -14,15 +14,20 @@ import (
 type Reading struct {
 	Problems []Problem
 
-	format Format
-	lines  map[Path]int
-	unread map[Path]bool // values that could not be read
-	above  map[Path]bool // and everything that holds one
+	format  Format
+	lines   map[Path]int
+	unread  map[Path]bool // values that could not be read
+	parents map[Path]bool // mappings and lists that hold such a value
 }
 
 // Decode fills the struct that target points to, and goes on past mistakes.
 func Decode[T any](format Format, root *document.Node, target *T) *Reading {
-	r := &Reading{format: format, lines: map[Path]int{"": root.Line}, unread: map[Path]bool{}, above: map[Path]bool{}}
+	r := &Reading{
+		format:  format,
+		lines:   map[Path]int{"": root.Line},
+		unread:  map[Path]bool{},
+		parents: map[Path]bool{},
+	}
 	r.decode(root, "", Key{}, reflect.ValueOf(target).Elem())
 	return r
 }
@@ -33,7 +38,7 @@ func (r *Reading) Has(path Path) bool { return r.lines[path] > 0 }
 // Add records a problem with the decoded value, at the nearest line. It drops
 // one that may only follow from a value that could not be read.
 func (r *Reading) Add(path Path, cause string) {
-	if r.above[path] {
+	if r.parents[path] {
 		return
 	}
 	line := 0
@@ -55,7 +60,7 @@ func (r *Reading) markUnread(path Path) {
 	r.unread[path] = true
 	for path != "" {
 		path = path.Parent()
-		r.above[path] = true
+		r.parents[path] = true
 	}
 }
 
@@ -66,7 +71,7 @@ func (r *Reading) fail(path Path, format string, args ...any) {
 
 func (r *Reading) decode(node *document.Node, path Path, key Key, target reflect.Value) {
 	if codec, ok := r.format.codec(target.Type()); ok {
-		r.coded(node, path, codec, target)
+		r.decodeWithCodec(node, path, codec, target)
 		return
 	}
 	switch target.Kind() {
@@ -74,17 +79,17 @@ func (r *Reading) decode(node *document.Node, path Path, key Key, target reflect
 		target.Set(reflect.New(target.Type().Elem()))
 		r.decode(node, path, key, target.Elem())
 	case reflect.Struct:
-		r.structure(node, path, target)
+		r.decodeStruct(node, path, target)
 	case reflect.Slice:
-		r.list(node, path, key, target)
+		r.decodeList(node, path, key, target)
 	case reflect.Map:
-		r.dictionary(node, path, target)
+		r.decodeMap(node, path, target)
 	default:
-		r.scalar(node, path, key, target)
+		r.decodeScalar(node, path, key, target)
 	}
 }
 
-func (r *Reading) structure(node *document.Node, path Path, target reflect.Value) {
+func (r *Reading) decodeStruct(node *document.Node, path Path, target reflect.Value) {
 	target.Set(r.format.defaults(target.Type()))
 	fields := r.format.fields(target.Type())
 	for _, field := range fields {
@@ -111,8 +116,10 @@ func (r *Reading) structure(node *document.Node, path Path, target reflect.Value
 		if path == "" && strings.HasPrefix(entry.Key, extensionPrefix) {
 			continue
 		}
-		r.Problems = append(r.Problems, Problem{path, entry.Line, fmt.Sprintf("unknown key %s%s; the keys here are %s",
-			wording.Quote(entry.Key), unknownKeyHint(entry.Key, names), wording.And(names))})
+		cause := fmt.Sprintf("unknown key %s%s; the keys here are %s",
+			wording.Quote(entry.Key), unknownKeyHint(entry.Key, names), wording.And(names))
+		r.Problems = append(r.Problems, Problem{path, entry.Line, cause})
+		// The key that was meant is then not reported as missing too.
 		if meant := wording.Nearest(entry.Key, names); meant != "" {
 			r.markUnread(path.Key(meant))
 		}
@@ -120,13 +127,13 @@ func (r *Reading) structure(node *document.Node, path Path, target reflect.Value
 }
 
 func unknownKeyHint(key string, names []string) string {
-	if name, _, glued := strings.Cut(key, ":"); glued && slices.Contains(names, name) {
+	if name, _, hasColon := strings.Cut(key, ":"); hasColon && slices.Contains(names, name) {
 		return " (put a space after the colon)"
 	}
 	return wording.Hint(key, names)
 }
 
-func (r *Reading) list(node *document.Node, path Path, key Key, target reflect.Value) {
+func (r *Reading) decodeList(node *document.Node, path Path, key Key, target reflect.Value) {
 	items := node.Items
 	switch {
 	case absent(node):
@@ -163,7 +170,7 @@ func listForm(line string) string {
 	return "[" + strings.Join(words, ", ") + "]"
 }
 
-func (r *Reading) dictionary(node *document.Node, path Path, target reflect.Value) {
+func (r *Reading) decodeMap(node *document.Node, path Path, target reflect.Value) {
 	if node.Kind != document.Mapping && !absent(node) {
 		r.fail(path, "found %s where \"NAME: value\" pairs belong; write it like {LOG_LEVEL: debug}", describe(node))
 		return
@@ -179,7 +186,7 @@ func (r *Reading) dictionary(node *document.Node, path Path, target reflect.Valu
 	}
 }
 
-// absent is a list or mapping whose items are all commented out, or null.
+// absent reports whether a node is a list or mapping whose items are all commented out, or null.
 func absent(node *document.Node) bool { return node.Kind == document.Empty || node.Null }
 
 func describe(node *document.Node) string {

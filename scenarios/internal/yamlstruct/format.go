@@ -1,7 +1,7 @@
-// Package binding maps between YAML and Go structs by their yaml tags: strict
+// Package yamlstruct maps between YAML and Go structs by their yaml tags: strict
 // reading, canonical writing and a JSON Schema, so that the three cannot drift
-// apart. It checks shapes only; what values make sense is the caller's business.
-package binding
+// apart. It checks keys and types only; the caller validates the values.
+package yamlstruct
 
 import (
 	"reflect"
@@ -14,10 +14,10 @@ import (
 // extensionPrefix marks top-level keys that are ignored, as a home for anchors.
 const extensionPrefix = "x-"
 
-// Format is what the tags do not say.
+// Format describes a file format beyond what the structs' tags say.
 type Format struct {
 	Codecs   []Codec
-	Defaults []reflect.Value // structs whose fields stand where the file is silent
+	Defaults []reflect.Value // structs with the values of keys that a file leaves out
 	Keys     map[string]Key  // by "Struct.key"; a key that is not here still works
 }
 
@@ -27,7 +27,7 @@ type Key struct {
 	Values   []string // the legal ones, read in any letter case; empty is any
 	Min, Max int      // of an integer; a zero Max is no range
 	Percent  bool     // an integer that may end in %
-	Argv     bool     // a list that one string must never stand in for
+	Argv     bool     // a command line: one string is not read as a list of one, and null is text
 	Required bool
 }
 
@@ -90,7 +90,8 @@ func (f Format) fields(kind reflect.Type) []field {
 				fields = append(fields, inner)
 			}
 		case name != "" && name != "-":
-			fields = append(fields, field{f.Keys[kind.Name()+"."+name], name, member.Index, member.Type})
+			key := f.Keys[kind.Name()+"."+name]
+			fields = append(fields, field{Key: key, name: name, index: member.Index, kind: member.Type})
 		}
 	}
 	return fields
@@ -101,8 +102,10 @@ type Path string
 
 // Key is the path of one of p's keys.
 func (p Path) Key(name string) Path {
+	const longestBare = 64
+	isWord := name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 	switch {
-	case name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" || len(name) > 64:
+	case !isWord || len(name) > longestBare:
 		return p + Path("["+wording.Quote(name)+"]")
 	case p == "":
 		return Path(name)

@@ -1,4 +1,4 @@
-package binding
+package yamlstruct
 
 import (
 	"errors"
@@ -12,7 +12,7 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios/internal/wording"
 )
 
-func (r *Reading) coded(node *document.Node, path Path, codec Codec, target reflect.Value) {
+func (r *Reading) decodeWithCodec(node *document.Node, path Path, codec Codec, target reflect.Value) {
 	items := []*document.Node{node}
 	if codec.Several && len(node.Items) > 0 {
 		items = node.Items
@@ -33,7 +33,7 @@ func (r *Reading) coded(node *document.Node, path Path, codec Codec, target refl
 	target.Set(value)
 }
 
-func (r *Reading) scalar(node *document.Node, path Path, key Key, target reflect.Value) {
+func (r *Reading) decodeScalar(node *document.Node, path Path, key Key, target reflect.Value) {
 	if node.Kind != document.Scalar {
 		r.fail(path, "found %s where %s", describe(node), expected(node, key, target.Kind()))
 		return

@@ -1,4 +1,4 @@
-package binding_test
+package yamlstruct_test
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestBinding(t *testing.T) {
+func TestYAMLStruct(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Binding")
+	RunSpecs(t, "YAMLStruct")
 }

@@ -1,4 +1,4 @@
-package binding
+package yamlstruct
 
 import (
 	"encoding/base64"
@@ -19,11 +19,14 @@ func Encode[T any](format Format, value *T) []byte {
 // block returns the lines of a struct, a map or a list of them.
 func (f Format) block(value reflect.Value) []string {
 	var lines []string
-	switch value = reflect.Indirect(value); value.Kind() {
+	value = reflect.Indirect(value)
+	switch value.Kind() {
 	case reflect.Struct:
 		defaults := f.defaults(value.Type())
 		for _, field := range f.fields(value.Type()) {
-			if member := value.FieldByIndex(field.index); !empty(member) || !empty(defaults.FieldByIndex(field.index)) {
+			member := value.FieldByIndex(field.index)
+			hasDefault := !empty(defaults.FieldByIndex(field.index))
+			if hasDefault || !empty(member) {
 				lines = append(lines, f.entry(field.name, member)...)
 			}
 		}
@@ -37,7 +40,8 @@ func (f Format) block(value reflect.Value) []string {
 		for _, item := range value.Seq2() {
 			prefix := "- "
 			for _, line := range f.block(item) {
-				lines, prefix = append(lines, prefix+line), "  "
+				lines = append(lines, prefix+line)
+				prefix = "  "
 			}
 		}
 	}
@@ -73,10 +77,11 @@ func (f Format) inline(value reflect.Value) (string, bool) {
 	case reflect.Slice:
 		items := make([]string, value.Len())
 		for i := range items {
-			var ok bool
-			if items[i], ok = f.inline(value.Index(i)); !ok {
+			item, ok := f.inline(value.Index(i))
+			if !ok {
 				return "", false
 			}
+			items[i] = item
 		}
 		return "[" + strings.Join(items, ", ") + "]", true
 	default:
@@ -85,10 +90,13 @@ func (f Format) inline(value reflect.Value) (string, bool) {
 }
 
 func empty(value reflect.Value) bool {
-	return value.IsZero() || (value.Kind() == reflect.Slice || value.Kind() == reflect.Map) && value.Len() == 0
+	if value.Kind() == reflect.Slice || value.Kind() == reflect.Map {
+		return value.Len() == 0
+	}
+	return value.IsZero()
 }
 
-// quoteIfNeeded leaves bare only what every YAML reader takes for that text.
+// quoteIfNeeded leaves text unquoted only if every YAML reader reads it back as the same string.
 func quoteIfNeeded(text string) string {
 	switch {
 	case !utf8.ValidString(text):
@@ -108,5 +116,6 @@ func plain(text string) bool {
 		return false
 	}
 	word := strings.TrimPrefix(text, "--")
-	return word != "" && strings.ContainsAny(word[:1], letters+"/_") && strings.Trim(word, letters+"0123456789/_-.=") == ""
+	startsWell := word != "" && strings.ContainsAny(word[:1], letters+"/_")
+	return startsWell && strings.Trim(word, letters+"0123456789/_-.=") == ""
 }
