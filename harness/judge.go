@@ -15,24 +15,32 @@ import (
 // JudgeOptions change how a run or a log is judged. The zero value changes nothing.
 type JudgeOptions struct {
 	Budget scenarios.Budget // for memory, in place of the run's own
-	Limit  scenarios.Size   // likewise
-	// AllSamples leaves the result's series unthinned, at a cost in memory.
+	Limit  scenarios.Size   // for memory, in place of the run's own
+	// AllSamples leaves the result's series unthinned, at a cost in memory. It changes no finding.
 	AllSamples bool
 }
 
 // Judge judges a run, finished or not. The path is that of its directory, or
 // of an archive made by [Bundle], which is read in place and never unpacked.
 func Judge(path string, options JudgeOptions) (*result.Result, error) {
-	open := record.Open
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("open the bundle: %w", err)
-		}
-		defer file.Close()
-		open = func(string) (*record.Record, error) { return bundle.Read(file) }
+	info, err := os.Stat(path)
+	if err == nil && info.Mode().IsRegular() {
+		return judgeBundle(path, options)
 	}
-	stored, err := open(path)
+	stored, err := record.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return judgeRecord(stored, options), nil
+}
+
+func judgeBundle(path string, options JudgeOptions) (*result.Result, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("open the bundle: %w", err)
+	}
+	defer file.Close()
+	stored, err := bundle.Read(file)
 	if err != nil {
 		return nil, err
 	}
@@ -49,5 +57,11 @@ func judgeRecord(stored *record.Record, options JudgeOptions) *result.Result {
 			agent.Limit = int64(options.Limit)
 		}
 	}
-	return checks.Judge(checks.Input{Header: stored.Header, End: stored.End, Live: stored.Live, Rows: stored.Rows, AllSamples: options.AllSamples})
+	return checks.Judge(checks.Input{
+		Header:     stored.Header,
+		End:        stored.End,
+		Live:       stored.Live,
+		Rows:       stored.Rows,
+		AllSamples: options.AllSamples,
+	})
 }

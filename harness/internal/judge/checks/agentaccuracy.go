@@ -7,219 +7,297 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+func init() { register(catalog.AgentAccuracyCheck, newAgentAccuracy) }
+
 const (
 	// agentLag is how long an agent may take to catch up with a worker.
 	agentLag = record.Millis(2000)
-	// A dead PID must be gone once the agent shows a worker that began this long
-	// after it, which proves that the agent has looked again, or else after slowestAgent.
+	// A dead PID must be gone once the agent shows a worker that began staleMargin
+	// after its end, which proves that the agent has looked again, or else after slowestAgent.
 	staleMargin  = record.Millis(3000)
 	slowestAgent = record.Millis(120_000)
-	// agentDutySlack is wider than NVML's, as an agent gives few, short readings.
+	// agentDutySlack is in points of percent. It is wider than NVML's, as an agent gives few, short readings.
 	agentDutySlack = 15
 )
 
-// agentAccuracy judges an agent's figures at the moment that a phase's workers
-// are first told to stop, when the agent has had the longest to catch up.
+const blameAgent = "If driver-check passes on this node, the fault is the agent's: send this report to its maintainers."
+
+// agentAccuracy compares an agent's per-process figures with the workers. It does
+// so when a phase's workers are first told to stop, as the agent has then had the longest to catch up.
 type agentAccuracy struct {
-	*knowledge
-	reporters map[*agent]*reporter
+	run       *state.Run
+	reporters []*reporter
+	workers   workerTable
 }
 
+// reporter is an agent that publishes per-process figures.
 type reporter struct {
 	evidence
-	memory map[*worker]float64  // the latest
-	busy   map[*worker]readings // since it settled
-	pids   *habit               // nil for an agent that can only give host PIDs
-	looked record.Millis        // when it last gave memory figures
-	forgot bool                 // it had the time to drop a dead PID, and did
-	whole  bool                 // its figures are snapshots of all that it knows
+	agent *state.Agent
+	// pids is nil for an agent that can only give host PIDs.
+	pids *state.PIDSource
+
+	memory map[*state.Worker]float64 // the latest, in bytes
+	// memoryAt is when it last gave memory figures.
+	memoryAt record.Millis
+	// snapshots is set if those are of all the processes that it knows, and not only new lines of a log.
+	snapshots   bool
+	utilization map[*state.Worker]average // since the worker settled
+	// couldForget is set once it has had time to drop a dead PID.
+	couldForget bool
 
 	givesMemory, givesUtilization bool
-	sized, timed                  int // phases judged
-	blank                         int // phases of which it gave no worker's memory
+	// These count the phases in which its memory and its utilization could be judged.
+	memoryPhases, utilizationPhases int
+	// blankPhases counts those in which it gave no worker's memory.
+	blankPhases int
 }
 
-func newAgentAccuracy(k *knowledge) check {
-	c := &agentAccuracy{knowledge: k, reporters: map[*agent]*reporter{}}
-	for _, a := range k.watched {
-		if a.Accuracy {
-			c.reporters[a] = &reporter{memory: map[*worker]float64{}, busy: map[*worker]readings{}}
-			if a.Inside {
-				c.reporters[a].pids = &habit{}
-			}
+func newAgentAccuracy(run *state.Run) check {
+	c := &agentAccuracy{run: run}
+	for _, agent := range run.Agents() {
+		if !agent.Described().Accuracy {
+			continue
 		}
+		r := &reporter{agent: agent, memory: map[*state.Worker]float64{}, utilization: map[*state.Worker]average{}}
+		if agent.Described().Inside {
+			r.pids = &state.PIDSource{}
+		}
+		c.reporters = append(c.reporters, r)
 	}
 	return c
 }
 
-func (c *agentAccuracy) observe(row *record.Row, _ *view) {
-	if f := row.Figures; f != nil && c.reporters[c.agent(f.Agent)] != nil {
-		c.takeFigures(c.agent(f.Agent), f)
-	}
-	if step := row.Worker; step != nil && step.State == record.Stopping {
-		w := c.workerByID[step.ID]
-		if w == nil || w.Churn || c.stage.Cap > 0 {
+func (c *agentAccuracy) observe(row *record.Row, _ *state.Poll) {
+	switch {
+	case row.Figures != nil:
+		for _, r := range c.reporters {
+			if r.agent == c.run.Agent(row.Figures.Agent) {
+				c.addFigures(r, row.Figures)
+			}
+		}
+	case row.Worker != nil && row.Worker.State == record.Stopping:
+		peers := c.settledPeers(c.run.Worker(row.Worker.ID))
+		if len(peers) == 0 {
 			return
 		}
-		peers := slices.DeleteFunc(slices.Clone(c.present), func(p *worker) bool { return p.GPU != w.GPU || p.Churn || p.started < c.began })
-		if !slices.ContainsFunc(peers, func(p *worker) bool {
-			return p != w && p.stopping > 0 || p.died() || p.ready == 0 || p.ready+agentLag > c.now
-		}) {
-			c.judge(peers)
+		for _, r := range c.reporters {
+			c.judgeMemory(r, peers)
+			c.judgeUtilization(r, peers)
 		}
 	}
 }
 
-func (c *agentAccuracy) judge(peers []*worker) {
-	for _, a := range c.watched {
-		if r := c.reporters[a]; r != nil {
-			c.judgeMemory(a, r, peers)
-			c.judgeUtilization(a, r, peers)
-		}
+// settledPeers gives the phase's steady workers on a stopping worker's GPU. It gives
+// none unless that is the first to stop, and agents have had time to see them all.
+func (c *agentAccuracy) settledPeers(stopping *state.Worker) []*state.Worker {
+	if stopping == nil || stopping.Row().Churn || c.run.Stage().Cap > 0 {
+		return nil
 	}
-}
-
-func (c *agentAccuracy) takeFigures(a *agent, figures *record.Figures) {
-	r := c.reporters[a]
-	maps.DeleteFunc(r.busy, func(w *worker, _ readings) bool { return w.ended > 0 })
-	if figures.Utilization {
-		r.givesUtilization = true
-	} else {
-		r.givesMemory, r.whole, r.looked = true, figures.Whole, c.now
-		maps.DeleteFunc(r.memory, func(w *worker, _ float64) bool { return figures.Whole || w.ended > 0 })
-	}
-	var oldest *worker
-	var newest record.Millis
-	for _, f := range figures.Values {
-		who := c.identify(f.PID, r.pids, c.now)
-		w := who.worker
-		if w == nil || math.IsNaN(f.Value) {
+	var peers []*state.Worker
+	for _, w := range c.run.Workers() {
+		if w.Row().GPU != stopping.Row().GPU || w.Row().Churn || w.StartedAt() < c.run.StageStart() {
 			continue
 		}
-		// Sums of wilder values would overflow, and JSON has no infinity.
-		f.Value = max(-math.MaxUint64, min(f.Value, math.MaxUint64))
-		newest = max(newest, w.started)
-		switch {
-		case who.dead:
-			if oldest == nil || w.ended < oldest.ended {
-				oldest = w
-			}
-		case figures.Whole && w.ready == 0: // it is still taking its memory
-		case !figures.Utilization:
-			r.memory[w] = f.Value
-		case w.steady(c.now, c.now, agentLag):
-			r.busy[w] = readings{r.busy[w].sum + f.Value, r.busy[w].count + 1}
+		stoppedEarlier := w != stopping && w.StoppingAt() > 0
+		settled := w.ReadyAt() != 0 && w.ReadyAt()+agentLag <= c.run.Now()
+		if stoppedEarlier || w.Failed() || !settled {
+			return nil
+		}
+		peers = append(peers, w)
+	}
+	return peers
+}
+
+func (c *agentAccuracy) addFigures(r *reporter, figures *record.Figures) {
+	now := c.run.Now()
+	r.beginFigures(now, figures)
+	var longestDead *state.Worker
+	var newestStart record.Millis
+	for _, figure := range figures.Values {
+		who := c.run.Identify(figure.PID, r.pids, now)
+		w := who.Worker
+		if w == nil || math.IsNaN(figure.Value) {
+			continue
+		}
+		newestStart = max(newestStart, w.StartedAt())
+		if !who.Dead {
+			r.addFigure(now, w, figures, figure.Value)
+		} else if longestDead == nil || w.EndedAt() < longestDead.EndedAt() {
+			longestDead = w
 		}
 	}
-	overdue := func(w *worker) bool {
-		return figures.Whole && (newest >= w.ended+staleMargin || c.now >= w.ended+slowestAgent)
+
+	overdue := func(w *state.Worker) bool {
+		if w == nil || !figures.Whole {
+			return false
+		}
+		return newestStart >= w.EndedAt()+staleMargin || now >= w.EndedAt()+slowestAgent
 	}
-	r.forgot = r.forgot || len(c.dead) > 0 && overdue(c.dead[0])
-	if oldest != nil && overdue(oldest) {
-		r.fail("stale", fmt.Sprintf("%s still exports PID %d, %s after that worker ended.", a.Name, oldest.PID, words.Seconds((c.now-oldest.ended).Seconds())), c.blameAgent())
+	if overdue(c.run.OldestEndedWorker()) {
+		r.couldForget = true
+	}
+	if overdue(longestDead) {
+		sentence := fmt.Sprintf("%s still exports PID %d, %s after that worker ended.",
+			r.agent.Name(), longestDead.Row().PID, duration(now-longestDead.EndedAt()))
+		r.fail("stale", sentence, blameAgent)
 	}
 }
 
-func (c *agentAccuracy) blameAgent() string {
-	return "If driver-check passes on this node, the fault is the agent's: send this report to its maintainers."
+// beginFigures drops what the new figures replace, and what is of workers that have ended.
+func (r *reporter) beginFigures(now record.Millis, figures *record.Figures) {
+	maps.DeleteFunc(r.utilization, func(w *state.Worker, _ average) bool { return w.Ended() })
+	if figures.Utilization {
+		r.givesUtilization = true
+		return
+	}
+	r.givesMemory = true
+	r.snapshots = figures.Whole
+	r.memoryAt = now
+	maps.DeleteFunc(r.memory, func(w *state.Worker, _ float64) bool { return figures.Whole || w.Ended() })
 }
 
-func (c *agentAccuracy) judgeMemory(a *agent, r *reporter, peers []*worker) {
-	var figures []figure
+func (r *reporter) addFigure(now record.Millis, w *state.Worker, figures *record.Figures, value float64) {
+	if figures.Whole && w.ReadyAt() == 0 {
+		return // it is still taking its memory
+	}
+	// Sums of larger values would overflow, and JSON has no infinity.
+	value = max(-math.MaxUint64, min(value, math.MaxUint64))
+	if !figures.Utilization {
+		r.memory[w] = value
+	} else if w.Steady(now, now, agentLag) {
+		readings := r.utilization[w]
+		readings.add(value)
+		r.utilization[w] = readings
+	}
+}
+
+func (c *agentAccuracy) judgeMemory(r *reporter, peers []*state.Worker) {
+	name := r.agent.Name()
+	var figures memoryFigures
+	var unreported []*state.Worker
 	for _, w := range peers {
-		if reported, ok := r.memory[w]; ok {
-			figures = append(figures, figure{w, reported})
-			c.compare(w, a.Name).ReportedBytes = &reported
+		bytes, reported := r.memory[w]
+		if !reported {
+			unreported = append(unreported, w)
+			continue
+		}
+		figures = append(figures, memoryFigure{worker: w, reported: bytes})
+		c.workers.setMemory(workerKey{w, name}, c.run.Now(), bytes)
+	}
+	for _, w := range unreported {
+		if r.shouldHaveSeen(w, figures) {
+			sentence := fmt.Sprintf("%s exports other workers but not PID %d, which has held %s for %s.",
+				name, w.Row().PID, words.Bytes(w.Row().Bytes), duration(c.run.Now()-w.ReadyAt()))
+			r.fail("missing", sentence, blameAgent)
 		}
 	}
-	for _, w := range peers {
-		// An agent that looks seldom may not have seen a worker yet, unless it
-		// has seen a later one or has had long enough.
-		_, reported := r.memory[w]
-		if !reported && r.whole && slices.ContainsFunc(figures, func(f figure) bool {
-			return f.Container == w.Container && (f.started >= w.ready || r.looked >= w.ready+2*agentLag)
-		}) {
-			r.fail("missing", fmt.Sprintf("%s exports other workers but not PID %d, which has held %s for %s.", a.Name, w.PID, words.Bytes(w.Bytes), words.Seconds((c.now-w.ready).Seconds())), c.blameAgent())
-		}
+	if fault := figures.fault(); fault != noMemoryFault {
+		r.fail("memory", fmt.Sprintf("%s %s.", name, figures.describe(fault)), blameAgent)
 	}
-	if fault := diagnose(figures); fault != "" {
-		r.fail("memory", fmt.Sprintf("%s %s.", a.Name, describeFault(fault, figures)), c.blameAgent())
-	}
-	if len(figures) > 1 && varied(figures) {
-		r.sized++
-	} else if len(figures) == 0 && len(peers) > 0 {
-		r.blank++
+	if figures.sizesDiffer() {
+		r.memoryPhases++
+	} else if len(figures) == 0 {
+		r.blankPhases++
 	}
 }
 
-func (c *agentAccuracy) judgeUtilization(a *agent, r *reporter, peers []*worker) {
-	busy := slices.DeleteFunc(slices.Clone(peers), func(w *worker) bool { return w.Duty == 0 })
-	if len(busy) != 1 || c.stage.Churn || c.stage.Job || c.strangerBusy[busy[0].GPU] >= c.began {
+// shouldHaveSeen allows for an agent that looks seldom. It must show a worker only
+// once it shows a later one of the same container, or has had long enough.
+func (r *reporter) shouldHaveSeen(w *state.Worker, figures memoryFigures) bool {
+	hadLongEnough := r.memoryAt >= w.ReadyAt()+2*agentLag
+	return r.snapshots && slices.ContainsFunc(figures, func(f memoryFigure) bool {
+		sameContainer := f.worker.Row().Container == w.Row().Container
+		return sameContainer && (hadLongEnough || f.worker.StartedAt() >= w.ReadyAt())
+	})
+}
+
+// judgeUtilization needs one worker to be the only busy process on its GPU.
+func (c *agentAccuracy) judgeUtilization(r *reporter, peers []*state.Worker) {
+	busy := slices.DeleteFunc(slices.Clone(peers), func(w *state.Worker) bool { return w.Row().Duty == 0 })
+	stage := c.run.Stage()
+	if len(busy) != 1 || stage.Churn || stage.Job || c.run.TenantBusySince(busy[0].Row().GPU, c.run.StageStart()) {
 		return
 	}
 	for _, w := range peers {
-		given := r.busy[w]
-		if given.count < persistent {
+		readings := r.utilization[w]
+		if readings.count < confirmingPolls {
 			continue
 		}
-		mean := given.mean()
-		c.compare(w, a.Name).Utilization = &mean
-		least, most := (&share{worker: w, last: w.Worker}).duty()
-		if mean < least-agentDutySlack || mean > most+agentDutySlack {
-			r.fail("utilization", fmt.Sprintf("%s gives PID %d a utilization of %.0f%%, while it kept the GPU busy %.0f%% of the time and no other process was busy beside it.", a.Name, w.PID, mean, least), c.blameAgent())
+		reported := readings.mean()
+		c.workers.setUtilization(workerKey{w, r.agent.Name()}, c.run.Now(), reported, false)
+		least, most := measuredDuty(w, record.Worker{}, w.Row())
+		if reported < least-agentDutySlack || reported > most+agentDutySlack {
+			const format = "%s gives PID %d a utilization of %.0f%%, while it kept the GPU busy %.0f%% of the time " +
+				"and no other process was busy beside it."
+			r.fail("utilization", fmt.Sprintf(format, r.agent.Name(), w.Row().PID, reported, least), blameAgent)
 		}
-		if w.Duty > 0 {
-			r.timed++
+		if w.Row().Duty > 0 {
+			r.utilizationPhases++
 		}
 	}
 }
 
-func (c *agentAccuracy) findings() []result.Finding {
+func (c *agentAccuracy) report() report {
 	var findings []result.Finding
-	for _, a := range c.watched {
-		if r := c.reporters[a]; r != nil {
-			findings = append(findings, r.conclude(a))
-		}
+	for _, r := range c.reporters {
+		findings = append(findings, r.conclude())
 	}
 	if len(findings) == 0 {
-		return []result.Finding{{
-			Check: catalog.AgentAccuracyCheck, Subject: "run", Verdict: result.Inconclusive,
-			Summary: "Not judged: no agent says where its per-process figures are.", Next: "Give an agent the accuracy key.",
-		}}
+		noFigures := reason{"no agent says where its per-process figures are", "Give an agent the accuracy key."}
+		findings = append(findings, notJudged(catalog.AgentAccuracyCheck, wholeRun, noFigures))
 	}
-	return findings
+	return report{findings: findings, workers: c.workers}
 }
 
-func (r *reporter) conclude(a *agent) result.Finding {
-	var held []string
-	if r.sized > 0 {
-		held = append(held, "memory figures matched the workers' allocations in "+words.Count(r.sized, "phase"))
-	}
-	if r.timed > 0 {
-		held = append(held, "utilization matched a lone worker's duty in "+words.Count(r.timed, "phase"))
-	}
-	const next = "Check the metric, label or pattern against the agent's output; give phases of 5 seconds or more, with workers of different sizes of which one is busy."
+func (r *reporter) conclude() result.Finding {
+	const next = "Check the metric, label or pattern against the agent's output; " +
+		"give phases of 5 seconds or more, with workers of different sizes of which one is busy."
+	name := r.agent.Name()
 	switch {
-	case r.givesMemory && r.sized == 0:
-		r.obstacle = problem{a.Name + " never gave the memory of two workers of different sizes at once", next}
-	case r.givesMemory && r.blank > r.sized:
-		r.obstacle = problem{fmt.Sprintf("%s gave no worker's memory in %s, and could be judged in only %d", a.Name, words.Count(r.blank, "phase"), r.sized), "See whether it stopped updating its figures; if it is only slow, give longer phases."}
-	case r.givesUtilization && r.timed == 0:
-		r.obstacle = problem{a.Name + " never gave the utilization of a worker that was busy alone", next}
+	case r.givesMemory && r.memoryPhases == 0:
+		r.blocker = reason{name + " never gave the memory of two workers of different sizes at once", next}
+	case r.givesMemory && r.blankPhases > r.memoryPhases:
+		r.blocker = reason{
+			fmt.Sprintf("%s gave no worker's memory in %s, and could be judged in only %d",
+				name, words.Count(r.blankPhases, "phase"), r.memoryPhases),
+			"See whether it stopped updating its figures; if it is only slow, give longer phases.",
+		}
+	case r.givesUtilization && r.utilizationPhases == 0:
+		r.blocker = reason{name + " never gave the utilization of a worker that was busy alone", next}
 	}
-	r.judged = persistent * (r.sized + r.timed)
-	passed := fmt.Sprintf("%s's %s", a.Name, words.List(held, "and its"))
-	if r.forgot {
-		passed += "; it kept no dead PID"
-	}
-	f := r.finding(catalog.AgentAccuracyCheck, a.Name, passed+".", problem{"no per-process figure of " + a.Name + " was found", next})
-	if f.Samples = r.sized + r.timed; f.Verdict == result.Inconclusive && a.unreadable != "" {
-		f.Details = append(f.Details, words.Sentence(a.unreadable))
+
+	// One phase is enough evidence, so it counts as that many polls.
+	phases := r.memoryPhases + r.utilizationPhases
+	r.judged = confirmingPolls * phases
+	noneFound := reason{"no per-process figure of " + name + " was found", next}
+	f := r.finding(catalog.AgentAccuracyCheck, name, r.describePass(), noneFound)
+	f.Samples = phases
+	if readError := r.agent.Status().ReadError; f.Verdict == result.Inconclusive && readError != "" {
+		f.Details = append(f.Details, words.Sentence(readError))
 	}
 	return f
+}
+
+func (r *reporter) describePass() string {
+	var matched []string
+	if r.memoryPhases > 0 {
+		phases := words.Count(r.memoryPhases, "phase")
+		matched = append(matched, "memory figures matched the workers' allocations in "+phases)
+	}
+	if r.utilizationPhases > 0 {
+		phases := words.Count(r.utilizationPhases, "phase")
+		matched = append(matched, "utilization matched a lone worker's duty in "+phases)
+	}
+	summary := fmt.Sprintf("%s's %s", r.agent.Name(), words.List(matched, "and its"))
+	if r.couldForget {
+		summary += "; it kept no dead PID"
+	}
+	return summary + "."
 }

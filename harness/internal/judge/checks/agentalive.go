@@ -4,142 +4,209 @@ import (
 	"fmt"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+func init() { register(catalog.AgentAliveCheck, newAgentAlive) }
+
 // An agent has stopped answering after this many failed scrapes in a row, if
 // they last this long or until the run's end. Prometheus's own alerts wait longer.
 const (
-	silentScrapes = 3
-	silentTime    = record.Millis(10_000)
+	outageScrapes = 3
+	outageTime    = record.Millis(10_000)
 )
 
+// agentAlive fails an agent that ends, is OOM-killed, is stopped or stops answering scrapes.
 type agentAlive struct {
-	*knowledge
-	lives map[*agent]*vitals
+	run    *state.Run
+	agents map[*state.Agent]*agentHealth
 }
 
-type vitals struct {
-	deaths, ooms int
-	outgrew      bool // its enforced limit
-	firstDeath   string
-	diedAt       record.Millis
-	lost         string // how it went with the Docker engine
+type agentHealth struct {
+	exits, oomKills int
+	// overLimit is set if gpusoak stopped it for outgrowing its limit.
+	overLimit bool
+	// firstExit completes "the agent ...".
+	firstExit   string
+	firstExitAt record.Millis
+	// lost says how it went down with the Docker engine, and is empty if it did not.
+	lost string
 
-	answered    bool
-	hadSeries   bool
-	failures    int // in a row
-	failingFrom record.Millis
-	lastError   string
-	silence     string // the first that counted
+	answered  bool
+	hadSeries bool
+	// failures counts the scrapes in a row that have failed, from failingSince on.
+	failures     int
+	failingSince record.Millis
+	lastError    string
+	// outage describes the first run of failures that counted, and is empty if none did.
+	outage string
 }
 
-func newAgentAlive(k *knowledge) check {
-	c := &agentAlive{knowledge: k, lives: map[*agent]*vitals{}}
-	for _, a := range k.watched {
-		c.lives[a] = &vitals{}
+func newAgentAlive(run *state.Run) check {
+	c := &agentAlive{run: run, agents: map[*state.Agent]*agentHealth{}}
+	for _, agent := range run.Agents() {
+		c.agents[agent] = &agentHealth{}
 	}
 	return c
 }
 
-func (c *agentAlive) observe(row *record.Row, _ *view) {
+func (c *agentAlive) observe(row *record.Row, _ *state.Poll) {
 	switch {
-	case row.Scrape != nil && c.agent(row.Scrape.Agent) != nil:
-		c.lives[c.agent(row.Scrape.Agent)].takeScrape(row.T, row.Scrape)
-	case row.Is(record.Resumed):
-		for _, v := range c.lives {
-			v.answered, v.failures, v.lost = false, 0, ""
+	case row.Scrape != nil:
+		if health := c.agents[c.run.Agent(row.Scrape.Agent)]; health != nil {
+			health.addScrape(row.T, row.Scrape)
 		}
-	case row.Event != nil && c.named(row.Event.Subject) != nil:
-		v := c.lives[c.named(row.Event.Subject)]
-		switch row.Event.Kind {
-		case record.AgentOOM:
-			v.ooms++
-		case record.AgentLost:
-			v.lost = row.Event.Text
-		case record.AgentOverLimit:
-			v.outgrew = true
-			fallthrough
-		case record.AgentExited:
-			if v.deaths++; v.deaths == 1 {
-				v.firstDeath, v.diedAt = row.Event.Text, row.T
-			}
+	case row.Is(record.Resumed):
+		for _, health := range c.agents {
+			health.answered = false
+			health.failures = 0
+			health.lost = ""
+		}
+	case row.Event != nil:
+		if health := c.agents[c.run.AgentNamed(row.Event.Subject)]; health != nil {
+			health.addEvent(row.T, row.Event)
 		}
 	}
 }
 
-func (v *vitals) takeScrape(now record.Millis, s *record.Scrape) {
-	if s.Error == "" {
-		v.answered, v.failures, v.hadSeries = true, 0, v.hadSeries || s.Series > 0
+func (h *agentHealth) addEvent(now record.Millis, event *record.Event) {
+	switch event.Kind {
+	case record.AgentOOM:
+		h.oomKills++
+	case record.AgentLost:
+		h.lost = event.Text
+	case record.AgentOverLimit:
+		h.overLimit = true
+		h.addExit(now, event.Text)
+	case record.AgentExited:
+		h.addExit(now, event.Text)
+	}
+}
+
+func (h *agentHealth) addExit(now record.Millis, how string) {
+	if h.exits == 0 {
+		h.firstExit = how
+		h.firstExitAt = now
+	}
+	h.exits++
+}
+
+func (h *agentHealth) addScrape(now record.Millis, scrape *record.Scrape) {
+	if scrape.Error == "" {
+		h.answered = true
+		h.hadSeries = h.hadSeries || scrape.Series > 0
+		h.failures = 0
 		return
 	}
-	if v.failures++; v.failures == 1 {
-		v.failingFrom = now - s.Took
+	if h.failures == 0 {
+		h.failingSince = now - scrape.Took
 	}
-	if v.lastError = s.Error; now-v.failingFrom >= silentTime {
-		v.noteSilence()
-	}
-}
-
-func (v *vitals) noteSilence() {
-	if v.answered && v.failures >= silentScrapes && v.silence == "" {
-		v.silence = fmt.Sprintf("stopped answering scrapes %s into the run (%s)", words.Seconds(v.failingFrom.Seconds()), v.lastError)
+	h.failures++
+	h.lastError = scrape.Error
+	if now-h.failingSince >= outageTime {
+		h.noteOutage()
 	}
 }
 
-func (c *agentAlive) findings() []result.Finding {
+// noteOutage does not count failures before the first answer, when the agent may still be starting.
+func (h *agentHealth) noteOutage() {
+	if h.answered && h.failures >= outageScrapes && h.outage == "" {
+		h.outage = fmt.Sprintf("stopped answering scrapes %s into the run (%s)", duration(h.failingSince), h.lastError)
+	}
+}
+
+func (c *agentAlive) report() report {
 	var findings []result.Finding
-	for _, a := range c.watched {
-		f := result.Finding{Check: catalog.AgentAliveCheck, Subject: a.Name, Verdict: result.Fail, Samples: a.ticks, Next: "Look at its log; for an agent that gpusoak launched, that is under " + record.LogDir + "/ in the run directory."}
-		v := c.lives[a]
-		if c.complete() {
-			v.noteSilence()
+	for _, agent := range c.run.Agents() {
+		health := c.agents[agent]
+		if c.run.Complete() {
+			health.noteOutage()
 		}
-		switch {
-		case v.deaths > 0:
-			f.Summary = fmt.Sprintf("After %s, %s %s.", words.Seconds(v.diedAt.Seconds()), a.Name, v.firstDeath)
-			if v.ooms > 0 {
-				f.Summary = fmt.Sprintf("%s was OOM-killed: after %s it %s.", a.Name, words.Seconds(v.diedAt.Seconds()), v.firstDeath)
-			}
-			if v.ooms > 0 || v.outgrew {
-				f.Next = "See whether its memory leaks, or whether its limit is too low."
-			}
-			if a.relaunches > 0 {
-				f.Details = []string{fmt.Sprintf("It ended %s and came back %s.", words.Count(v.deaths, "time"), words.Count(a.relaunches, "time"))}
-			}
-		case v.ooms > 0:
-			f.Summary = fmt.Sprintf("A process in the container of %s was OOM-killed, %s.", a.Name, words.Count(v.ooms, "time"))
-		case v.lost != "":
-			f.Verdict, f.Summary, f.Next = result.Inconclusive, fmt.Sprintf("%s %s, which says nothing about it.", a.Name, v.lost), "Run it again, or turn on the engine's live-restore."
-		case v.silence != "":
-			f.Summary = fmt.Sprintf("%s %s.", a.Name, v.silence)
-		case a.ticks > 0 && 2*a.stoppedTicks > a.ticks:
-			f.Summary = fmt.Sprintf("%s was stopped by a signal for most of the run.", a.Name)
-		case a.ticks == 0:
-			f.Verdict, f.Summary, f.Next = result.Inconclusive, fmt.Sprintf("%s was never sampled.", a.Name), "Run as root, or as the agent's user."
-		case a.Scrape != "" && !v.answered:
-			f.Verdict, f.Summary = result.Inconclusive, fmt.Sprintf("%s ran, but %s never answered: %s.", a.Name, a.Scrape, v.lastError)
-			f.Next = "Check the scrape address against the one that the agent listens on."
-		case a.Scrape != "" && !v.hadSeries:
-			f.Verdict, f.Summary = result.Inconclusive, fmt.Sprintf("%s ran, but %s never had a metric in Prometheus's text format.", a.Name, a.Scrape)
-			f.Next = "Check the path of the scrape address: it is usually /metrics."
-		default:
-			f.Verdict, f.Next, f.Summary = result.Pass, "", fmt.Sprintf("%s ran for all %s", a.Name, words.Seconds(c.now.Seconds()))
-			if a.Scrape != "" {
-				f.Summary += " and answered " + words.Count(a.scrapeTotals.Count(), "scrape")
-			}
-			f.Summary += "."
-			if len(a.restarts) > 0 {
-				f.Details = []string{fmt.Sprintf("The process that held most of its memory ended %s, while the rest of it ran on.", words.Count(len(a.restarts), "time"))}
-			}
-			c.sampledToTheEnd(a.last, &f)
-		}
+		f := c.judge(agent, health)
+		f.Check = catalog.AgentAliveCheck
+		f.Subject = agent.Name()
+		f.Samples = agent.Status().Ticks
 		findings = append(findings, f)
 	}
 	if len(findings) == 0 {
-		return []result.Finding{{Check: catalog.AgentAliveCheck, Subject: "run", Verdict: result.Inconclusive, Summary: "The run had no agent.", Next: "Name one."}}
+		noAgent := inconclusive(catalog.AgentAliveCheck, wholeRun, "The run had no agent.", "Name one.")
+		findings = append(findings, noAgent)
 	}
-	return findings
+	return report{findings: findings}
+}
+
+const seeAgentLog = "Look at its log; for an agent that gpusoak launched, that is under " +
+	record.LogDir + "/ in the run directory."
+
+// judge leaves it to the caller to say which check and subject the finding is of.
+func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Finding {
+	failed := func(summary string) result.Finding {
+		return result.Finding{Verdict: result.Fail, Summary: summary, Next: seeAgentLog}
+	}
+	unsettled := func(summary, next string) result.Finding {
+		return result.Finding{Verdict: result.Inconclusive, Summary: summary, Next: next}
+	}
+	name := agent.Name()
+	page := agent.Described().Scrape
+	status := agent.Status()
+	switch {
+	case health.exits > 0:
+		return health.describeExit(agent)
+	case health.oomKills > 0:
+		times := words.Count(health.oomKills, "time")
+		return failed(fmt.Sprintf("A process in the container of %s was OOM-killed, %s.", name, times))
+	case health.lost != "":
+		return unsettled(fmt.Sprintf("%s %s, which says nothing about it.", name, health.lost),
+			"Run it again, or turn on the engine's live-restore.")
+	case health.outage != "":
+		return failed(fmt.Sprintf("%s %s.", name, health.outage))
+	case status.Ticks == 0:
+		return unsettled(name+" was never sampled.", "Run as root, or as the agent's user.")
+	case 2*status.StoppedTicks > status.Ticks:
+		return failed(name + " was stopped by a signal for most of the run.")
+	case page != "" && !health.answered:
+		return unsettled(fmt.Sprintf("%s ran, but %s never answered: %s.", name, page, health.lastError),
+			"Check the scrape address against the one that the agent listens on.")
+	case page != "" && !health.hadSeries:
+		return unsettled(fmt.Sprintf("%s ran, but %s never had a metric in Prometheus's text format.", name, page),
+			"Check the path of the scrape address: it is usually /metrics.")
+	}
+	return c.describeSurvivor(agent)
+}
+
+func (h *agentHealth) describeExit(agent *state.Agent) result.Finding {
+	after := duration(h.firstExitAt)
+	f := result.Finding{
+		Verdict: result.Fail,
+		Summary: fmt.Sprintf("After %s, %s %s.", after, agent.Name(), h.firstExit),
+		Next:    seeAgentLog,
+	}
+	if h.oomKills > 0 {
+		f.Summary = fmt.Sprintf("%s was OOM-killed: after %s it %s.", agent.Name(), after, h.firstExit)
+	}
+	if h.oomKills > 0 || h.overLimit {
+		f.Next = "See whether its memory leaks, or whether its limit is too low."
+	}
+	if relaunches := agent.Status().Relaunches; relaunches > 0 {
+		f.Details = append(f.Details,
+			fmt.Sprintf("It ended %s and came back %s.", words.Count(h.exits, "time"), words.Count(relaunches, "time")))
+	}
+	return f
+}
+
+func (c *agentAlive) describeSurvivor(agent *state.Agent) result.Finding {
+	summary := fmt.Sprintf("%s ran for all %s", agent.Name(), duration(c.run.Now()))
+	if agent.Described().Scrape != "" {
+		summary += " and answered " + words.Count(agent.Status().Scrapes, "scrape")
+	}
+	f := result.Finding{Verdict: result.Pass, Summary: summary + "."}
+	if agent.Restarts() > 0 {
+		const format = "The process that held most of its memory ended %s, while the rest of it ran on."
+		f.Details = append(f.Details, fmt.Sprintf(format, words.Count(agent.Restarts(), "time")))
+	}
+	withholdPass(&f, samplesEndEarly(c.run, agent.Status().LastTick))
+	return f
 }

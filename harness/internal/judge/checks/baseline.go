@@ -5,31 +5,40 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
 const (
 	// largestIdleUse is more than an empty GPU uses beyond what the driver reserves.
-	largestIdleUse = 256 << 20
+	largestIdleUse = 256 * catalog.MiB
+	// perProcessSlack is what a device may use for each process beyond that process's
+	// own figure. It was measured at 6 MiB, and other cards may differ.
+	perProcessSlack = 16 * catalog.MiB
 	// baselinePolls covers the second for which a node is observed before its load.
 	baselinePolls = 7
 )
 
+var noBaseline = reason{"the GPU's memory was not read before the load began", seeDriverHealth}
+
 // baseline is a GPU's memory before the run put any load on it.
 type baseline struct {
-	known     bool
-	unowned   float64 // used, less what the listed processes have
-	strangers float64
-	segment   int  // how often the run had been resumed
-	reserved  bool // unowned includes what the driver reserves
+	known bool
+	// unownedBytes is the used memory, less what the listed processes have.
+	unownedBytes float64
+	tenantBytes  float64
+	// withReserved is set if unownedBytes includes what the driver reserves.
+	withReserved bool
+	// resumptions is how often the run had been resumed.
+	resumptions int
 }
 
-// baselines has the first few polls of each GPU, before any phase of the segment, in order of unowned memory.
+// baselines has each GPU's first few polls before any phase, sorted by unowned memory.
 type baselines map[string][]baseline
 
-// of gives the middle one, as a process that starts or ends between the calls
-// of a poll puts that poll off by all its memory, either way.
+// of gives the median. A process that starts or ends between the calls of one
+// poll puts that poll off by all of its memory, in either direction.
 func (b baselines) of(gpu string) baseline {
 	polls := b[gpu]
 	if len(polls) == 0 {
@@ -38,53 +47,43 @@ func (b baselines) of(gpu string) baseline {
 	return polls[(len(polls)-1)/2]
 }
 
-func (b baselines) take(k *knowledge, v *view) {
-	strangers, ok := v.strangerBytes()
-	if b.of(v.GPU).segment != len(k.cold) {
-		delete(b, v.GPU) // the node may have rebooted since
+func (b baselines) add(run *state.Run, poll *state.Poll) {
+	if b.of(poll.GPU).resumptions != run.Resumptions() {
+		delete(b, poll.GPU) // the node may have rebooted since
 	}
-	if k.underWay || !ok || len(b[v.GPU]) == baselinePolls {
+	tenantBytes, available := poll.TenantBytes()
+	if run.PhasesBegun() || !available || len(b[poll.GPU]) == baselinePolls {
 		return
 	}
-	b[v.GPU] = append(b[v.GPU], baseline{known: true, segment: len(k.cold), unowned: float64(v.Used) - strangers, strangers: strangers, reserved: v.WithReserved})
-	slices.SortStableFunc(b[v.GPU], func(x, y baseline) int { return cmp.Compare(x.unowned, y.unowned) })
+	b[poll.GPU] = append(b[poll.GPU], baseline{
+		known:        true,
+		unownedBytes: float64(poll.Used) - tenantBytes,
+		tenantBytes:  tenantBytes,
+		withReserved: poll.WithReserved,
+		resumptions:  run.Resumptions(),
+	})
+	slices.SortStableFunc(b[poll.GPU], func(x, y baseline) int { return cmp.Compare(x.unownedBytes, y.unownedBytes) })
 }
 
-// doubt says why memory beyond the baseline may be someone else's, or is empty.
-func (b baseline) doubt(k *knowledge, v *view) problem {
-	strangers, _ := v.strangerBytes()
+// hasHiddenTenant reports whether more was in use than the listed processes and an empty GPU explain.
+func (b baseline) hasHiddenTenant() bool { return !b.withReserved && b.unownedBytes > largestIdleUse }
+
+// doubt gives a reason if memory beyond the baseline may belong to a tenant.
+func (b baseline) doubt(run *state.Run, poll *state.Poll) reason {
+	tenantBytes, _ := poll.TenantBytes()
 	switch {
 	case !b.known:
 		return noBaseline
-	case !b.reserved && b.unowned > largestIdleUse:
-		return problem{
-			fmt.Sprintf("%s of %s was in use before the run by no process that can be seen from here", words.Bytes(b.unowned), v.GPU),
+	case b.hasHiddenTenant():
+		return reason{
+			fmt.Sprintf("%s of %s was in use before the run by no process that can be seen from here",
+				words.Bytes(b.unownedBytes), poll.GPU),
 			"Run on a GPU with no other tenant; gpusoak run idle-holders says who has it open.",
 		}
-	case strangers != b.strangers:
-		return problem{"other processes changed their use of " + v.GPU + " during the run", "Run on a GPU with no other tenant."}
-	case k.Header.Nested:
-		return problem{
-			"memory on " + v.GPU + " is unaccounted for, but gpusoak ran in a container, from which other tenants of the GPU are hidden",
-			"Run gpusoak in the host's PID namespace.",
-		}
+	case tenantBytes != b.tenantBytes:
+		return reason{"other processes changed their use of " + poll.GPU + " during the run", useEmptyGPU}
+	case run.Header().Nested:
+		return reason{"memory on " + poll.GPU + " is unaccounted for" + tenantsHidden, useHostPIDs}
 	}
-	return problem{}
+	return reason{}
 }
-
-// measures reports whether a poll from the host has the device's memory and a list to set it against.
-func (e *evidence) measures(v *view) bool {
-	if v == nil || v.Vantage != record.Host || !e.usable(v) {
-		return false
-	}
-	if !e.answered(record.MemoryCall, v.Memory) {
-		return false
-	}
-	if _, ok := v.strangerBytes(); !ok {
-		e.obstacle = noFigures
-		return false
-	}
-	return true
-}
-
-var noBaseline = problem{"the GPU's memory was not read before the load began", "See the driver-health finding."}

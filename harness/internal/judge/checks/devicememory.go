@@ -5,77 +5,91 @@ import (
 	"math"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// A device was measured to use 2 MiB, and 6 MiB for each process, more than
-// its processes have. Other cards may differ, so several times that is allowed.
+func init() { register(catalog.DeviceMemoryCheck, newDeviceMemory) }
+
 const (
-	deviceSlack     = 64 << 20
-	perProcessSlack = 16 << 20
-	// lasting is how many polls in a row must disagree: a process that is not
-	// ours takes memory for a while before it is listed.
-	lasting = 2 * persistent
+	// deviceSlack is what a device may use beyond its processes' figures and their
+	// perProcessSlack. It was measured at 2 MiB, and other cards may differ.
+	deviceSlack = 64 * catalog.MiB
+	// disagreeingPolls is how many polls in a row must disagree. It is more than usual,
+	// because a tenant takes memory for a while before it is listed.
+	disagreeingPolls = 2 * confirmingPolls
 )
 
+// deviceMemory checks that the listed processes account for the memory that a device has in use.
 type deviceMemory struct {
-	*knowledge
 	evidence
+	run       *state.Run
 	baselines baselines
-	widest    float64
+	// widestGap is the most bytes by which a poll was off and still counted as right.
+	widestGap float64
 }
 
-func newDeviceMemory(k *knowledge) check { return &deviceMemory{knowledge: k, baselines: baselines{}} }
+func newDeviceMemory(run *state.Run) check { return &deviceMemory{run: run, baselines: baselines{}} }
 
-func (c *deviceMemory) observe(_ *record.Row, v *view) {
-	if !c.measures(v) {
+func (c *deviceMemory) observe(_ *record.Row, poll *state.Poll) {
+	if !c.hasDeviceMemory(poll) {
 		return
 	}
-	c.baselines.take(c.knowledge, v)
-	figures, available := v.figures()
-	base := c.baselines.of(v.GPU)
+	c.baselines.add(c.run, poll)
+	base := c.baselines.of(poll.GPU)
+	figures, available := listedMemory(poll)
 	switch {
 	case !available:
-		c.obstacle = noFigures
-		return
-	case v.changing || len(figures) < len(v.steady) || !c.underWay:
-		return
-	case v.WithReserved && !base.known:
-		c.hurdle = noBaseline
-		return
-	case !base.reserved && base.unowned > largestIdleUse:
-		c.obstacle = base.doubt(c.knowledge, v)
-		return
+		c.blocker = noProcessMemory
+	case poll.Changing() || len(figures) < len(poll.Steady()) || !c.run.PhasesBegun():
+		// The list is not expected to add up yet, or pid-listed has the fault.
+	case poll.WithReserved && !base.known:
+		c.lastSkip = noBaseline
+	case base.hasHiddenTenant():
+		c.blocker = base.doubt(c.run, poll)
+	default:
+		c.judge(poll, base, figures)
 	}
-	owned, _ := v.strangerBytes()
+}
+
+func (c *deviceMemory) judge(poll *state.Poll, base baseline, figures memoryFigures) {
+	owned, _ := poll.TenantBytes()
 	for _, f := range figures {
 		owned += f.reported
 	}
-	gap := float64(v.Used) - owned - base.unowned
-	off := math.Abs(gap) > float64(deviceSlack+perProcessSlack*(len(figures)+len(v.strangers)))
-	if !off && len(figures) > 0 {
+	gap := float64(poll.Used) - owned - base.unownedBytes
+	processes := len(figures) + len(poll.Tenants())
+	disagrees := math.Abs(gap) > float64(deviceSlack+perProcessSlack*processes)
+	if !disagrees && len(figures) > 0 {
 		c.judged++
-		c.widest = max(c.widest, math.Abs(gap))
+		c.widestGap = max(c.widestGap, math.Abs(gap))
 	}
-	if !c.persists(v.GPU, off, lasting) {
+	if !c.persists(poll.GPU, disagrees, disagreeingPolls) {
 		return
 	}
-	switch doubt := base.doubt(c.knowledge, v); {
-	case diagnose(figures) != "":
-		c.obstacle = problem{"the figures of the processes are themselves wrong", "See the process-memory finding."}
-	case doubt.what != "":
-		c.obstacle = doubt
+
+	doubt := base.doubt(c.run, poll)
+	switch {
+	case figures.fault() != noMemoryFault:
+		c.blocker = reason{"the figures of the processes are themselves wrong", "See the process-memory finding."}
+	case doubt.given():
+		c.blocker = doubt
 	case gap > 0:
-		c.fail("gap", fmt.Sprintf("%s has %s in use, but its processes account for only %s: %s belongs to no listed process.",
-			v.GPU, words.Bytes(v.Used), words.Bytes(owned), words.Bytes(gap)), c.blameDriver())
+		const format = "%s has %s in use, but its processes account for only %s: %s belongs to no listed process."
+		sentence := fmt.Sprintf(format, poll.GPU, words.Bytes(poll.Used), words.Bytes(owned), words.Bytes(gap))
+		c.fail("gap", sentence, unknownFaultAdvice(c.run))
 	default:
-		c.fail("gap", fmt.Sprintf("%s has only %s in use, but its processes are listed with %s.", v.GPU, words.Bytes(v.Used), words.Bytes(owned)), c.blameDriver())
+		sentence := fmt.Sprintf("%s has only %s in use, but its processes are listed with %s.",
+			poll.GPU, words.Bytes(poll.Used), words.Bytes(owned))
+		c.fail("gap", sentence, unknownFaultAdvice(c.run))
 	}
 }
 
-func (c *deviceMemory) findings() []result.Finding {
-	passed := fmt.Sprintf("The listed processes accounted for the device's used memory, to within %s.", words.Bytes(c.widest))
-	return []result.Finding{c.polledThroughout(record.Host, c.finding(catalog.DeviceMemoryCheck, record.Host, passed, tooFewPolls))}
+func (c *deviceMemory) report() report {
+	passed := "The listed processes accounted for the device's used memory, to within " + words.Bytes(c.widestGap) + "."
+	f := c.finding(catalog.DeviceMemoryCheck, record.Host, passed, tooFewPolls)
+	withholdPass(&f, pollsMissing(c.run, record.Host))
+	return report{findings: []result.Finding{f}}
 }

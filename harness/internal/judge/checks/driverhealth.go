@@ -3,195 +3,194 @@ package checks
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// Latency is rising when its floor at rest goes up in each quarter of the run,
-// and ends this many times, and this many microseconds, above where it began.
+func init() { register(catalog.DriverHealthCheck, newDriverHealth) }
+
 const (
-	risingFactor = 3
-	risingMicros = 2000
-	// bucketsPerDoubling makes the histogram good to about 2%.
-	bucketsPerDoubling = 32
+	mostRemarks  = 2 * mostNamed
+	seeKernelLog = "Look at dmesg for NVRM messages, and run again on another driver version."
 )
 
 // applicationXids are raised for a program's own fault or for its being killed,
 // which churn does on purpose. NVIDIA's device plugin passes over these too.
 var applicationXids = []int{13, 31, 43, 45, 68}
 
+// driverHealth fails a driver that hangs, crashes, keeps failing a call, slows down or raises an Xid.
 type driverHealth struct {
-	*knowledge
 	evidence
-	calls   map[string]*latency
-	polled  map[string]bool // by vantage
-	errors  map[string]int  // by vantage and call
-	crowd   map[string]int  // by GPU, the other processes at its first poll
+	run       *state.Run
+	latencies map[string]*latency // by NVML function, on the host
+	polled    map[string]bool     // by vantage
+	errors    map[vantageCall]int
+	// firstTenants is how many tenants each GPU had at its first poll.
+	firstTenants map[string]int
+	// remarks are worth a mention, and are no fault.
 	remarks []string
-	deaf    bool // a GPU gave no Xid events
+	// xidsUnheard is set if a GPU's Xid events could not be listened for.
+	xidsUnheard bool
 }
 
-type latency struct {
-	buckets map[int]int
-	count   int
-	longest int64
-	atRest  series.Buffer
+type vantageCall struct{ vantage, function string }
+
+func newDriverHealth(run *state.Run) check {
+	return &driverHealth{
+		run:          run,
+		latencies:    map[string]*latency{},
+		polled:       map[string]bool{},
+		errors:       map[vantageCall]int{},
+		firstTenants: map[string]int{},
+	}
 }
 
-func newDriverHealth(k *knowledge) check {
-	return &driverHealth{knowledge: k, calls: map[string]*latency{}, polled: map[string]bool{}, errors: map[string]int{}, crowd: map[string]int{}}
+func (c *driverHealth) observe(row *record.Row, poll *state.Poll) {
+	switch {
+	case poll != nil:
+		c.addPoll(poll)
+	case row.Is(record.Resumed):
+		// A reboot gives a slowed driver a fresh start, so each part of the run is judged by itself.
+		c.judgeLatencies()
+		for _, l := range c.latencies {
+			l.clearAtRest()
+		}
+	case row.Event != nil:
+		c.addEvent(row.Event)
+	}
+}
+
+func (c *driverHealth) addPoll(poll *state.Poll) {
+	c.polled[poll.Vantage] = true
+	c.addCall(poll, record.ListCall, poll.List)
+	c.addCall(poll, record.UtilizationCall, poll.Utilization)
+	c.addCall(poll, record.MemoryCall, poll.Memory)
+	c.addCall(poll, record.RatesCall, poll.Rates)
+	if fromHost(poll) {
+		c.judged++
+		c.xidsUnheard = c.xidsUnheard || !poll.Xids
+	}
+}
+
+func (c *driverHealth) addCall(poll *state.Poll, function string, call record.Call) {
+	switch call.Error {
+	case "":
+		if fromHost(poll) {
+			c.addLatency(poll, function, call.Micros)
+		}
+	case record.NotSupported, record.NoPermission, record.NoSymbol, record.Raced:
+		// A healthy driver gives these too.
+	default:
+		c.addError(vantageCall{vantage: poll.Vantage, function: function}, call.Error)
+	}
+}
+
+func (c *driverHealth) addError(call vantageCall, message string) {
+	c.errors[call]++
+	where := atVantage(call.vantage)
+	rare := fmt.Sprintf("%s, %s failed once or twice with %s.", where, call.function, message)
+	if c.errors[call] < confirmingPolls {
+		c.remark(rare)
+		return
+	}
+	c.fail("error "+call.function, fmt.Sprintf("%s, %s failed with %s.", where, call.function, message), seeKernelLog)
+	c.remarks = slices.DeleteFunc(c.remarks, func(remark string) bool { return remark == rare })
 }
 
 func (c *driverHealth) remark(sentence string) {
-	if len(c.remarks) < 2*mostNamed && !slices.Contains(c.remarks, sentence) {
+	if len(c.remarks) < mostRemarks && !slices.Contains(c.remarks, sentence) {
 		c.remarks = append(c.remarks, sentence)
 	}
 }
 
-const seeKernelLog = "Look at dmesg for NVRM messages, and run again on another driver version."
-
-func (c *driverHealth) observe(row *record.Row, v *view) {
-	if row.Is(record.Resumed) {
-		// A reboot gives a slowed driver a fresh start.
-		c.weighLatency()
-		for _, l := range c.calls {
-			l.atRest = series.Buffer{Most: mostTotals}
-		}
-	} else if row.Event != nil {
-		c.takeEvent(row.Event)
-	}
-	if v == nil {
-		return
-	}
-	c.polled[v.Vantage] = true
-	for _, call := range []struct {
-		name string
-		record.Call
-	}{{record.ListCall, v.List}, {record.UtilizationCall, v.Utilization}, {record.MemoryCall, v.Memory}, {record.RatesCall, v.Rates}} {
-		switch call.Error {
-		case "":
-			if v.Vantage == record.Host {
-				c.time(call.name, call.Micros, v)
-			}
-		case record.NotSupported, record.NoPermission, record.NoSymbol, record.Raced:
-		default:
-			sentence := fmt.Sprintf("%s, %s failed with %s.", from(v.Vantage), call.name, call.Error)
-			rare := fmt.Sprintf("%s, %s failed once or twice with %s.", from(v.Vantage), call.name, call.Error)
-			if c.errors[v.Vantage+call.name]++; c.errors[v.Vantage+call.name] >= persistent {
-				c.fail("error "+call.name, sentence, seeKernelLog)
-				c.remarks = slices.DeleteFunc(c.remarks, func(old string) bool { return old == rare })
-			} else {
-				c.remark(rare)
-			}
-		}
-	}
-	if v.Vantage == record.Host {
-		c.judged++
-		c.deaf = c.deaf || !v.Xids
-	}
-}
-
-func (c *driverHealth) time(name string, micros int64, v *view) {
-	l := c.calls[name]
+func (c *driverHealth) addLatency(poll *state.Poll, function string, micros int64) {
+	l := c.latencies[function]
 	if l == nil {
-		l = &latency{buckets: map[int]int{}, atRest: series.Buffer{Most: mostTotals}}
-		c.calls[name] = l
+		l = newLatency()
+		c.latencies[function] = l
 	}
-	l.buckets[int(math.Round(bucketsPerDoubling*math.Log2(float64(max(1, micros)))))]++
-	l.count, l.longest = l.count+1, max(l.longest, micros)
-	// Calls are slower with more processes, which is no fault.
-	if _, known := c.crowd[v.GPU]; !known {
-		c.crowd[v.GPU] = len(v.strangers)
+	l.add(micros)
+
+	// Calls are slower with more processes on the GPU, which is no fault.
+	tenants := len(poll.Tenants())
+	if _, known := c.firstTenants[poll.GPU]; !known {
+		c.firstTenants[poll.GPU] = tenants
 	}
-	if !v.changing && len(v.steady) == 0 && !c.stage.Job && len(v.strangers) <= c.crowd[v.GPU] {
-		l.atRest.Add(v.From.Hours(), float64(micros))
+	if poll.NoWorkers() && !c.run.Stage().Job && tenants <= c.firstTenants[poll.GPU] {
+		l.atRest.Add(poll.From.Hours(), float64(micros))
 	}
 }
 
-func (c *driverHealth) takeEvent(e *record.Event) {
-	when := fmt.Sprintf("%s, %s into the run,", from(e.Subject), words.Seconds(c.now.Seconds()))
-	switch {
-	case e.Kind == record.NVMLHang:
-		c.fail("hang", fmt.Sprintf("%s NVML hung: %s.", when, e.Text), seeKernelLog)
-	case e.Kind == record.NVMLCrash:
-		c.fail("crash", fmt.Sprintf("%s NVML crashed: %s.", when, e.Text), seeKernelLog)
-	case e.Kind == record.NVMLFailed && (c.polled[e.Subject] || e.Subject == record.Host):
-		c.fail("failed", fmt.Sprintf("%s NVML would no longer start: %s.", when, e.Text), seeKernelLog)
-	case e.Kind == record.NVMLFailed:
-		c.obstacle = problem{fmt.Sprintf("NVML never started at the %s vantage (%s)", e.Subject, e.Text), "Check how the container gets the driver, and any preloaded library."}
-	case e.Kind == record.NVMLStall:
-		c.obstacle = problem{"when the run ended, " + e.Text, "Run for longer, to see whether it returns."}
-	case e.Kind == record.Xid && slices.Contains(applicationXids, e.Code):
-		c.remark(e.Text + " is raised for a program's own fault or its being killed, and is not held against the driver.")
-	case e.Kind == record.Xid:
-		c.fail(e.Text, fmt.Sprintf("The driver reported %s, %s into the run.", e.Text, words.Seconds(c.now.Seconds())), "Look the number up in NVIDIA's list of Xid errors; dmesg has the whole message.")
+func (c *driverHealth) addEvent(event *record.Event) {
+	elapsed := duration(c.run.Now())
+	fail := func(kind, what string) {
+		where := atVantage(event.Subject)
+		c.fail(kind, fmt.Sprintf("%s, %s into the run, NVML %s: %s.", where, elapsed, what, event.Text), seeKernelLog)
 	}
-}
-
-func (l *latency) quantile(q float64) float64 {
-	seen := 0
-	for _, bucket := range slices.Sorted(maps.Keys(l.buckets)) {
-		if seen += l.buckets[bucket]; float64(seen) >= q*float64(l.count) {
-			return min(math.Exp2(float64(bucket)/bucketsPerDoubling), float64(l.longest)) / 1e6
+	switch event.Kind {
+	case record.NVMLHang:
+		fail("hang", "hung")
+	case record.NVMLCrash:
+		fail("crash", "crashed")
+	case record.NVMLFailed:
+		if c.polled[event.Subject] || event.Subject == record.Host {
+			fail("failed", "would no longer start")
+			return
 		}
-	}
-	return 0
-}
-
-// rising gives the floors of the first and last quarters, if they rose steadily.
-func (l *latency) rising() (first, last float64, rose bool) {
-	const leastPolls = 10
-	_, values := l.atRest.Since(0)
-	quarter := len(values) / 4
-	if quarter < leastPolls {
-		return 0, 0, false
-	}
-	var floors []float64
-	for i := range 4 {
-		floors = append(floors, slices.Min(values[i*quarter:(i+1)*quarter]))
-	}
-	first, last = floors[0], floors[3]
-	// Each quarter must do its part, or one step would count as a steady rise.
-	for i := range 3 {
-		if floors[i+1]-floors[i] < (last-first)/10 {
-			return first, last, false
+		c.blocker = reason{
+			fmt.Sprintf("NVML never started at the %s vantage (%s)", event.Subject, event.Text),
+			"Check how the container gets the driver, and any preloaded library.",
 		}
+	case record.NVMLStall:
+		c.blocker = reason{"when the run ended, " + event.Text, "Run for longer, to see whether it returns."}
+	case record.Xid:
+		if slices.Contains(applicationXids, event.Code) {
+			c.remark(event.Text +
+				" is raised for a program's own fault or its being killed, and is not held against the driver.")
+			return
+		}
+		c.fail(event.Text, fmt.Sprintf("The driver reported %s, %s into the run.", event.Text, elapsed),
+			"Look the number up in NVIDIA's list of Xid errors; dmesg has the whole message.")
 	}
-	return first, last, last >= risingFactor*first && last-first >= risingMicros
 }
 
-func (c *driverHealth) weighLatency() {
-	for _, name := range slices.Sorted(maps.Keys(c.calls)) {
-		if first, last, rose := c.calls[name].rising(); rose {
-			c.fail("latency", fmt.Sprintf("%s gets steadily slower: with no worker on the GPU it took %.2f ms at first and %.2f ms at last.", name, first/1e3, last/1e3), seeKernelLog)
+func (c *driverHealth) judgeLatencies() {
+	const format = "%s gets steadily slower: with no worker on the GPU it took %.2f ms at first and %.2f ms at last."
+	for _, function := range slices.Sorted(maps.Keys(c.latencies)) {
+		firstMicros, lastMicros, rose := c.latencies[function].steadyRise()
+		if rose {
+			c.fail("latency", fmt.Sprintf(format, function, firstMicros/1e3, lastMicros/1e3), seeKernelLog)
 		}
 	}
 }
 
-func (c *driverHealth) findings() []result.Finding {
-	for _, name := range slices.Sorted(maps.Keys(c.calls)) {
-		l := c.calls[name]
-		c.driver().Latency = append(c.driver().Latency, result.Latency{
-			Call: name, Calls: l.count, MedianSeconds: l.quantile(0.5), P99Seconds: l.quantile(0.99), MaxSeconds: float64(l.longest) / 1e6,
-		})
-	}
-	c.weighLatency()
-	passed := fmt.Sprintf("In %s NVML did not hang, crash, keep failing or slow down, and the driver raised no Xid of its own.", words.Count(c.judged, "poll"))
-	if c.deaf {
-		passed = fmt.Sprintf("In %s NVML did not hang, crash, keep failing or slow down; Xid events cannot be listened for here.", words.Count(c.judged, "poll"))
+func (c *driverHealth) report() report {
+	c.judgeLatencies()
+	passed := "In " + words.Count(c.judged, "poll") + " NVML did not hang, crash, keep failing or slow down"
+	if c.xidsUnheard {
+		passed += "; Xid events cannot be listened for here."
+	} else {
+		passed += ", and the driver raised no Xid of its own."
 	}
 	f := c.finding(catalog.DriverHealthCheck, "driver", passed, hardlyPolled)
-	for _, vantage := range c.Header.Vantages {
-		if vantage == record.Host || c.hadContainers() {
-			f = c.polledThroughout(vantage, f)
+	for _, vantage := range c.run.Header().Vantages {
+		if hadVantage(c.run, vantage) {
+			withholdPass(&f, pollsMissing(c.run, vantage))
 		}
 	}
 	f.Details = append(f.Details, c.remarks...)
-	return []result.Finding{f}
+
+	out := report{findings: []result.Finding{f}}
+	if len(c.latencies) > 0 {
+		out.driver = &result.Driver{}
+	}
+	for _, function := range slices.Sorted(maps.Keys(c.latencies)) {
+		out.driver.Latency = append(out.driver.Latency, c.latencies[function].describe(function))
+	}
+	return out
 }

@@ -6,177 +6,190 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// persistent is how many polls in a row must show a fault. NVML's calls are not
-// made at one instant, so a single poll can catch a change half-way.
-const persistent = 3
+const (
+	// confirmingPolls is how many polls must show something for it to count. NVML's
+	// calls are not made at one instant, so a single poll can catch a change half-way.
+	confirmingPolls = 3
+	// wrongShare of the polls or windows must be wrong for a failure that comes and
+	// goes, so that one stall in a whole night is none.
+	wrongShare = 0.1
+)
 
-// problem is why something could not be judged, as a clause, and what would settle it.
-type problem struct{ what, next string }
+var (
+	tooFewPolls = reason{
+		"no worker held still for enough polls of NVML",
+		"Give a phase workers, and at least 3 seconds.",
+	}
+	hardlyPolled    = reason{"NVML was hardly polled", "See the run's events."}
+	noProcessMemory = reason{"NVML says that the memory of each process is not available", leaveCheckOut}
+)
 
-// evidence is what one check has on one subject.
+// evidence is what one check has gathered on one subject. The zero value has nothing.
 type evidence struct {
-	judged   int      // polls that could have shown a fault
-	faults   []string // the first of each kind, as sentences
-	kinds    []string
-	next     string  // what to do about the first fault
-	obstacle problem // forbids a pass
-	hurdle   problem // explains a lack of evidence
-	streaks  map[string]int
-	calls    map[string]*attempts
+	// judged counts the polls that could have shown a fault.
+	judged int
+	// faults has the first fault of each kind.
+	faults []fault
+	// blocker forbids a pass, however many polls were judged.
+	blocker reason
+	// lastSkip is why a poll was last skipped. It is given only if too few were judged.
+	lastSkip reason
+
+	streaks map[string]int
+	calls   map[string]*callCount // by NVML function
 }
 
-// attempts counts how often a call was made, and how often it failed.
-type attempts struct {
+type fault struct {
+	kind, sentence, next string
+}
+
+type callCount struct {
 	made, failed int
-	why          problem
+	lastFailure  reason
 }
 
-// answered notes a call, and reports whether it has an answer.
-func (e *evidence) answered(name string, call record.Call) bool {
-	if e.calls == nil {
-		e.calls = map[string]*attempts{}
-	}
-	if e.calls[name] == nil {
-		e.calls[name] = &attempts{}
-	}
-	a := e.calls[name]
-	if a.made++; call.Error == "" {
-		return true
-	}
-	if e.hurdle = callProblem(name, call); call.Error != record.Raced {
-		a.failed, a.why = a.failed+1, e.hurdle
-	}
-	return false
-}
-
-// unanswered is empty unless a call failed so often that the rest show too little.
-func (e *evidence) unanswered() problem {
-	for _, name := range slices.Sorted(maps.Keys(e.calls)) {
-		if a := e.calls[name]; a.failed >= persistent && float64(a.failed) > gapShare*float64(a.made) {
-			why := a.why
-			if a.failed < a.made {
-				why.what += fmt.Sprintf(" in %d of %d polls", a.failed, a.made)
-			}
-			return why
-		}
-	}
-	return problem{}
-}
-
+// fail notes a fault, unless one of its kind is known.
 func (e *evidence) fail(kind, sentence, next string) {
-	if slices.Contains(e.kinds, kind) {
-		return
+	if !e.hasFault(kind) {
+		e.faults = append(e.faults, fault{kind: kind, sentence: sentence, next: next})
 	}
-	e.kinds, e.faults, e.next = append(e.kinds, kind), append(e.faults, sentence), cmp.Or(e.next, next)
 }
 
-// persists counts a poll that shows something, or ends its streak, and reports
-// whether it has lasted long enough.
-func (e *evidence) persists(key string, shown bool, polls int) bool {
+func (e *evidence) hasFault(kind string) bool {
+	return slices.ContainsFunc(e.faults, func(f fault) bool { return f.kind == kind })
+}
+
+// persists extends a streak of polls that show something, or ends it. It reports
+// whether the streak has reached that many polls.
+func (e *evidence) persists(streak string, shown bool, polls int) bool {
 	if !shown {
-		delete(e.streaks, key)
+		delete(e.streaks, streak)
 		return false
 	}
 	if e.streaks == nil {
 		e.streaks = map[string]int{}
 	}
-	e.streaks[key]++
-	return e.streaks[key] >= polls
+	e.streaks[streak]++
+	return e.streaks[streak] >= polls
 }
 
-// usable notes what stands in the way of a poll's process list.
-func (e *evidence) usable(v *view) bool {
-	switch {
-	case v.obstacle.what != "":
-		e.obstacle = v.obstacle
-	case !e.answered(record.ListCall, v.List):
-	case len(v.impossible) > 0:
-		e.hurdle = problem{"the process list holds PIDs that cannot exist", "See the pid-listed finding."}
+// answered counts a call, and reports whether it has an answer.
+func (e *evidence) answered(name string, call record.Call) bool {
+	count := e.calls[name]
+	if count == nil {
+		if e.calls == nil {
+			e.calls = map[string]*callCount{}
+		}
+		count = &callCount{}
+		e.calls[name] = count
 	}
-	return v.listed()
+	count.made++
+	if call.Error == "" {
+		return true
+	}
+	e.lastSkip = callFailure(name, call)
+	if call.Error != record.Raced {
+		count.failed++
+		count.lastFailure = e.lastSkip
+	}
+	return false
 }
 
-func callProblem(name string, call record.Call) problem {
-	next := "See the driver-health finding."
+func callFailure(name string, call record.Call) reason {
+	next := seeDriverHealth
 	switch call.Error {
 	case record.NotSupported, record.NoSymbol:
-		next = "This GPU or driver cannot answer that; leave the check out of the scenario's checks."
+		next = leaveCheckOut
 	case record.NoPermission:
 		next = "Run as root."
 	}
-	return problem{fmt.Sprintf("%s gave no answer (%s)", name, call.Error), next}
+	return reason{fmt.Sprintf("%s gave no answer (%s)", name, call.Error), next}
 }
 
-// finding passes only with enough polls judged; lack says what was missing otherwise.
-func (e *evidence) finding(check, subject, passed string, lack problem) result.Finding {
-	f := result.Finding{Check: check, Subject: subject, Samples: e.judged, Verdict: result.Inconclusive}
-	why := cmp.Or(e.obstacle, e.unanswered())
-	if why.what == "" && e.judged < persistent {
-		why = cmp.Or(e.hurdle, lack)
+// oftenUnanswered gives a reason if a call failed so often that its answers show too little.
+func (e *evidence) oftenUnanswered() reason {
+	for _, name := range slices.Sorted(maps.Keys(e.calls)) {
+		count := e.calls[name]
+		if count.failed < confirmingPolls || float64(count.failed) <= state.SeriousShare*float64(count.made) {
+			continue
+		}
+		failure := count.lastFailure
+		if count.failed < count.made {
+			failure.why += fmt.Sprintf(" in %d of %d polls", count.failed, count.made)
+		}
+		return failure
 	}
+	return reason{}
+}
+
+// supported reports whether the GPU's mode lets its processes be judged. If not, it blocks a pass.
+func (e *evidence) supported(poll *state.Poll) bool {
+	switch {
+	case poll.UnderMIG():
+		e.blocker = reason{
+			"MIG is enabled on " + poll.GPU + ", so its processes and utilization are an instance's and not the GPU's",
+			"Choose a GPU without MIG with --gpu.",
+		}
+	case poll.UnderMPS():
+		e.blocker = reason{
+			"the workers run as MPS clients, which the driver accounts to the MPS server",
+			"Stop MPS on this GPU, or choose another with --gpu.",
+		}
+	default:
+		return true
+	}
+	return false
+}
+
+// hasProcessList reports whether the poll has a process list that can be believed, and notes why if not.
+func (e *evidence) hasProcessList(poll *state.Poll) bool {
+	if !e.supported(poll) || !e.answered(record.ListCall, poll.List) {
+		return false
+	}
+	if len(poll.ImpossiblePIDs()) > 0 {
+		e.lastSkip = reason{"the process list holds PIDs that cannot exist", "See the pid-listed finding."}
+		return false
+	}
+	return true
+}
+
+// hasDeviceMemory reports whether there is a poll from the host that has the
+// device's memory, and a process list to compare it with.
+func (e *evidence) hasDeviceMemory(poll *state.Poll) bool {
+	if !fromHost(poll) || !e.hasProcessList(poll) || !e.answered(record.MemoryCall, poll.Memory) {
+		return false
+	}
+	_, available := poll.TenantBytes()
+	if !available {
+		e.blocker = noProcessMemory
+	}
+	return available
+}
+
+// finding fails on any fault, and passes only if nothing blocks that and enough
+// polls were judged. It takes the summary of a pass, and the reason to give for too few polls.
+func (e *evidence) finding(check, subject, passed string, tooFew reason) result.Finding {
+	unjudged := cmp.Or(e.blocker, e.oftenUnanswered())
+	if !unjudged.given() && e.judged < confirmingPolls {
+		unjudged = cmp.Or(e.lastSkip, tooFew)
+	}
+	f := result.Finding{Check: check, Subject: subject, Verdict: result.Pass, Summary: passed}
 	switch {
 	case len(e.faults) > 0:
-		f.Verdict, f.Summary, f.Details, f.Next = result.Fail, e.faults[0], e.faults[1:], e.next
-	case why.what != "":
-		f.Summary, f.Next = "Not judged: "+why.what+".", why.next
-	default:
-		f.Verdict, f.Summary = result.Pass, passed
+		f.Verdict = result.Fail
+		f.Summary = e.faults[0].sentence
+		f.Next = e.faults[0].next
+		for _, later := range e.faults[1:] {
+			f.Details = append(f.Details, later.sentence)
+		}
+	case unjudged.given():
+		f = notJudged(check, subject, unjudged)
 	}
+	f.Samples = e.judged
 	return f
 }
-
-// byVantage keeps a check's state for each vantage that the run asked for.
-type byVantage[T any] map[string]*T
-
-func (b byVantage[T]) at(vantage string) *T {
-	if b[vantage] == nil {
-		b[vantage] = new(T)
-	}
-	return b[vantage]
-}
-
-// eachVantage judges the vantages that the run asked for, but for those skipped.
-func (k *knowledge) eachVantage(check string, judge func(vantage string) result.Finding, skipped ...string) []result.Finding {
-	var findings []result.Finding
-	for _, vantage := range k.Header.Vantages {
-		switch {
-		case slices.Contains(skipped, vantage):
-		case vantage != record.Host && !k.hadContainers():
-			findings = append(findings, k.noContainer(check, vantage))
-		default:
-			findings = append(findings, k.polledThroughout(vantage, judge(vantage)))
-		}
-	}
-	return findings
-}
-
-func (k *knowledge) hadContainers() bool {
-	return k.Header.Runtime != "" && k.Header.Runtime != "process"
-}
-
-func (k *knowledge) noContainer(check, vantage string) result.Finding {
-	return result.Finding{
-		Check: check, Subject: vantage, Verdict: result.Inconclusive,
-		Summary: "Not judged: this needs workers in a container, and the run had neither Docker nor a PID namespace for them.",
-		Next:    "Use --runtime docker or --runtime namespace; gpusoak doctor says what this node lacks for them.",
-	}
-}
-
-// from opens a sentence about a vantage.
-func from(vantage string) string {
-	switch vantage {
-	case record.Inside:
-		return "Inside the workers' container"
-	case record.Neighbour:
-		return "In a neighbouring container"
-	}
-	return "On the host"
-}
-
-var tooFewPolls = problem{"no worker held still for enough polls of NVML", "Give a phase workers, and at least 3 seconds."}
-
-var hardlyPolled = problem{"NVML was hardly polled", "See the run's events."}

@@ -9,196 +9,303 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// idleHolder judges the GPU as the run left it. After a job it counts every
-// process that appeared or grew during the job, whatever its parent; with no
-// job, every process.
-type idleHolder struct {
-	*knowledge
-	evidence
-	unowned *unowned
-	seats   map[seat]*holder
-	ignore  []*regexp.Regexp
+func init() { register(catalog.IdleHolderCheck, newIdleHolder) }
 
-	polled      map[string]record.Millis // by GPU, when last
-	first, last record.Millis            // of all polls
+// shortContainerID is how much of a container's ID Docker shows.
+const shortContainerID = 12
 
-	jobs    int
-	running bool
-	used    bool    // some process took GPU memory during a job
-	trouble problem // why the job gives no evidence
+var jobBeforeResumption = reason{
+	"the job ran before the run was resumed, and what it left was stopped then",
+	"Run it again without a break.",
 }
 
-var jobBeforeGap = problem{"the job ran before the run was resumed, and what it left was stopped then", "Run it again without a break."}
+// idleHolder looks for tenants that hold GPU memory and are idle when the run ends.
+// After a job it counts every tenant that appeared or grew during the job, whatever
+// its parent. With no job it counts them all.
+type idleHolder struct {
+	evidence
+	run     *state.Run
+	unowned *unownedMemory
+	tenants map[gpuProcess]*tenantUse
+	ignore  []*regexp.Regexp
 
-type seat struct {
+	polledAt            map[string]record.Millis // by GPU, the latest
+	firstPoll, lastPoll record.Millis
+
+	hadJob, jobRunning bool
+	// jobUsedGPU is set if some tenant took GPU memory during a job.
+	jobUsedGPU bool
+	// jobBlocker is why the job gives no evidence. Unlike the blocker, it forbids a failure too.
+	jobBlocker reason
+}
+
+type gpuProcess struct {
 	gpu string
 	pid uint32
 }
 
-type holder struct {
-	tenant
-	bytes        uint64
-	active, seen record.Millis
-	touched      bool // it appeared or grew during a job
-	unknown      bool // whether it is idle cannot be told
-	// Since it was last active: the polls, and those in which the device was
-	// busy and no sample said with whom.
-	polls, unexplained int
+// tenantUse is a tenant's use of one GPU.
+type tenantUse struct {
+	record.Tenant
+	bytes                uint64
+	lastActive, lastSeen record.Millis
+	// duringJob is set if it appeared or grew during a job.
+	duringJob bool
+	// activityUnknown is set if the latest poll could not tell whether it is idle.
+	activityUnknown bool
+	// idlePolls counts the polls since it was last active. In unexplainedPolls of
+	// them the device was busy, and no sample said with which process.
+	idlePolls, unexplainedPolls int
 }
 
-func newIdleHolder(k *knowledge) check {
-	c := &idleHolder{knowledge: k, seats: map[seat]*holder{}, unowned: newUnowned(k), polled: map[string]record.Millis{}}
-	for _, pattern := range k.Header.Ignore {
+func newIdleHolder(run *state.Run) check {
+	c := &idleHolder{
+		run:      run,
+		unowned:  newUnownedMemory(run),
+		tenants:  map[gpuProcess]*tenantUse{},
+		polledAt: map[string]record.Millis{},
+	}
+	for _, pattern := range run.Header().Ignore {
 		c.ignore = append(c.ignore, regexp.MustCompile(pattern))
 	}
 	return c
 }
 
-func (c *idleHolder) observe(row *record.Row, v *view) {
-	c.unowned.observe(row, v)
-	if e := row.Event; e != nil {
-		switch e.Kind {
-		case record.JobStarted:
-			if c.jobs, c.running = c.jobs+1, true; c.trouble == jobBeforeGap {
-				c.trouble = problem{}
-			}
-		case record.Resumed:
-			if c.jobs > 0 {
-				c.trouble = jobBeforeGap
-			}
-			c.jobs, c.running, c.used = 0, false, false
-			clear(c.seats)
-			clear(c.polled)
-		case record.JobSucceeded, record.JobQuiet:
-			c.running = false
-		case record.JobFailed:
-			c.trouble = problem{e.Text, "Make the job work first; its output is under " + record.LogDir + "/ in the run directory."}
-		case record.JobStopped:
-			c.trouble = problem{e.Text, "Give it a longer --duration, or wait: true in the scenario."}
+func (c *idleHolder) observe(row *record.Row, poll *state.Poll) {
+	c.unowned.observe(row, poll)
+	if row.Event != nil {
+		c.addEvent(row.Event)
+	}
+	if fromHost(poll) && c.hasProcessList(poll) {
+		c.addPoll(poll)
+	}
+}
+
+func (c *idleHolder) addEvent(event *record.Event) {
+	switch event.Kind {
+	case record.JobStarted:
+		c.hadJob = true
+		c.jobRunning = true
+		if c.jobBlocker == jobBeforeResumption {
+			c.jobBlocker = reason{}
 		}
+	case record.Resumed:
+		if c.hadJob {
+			c.jobBlocker = jobBeforeResumption
+		}
+		c.hadJob = false
+		c.jobRunning = false
+		c.jobUsedGPU = false
+		clear(c.tenants)
+		clear(c.polledAt)
+	case record.JobSucceeded, record.JobQuiet:
+		c.jobRunning = false
+	case record.JobFailed:
+		c.jobBlocker = reason{event.Text, fixTheJob}
+	case record.JobStopped:
+		c.jobBlocker = reason{event.Text, "Give it a longer --duration, or wait: true in the scenario."}
 	}
-	if v == nil || v.Vantage != record.Host || !c.usable(v) {
-		return
-	}
-	if c.jobs > 0 && c.polled[v.GPU] == 0 && len(v.strangers) > 0 {
-		c.trouble = problem{"the GPU's processes were not listed before the job began, so its own cannot be told from others", "See the run's events."}
+}
+
+func (c *idleHolder) addPoll(poll *state.Poll) {
+	if c.hadJob && c.polledAt[poll.GPU] == 0 && len(poll.Tenants()) > 0 {
+		c.jobBlocker = reason{
+			"the GPU's processes were not listed before the job began, so its own cannot be told from others",
+			"See the run's events.",
+		}
 	}
 	c.judged++
-	c.polled[v.GPU], c.first, c.last = v.To, cmp.Or(c.first, v.From), v.To
-	for _, s := range v.strangers {
-		c.follow(s, v)
+	c.polledAt[poll.GPU] = poll.To
+	c.firstPoll = cmp.Or(c.firstPoll, poll.From)
+	c.lastPoll = poll.To
+	for _, listed := range poll.Tenants() {
+		c.follow(listed, poll)
 	}
-	maps.DeleteFunc(c.seats, func(at seat, h *holder) bool { return at.gpu == v.GPU && h.seen != v.To })
+	maps.DeleteFunc(c.tenants, func(process gpuProcess, use *tenantUse) bool {
+		return process.gpu == poll.GPU && use.lastSeen != poll.To
+	})
 }
 
-func (c *idleHolder) follow(s record.Listed, v *view) {
-	h := c.seats[seat{v.GPU, s.PID}]
-	now := c.tenants[s.PID]
-	isNew := h == nil || h.Start != 0 && now.Start != 0 && h.Start != now.Start
+func (c *idleHolder) follow(listed record.Listed, poll *state.Poll) {
+	process := gpuProcess{gpu: poll.GPU, pid: listed.PID}
+	described := c.run.Tenant(listed.PID)
+	use := c.tenants[process]
+	isNew := use == nil || use.replacedBy(described)
 	if isNew {
-		h = &holder{active: v.From}
-		c.seats[seat{v.GPU, s.PID}] = h
+		use = &tenantUse{lastActive: poll.From}
+		c.tenants[process] = use
 	}
-	if c.jobs > 0 && !now.Agent && (isNew || s.Bytes > h.bytes) {
-		h.touched, c.used = true, true
+	if c.hadJob && !described.Agent && (isNew || listed.Bytes > use.bytes) {
+		use.duringJob = true
+		c.jobUsedGPU = true
 	}
-	// Without per-process samples, only an idle device shows an idle process.
-	blind := v.Utilization.Error != "" && v.Utilization.Error != record.Raced
-	h.unknown = blind && (v.Rates.Error != "" || v.Busy > 0)
-	if h.unknown || s.Bytes != h.bytes || slices.ContainsFunc(v.Samples, func(sample record.Sample) bool { return sample.PID == s.PID && sample.SM > 0 && sample.SM <= 100 }) {
-		h.active, h.polls, h.unexplained = v.From, 0, 0
-	}
-	if h.polls++; v.Rates.Error == "" && v.Busy > dutySlack && !slices.ContainsFunc(v.Samples, func(sample record.Sample) bool { return sample.SM > 0 }) {
-		h.unexplained++
-	}
-	h.bytes, h.seen = s.Bytes, v.To
-	if now.Absent {
-		h.Absent = true // what was known of it alive is kept
+	use.addPoll(listed, poll)
+	if described.Absent {
+		use.Absent = true // what was known of it alive is kept
 	} else {
-		h.tenant = now
+		use.Tenant = described
 	}
 }
 
-func (c *idleHolder) findings() []result.Finding {
-	var idle []string
-	var total float64
-	for _, at := range slices.SortedFunc(maps.Keys(c.seats), func(a, b seat) int { return cmp.Or(cmp.Compare(a.pid, b.pid), cmp.Compare(a.gpu, b.gpu)) }) {
-		if row, ok := c.weigh(at); ok {
-			if c.driver().Holders = append(c.driver().Holders, row); !row.Ignored {
-				idle, total = append(idle, describeHolder(row, c.jobs > 0)), total+row.Bytes
+// replacedBy reports whether another process has been given the PID.
+func (u *tenantUse) replacedBy(described record.Tenant) bool {
+	return u.Start != 0 && described.Start != 0 && u.Start != described.Start
+}
+
+func (u *tenantUse) addPoll(listed record.Listed, poll *state.Poll) {
+	// Without per-process samples, only an idle device shows that a process is idle.
+	noSamples := poll.Utilization.Error != "" && poll.Utilization.Error != record.Raced
+	deviceIdle := poll.Rates.Error == "" && poll.Busy == 0
+	u.activityUnknown = noSamples && !deviceIdle
+
+	sampledBusy := slices.ContainsFunc(poll.Samples, func(s record.Sample) bool {
+		return s.PID == listed.PID && s.SM > 0 && s.SM <= 100
+	})
+	if u.activityUnknown || sampledBusy || listed.Bytes != u.bytes {
+		u.lastActive = poll.From
+		u.idlePolls = 0
+		u.unexplainedPolls = 0
+	}
+
+	u.idlePolls++
+	deviceBusy := poll.Rates.Error == "" && poll.Busy > dutySlack
+	if deviceBusy && !slices.ContainsFunc(poll.Samples, func(s record.Sample) bool { return s.SM > 0 }) {
+		u.unexplainedPolls++
+	}
+	u.bytes = listed.Bytes
+	u.lastSeen = poll.To
+}
+
+func (c *idleHolder) report() report {
+	holders := c.findHolders()
+	c.findBlockers()
+
+	var blamed []string
+	var blamedBytes float64
+	for _, holder := range holders {
+		if !holder.Ignored {
+			blamed = append(blamed, c.describeHolder(holder))
+			blamedBytes += holder.Bytes
+		}
+	}
+	if len(blamed) > 0 && !c.jobBlocker.given() {
+		sentence := fmt.Sprintf("%s of GPU memory is held by %s: %s.",
+			words.Bytes(blamedBytes), words.Count(len(blamed), "idle process"), words.Some(blamed, mostNamed))
+		c.fail("idle", sentence,
+			"Make each release its memory or exit when its work is done; --ignore excuses one that is meant to stay.")
+	}
+
+	subject := "node"
+	passed := fmt.Sprintf("No process kept GPU memory while idle for %s.", duration(c.run.Header().Grace))
+	if c.hadJob {
+		subject = "job"
+		passed = "The job used the GPU, and left no idle process holding its memory."
+	}
+	f := c.finding(catalog.IdleHolderCheck, subject, passed, hardlyPolled)
+	withholdPass(&f, pollsEndEarly(c.run, c.lastPoll))
+	if len(blamed) > 0 && f.Verdict != result.Fail {
+		f.Details = append(f.Details, "Idle at the end, and holding GPU memory: "+words.Some(blamed, mostNamed)+".")
+	}
+
+	out := report{findings: []result.Finding{f, c.unowned.conclude(c.hadJob)}}
+	if len(holders) > 0 {
+		out.driver = &result.Driver{Holders: holders}
+	}
+	return out
+}
+
+// findBlockers notes what the run as a whole lacked.
+func (c *idleHolder) findBlockers() {
+	if c.hadJob && !c.jobUsedGPU && c.judged >= confirmingPolls {
+		c.jobBlocker = cmp.Or(c.jobBlocker, reason{
+			"the job never used a GPU of this run",
+			"Check that it runs on this node, and on the GPUs that --gpu and CUDA_VISIBLE_DEVICES allow.",
+		})
+	}
+	if c.jobRunning {
+		c.jobBlocker = cmp.Or(c.jobBlocker, reason{"the job had not ended", "Let the run finish."})
+	}
+	watched := c.lastPoll - c.firstPoll
+	if !c.hadJob && len(c.tenants) > 0 && watched < c.run.Header().Grace {
+		c.blocker = reason{
+			"the GPU's processes were watched for only " + duration(watched) + ", which is less than the grace",
+			"Run for longer, or give a shorter --grace.",
+		}
+	}
+	c.blocker = cmp.Or(c.jobBlocker, c.blocker)
+}
+
+// findHolders gives the idle holders, ignored or not, by PID. A tenant that may be one blocks a pass.
+func (c *idleHolder) findHolders() []result.Holder {
+	processes := slices.SortedFunc(maps.Keys(c.tenants), func(a, b gpuProcess) int {
+		return cmp.Or(cmp.Compare(a.pid, b.pid), cmp.Compare(a.gpu, b.gpu))
+	})
+	var holders []result.Holder
+	for _, process := range processes {
+		use := c.tenants[process]
+		if use.Agent || (c.hadJob && !use.duringJob) {
+			continue
+		}
+		holder := c.asHolder(process, use)
+		looksIdle := use.lastSeen-use.lastActive >= c.run.Header().Grace
+		switch {
+		case looksIdle && 2*use.unexplainedPolls <= use.idlePolls:
+			holders = append(holders, holder)
+		case holder.Ignored:
+			// It does not matter whether it is idle.
+		case looksIdle || use.activityUnknown:
+			c.blocker = reason{
+				fmt.Sprintf("PID %d holds GPU memory, and this GPU does not say which process is busy", holder.PID),
+				"Run when the GPU is otherwise idle.",
+			}
+		case use.FromJob:
+			c.blocker = reason{
+				nameProcess(holder.PID, use.Command) + " outlived the job and was still using the GPU",
+				"Make the job wait for it, or give a longer --grace.",
 			}
 		}
 	}
-	subject, passed := "node", fmt.Sprintf("No process kept GPU memory while idle for %s.", words.Seconds(c.Header.Grace.Seconds()))
-	if c.jobs > 0 {
-		subject, passed = "job", "The job used the GPU, and left no idle process holding its memory."
-		if !c.used && c.trouble.what == "" && c.judged >= persistent {
-			c.trouble = problem{"the job never used a GPU of this run", "Check that it runs on this node, and on the GPUs that --gpu and CUDA_VISIBLE_DEVICES allow."}
-		}
-	}
-	if c.running {
-		c.trouble = cmp.Or(c.trouble, problem{"the job had not ended", "Let the run finish."})
-	}
-	if watched := c.last - c.first; c.jobs == 0 && len(c.seats) > 0 && watched < c.Header.Grace {
-		c.obstacle = problem{fmt.Sprintf("the GPU's processes were watched for only %s, which is less than the grace", words.Seconds(watched.Seconds())), "Run for longer, or give a shorter --grace."}
-	}
-	c.obstacle = cmp.Or(c.trouble, c.obstacle)
-	if len(idle) > 0 && c.trouble.what == "" {
-		c.fail("idle", fmt.Sprintf("%s of GPU memory is held by %s: %s.", words.Bytes(total), words.Count(len(idle), "idle process"), words.Some(idle, mostNamed)),
-			"Make each release its memory or exit when its work is done; --ignore excuses one that is meant to stay.")
-	}
-	f := c.finding(catalog.IdleHolderCheck, subject, passed, hardlyPolled)
-	c.polledAtTheEnd(c.last, &f)
-	if len(idle) > 0 && f.Verdict != result.Fail {
-		f.Details = append(f.Details, "Idle at the end, and holding GPU memory: "+words.Some(idle, mostNamed)+".")
-	}
-	return append([]result.Finding{f}, c.unowned.findings(c.jobs > 0)...)
+	return holders
 }
 
-// weigh reports whether the process is an idle holder.
-func (c *idleHolder) weigh(at seat) (result.Holder, bool) {
-	h := c.seats[at]
-	row := result.Holder{
-		PID: int(at.pid), Name: h.Command, GPU: at.gpu, IdleSeconds: (h.seen - h.active).Seconds(), Parent: h.Parent, FromJob: h.FromJob,
-		Container: h.Container[:min(12, len(h.Container))],
-		Ignored:   h.Command != "" && slices.ContainsFunc(c.ignore, func(pattern *regexp.Regexp) bool { return pattern.MatchString(h.Command) }),
+func (c *idleHolder) asHolder(process gpuProcess, use *tenantUse) result.Holder {
+	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(use.Command) }
+	holder := result.Holder{
+		PID:         int(process.pid),
+		Name:        use.Command,
+		GPU:         process.gpu,
+		IdleSeconds: (use.lastSeen - use.lastActive).Seconds(),
+		Parent:      use.Parent,
+		Container:   use.Container[:min(shortContainerID, len(use.Container))],
+		FromJob:     use.FromJob,
+		Ignored:     use.Command != "" && slices.ContainsFunc(c.ignore, matches),
 	}
-	if h.bytes != record.Unavailable {
-		row.Bytes = float64(h.bytes)
+	if use.bytes != record.Unavailable {
+		holder.Bytes = float64(use.bytes)
 	}
-	if h.Absent {
-		row.Name = strings.TrimSpace(h.Command + " (not among this machine's visible processes)")
+	if use.Absent {
+		holder.Name = strings.TrimSpace(use.Command + " (not among this machine's visible processes)")
 	}
-	idle := h.seen-h.active >= c.Header.Grace
-	switch {
-	case h.Agent || c.jobs > 0 && !h.touched:
-		return row, false
-	case idle && 2*h.unexplained <= h.polls:
-		return row, true
-	case row.Ignored:
-	case h.unknown || idle:
-		c.obstacle = problem{fmt.Sprintf("PID %d holds GPU memory, and this GPU does not say which process is busy", at.pid), "Run when the GPU is otherwise idle."}
-	case h.FromJob:
-		c.obstacle = problem{fmt.Sprintf("PID %d (%s) outlived the job and was still using the GPU", at.pid, brief(h.Command)), "Make the job wait for it, or give a longer --grace."}
-	}
-	return row, false
+	return holder
 }
 
-func describeHolder(h result.Holder, job bool) string {
-	said := fmt.Sprintf("PID %d (%s), %.0f MiB, idle for %s", h.PID, brief(h.Name), h.Bytes/(1<<20), words.Seconds(h.IdleSeconds))
-	if h.Container != "" {
-		said += ", in container " + h.Container
+func (c *idleHolder) describeHolder(holder result.Holder) string {
+	text := fmt.Sprintf("%s, %.0f MiB, idle for %s",
+		nameProcess(holder.PID, holder.Name), holder.Bytes/catalog.MiB, words.Seconds(holder.IdleSeconds))
+	if holder.Container != "" {
+		text += ", in container " + holder.Container
 	}
 	switch {
-	case h.FromJob:
-		said += ", started by the job"
-	case job:
-		said += ", not a descendant of the job"
+	case holder.FromJob:
+		text += ", started by the job"
+	case c.hadJob:
+		text += ", not a descendant of the job"
 	}
-	return said
+	return text
 }

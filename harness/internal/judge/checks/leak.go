@@ -6,184 +6,209 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+func init() { register(catalog.LeakCheck, newLeakCheck) }
+
 // leakCheck judges every metric of every agent and observer.
 type leakCheck struct {
-	*knowledge
-	sites     map[int]*site // by agent
-	observers map[string]*observed
+	run *state.Run
+	// detect is leak.Judge, unless a spec has made it crash.
+	detect  func(leak.Case) (result.Finding, *result.Fit)
+	details map[*state.Agent]*detailHistory
+	out     report
 }
 
-// observed is an observer's readings of itself.
-type observed struct {
-	life                         int
-	restarts                     []float64
-	native, descriptors, threads series.Buffer
+func newLeakCheck(run *state.Run) check {
+	c := &leakCheck{run: run, detect: leak.Judge, details: map[*state.Agent]*detailHistory{}}
+	for _, agent := range run.Agents() {
+		c.details[agent] = &detailHistory{}
+	}
+	return c
 }
 
-func newLeak(k *knowledge) check {
-	return &leakCheck{knowledge: k, sites: map[int]*site{}, observers: map[string]*observed{}}
+func (c *leakCheck) observe(row *record.Row, _ *state.Poll) {
+	if row.Detail == nil {
+		return
+	}
+	if agent := c.run.Agent(row.Detail.Agent); agent != nil {
+		c.details[agent].add(c.run, agent, row.Detail)
+	}
 }
 
-func (c *leakCheck) observe(row *record.Row, _ *view) {
-	switch {
-	case row.Detail != nil && c.agent(row.Detail.Agent) != nil:
-		if c.sites[row.Detail.Agent] == nil {
-			c.sites[row.Detail.Agent] = &site{}
-		}
-		c.sites[row.Detail.Agent].take(row.T, len(c.cold), c.agent(row.Detail.Agent), row.Detail)
-	case row.Observer != nil:
-		self := row.Observer
-		o := c.observers[self.Vantage]
-		if o == nil {
-			o = &observed{life: self.Life}
-			if !c.AllSamples {
-				o.native.Most, o.descriptors.Most, o.threads.Most = allSamples/4, allSamples/4, allSamples/4
+func (c *leakCheck) report() report {
+	agents := c.run.Agents()
+	for _, agent := range agents {
+		for _, metric := range agent.Metrics() {
+			if metric.Source == catalog.FromScrapes && agent.Described().Scrape == "" {
+				continue
 			}
-			c.observers[self.Vantage] = o
+			c.addFinding(agent.Name(), metric.Name, func() result.Finding { return c.judgeAgent(agent, metric) })
 		}
-		if self.Life != o.life {
-			o.life, o.restarts = self.Life, append(o.restarts, row.T.Hours())
+	}
+	for _, vantage := range c.run.Header().Vantages {
+		observer, read := c.run.Observer(vantage)
+		// With no other subject, the check says that the host's observer was never read.
+		onlySubject := vantage == record.Host && len(agents) == 0
+		if !read && !onlySubject {
+			continue
 		}
-		o.native.Add(row.T.Hours(), float64(self.Native))
-		o.descriptors.Add(row.T.Hours(), float64(self.Descriptors))
-		o.threads.Add(row.T.Hours(), float64(self.Threads))
+		name := "NVML (" + vantage + " observer)"
+		for _, metric := range observer.Metrics() {
+			c.addFinding(name, metric.Name, func() result.Finding { return c.judgeObserver(name, observer, metric) })
+		}
+	}
+	return c.out
+}
+
+// addFinding guards each series by itself, so that a crash on one does not hide a leak in another.
+func (c *leakCheck) addFinding(subject string, metric catalog.MetricName, judge func() result.Finding) {
+	crash, crashed := GuardSeries(subject, metric, func() { c.out.findings = append(c.out.findings, judge()) })
+	if crashed {
+		c.out.crashes = append(c.out.crashes, crash)
 	}
 }
 
-func (c *leakCheck) findings() []result.Finding {
-	var findings []result.Finding
-	for _, a := range c.watched {
-		findings = append(findings,
-			c.judgeAgent(a, result.Memory, &a.memory), c.judgeAgent(a, result.Descriptors, &a.descriptors),
-			c.judgeAgent(a, result.Threads, &a.threads), c.judgeAgent(a, result.Children, &a.children))
-		if a.Scrape != "" {
-			findings = append(findings, c.judgeAgent(a, result.SeriesCount, &a.metricSeries))
-		}
-	}
-	for _, vantage := range c.Header.Vantages {
-		o := c.observers[vantage]
-		if o == nil && vantage == record.Host && len(c.watched) == 0 {
-			o = &observed{} // the check has no other subject, so it says that this one is unread
-		}
-		if o != nil {
-			findings = append(findings,
-				c.judgeObserver(vantage, o, result.Memory, &o.native), c.judgeObserver(vantage, o, result.Descriptors, &o.descriptors),
-				c.judgeObserver(vantage, o, result.Threads, &o.threads))
-		}
-	}
-	return findings
+func (c *leakCheck) newCase(name string, subject *state.Subject, metric catalog.MetricName) leak.Case {
+	judged := leak.Case{Series: c.run.Series(subject, metric)}
+	judged.Subject = name
+	return judged
 }
 
-func (c *leakCheck) judgeAgent(a *agent, metric result.Metric, samples *series.Buffer) result.Finding {
-	judged := leak.Case{Series: series.Series{Subject: a.Name, Metric: catalog.MetricName(metric), Restarts: a.restarts, Rests: c.restsOf(a.index)}}
-	if metric == result.Memory {
-		judged.Budget = a.Budget
-		judged.Retains = c.retains(a)
-		garbage := a.uncollected(c.warmed.Hours())
-		judged.Excuse, judged.Remedy = garbage.what, garbage.next
-		if judged.Series.Limit, judged.LimitFrom = float64(a.Limit), leak.Given; a.Limit == 0 {
-			judged.Series.Limit, judged.LimitFrom = float64(a.cgroupLimit), leak.Cgroup
-		}
+func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result.Finding {
+	judged := c.newCase(agent.Name(), &agent.Subject, metric.Name)
+	if metric.Name == catalog.Memory {
+		c.addMemoryContext(&judged, agent)
 	}
-	f := c.judge(judged, samples, &a.scrapeTotals)
-	f.Advisory = metric != result.Memory
+	f := c.judge(judged, &agent.Subject)
+	f.Advisory = metric.Advisory
+
+	status := agent.Status()
 	switch {
 	case f.Verdict == result.Fail:
-		f.Details = append(c.locate(a, metric), f.Details...)
-	case f.Verdict == result.Pass && a.blind != "":
+		f.Details = append(c.locateGrowth(agent, metric), f.Details...)
+	case f.Verdict == result.Inconclusive:
+		if status.ReadError != "" && agent.Samples(metric.Name).Count() < status.Ticks {
+			f.Details = append(f.Details, "Samples are missing: "+status.ReadError+".")
+		}
+	case status.Blind != "":
 		f.Costs = nil
-		withhold(&f, a.Name+" "+a.blind, "Run it where it can see the workers: a leak for each GPU process cannot show otherwise.")
-	case f.Verdict == result.Pass && metric == result.Memory && len(c.untried(a.index)) > 0:
-		f.Details = append(f.Details, "Not tried, as the run made none: growth with "+words.List(c.untried(a.index), "or")+".")
-	case f.Verdict == result.Inconclusive && samples.Count() < a.ticks && a.unreadable != "":
-		f.Details = append(f.Details, "Samples are missing: "+a.unreadable+".")
+		withhold(&f, reason{
+			agent.Name() + " " + status.Blind,
+			"Run it where it can see the workers: a leak for each GPU process cannot show otherwise.",
+		})
+	case metric.Name == catalog.Memory:
+		f.Details = append(f.Details, c.describeUntried(agent)...)
 	}
 	return f
 }
 
-// retains gives the trigger by which an agent's metric series leak, if any.
-func (c *leakCheck) retains(a *agent) catalog.TriggerName {
-	s := c.prepare(series.Series{Metric: catalog.SeriesCount, Restarts: a.restarts, Rests: c.restsOf(a.index)}, &a.metricSeries)
-	if f, _ := leak.Judge(leak.Case{Series: s}); f.Trigger != nil {
-		return catalog.TriggerName(f.Trigger.Name)
+// addMemoryContext adds what applies to an agent's memory and to no other metric.
+func (c *leakCheck) addMemoryContext(judged *leak.Case, agent *state.Agent) {
+	described := agent.Described()
+	judged.Budget = described.Budget
+	judged.Limit = float64(described.Limit)
+	judged.LimitFrom = leak.Given
+	if described.Limit == 0 {
+		judged.Limit = float64(agent.Status().CgroupLimit)
+		judged.LimitFrom = leak.Cgroup
 	}
-	return ""
+
+	// Metric series that leak by a trigger take memory by that trigger too.
+	seriesFinding, _ := c.detect(c.newCase(agent.Name(), &agent.Subject, catalog.SeriesCount))
+	if seriesFinding.Trigger != nil {
+		judged.Retains = catalog.TriggerName(seriesFinding.Trigger.Name)
+	}
+
+	garbage := mayBeGarbage(agent, c.run.WarmUpEnd().Hours())
+	judged.Excuse = garbage.why
+	judged.Remedy = garbage.next
 }
 
-// prepare leaves the warm-ups out, and begins a life at each resumption.
-func (c *leakCheck) prepare(s series.Series, samples *series.Buffer) series.Series {
-	s.Hours, s.Values = c.warm(samples)
-	s.Restarts = c.lives(s.Restarts)
-	s.Resumed = len(c.cold) > 0 && c.cold[len(c.cold)-1].from > c.warmed.Hours()
-	return s
+// describeUntried gives a sentence on the triggers that a pass says nothing about, if there are any.
+func (c *leakCheck) describeUntried(agent *state.Agent) []string {
+	var causes []string
+	for _, trigger := range c.run.Untried(&agent.Subject) {
+		causes = append(causes, trigger.Cause)
+	}
+	if len(causes) == 0 {
+		return nil
+	}
+	return []string{"Not tried, as the run made none: growth with " + words.List(causes, "or") + "."}
 }
 
-func (c *leakCheck) judgeObserver(vantage string, o *observed, metric result.Metric, samples *series.Buffer) result.Finding {
-	judged := leak.Case{Series: series.Series{Subject: "NVML (" + vantage + " observer)", Metric: catalog.MetricName(metric), Restarts: o.restarts, Rests: c.restsOf(-1)}}
-	f := c.judge(judged, samples, &series.Buffer{})
+func (c *leakCheck) judgeObserver(name string, observer *state.Observer, metric catalog.Metric) result.Finding {
+	f := c.judge(c.newCase(name, &observer.Subject, metric.Name), &observer.Subject)
 	f.Advisory = true
-	if f.Next = ""; f.Verdict == result.Fail {
+	f.Next = ""
+	if f.Verdict == result.Fail {
 		f.Details = append(f.Details, "The observer does nothing but call NVML, and its own Go heap is not counted.")
 		f.Next = "Every monitor on this driver is likely to grow too: try another driver version."
 	}
 	return f
 }
 
-// judge leaves the warm-up out of the verdict, and keeps it in the chart.
-func (c *leakCheck) judge(judged leak.Case, samples, scrapeTotals *series.Buffer) result.Finding {
-	judged.Start = c.Header.Started.Add(c.away.Duration())
-	judged.Series = c.prepare(judged.Series, samples)
-	f, fit := leak.Judge(judged)
-	c.sampledToTheEnd(record.Millis(samples.Latest()*float64(time.Hour/time.Millisecond)), &f)
-	hours, values := samples.Since(0)
-	if len(hours) == 0 {
+// judge gives the finding on a series, and adds its chart to the report.
+func (c *leakCheck) judge(judged leak.Case, subject *state.Subject) result.Finding {
+	f, fit := c.detect(judged)
+	samples := subject.Samples(judged.Metric)
+	const millisPerHour = float64(time.Hour / time.Millisecond)
+	withholdPass(&f, samplesEndEarly(c.run, record.Millis(samples.Latest()*millisPerHour)))
+	kept := samples.Kept()
+	if kept == 0 {
 		return f
 	}
 	// A long series was thinned, and stands for more samples than it holds.
-	f.Samples = f.Samples * samples.Count() / len(hours)
-	most := leak.ChartPoints(5*len(c.watched) + 3*len(c.observers))
-	if c.AllSamples {
-		most = 0
-	} else if judged.Metric == catalog.Memory {
-		from := startUp(hours, values)
-		hours, values = hours[from:], values[from:]
+	f.Samples = f.Samples * samples.Count() / kept
+
+	// Unlike the verdict, the chart includes the warm-up.
+	hours, values := samples.ForChart()
+	if judged.Metric == catalog.Memory && !c.run.AllSamples() {
+		loading := loadingSamples(hours, values)
+		hours = hours[loading:]
+		values = values[loading:]
 	}
-	chart, kept := leak.Chart(judged, hours, values, fit, most)
+	chart, charted := leak.Chart(judged, hours, values, fit, c.chartPoints())
 	if f.Trigger != nil {
-		switch catalog.TriggerName(f.Trigger.Name) {
-		case catalog.Process:
-			chart.Events = totalsAt(&c.processTotals, series.Pick(hours, kept))
-		case catalog.Scrape:
-			chart.Events = totalsAt(scrapeTotals, series.Pick(hours, kept))
-		}
+		chart.Events = subject.EventsBefore(catalog.TriggerName(f.Trigger.Name), series.Pick(hours, charted))
 	}
-	c.out.Series = append(c.out.Series, chart)
+	c.out.charts = append(c.out.charts, chart)
 	return f
 }
 
-// startUp counts the first samples of a program that was still loading. On a
-// chart their climb would flatten all that follows.
-func startUp(hours, values []float64) int {
-	const longest, loaded = 5.0 / 3600, 0.95
-	end, _ := slices.BinarySearch(hours, hours[0]+longest)
-	end = min(end, len(values)/10)
-	floor := slices.Min(values[end:])
-	return slices.IndexFunc(values, func(v float64) bool { return v >= loaded*floor })
-}
-
-func totalsAt(totals *series.Buffer, hours []float64) []float64 {
-	when, values := totals.Since(0)
-	at := make([]float64, len(hours))
-	for i, hour := range hours {
-		if after, _ := slices.BinarySearch(when, hour); after > 0 {
-			at[i] = values[after-1]
+// chartPoints is the most points that one chart may have. Zero is no bound.
+func (c *leakCheck) chartPoints() int {
+	if c.run.AllSamples() {
+		return 0
+	}
+	charts := 0
+	for _, agent := range c.run.Agents() {
+		charts += len(agent.Metrics())
+	}
+	for _, vantage := range c.run.Header().Vantages {
+		observer, read := c.run.Observer(vantage)
+		if read {
+			charts += len(observer.Metrics())
 		}
 	}
-	return at
+	return leak.ChartPoints(charts)
+}
+
+// loadingSamples counts the first samples of a program that was still loading.
+// On a chart their climb would flatten all that follows.
+func loadingSamples(hours, values []float64) int {
+	const (
+		longestHours = 5.0 / 3600
+		// A program has loaded once it has this share of the least memory that it has later.
+		loadedShare = 0.95
+	)
+	end, _ := slices.BinarySearch(hours, hours[0]+longestHours)
+	end = min(end, len(values)/10)
+	floor := slices.Min(values[end:])
+	return max(0, slices.IndexFunc(values, func(value float64) bool { return value >= loadedShare*floor }))
 }

@@ -5,127 +5,177 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+func init() { register(catalog.PIDListedCheck, newPIDListed) }
+
 const (
 	// staleAfter is how long after its end a worker may still be listed: twenty
 	// times what the driver was measured to need.
 	staleAfter = record.Millis(2000)
-	// deathNotice is how long the news of a worker's failure may take to come,
+	// failureNotice is how long the news of a worker's failure may take to come,
 	// through a container engine, after the driver has dropped it.
-	deathNotice = record.Millis(5000)
+	failureNotice = record.Millis(5000)
+
+	impossiblePIDFault = "impossible"
 )
 
+// pidListed checks that NVML's process list has every live worker, and no dead or impossible PID.
 type pidListed struct {
-	*knowledge
-	vantages byVantage[listing]
+	run      *state.Run
+	vantages lazyMap[listEvidence]
 }
 
-type listing struct {
+type listEvidence struct {
 	evidence
-	found, strangers bool
-	missing          []*absence
-	// unlisted counts the workers that ended unlisted since one was last found.
+	sawWorker, sawTenant bool
+	absences             []*absence
+	// endedUnlisted counts the workers that ended unlisted since one was last listed.
 	// Short-lived ones are each polled too seldom to show a fault alone.
-	unlisted int
+	endedUnlisted int
 }
 
-// absence is a live worker that the list has left out.
+// absence is a run of polls that left a live worker out of the list.
 type absence struct {
-	*worker
-	polls    int // in a row
+	worker   *state.Worker
+	polls    int
 	from, to record.Millis
 }
 
-func newPIDListed(k *knowledge) check { return &pidListed{k, byVantage[listing]{}} }
-
-func (c *pidListed) observe(_ *record.Row, v *view) {
-	if v == nil {
-		return
-	}
-	l := c.vantages.at(v.Vantage)
-	if len(v.impossible) > 0 && v.List.Error == "" {
-		var pids []string
-		for _, pid := range slices.Compact(slices.Sorted(slices.Values(v.impossible))) {
-			pids = append(pids, fmt.Sprint(pid))
-		}
-		l.fail("impossible", fmt.Sprintf("%s, NVML's process list reports success but holds PIDs that no process can have: %s, among %d entries.",
-			from(v.Vantage), words.Some(pids, mostNamed), len(v.Processes)), c.advise(wideRecords))
-	}
-	if !l.usable(v) {
-		return
-	}
-	l.strangers = l.strangers || len(v.strangers) > 0
-	stale := slices.IndexFunc(v.entries, func(e entry) bool { return e.dead && e.worker.ended+staleAfter <= v.From })
-	if l.persists("stale "+v.GPU, stale >= 0, persistent) {
-		e := v.entries[stale]
-		l.fail("stale", fmt.Sprintf("%s, NVML still lists PID %d, %s after that worker ended.",
-			from(v.Vantage), e.PID, words.Seconds((v.From-e.worker.ended).Seconds())), c.blameDriver())
-	}
-	c.seekWorkers(l, v)
+func newPIDListed(run *state.Run) check {
+	return &pidListed{run: run, vantages: lazyMap[listEvidence]{}}
 }
 
-func (c *pidListed) seekWorkers(l *listing, v *view) {
-	if slices.ContainsFunc(v.steady, v.shows) || v.Vantage == record.Neighbour && len(v.steady) > 0 {
-		l.judged++
+func (c *pidListed) observe(_ *record.Row, poll *state.Poll) {
+	if poll == nil {
+		return
 	}
-	for _, w := range v.steady {
-		_, listed := v.find(w)
-		at := slices.IndexFunc(l.missing, func(a *absence) bool { return a.worker == w })
-		switch {
-		case listed:
-			if l.found, l.unlisted = true, 0; at >= 0 {
-				c.weighAbsence(l, v.Vantage, l.missing[at])
-				l.missing = slices.Delete(l.missing, at, at+1)
-			}
-		case !v.shows(w):
-		case at < 0:
-			l.missing = append(l.missing, &absence{worker: w, polls: 1, from: v.From, to: v.From})
-		default:
-			l.missing[at].polls, l.missing[at].to = l.missing[at].polls+1, v.From
-		}
+	list := c.vantages.at(poll.Vantage)
+	c.findImpossible(list, poll)
+	if !list.hasProcessList(poll) {
+		return
 	}
-	l.missing = slices.DeleteFunc(l.missing, func(a *absence) bool {
-		if a.ended > 0 && !a.died() {
-			l.unlisted++
-		}
-		if a.ended > 0 {
-			c.weighAbsence(l, v.Vantage, a)
-		}
-		return a.ended > 0
+	list.sawTenant = list.sawTenant || len(poll.Tenants()) > 0
+	c.findStale(list, poll)
+
+	// A neighbour need not list any worker, but could still have listed a dead one.
+	neighbourOfWorkers := poll.Vantage == record.Neighbour && len(poll.Steady()) > 0
+	if neighbourOfWorkers || slices.ContainsFunc(poll.Steady(), poll.MustShow) {
+		list.judged++
+	}
+	for _, w := range poll.Steady() {
+		c.findWorker(list, poll, w)
+	}
+	c.closeEndedAbsences(list, poll.Vantage)
+}
+
+func (c *pidListed) findImpossible(list *listEvidence, poll *state.Poll) {
+	if len(poll.ImpossiblePIDs()) == 0 || poll.List.Error != "" {
+		return
+	}
+	var pids []string
+	for _, pid := range slices.Compact(slices.Sorted(slices.Values(poll.ImpossiblePIDs()))) {
+		pids = append(pids, fmt.Sprint(pid))
+	}
+	const format = "%s, NVML's process list reports success but holds PIDs that no process can have: " +
+		"%s, among %d entries."
+	sentence := fmt.Sprintf(format, atVantage(poll.Vantage), words.Some(pids, mostNamed), len(poll.Processes))
+	list.fail(impossiblePIDFault, sentence, wideRecords.advice(c.run))
+}
+
+func (c *pidListed) findStale(list *listEvidence, poll *state.Poll) {
+	at := slices.IndexFunc(poll.Entries(), func(e state.Entry) bool {
+		return e.Dead && e.Worker.EndedAt()+staleAfter <= poll.From
 	})
-}
-
-// weighAbsence waits until the absence is over, as only then is it known whether the worker had died.
-func (c *pidListed) weighAbsence(l *listing, vantage string, a *absence) {
-	if a.died() && a.ended-a.from <= deathNotice || a.polls < persistent && l.unlisted < persistent {
+	if !list.persists(poll.GPU, at >= 0, confirmingPolls) {
 		return
 	}
-	l.fail("missing", fmt.Sprintf("%s, NVML does not list the worker with PID %d (%d in its container), %s after it took %s of GPU memory.",
-		from(vantage), a.PID, a.ContainerPID, words.Seconds((a.to-a.ready).Seconds()), words.Bytes(a.Bytes)), c.blameDriver())
+	stale := poll.Entries()[at]
+	sentence := fmt.Sprintf("%s, NVML still lists PID %d, %s after that worker ended.",
+		atVantage(poll.Vantage), stale.PID, duration(poll.From-stale.Worker.EndedAt()))
+	list.fail("stale", sentence, unknownFaultAdvice(c.run))
 }
 
-func (c *pidListed) findings() []result.Finding {
-	return c.eachVantage(catalog.PIDListedCheck, func(vantage string) result.Finding {
-		l := c.vantages.at(vantage)
-		for _, a := range l.missing {
-			c.weighAbsence(l, vantage, a)
+// findWorker begins, extends or ends a steady worker's absence.
+func (c *pidListed) findWorker(list *listEvidence, poll *state.Poll, w *state.Worker) {
+	_, listed := poll.Entry(w)
+	at := slices.IndexFunc(list.absences, func(a *absence) bool { return a.worker == w })
+	switch {
+	case listed:
+		list.sawWorker = true
+		list.endedUnlisted = 0
+		if at >= 0 {
+			c.judgeAbsence(list, poll.Vantage, list.absences[at])
+			list.absences = slices.Delete(list.absences, at, at+1)
 		}
-		if !l.found && vantage != record.Neighbour {
-			l.judged = 0
+	case !poll.MustShow(w):
+		// It is in a container that this vantage cannot see into.
+	case at < 0:
+		list.absences = append(list.absences, &absence{worker: w, polls: 1, from: poll.From, to: poll.From})
+	default:
+		list.absences[at].polls++
+		list.absences[at].to = poll.From
+	}
+}
+
+func (c *pidListed) closeEndedAbsences(list *listEvidence, vantage string) {
+	for _, a := range list.absences {
+		if !a.worker.Ended() {
+			continue
 		}
-		// An old driver answers in the machine's PIDs, which a nested gpusoak cannot know.
-		if c.Header.Nested && !l.found && l.strangers && len(l.faults) > 0 && !slices.Contains(l.kinds, "impossible") {
-			l.faults = nil
-			l.obstacle = problem{"NVML lists PIDs of a namespace above gpusoak's own, which it cannot join to its workers", "Run gpusoak in the host's PID namespace."}
+		if !a.worker.Failed() {
+			list.endedUnlisted++
 		}
-		passed := from(vantage) + ", NVML listed every live worker, and no dead or impossible PID."
-		if vantage == record.Neighbour {
-			passed = from(vantage) + ", NVML listed no dead or impossible PID."
+		c.judgeAbsence(list, vantage, a)
+	}
+	list.absences = slices.DeleteFunc(list.absences, func(a *absence) bool { return a.worker.Ended() })
+}
+
+// judgeAbsence is called once an absence is over, as only then is it known whether the worker had failed.
+func (c *pidListed) judgeAbsence(list *listEvidence, vantage string, a *absence) {
+	w := a.worker
+	hadFailed := w.Failed() && w.EndedAt()-a.from <= failureNotice
+	confirmed := a.polls >= confirmingPolls || list.endedUnlisted >= confirmingPolls
+	if hadFailed || !confirmed {
+		return
+	}
+	const format = "%s, NVML does not list the worker with PID %d (%d in its container), " +
+		"%s after it took %s of GPU memory."
+	row := w.Row()
+	held := duration(a.to - w.ReadyAt())
+	sentence := fmt.Sprintf(format, atVantage(vantage), row.PID, row.ContainerPID, held, words.Bytes(row.Bytes))
+	list.fail("missing", sentence, unknownFaultAdvice(c.run))
+}
+
+func (c *pidListed) report() report {
+	return report{findings: judgeVantages(c.run, catalog.PIDListedCheck, c.conclude)}
+}
+
+func (c *pidListed) conclude(vantage string) result.Finding {
+	list := c.vantages.at(vantage)
+	for _, a := range list.absences {
+		c.judgeAbsence(list, vantage, a)
+	}
+	if !list.sawWorker && vantage != record.Neighbour {
+		list.judged = 0
+	}
+	// An old driver answers in the machine's PIDs, which a nested gpusoak cannot
+	// know. Its workers then look like tenants.
+	onlyForeignPIDs := c.run.Header().Nested && !list.sawWorker && list.sawTenant
+	if onlyForeignPIDs && len(list.faults) > 0 && !list.hasFault(impossiblePIDFault) {
+		list.faults = nil
+		list.blocker = reason{
+			"NVML lists PIDs of a namespace above gpusoak's own, which it cannot join to its workers",
+			useHostPIDs,
 		}
-		return l.finding(catalog.PIDListedCheck, vantage, passed, tooFewPolls)
-	})
+	}
+	passed := atVantage(vantage) + ", NVML listed every live worker, and no dead or impossible PID."
+	if vantage == record.Neighbour {
+		passed = atVantage(vantage) + ", NVML listed no dead or impossible PID."
+	}
+	return list.finding(catalog.PIDListedCheck, vantage, passed, tooFewPolls)
 }

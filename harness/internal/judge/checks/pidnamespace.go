@@ -5,137 +5,168 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// What the behaviour table says of a call, besides the two namespaces.
+func init() { register(catalog.PIDNamespaceCheck, newPIDNamespace) }
+
+// What the behaviour table can say of a call, besides the two namespaces.
 const (
-	mixedSpace   = "mixed"
-	noSpace      = "none"
-	unknownSpace = "unknown"
+	mixedNamespaces  state.Namespace = "mixed"
+	noNamespace      state.Namespace = "none" // it names no worker
+	unknownNamespace state.Namespace = "unknown"
 )
 
-// strayShare of a call's answers may seem to be in the other namespace: a
-// process that is not ours can have the number of a worker's other PID.
+// strayShare of a call's answers may seem to be in the other namespace, because
+// a tenant can have the same number as a worker's other PID.
 const strayShare = 0.05
 
+// pidNamespace checks that the process list and the utilization samples give PIDs of the same namespace.
 type pidNamespace struct {
-	*knowledge
-	vantages byVantage[namespaces]
+	run       *state.Run
+	vantages  lazyMap[namespaceEvidence]
+	behaviour []result.Behaviour
 }
 
-type namespaces struct {
+type namespaceEvidence struct {
 	evidence
-	list, samples answers
-
-	example *worker // one that the samples named
+	list, samples namespaceCount
+	// samplesFailure is why the call for samples last failed.
+	samplesFailure reason
+	// example is a worker that the samples named.
+	example *state.Worker
 }
 
-// answers counts in which namespace one call named workers.
-type answers struct {
-	asked, host, container int
-	failure                problem
-}
+// namespaceCount counts one call's replies, and the live workers that they named in each namespace.
+type namespaceCount struct{ replies, host, container int }
 
-func (a *answers) take(who identity) {
-	switch {
-	case who.worker == nil || who.dead:
-	case who.space == hostSpace:
-		a.host++
-	case who.space == containerSpace:
-		a.container++
-	}
-}
-
-func (a *answers) space() string {
-	minority := min(a.host, a.container)
-	switch {
-	case minority >= persistent && float64(minority) > strayShare*float64(a.host+a.container):
-		return mixedSpace
-	case a.host >= max(persistent, a.container):
-		return hostSpace
-	case a.container >= persistent:
-		return containerSpace
-	case a.asked >= persistent && a.host+a.container == 0:
-		return noSpace
-	}
-	return unknownSpace
-}
-
-func newPIDNamespace(k *knowledge) check { return &pidNamespace{k, byVantage[namespaces]{}} }
-
-func (c *pidNamespace) observe(_ *record.Row, v *view) {
-	if v == nil || len(v.steady) == 0 {
+func (n *namespaceCount) add(who state.Identity) {
+	if who.Worker == nil || who.Dead {
 		return
 	}
-	n := c.vantages.at(v.Vantage)
-	if n.usable(v) {
-		n.judged++
-		n.list.asked++
-		for _, e := range v.entries {
-			n.list.take(e.identity)
-		}
+	switch who.Namespace {
+	case state.HostNamespace:
+		n.host++
+	case state.ContainerNamespace:
+		n.container++
 	}
-	if !n.answered(record.UtilizationCall, v.Utilization) {
-		n.samples.failure = n.hurdle
+}
+
+func (n *namespaceCount) namespace() state.Namespace {
+	minority := min(n.host, n.container)
+	named := n.host + n.container
+	switch {
+	case minority >= confirmingPolls && float64(minority) > strayShare*float64(named):
+		return mixedNamespaces
+	case n.host >= max(confirmingPolls, n.container):
+		return state.HostNamespace
+	case n.container >= confirmingPolls:
+		return state.ContainerNamespace
+	case n.replies >= confirmingPolls && named == 0:
+		return noNamespace
+	}
+	return unknownNamespace
+}
+
+func newPIDNamespace(run *state.Run) check {
+	return &pidNamespace{run: run, vantages: lazyMap[namespaceEvidence]{}}
+}
+
+func (c *pidNamespace) observe(_ *record.Row, poll *state.Poll) {
+	if poll == nil || len(poll.Steady()) == 0 {
 		return
 	}
-	n.samples.asked++
-	for _, s := range v.Samples {
-		who := c.identify(s.PID, c.sampleHabit(v.Vantage), v.From)
-		if n.samples.take(who); n.example == nil && who.worker != nil && v.shows(who.worker) {
-			n.example = who.worker
+	e := c.vantages.at(poll.Vantage)
+	if e.hasProcessList(poll) {
+		e.judged++
+		e.list.replies++
+		for _, entry := range poll.Entries() {
+			e.list.add(entry.Identity)
+		}
+	}
+	if !e.answered(record.UtilizationCall, poll.Utilization) {
+		e.samplesFailure = e.lastSkip
+		return
+	}
+	e.samples.replies++
+	for _, who := range poll.Sampled() {
+		e.samples.add(who)
+		if e.example == nil && who.Worker != nil && poll.MustShow(who.Worker) {
+			e.example = who.Worker
 		}
 	}
 }
 
-func (c *pidNamespace) findings() []result.Finding {
-	findings := c.eachVantage(catalog.PIDNamespaceCheck, c.judge)
-	if !slices.Contains(c.Header.Vantages, record.Inside) {
-		findings = append(findings, result.Finding{
-			Check: catalog.PIDNamespaceCheck, Subject: record.Inside, Verdict: result.Inconclusive,
-			Summary: "Not judged: NVML was not observed from inside a container, and only there can the two calls differ.",
-			Next:    "Add vantages: [inside] to the scenario.",
-		})
+func (c *pidNamespace) report() report {
+	out := report{findings: judgeVantages(c.run, catalog.PIDNamespaceCheck, c.conclude)}
+	if !slices.Contains(c.run.Header().Vantages, record.Inside) {
+		out.findings = append(out.findings, notJudged(catalog.PIDNamespaceCheck, record.Inside, reason{
+			"NVML was not observed from inside a container, and only there can the two calls differ",
+			"Add vantages: [inside] to the scenario.",
+		}))
 	}
-	return findings
+	if len(c.behaviour) > 0 {
+		out.driver = &result.Driver{Behaviour: c.behaviour}
+	}
+	return out
 }
 
-func (c *pidNamespace) judge(vantage string) result.Finding {
-	n := c.vantages.at(vantage)
-	list, samples := n.list.space(), n.samples.space()
-	c.driver().Behaviour = append(c.driver().Behaviour,
-		result.Behaviour{Call: record.ListCall, Vantage: vantage, Namespace: list},
-		result.Behaviour{Call: record.UtilizationCall, Vantage: vantage, Namespace: samples})
-	named := func(space string) bool { return space != noSpace && space != unknownSpace }
-	passed := fmt.Sprintf("%s, the process list and the utilization samples both give %s PIDs.", from(vantage), list)
+func (c *pidNamespace) conclude(vantage string) result.Finding {
+	e := c.vantages.at(vantage)
+	list := e.list.namespace()
+	samples := e.samples.namespace()
+	c.behaviour = append(c.behaviour,
+		result.Behaviour{Call: record.ListCall, Vantage: vantage, Namespace: string(list)},
+		result.Behaviour{Call: record.UtilizationCall, Vantage: vantage, Namespace: string(samples)})
+
+	passed := fmt.Sprintf("the process list and the utilization samples both give %s PIDs.", list)
+	var caveats []string
 	switch {
-	case list == mixedSpace || samples == mixedSpace || named(list) && named(samples) && list != samples:
-		example := ""
-		if w := n.example; w != nil {
-			example = fmt.Sprintf(": one worker is %d in its container and %d on the host", w.ContainerPID, w.PID)
-		}
-		n.fail("split", fmt.Sprintf("%s, NVML's process list gives %s PIDs but its utilization samples give %s PIDs%s, so a tool that joins the two finds no utilization.",
-			from(vantage), list, samples, example), c.advise(splitNamespaces))
-	case n.obstacle.what != "":
-	case samples == unknownSpace && n.samples.failure.what != "":
-		n.obstacle = n.samples.failure
-	case list == unknownSpace || samples == unknownSpace:
-		n.judged = 0
+	case contradict(list, samples):
+		e.fail("split", describeSplit(vantage, list, samples, e.example), splitNamespaces.advice(c.run))
+	case e.blocker.given():
+		// That is the reason to give.
+	case samples == unknownNamespace && e.samplesFailure.given():
+		e.blocker = e.samplesFailure
+	case list == unknownNamespace || samples == unknownNamespace:
+		e.judged = 0
 	case vantage == record.Neighbour && list != samples:
-		passed = fmt.Sprintf("%s, only one of the two calls names the workers, by their host PIDs, so the calls cannot contradict each other.", from(vantage))
-	case vantage == record.Neighbour && list == noSpace:
-		passed = from(vantage) + ", neither call names the workers."
-	case list == noSpace || samples == noSpace:
-		n.obstacle = problem{"one of the two calls never named a worker", "Give a worker in the main container a duty, and see the pid-listed and utilization findings."}
-	case vantage != record.Host && list == hostSpace:
-		passed = from(vantage) + ", both calls give host PIDs, so they agree."
-		f := n.finding(catalog.PIDNamespaceCheck, vantage, passed, tooFewPolls)
-		if f.Verdict == result.Pass {
-			f.Details = append(f.Details, "A tool in a container is given host PIDs, which it cannot resolve.")
+		passed = "only one of the two calls names the workers, by their host PIDs, " +
+			"so the calls cannot contradict each other."
+	case vantage == record.Neighbour && list == noNamespace:
+		passed = "neither call names the workers."
+	case list == noNamespace || samples == noNamespace:
+		e.blocker = reason{
+			"one of the two calls never named a worker",
+			"Give a worker in the main container a duty, and see the pid-listed and utilization findings.",
 		}
-		return f
+	case vantage != record.Host && list == state.HostNamespace:
+		passed = "both calls give host PIDs, so they agree."
+		caveats = []string{"A tool in a container is given host PIDs, which it cannot resolve."}
 	}
-	return n.finding(catalog.PIDNamespaceCheck, vantage, passed, tooFewPolls)
+	f := e.finding(catalog.PIDNamespaceCheck, vantage, atVantage(vantage)+", "+passed, tooFewPolls)
+	if f.Verdict == result.Pass {
+		f.Details = caveats
+	}
+	return f
+}
+
+func contradict(list, samples state.Namespace) bool {
+	if list == mixedNamespaces || samples == mixedNamespaces {
+		return true
+	}
+	known := func(n state.Namespace) bool { return n == state.HostNamespace || n == state.ContainerNamespace }
+	return known(list) && known(samples) && list != samples
+}
+
+func describeSplit(vantage string, list, samples state.Namespace, example *state.Worker) string {
+	text := fmt.Sprintf("%s, NVML's process list gives %s PIDs but its utilization samples give %s PIDs",
+		atVantage(vantage), list, samples)
+	if example != nil {
+		row := example.Row()
+		text += fmt.Sprintf(": one worker is %d in its container and %d on the host", row.ContainerPID, row.PID)
+	}
+	return text + ", so a tool that joins the two finds no utilization."
 }

@@ -4,88 +4,102 @@ import (
 	"fmt"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+func init() { register(catalog.ProcessMemoryCheck, newProcessMemory) }
+
+// leastWrongPolls is how many polls must be wrong when they are not all in a row.
+const leastWrongPolls = 2 * confirmingPolls
+
+// processMemory checks that NVML gives each worker its allocation plus the same overhead.
 type processMemory struct {
-	*knowledge
-	vantages byVantage[sizing]
+	run      *state.Run
+	vantages lazyMap[memoryEvidence]
+	workers  workerTable
 }
 
-type sizing struct {
+type memoryEvidence struct {
 	evidence
-	overhead float64
-	// Figures that are joined by index are wrong only while the orders differ,
-	// which need not be for several polls in a row.
-	polls, wrong int
+	// contextBytes is the overhead in the last poll that was right.
+	contextBytes float64
+	// Figures that a driver joins by index are wrong only while two orders differ, which
+	// need not be for several polls in a row. So the wrong polls are counted too.
+	polls, wrongPolls int
 }
 
-func newProcessMemory(k *knowledge) check { return &processMemory{k, byVantage[sizing]{}} }
-
-var noFigures = problem{"NVML says that the memory of each process is not available", "This GPU or driver cannot answer that; leave the check out of the scenario's checks."}
-
-// figures gives the listed memory of the steady workers, and false if NVML has none.
-func (v *view) figures() (figures []figure, available bool) {
-	for _, w := range v.steady {
-		e, listed := v.find(w)
-		if listed && e.Bytes == record.Unavailable {
-			return nil, false
-		}
-		if listed {
-			figures = append(figures, figure{w, float64(e.Bytes)})
-		}
-	}
-	return figures, true
+func newProcessMemory(run *state.Run) check {
+	return &processMemory{run: run, vantages: lazyMap[memoryEvidence]{}}
 }
 
-func (c *processMemory) observe(_ *record.Row, v *view) {
-	if v == nil || v.Vantage == record.Neighbour {
+func (c *processMemory) observe(_ *record.Row, poll *state.Poll) {
+	if poll == nil || poll.Vantage == record.Neighbour {
 		return
 	}
-	s := c.vantages.at(v.Vantage)
-	if !s.usable(v) {
+	e := c.vantages.at(poll.Vantage)
+	if !e.hasProcessList(poll) {
 		return
 	}
-	figures, available := v.figures()
+	figures, available := listedMemory(poll)
 	if !available {
-		s.obstacle = noFigures
+		e.blocker = noProcessMemory
 	}
 	// While workers come or go, a sum or a swap can involve one that is not
-	// among the figures, and would be given the wrong name.
-	if len(figures) == 0 || v.changing {
+	// among the figures, and the fault would be given the wrong name.
+	if len(figures) == 0 || poll.Changing() {
 		return
 	}
 	for _, f := range figures {
-		c.compare(f.worker, v.Vantage).ReportedBytes = &f.reported
+		c.workers.setMemory(workerKey{f.worker, poll.Vantage}, c.run.Now(), f.reported)
 	}
-	fault := diagnose(figures)
-	if varied(figures) {
-		if s.judged++; fault == "" {
-			s.overhead = figures[0].overhead()
-		}
-	}
-	if s.polls++; fault != "" {
-		s.wrong++
-	}
-	often := fault != "" && s.wrong >= lasting && float64(s.wrong) >= wrongShare*float64(s.polls)
-	if s.persists(v.GPU, fault != "", persistent) || often {
-		next := c.blameDriver()
-		if fault == zeroFault && v.Vantage == record.Inside {
-			next = c.advise(zeroMemory)
-		}
-		s.fail("wrong", fmt.Sprintf("%s, NVML %s.", from(v.Vantage), describeFault(fault, figures)), next)
-	}
+	c.judge(e, poll, figures)
 }
 
-func (c *processMemory) findings() []result.Finding {
-	if host := c.vantages.at(record.Host); len(host.faults) == 0 {
-		c.driver().ContextBytes = host.overhead
+func (c *processMemory) judge(e *memoryEvidence, poll *state.Poll, figures memoryFigures) {
+	fault := figures.fault()
+	wrong := fault != noMemoryFault
+	if figures.sizesDiffer() {
+		e.judged++
+		if !wrong {
+			e.contextBytes = figures[0].overhead()
+		}
 	}
-	return c.eachVantage(catalog.ProcessMemoryCheck, func(vantage string) result.Finding {
-		s := c.vantages.at(vantage)
-		passed := fmt.Sprintf("%s, NVML gave each worker its allocation plus the same %s of context.", from(vantage), words.Bytes(s.overhead))
-		return s.finding(catalog.ProcessMemoryCheck, vantage, passed, sameSizes)
-	}, record.Neighbour)
+	e.polls++
+	if wrong {
+		e.wrongPolls++
+	}
+	inARow := e.persists(poll.GPU, wrong, confirmingPolls)
+	often := e.wrongPolls >= leastWrongPolls && float64(e.wrongPolls) >= wrongShare*float64(e.polls)
+	if !wrong || (!inARow && !often) {
+		return
+	}
+	next := unknownFaultAdvice(c.run)
+	if fault == zeroFigures && poll.Vantage == record.Inside {
+		next = zeroMemory.advice(c.run)
+	}
+	e.fail("wrong", fmt.Sprintf("%s, NVML %s.", atVantage(poll.Vantage), figures.describe(fault)), next)
+}
+
+func (c *processMemory) report() report {
+	out := report{
+		findings: judgeVantages(c.run, catalog.ProcessMemoryCheck, c.conclude, record.Neighbour),
+		workers:  c.workers,
+	}
+	if host := c.vantages.at(record.Host); len(host.faults) == 0 {
+		out.driver = &result.Driver{ContextBytes: host.contextBytes}
+	}
+	return out
+}
+
+func (c *processMemory) conclude(vantage string) result.Finding {
+	e := c.vantages.at(vantage)
+	passed := fmt.Sprintf("%s, NVML gave each worker its allocation plus the same %s of context.",
+		atVantage(vantage), words.Bytes(e.contextBytes))
+	return e.finding(catalog.ProcessMemoryCheck, vantage, passed, reason{
+		"no two workers of different sizes held still together for long enough",
+		"Give a phase workers whose sizes differ by 64 MiB or more, and at least 3 seconds.",
+	})
 }

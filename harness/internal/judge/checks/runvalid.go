@@ -6,218 +6,292 @@ import (
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+func init() { register(catalog.RunValidCheck, newRunValid) }
+
 const (
 	// failedShare of the workers may fail without the load being in doubt.
 	failedShare = 0.05
-	// reachedShare of a churn or scrape rate must be reached. Agents are
-	// judged by the load that ran, so a shortfall weakens the run and no more.
+	// reachedShare of a churn or scrape rate must be reached. Agents are judged
+	// by the load that ran, so a smaller shortfall only weakens the run.
 	reachedShare = 0.5
 	// heldShare of a phase is the least for which its workers must have had the
 	// GPU. One that is slow to start still gets there, but only to be stopped.
 	// A warm-up is exempt: its workers may queue for the driver behind its churn.
 	heldShare = 0.1
+	// mostFlaws bounds the flaws that a finding lists, apart from how the run ended.
+	mostFlaws = 20
 )
 
-const goOn = "Take it to its end with gpusoak run --resume and its directory, or run it again."
+const (
+	resumeOrRerun = "Take it to its end with gpusoak run --resume and its directory, or run it again."
+	freeTheGPU    = "Free the GPU, or ask for less of its memory."
+)
 
-// runValid never fails: a run that went wrong shows nothing about the node.
+// runValid checks that the run finished, got the load that it asked for, and was
+// sampled throughout. It never fails, because a run that went wrong shows nothing about the node.
 type runValid struct {
-	*knowledge
-	problems []problem
+	run   *state.Run
+	flaws []reason
 
-	workers, failed int
-	failure         string
-	loads           map[int]*load // by phase
-	order           []*load
-	current         *load
-	from            record.Millis
-	// atStart is the counts as the current stage began. One that is cut off is
-	// run again, and what it lacked is no fault of the load.
-	atStart struct {
-		load
-		workers, failed int
-	}
+	workers      workerCount
+	firstFailure string
+
+	loads []*phaseLoad // in the order that they first ran
+	// current is nil between phases.
+	current      *phaseLoad
+	currentSince record.Millis
+	// These are the counts as the current stage began. A stage that is cut off is
+	// run again on resumption, so it is not held to the load that it missed.
+	loadAtStart    phaseLoad
+	workersAtStart workerCount
 }
 
-// load is what a phase asked for and got, over all its repeats.
-type load struct {
+type workerCount struct{ ended, failed int }
+
+// phaseLoad is the load that a phase asked for and got, over all its repeats.
+type phaseLoad struct {
 	record.Phase
-	seconds         float64
-	held            float64 // seconds on the GPU, summed over the steady workers
-	wanted          int     // steady workers
-	steady, churned int
-	scrapes         float64
-	jobUsedGPU      bool
+	seconds float64
+	// wanted steady workers were asked for, and stayed of them reached the GPU and did not fail.
+	wanted, stayed int
+	// heldSeconds is the time on the GPU, summed over the steady workers.
+	heldSeconds float64
+	churned     int
+	scrapes     float64
+	jobUsedGPU  bool
 }
 
-func newRunValid(k *knowledge) check { return &runValid{knowledge: k, loads: map[int]*load{}} }
+func newRunValid(run *state.Run) check { return &runValid{run: run} }
 
-func (c *runValid) add(what, next string) {
-	const most = 20
-	if p := (problem{what, next}); len(c.problems) < most && !slices.Contains(c.problems, p) {
-		c.problems = append(c.problems, p)
+func (c *runValid) addFlaw(flaw reason) {
+	if flaw.given() && len(c.flaws) < mostFlaws && !slices.Contains(c.flaws, flaw) {
+		c.flaws = append(c.flaws, flaw)
 	}
 }
 
-func (c *runValid) observe(row *record.Row, poll *view) {
+func (c *runValid) observe(row *record.Row, poll *state.Poll) {
 	switch {
-	case poll != nil && poll.Vantage == record.Host:
-		if c.current != nil && poll.strangerGrew {
-			c.current.jobUsedGPU = true
-		}
-	case row.Is(record.Resumed) && c.current != nil:
-		*c.current, c.workers, c.failed = c.atStart.load, c.atStart.workers, c.atStart.failed
-		c.current = nil
 	case row.Phase != nil:
-		c.takeStage(row.Phase)
+		c.endStage()
+		c.beginStage(row.Phase)
 	case row.Worker != nil:
-		c.takeWorker(row.Worker)
-	case row.Scrape != nil && row.Scrape.Error == "" && c.current != nil:
-		c.current.scrapes++
+		c.addWorkerStep(row.Worker)
 	case row.Event != nil:
-		c.takeEvent(row.Event)
+		c.addEvent(row.Event)
+	case c.current == nil:
+		// What follows is load, which counts only during a phase.
+	case fromHost(poll) && poll.TenantGrew():
+		c.current.jobUsedGPU = true
+	case row.Scrape != nil && row.Scrape.Error == "":
+		c.current.scrapes++
 	}
 }
 
-func (c *runValid) takeStage(stage *record.Phase) {
+func (c *runValid) endStage() {
 	if c.current != nil {
-		c.current.seconds += (c.now - c.from).Seconds()
+		c.current.seconds += (c.run.Now() - c.currentSince).Seconds()
+		c.current = nil
 	}
-	if c.current, c.from = nil, c.now; !c.loaded() {
+}
+
+func (c *runValid) beginStage(stage *record.Phase) {
+	if !c.run.UnderLoad() {
 		return
 	}
-	if c.loads[stage.Index] == nil {
-		c.loads[stage.Index] = &load{Phase: *stage}
-		c.order = append(c.order, c.loads[stage.Index])
+	at := slices.IndexFunc(c.loads, func(load *phaseLoad) bool { return load.Index == stage.Index })
+	if at < 0 {
+		at = len(c.loads)
+		c.loads = append(c.loads, &phaseLoad{Phase: *stage})
 	}
-	c.current = c.loads[stage.Index]
-	c.atStart.load, c.atStart.workers, c.atStart.failed = *c.current, c.workers, c.failed
+	c.current = c.loads[at]
+	c.currentSince = c.run.Now()
+	c.loadAtStart = *c.current
+	c.workersAtStart = c.workers
 	c.current.wanted += stage.Workers
 }
 
-func (c *runValid) takeWorker(step *record.Worker) {
-	switch w := c.workerByID[step.ID]; {
-	case step.State == record.Ended:
-		if c.workers++; step.Error != "" {
-			if c.failed++; c.failed == 1 {
-				c.failure = step.Error
-			}
-			// Among thousands of churned workers, the loss of a phase's own would not show.
-			if w != nil && c.current != nil && !w.Churn && w.ready > 0 && w.stopping == 0 {
-				c.current.steady--
+func (c *runValid) addWorkerStep(step *record.Worker) {
+	if step.State == record.Ended {
+		c.workers.ended++
+		if step.Error != "" {
+			c.workers.failed++
+			if c.workers.failed == 1 {
+				c.firstFailure = step.Error
 			}
 		}
-		if w != nil && c.current != nil && !w.Churn && w.ready > 0 {
-			c.current.held += (cmp.Or(w.stopping, w.ended) - w.ready).Seconds()
-		}
-	case step.State != record.Ready || w == nil || c.current == nil:
-	case w.Churn:
-		c.current.churned++
-	default:
-		c.current.steady++
+	}
+	if w := c.run.Worker(step.ID); w != nil && c.current != nil {
+		c.current.addWorkerStep(w, step.State)
 	}
 }
 
-func (c *runValid) takeEvent(e *record.Event) {
-	switch e.Kind {
-	case record.Damage:
-		c.add("part of the record is damaged ("+e.Text+")", "Run it again.")
-	case record.AgentBlind:
-		c.add(e.Subject+" "+e.Text, "Run the agent where it can see the workers.")
-	case record.JobFailed:
-		c.add(fmt.Sprintf("in phase %s %s", e.Subject, e.Text), "Make the job work first; its output is under "+record.LogDir+"/ in the run directory.")
-	case record.Unkillable:
-		c.add("a process could not be killed ("+e.Text+")", "It is most likely stuck in the driver: see dmesg.")
-	}
-}
-
-func (c *runValid) findings() []result.Finding {
-	c.takeStage(&record.Phase{})
-	before := c.problems
-	c.problems = nil
+func (l *phaseLoad) addWorkerStep(w *state.Worker, step record.WorkerState) {
+	churn := w.Row().Churn
 	switch {
-	case c.Live:
-		c.add("it is still going", "Judge it again when it has ended.")
-	case c.End == nil:
-		c.add("it has no end: gpusoak was killed, or the machine went down", goOn)
-	case c.End.Cut != "":
-		c.add("it stopped early, as "+c.End.Cut, goOn)
-	case c.truncated():
-		c.add(fmt.Sprintf("its rows end after %s of its %s", words.Seconds(c.now.Seconds()), words.Seconds(c.End.At.Seconds())), "Copy the whole run directory, or run it again.")
-	}
-	c.problems = append(c.problems, before...)
-	c.weighLoad()
-	if len(c.watched) > 0 {
-		c.weighGaps("samples of the agents", c.ticks)
-	}
-	if catalog.NeedsNVML(c.Header.Checks) {
-		c.weighGaps("polls of NVML", c.polls[record.Host])
-	}
-	f := result.Finding{Check: catalog.RunValidCheck, Subject: "run", Verdict: result.Pass, Summary: c.describe()}
-	if len(c.problems) > 0 {
-		f.Verdict, f.Summary, f.Next = result.Inconclusive, "The run cannot earn a pass: "+c.problems[0].what+".", c.problems[0].next
-		for _, p := range c.problems[1:] {
-			f.Details = append(f.Details, "Also, "+p.what+".")
+	case step == record.Ready && churn:
+		l.churned++
+	case step == record.Ready:
+		l.stayed++
+	case step == record.Ended && !churn && w.ReadyAt() > 0:
+		l.heldSeconds += (cmp.Or(w.StoppingAt(), w.EndedAt()) - w.ReadyAt()).Seconds()
+		// Among thousands of churned workers, the failure of a steady one would not show in the total.
+		if w.Failed() && w.StoppingAt() == 0 {
+			l.stayed--
 		}
 	}
-	return []result.Finding{f}
 }
 
-func (c *runValid) describe() string {
-	said := "The run finished after " + words.Seconds(c.now.Seconds())
-	if len(c.cold) > 0 {
-		said += fmt.Sprintf(" (it was resumed %s, after %s in all)", words.Count(len(c.cold), "time"), words.Seconds(c.away.Seconds()))
+func (c *runValid) addEvent(event *record.Event) {
+	switch event.Kind {
+	case record.Resumed:
+		if c.current != nil {
+			*c.current = c.loadAtStart
+			c.workers = c.workersAtStart
+			c.current = nil
+		}
+	case record.Damage:
+		c.addFlaw(reason{"part of the record is damaged (" + event.Text + ")", "Run it again."})
+	case record.AgentBlind:
+		c.addFlaw(reason{event.Subject + " " + event.Text, "Run the agent where it can see the workers."})
+	case record.JobFailed:
+		c.addFlaw(reason{fmt.Sprintf("in phase %s %s", event.Subject, event.Text), fixTheJob})
+	case record.Unkillable:
+		c.addFlaw(reason{
+			"a process could not be killed (" + event.Text + ")",
+			"It is most likely stuck in the driver: see dmesg.",
+		})
 	}
-	if c.readied > 0 {
-		said += ", " + words.Count(c.readied, "worker") + " reached the GPU"
-	}
-	if c.failed > 0 {
-		said += fmt.Sprintf(" (%d failed: %s)", c.failed, c.failure)
-	}
-	return said + ", and sampling had no serious gap."
 }
 
-func (c *runValid) weighLoad() {
-	if float64(c.failed) > failedShare*float64(c.workers) {
-		c.add(fmt.Sprintf("%d of %s failed (%s)", c.failed, words.Count(c.workers, "worker"), c.failure), "Free the GPU, or ask for less of its memory.")
+func (c *runValid) report() report {
+	c.endStage()
+	if flaw := c.endFlaw(); flaw.given() {
+		c.flaws = slices.Insert(c.flaws, 0, flaw)
 	}
-	if !c.complete() {
+	c.judgeLoad()
+	if len(c.run.Agents()) > 0 {
+		c.addFlaw(seriousGaps(c.run, "samples of the agents", c.run.TickGaps()))
+	}
+	if catalog.NeedsNVML(c.run.Header().Checks) {
+		c.addFlaw(seriousGaps(c.run, "polls of NVML", c.run.PollGaps(record.Host)))
+	}
+
+	f := result.Finding{Check: catalog.RunValidCheck, Subject: wholeRun, Verdict: result.Pass}
+	f.Summary = c.describePass()
+	if len(c.flaws) > 0 {
+		first := c.flaws[0]
+		f = inconclusive(catalog.RunValidCheck, wholeRun, "The run cannot earn a pass: "+first.why+".", first.next)
+		for _, flaw := range c.flaws[1:] {
+			f.Details = append(f.Details, "Also, "+flaw.why+".")
+		}
+	}
+	return report{findings: []result.Finding{f}}
+}
+
+// endFlaw gives a reason unless the run and its rows both reach the planned end.
+func (c *runValid) endFlaw() reason {
+	end, ended := c.run.End()
+	switch {
+	case c.run.Live():
+		return reason{"it is still going", "Judge it again when it has ended."}
+	case !ended:
+		return reason{"it has no end: gpusoak was killed, or the machine went down", resumeOrRerun}
+	case end.Cut != "":
+		return reason{"it stopped early, as " + end.Cut, resumeOrRerun}
+	case c.run.Truncated():
+		return reason{
+			fmt.Sprintf("its rows end after %s of its %s", duration(c.run.Now()), duration(end.At)),
+			"Copy the whole run directory, or run it again.",
+		}
+	}
+	return reason{}
+}
+
+func (c *runValid) describePass() string {
+	text := "The run finished after " + duration(c.run.Now())
+	if c.run.Resumptions() > 0 {
+		times := words.Count(c.run.Resumptions(), "time")
+		text += fmt.Sprintf(" (it was resumed %s, after %s in all)", times, duration(c.run.Downtime()))
+	}
+	if c.run.ReadyWorkers() > 0 {
+		text += ", " + words.Count(c.run.ReadyWorkers(), "worker") + " reached the GPU"
+	}
+	if c.workers.failed > 0 {
+		text += fmt.Sprintf(" (%d failed: %s)", c.workers.failed, c.firstFailure)
+	}
+	return text + ", and sampling had no serious gap."
+}
+
+func (c *runValid) judgeLoad() {
+	if float64(c.workers.failed) > failedShare*float64(c.workers.ended) {
+		workers := words.Count(c.workers.ended, "worker")
+		c.addFlaw(reason{fmt.Sprintf("%d of %s failed (%s)", c.workers.failed, workers, c.firstFailure), freeTheGPU})
+	}
+	if !c.run.Complete() {
 		return
 	}
-	scraped := 0
-	for _, a := range c.watched {
-		if a.Scrape != "" {
-			scraped++
+	var pages float64
+	for _, agent := range c.run.Agents() {
+		if agent.Described().Scrape != "" {
+			pages++
 		}
 	}
-	for _, l := range c.order {
-		switch {
-		case float64(l.steady) < (1-failedShare)*float64(l.wanted):
-			c.add(fmt.Sprintf("only %d of the %d workers of phase %s reached the GPU and stayed", l.steady, l.wanted, l.Name), "Free the GPU, or ask for less of its memory.")
-		case !l.Warmup && l.held < heldShare*l.seconds*float64(l.Workers):
-			c.add(fmt.Sprintf("the workers of phase %s were so slow to start that they had the GPU for %s of its %s", l.Name, words.Seconds(l.held/float64(l.Workers)), words.Seconds(l.seconds)),
-				"Give the phase more time, or fewer workers.")
-		case l.Churn && l.churned == 0:
-			c.add("no process of phase "+l.Name+" reached the GPU", "Free the GPU, or ask for less of its memory.")
-		case float64(l.churned)+1 < reachedShare*l.ChurnRate*l.seconds:
-			c.add(fmt.Sprintf("phase %s churned %.2g processes a second, of the %.3g asked for", l.Name, float64(l.churned)/l.seconds, l.ChurnRate),
-				"Ask for a lower rate or for rate: max, or raise parallel.")
-		case l.Job && !l.jobUsedGPU:
-			c.add("the job of phase "+l.Name+" never used a GPU of this run", "Check that it runs on this node's GPUs.")
-		case !l.Warmup && l.scrapes+1 < reachedShare*l.ScrapeRate*l.seconds*float64(scraped) && l.scrapes < 2*l.seconds/c.Header.Sample.Seconds()*float64(scraped):
-			c.add(fmt.Sprintf("phase %s made %.2g scrapes a second, of the %.3g asked for", l.Name, l.scrapes/l.seconds/float64(scraped), l.ScrapeRate),
-				"If the page answers, it is too slow for that rate: ask for a lower one.")
-		}
+	sample := c.run.Header().Sample
+	for _, load := range c.loads {
+		c.addFlaw(cmp.Or(load.workerShortfall(), load.jobShortfall(), load.scrapeShortfall(pages, sample)))
 	}
 }
 
-func (c *runValid) weighGaps(what string, g gaps) {
-	if lack := g.lack(what, c.now); lack.what != "" {
-		c.add(lack.what, lack.next)
+func (l *phaseLoad) workerShortfall() reason {
+	switch {
+	case float64(l.stayed) < (1-failedShare)*float64(l.wanted):
+		const format = "only %d of the %d workers of phase %s reached the GPU and stayed"
+		return reason{fmt.Sprintf(format, l.stayed, l.wanted, l.Name), freeTheGPU}
+	case !l.Warmup && l.heldSeconds < heldShare*l.seconds*float64(l.Workers):
+		const format = "the workers of phase %s were so slow to start that they had the GPU for %s of its %s"
+		return reason{
+			fmt.Sprintf(format, l.Name, words.Seconds(l.heldSeconds/float64(l.Workers)), words.Seconds(l.seconds)),
+			"Give the phase more time, or fewer workers.",
+		}
+	case l.Churn && l.churned == 0:
+		return reason{"no process of phase " + l.Name + " reached the GPU", freeTheGPU}
+	case float64(l.churned)+1 < reachedShare*l.ChurnRate*l.seconds:
+		const format = "phase %s churned %.2g processes a second, of the %.3g asked for"
+		return reason{
+			fmt.Sprintf(format, l.Name, float64(l.churned)/l.seconds, l.ChurnRate),
+			"Ask for a lower rate or for rate: max, or raise parallel.",
+		}
+	}
+	return reason{}
+}
+
+func (l *phaseLoad) jobShortfall() reason {
+	if !l.Job || l.jobUsedGPU {
+		return reason{}
+	}
+	return reason{
+		"the job of phase " + l.Name + " never used a GPU of this run",
+		"Check that it runs on this node's GPUs.",
+	}
+}
+
+// scrapeShortfall takes the number of agents that are scraped. A phase that doubled the
+// usual one scrape a sample still sets scrapes apart from time, whatever it asked for.
+func (l *phaseLoad) scrapeShortfall(pages float64, sample record.Millis) reason {
+	belowAsked := l.scrapes+1 < reachedShare*l.ScrapeRate*l.seconds*pages
+	belowDouble := l.scrapes < 2*l.seconds/sample.Seconds()*pages
+	if l.Warmup || !belowAsked || !belowDouble {
+		return reason{}
+	}
+	const format = "phase %s made %.2g scrapes a second, of the %.3g asked for"
+	return reason{
+		fmt.Sprintf(format, l.Name, l.scrapes/l.seconds/pages, l.ScrapeRate),
+		"If the page answers, it is too slow for that rate: ask for a lower one.",
 	}
 }

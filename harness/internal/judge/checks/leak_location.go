@@ -1,0 +1,203 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+)
+
+// leastShare of the largest growth is what a part needs to be listed.
+const leastShare = 0.1
+
+// detailHistory keeps the first and last detail rows of an agent's longest life, to say where it grew.
+type detailHistory struct {
+	life             int
+	current, longest breakdowns
+}
+
+// breakdowns are the ways in which detail rows split an agent up, over one life.
+type breakdowns struct {
+	from, to record.Millis
+
+	mappings, descriptorKinds, families, labels, functions  breakdown
+	memoryByProcess, descriptorsByProcess, threadsByProcess breakdown
+	commands                                                breakdown
+}
+
+// breakdown is a total split into named parts, as it was first and last seen.
+type breakdown struct{ first, last []record.Share }
+
+func (b *breakdown) add(shares []record.Share) {
+	if shares == nil {
+		return
+	}
+	if b.first == nil {
+		b.first = shares
+	} else {
+		b.last = shares
+	}
+}
+
+func (h *detailHistory) add(run *state.Run, agent *state.Agent, detail *record.Detail) {
+	life := agent.Restarts() + run.Resumptions()
+	if life != h.life || h.current.to == 0 {
+		h.life = life
+		h.current = breakdowns{from: run.Now()}
+	}
+	current := &h.current
+	current.to = run.Now()
+	current.mappings.add(detail.Mappings)
+	current.descriptorKinds.add(detail.Descriptors)
+	current.families.add(detail.Families)
+	current.labels.add(detail.Labels)
+	current.functions.add(detail.Functions)
+	current.addProcesses(agent)
+	if current.to-current.from >= h.longest.to-h.longest.from {
+		h.longest = *current
+	}
+}
+
+func (b *breakdowns) addProcesses(agent *state.Agent) {
+	// These are empty and not nil, because an agent with no process was still looked at.
+	memory := []record.Share{}
+	descriptors := []record.Share{}
+	threads := []record.Share{}
+	commands := []record.Share{}
+	for process := range agent.Processes() {
+		name := nameProcess(process.PID, process.Command)
+		memory = append(memory, record.Share{Name: name, Amount: process.Bytes()})
+		descriptors = append(descriptors, record.Share{Name: name, Amount: process.Reading[record.Descriptors]})
+		threads = append(threads, record.Share{Name: name, Amount: process.Reading[record.Threads]})
+		commands = append(commands, record.Share{Name: shorten(process.Command), Amount: 1})
+	}
+	b.memoryByProcess.add(memory)
+	b.descriptorsByProcess.add(descriptors)
+	b.threadsByProcess.add(threads)
+	b.commands.add(commands)
+}
+
+// growth gives the parts that grew, the largest growth first.
+func (b *breakdown) growth() []record.Share {
+	changes := map[string]int64{}
+	for _, share := range b.last {
+		changes[share.Name] += share.Amount
+	}
+	for _, share := range b.first {
+		changes[share.Name] -= share.Amount
+	}
+	var grown []record.Share
+	for name, amount := range changes {
+		if amount > 0 {
+			grown = append(grown, record.Share{Name: name, Amount: amount})
+		}
+	}
+	return largestShares(grown)
+}
+
+// largestShares sorts shares, the largest first, and drops those that are too small to mention.
+func largestShares(shares []record.Share) []record.Share {
+	if len(shares) == 0 {
+		return nil
+	}
+	slices.SortFunc(shares, func(a, b record.Share) int {
+		return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name))
+	})
+	least := leastShare * float64(shares[0].Amount)
+	return slices.DeleteFunc(shares, func(s record.Share) bool { return s.Amount <= 0 || float64(s.Amount) < least })
+}
+
+// growthText collects sentences on where one metric grew.
+type growthText struct {
+	unit      catalog.Unit
+	sentences []string
+}
+
+// list adds a sentence that names up to most parts, unless none grew.
+func (t *growthText) list(lead string, grown []record.Share, most int) {
+	var parts []string
+	for _, share := range grown {
+		parts = append(parts, fmt.Sprintf("%s +%s", share.Name, t.unit.Format(float64(share.Amount))))
+	}
+	if len(parts) > 0 {
+		t.sentences = append(t.sentences, lead+": "+words.Some(parts, most)+".")
+	}
+}
+
+// listProcesses says nothing of an agent that is a single process.
+func (t *growthText) listProcesses(byProcess breakdown) {
+	if len(byProcess.last) > 1 {
+		t.list("The processes that grew", byProcess.growth(), mostNamed)
+	}
+}
+
+// locateGrowth says where a leaking metric grew, with a sentence for each
+// breakdown. It says nothing of a metric that has none.
+func (c *leakCheck) locateGrowth(agent *state.Agent, metric catalog.Metric) []string {
+	life := c.details[agent].longest
+	since := c.run.WarmUpEnd().Hours()
+	text := growthText{unit: metric.Unit}
+	switch metric.Name {
+	case catalog.Memory:
+		text.listProcesses(life.memoryByProcess)
+		grown := life.mappings.growth()
+		if grown == nil {
+			grown = residentGrowth(agent, since)
+		}
+		text.list("Where it grew", grown, mostNamed)
+		text.sentences = append(text.sentences, heapOrNative(agent, since)...)
+		const functions = "The functions whose Go heap grew most (the profiles are in " + record.ProfileDir + "/)"
+		text.list(functions, life.functions.growth(), mostNamed)
+	case catalog.Descriptors:
+		text.listProcesses(life.descriptorsByProcess)
+		text.list("The kinds that grew", life.descriptorKinds.growth(), mostNamed)
+	case catalog.Threads:
+		text.listProcesses(life.threadsByProcess)
+	case catalog.Children:
+		text.list("The commands that multiplied", life.commands.growth(), mostNamed)
+		if zombies := agent.Status().Zombies; zombies > 0 {
+			unreaped := "At the end it had " + words.Count(zombies, "zombie") + " that it had not reaped."
+			text.sentences = append(text.sentences, unreaped)
+		}
+	case catalog.SeriesCount:
+		text.list("The metric families that grew", life.families.growth(), 3*mostNamed)
+		text.list("The labels that gained values", life.labels.growth(), mostNamed)
+	}
+	return text.sentences
+}
+
+// residentGrowth is the coarse split of memory that is known even when the mappings are not.
+func residentGrowth(agent *state.Agent, since float64) []record.Share {
+	rise := func(name string, part state.MemoryPart) record.Share {
+		return record.Share{Name: name, Amount: int64(agent.Part(part).Rise(since))}
+	}
+	return largestShares([]record.Share{
+		rise("anonymous memory", state.AnonymousMemory),
+		rise("mapped files", state.FileMemory),
+		rise("shared memory", state.SharedMemory),
+		rise("swap", state.SwappedMemory),
+	})
+}
+
+// heapOrNative gives a sentence on which kind of memory grew, for an agent with a Go heap gauge.
+func heapOrNative(agent *state.Agent, since float64) []string {
+	total := agent.Samples(catalog.Memory).Rise(since)
+	if agent.Part(state.GoHeap).Count() == 0 || total <= 0 {
+		return nil
+	}
+	heap := agent.Part(state.GoHeap).Rise(since)
+	// The collector keeps about as much again as the heap in use, so a heap
+	// leak may show as only half of the growth.
+	where := "native memory, outside the Go heap"
+	if heap >= total/3 {
+		where = "the Go heap"
+	} else if agent.Part(state.GoRuntime).Rise(since) >= total/2 {
+		where = "the Go runtime's other memory, such as goroutine stacks"
+	}
+	const format = "The growth is in %s: by the agent's own gauge its heap rose by %s, while its memory rose by %s."
+	return []string{fmt.Sprintf(format, where, words.Bytes(max(0, heap)), words.Bytes(total))}
+}
