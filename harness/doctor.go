@@ -23,42 +23,87 @@ type Diagnosis struct {
 	Fix    string `json:"fix,omitempty"` // how to get it, when it is lacking
 }
 
+// What the doctor examines, without the outcome.
+var (
+	procNeed = Diagnosis{
+		Name:   "/proc",
+		Needed: "watch, and agents in any run",
+		Fix:    "Mount /proc, without hidepid.",
+	}
+	cgroupNeed = Diagnosis{
+		Name:   "cgroup",
+		Needed: "forecasts against a container's limit, and OOM kills",
+		Fix:    "Mount /sys/fs/cgroup, or give --limit.",
+	}
+	rootNeed = Diagnosis{
+		Name:   "root",
+		Needed: "saying where another user's agent grows, and an agent's user key",
+		Fix:    "Run with sudo if you need those.",
+	}
+	hostPIDsNeed = Diagnosis{
+		Name:   "host PIDs",
+		Needed: "telling other tenants of a GPU from faults",
+		Fix:    "Run on the host, or with --pid=host or hostPID: true.",
+	}
+	driverNeed = Diagnosis{
+		Name:   "NVIDIA driver",
+		Needed: "run on a real GPU",
+		Fix:    "Install the driver, or point --driver-root at it; or use --driver sim.",
+	}
+	simulatorNeed = Diagnosis{
+		Name:   "simulator",
+		Needed: "--driver sim, and demo without a GPU",
+		Fix:    "Install a C compiler, such as gcc, or name one in CC.",
+	}
+	namespacesNeed = Diagnosis{
+		Name:   "PID namespaces",
+		Needed: "checks from inside a container, where there is no Docker",
+		Fix: "Run as root with CAP_SYS_ADMIN, or allow unprivileged user namespaces " +
+			"(user.max_user_namespaces, and AppArmor's restriction of them).",
+	}
+	dockerNeed = Diagnosis{
+		Name:   "Docker",
+		Needed: "--runtime docker, --image and --container",
+		Fix:    "Install and start Docker (on Debian, docker.io) and join its group, or set DOCKER_HOST.",
+	}
+)
+
+// withOutcome completes a diagnosis. Only one that failed keeps its fix.
+func (d Diagnosis) withOutcome(detail string, err error) Diagnosis {
+	if err != nil {
+		d.Detail = err.Error()
+		return d
+	}
+	d.OK = true
+	d.Detail = detail
+	d.Fix = ""
+	return d
+}
+
 // Doctor tries out what a run can need. Of the config it uses Executable and DriverRoot.
 func Doctor(ctx context.Context, c Config) []Diagnosis {
-	var all []Diagnosis
-	add := func(name, needed, fix, detail string, err error) bool {
-		d := Diagnosis{Name: name, OK: err == nil, Detail: detail, Needed: needed}
-		if err != nil {
-			d.Detail, d.Fix = err.Error(), fix
-		}
-		all = append(all, d)
-		return d.OK
+	all := []Diagnosis{
+		procNeed.withOutcome(examineProc()),
+		cgroupNeed.withOutcome(examineCgroup()),
+		rootNeed.withOutcome(examineUser()),
+		hostPIDsNeed.withOutcome(examineNamespace()),
 	}
-	detail, err := examineProc()
-	add("/proc", "watch, and agents in any run", "Mount /proc, without hidepid.", detail, err)
-	detail, err = examineCgroup()
-	add("cgroup", "forecasts against a container's limit, and OOM kills", "Mount /sys/fs/cgroup, or give --limit.", detail, err)
-	detail, err = examineUser()
-	add("root", "saying where another user's agent grows, and an agent's user key", "Run with sudo if you need those.", detail, err)
-	detail, err = examineNamespace()
-	add("host PIDs", "telling other tenants of a GPU from faults", "Run on the host, or with --pid=host or hostPID: true.", detail, err)
+	pool := workloads.Config{Executable: c.Executable, DriverRoot: c.DriverRoot}
+	driver := driverNeed.withOutcome(examineDriver(ctx, pool))
+	simulator := simulatorNeed.withOutcome("its libraries are built", sim.Check())
+	all = append(all, driver, simulator)
 
-	driver := workloads.Config{Executable: c.Executable, DriverRoot: c.DriverRoot}
-	detail, err = examineDriver(ctx, driver)
-	gpu := add("NVIDIA driver", "run on a real GPU", "Install the driver, or point --driver-root at it; or use --driver sim.", detail, err)
-	simulated := add("simulator", "--driver sim, and demo without a GPU", "Install a C compiler, such as gcc, or name one in CC.", "its libraries are built", sim.Check())
-	if !gpu && !simulated {
+	// A runtime is tried by using a driver from inside it, so one of the two must work.
+	if !driver.OK && !simulator.OK {
 		return all
 	}
-	if !gpu {
-		driver = workloads.Config{Executable: c.Executable, Sim: &sim.Config{}}
+	if !driver.OK {
+		pool = workloads.Config{Executable: c.Executable, Sim: &sim.Config{}}
 	}
-	detail, err = examineRuntime(ctx, driver, "namespace")
-	add("PID namespaces", "checks from inside a container, where there is no Docker",
-		"Run as root with CAP_SYS_ADMIN, or allow unprivileged user namespaces (user.max_user_namespaces, and AppArmor's restriction of them).", detail, err)
-	detail, err = examineRuntime(ctx, driver, "docker")
-	add("Docker", "--runtime docker, --image and --container", "Install and start Docker (on Debian, docker.io) and join its group, or set DOCKER_HOST.", detail, err)
-	return all
+	return append(all,
+		namespacesNeed.withOutcome(examineRuntime(ctx, pool, "namespace")),
+		dockerNeed.withOutcome(examineRuntime(ctx, pool, "docker")),
+	)
 }
 
 func examineProc() (string, error) {
@@ -110,7 +155,7 @@ func examineDriver(ctx context.Context, config workloads.Config) (string, error)
 		return "", err
 	}
 	defer pool.Close()
-	facts, err := observer.Ask(ctx, pool)
+	facts, err := observer.ReadFacts(ctx, observer.InPool(pool))
 	if err != nil {
 		return "", err
 	}
@@ -118,9 +163,11 @@ func examineDriver(ctx context.Context, config workloads.Config) (string, error)
 	if err != nil {
 		return "", fmt.Errorf("NVML works but CUDA does not: %w", err)
 	}
-	detail := fmt.Sprintf("version %s, CUDA %s; CUDA may use %d of %s", facts.Driver, facts.CUDA, len(usable), words.Count(len(facts.GPUs), "GPU"))
+	detail := fmt.Sprintf("version %s, CUDA %s; CUDA may use %d of %s",
+		facts.Driver, facts.CUDA, len(usable), words.Count(len(facts.GPUs), "GPU"))
 	for _, gpu := range facts.GPUs {
-		if detail += fmt.Sprintf("; %d is %s", gpu.Index, gpu.Name); gpu.MIG {
+		detail += fmt.Sprintf("; %d is %s", gpu.Index, gpu.Name)
+		if gpu.MIG {
 			detail += " with MIG enabled"
 		}
 	}

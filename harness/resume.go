@@ -7,7 +7,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run"
 )
 
-// Stored gives the config that resumes the run in dir, but for its Executable,
+// Stored gives the config that resumes the run in dir, except for its Executable,
 // and the working directory that the run's commands and paths are relative to.
 // Values of the scenario's env that were not recorded come from the environment.
 func Stored(dir string) (config Config, workDir string, err error) {
@@ -17,8 +17,14 @@ func Stored(dir string) (config Config, workDir string, err error) {
 	}
 	h := stored.Header
 	config = Config{
-		Dir: dir, Resume: true, Seed: h.Seed, Runtime: h.Runtime, DriverRoot: h.Setup.DriverRoot,
-		Faults: h.Setup.SimFaults, SimGPUs: h.Setup.SimGPUs, EnforceLimit: h.Setup.EnforceLimit,
+		Dir:          dir,
+		Resume:       true,
+		Seed:         h.Seed,
+		Runtime:      h.Runtime,
+		DriverRoot:   h.Setup.DriverRoot,
+		Faults:       h.Setup.SimFaults,
+		SimGPUs:      h.Setup.SimGPUs,
+		EnforceLimit: h.Setup.EnforceLimit,
 	}
 	if h.Simulated {
 		config.Driver = strings.TrimSuffix("sim:"+h.Setup.SimVersion, ":")

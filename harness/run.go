@@ -31,7 +31,7 @@ var ErrNoDriver = run.ErrNoDriver
 type Config struct {
 	Scenario   *scenarios.Scenario
 	Dir        string // the run directory; new or empty
-	Executable string // the gpusoak binary, which every child process is
+	Executable string // the gpusoak binary, which runs every child process
 	Seed       uint64
 
 	GPUs       []string // NVML's indexes or UUIDs; empty is all that CUDA may use
@@ -67,7 +67,7 @@ type Progress struct {
 	Agents          []AgentLevel
 }
 
-// AgentLevel is an agent's whole tree now.
+// AgentLevel is the memory of an agent's whole tree at its latest sample.
 type AgentLevel struct {
 	Name      string
 	Bytes     int64
@@ -98,9 +98,19 @@ func (c Config) Validate() error {
 
 func (c Config) forRunner() (run.Config, error) {
 	config := run.Config{
-		Scenario: c.Scenario, Dir: c.Dir, Executable: c.Executable, Version: c.Version, Rerun: c.Rerun, Seed: c.Seed,
-		GPUs: c.GPUs, OneGPU: c.OneGPU, DriverRoot: c.DriverRoot, Runtime: c.Runtime, Notice: c.Notice,
-		EnforceLimit: c.EnforceLimit, Resume: c.Resume,
+		Scenario:     c.Scenario,
+		Dir:          c.Dir,
+		Executable:   c.Executable,
+		Version:      c.Version,
+		Rerun:        c.Rerun,
+		Seed:         c.Seed,
+		GPUs:         c.GPUs,
+		OneGPU:       c.OneGPU,
+		DriverRoot:   c.DriverRoot,
+		Runtime:      c.Runtime,
+		EnforceLimit: c.EnforceLimit,
+		Resume:       c.Resume,
+		Notice:       c.Notice,
 		Progress: func(p run.Progress) {
 			if c.Progress != nil {
 				c.Progress(progressOf(p))
@@ -118,12 +128,18 @@ func (c Config) forRunner() (run.Config, error) {
 	default:
 		return config, fmt.Errorf("unknown runtime %q: use auto, process, namespace or docker", c.Runtime)
 	}
-	if c.EnforceLimit && !slices.ContainsFunc(c.Scenario.Agents, func(a scenarios.Agent) bool { return a.Limit > 0 && (len(a.Command) > 0 || a.Image != "") }) {
-		return config, errors.New("--enforce-limit is for an agent that gpusoak launches, and that has --limit or a limit in the scenario: it never signals one that it attached to")
+	if c.EnforceLimit && !slices.ContainsFunc(c.Scenario.Agents, hasEnforceableLimit) {
+		return config, errors.New("--enforce-limit is for an agent that gpusoak launches, " +
+			"and that has --limit or a limit in the scenario: it never signals one that it attached to")
 	}
 	var err error
 	config.Sim, err = c.simulator()
 	return config, errors.Join(err, c.Scenario.Validate())
+}
+
+func hasEnforceableLimit(a scenarios.Agent) bool {
+	isLaunched := len(a.Command) > 0 || a.Image != ""
+	return isLaunched && a.Limit > 0
 }
 
 // simulator is nil for the node's own driver.
@@ -136,7 +152,8 @@ func (c Config) simulator() (*sim.Config, error) {
 		config := &sim.Config{Version: version, Faults: c.Faults, GPUs: c.SimGPUs}
 		return config, config.Validate()
 	case c.Driver != "" && c.Driver != "nvidia":
-		return nil, fmt.Errorf("unknown driver %q: use nvidia, sim, or sim:VERSION with one of %s", c.Driver, strings.Join(sim.Versions(), ", "))
+		return nil, fmt.Errorf("unknown driver %q: use nvidia, sim, or sim:VERSION with one of %s",
+			c.Driver, strings.Join(sim.Versions(), ", "))
 	case len(c.Faults) > 0 || c.SimGPUs != 0:
 		return nil, errors.New("--fault and --sim-gpus need --driver sim")
 	}
@@ -144,7 +161,14 @@ func (c Config) simulator() (*sim.Config, error) {
 }
 
 func progressOf(p run.Progress) Progress {
-	progress := Progress{Phase: p.Phase, Repeat: p.Repeat, Repeats: p.Repeats, Elapsed: p.Elapsed, Planned: p.Planned, Processes: p.Processes}
+	progress := Progress{
+		Phase:     p.Phase,
+		Repeat:    p.Repeat,
+		Repeats:   p.Repeats,
+		Elapsed:   p.Elapsed,
+		Planned:   p.Planned,
+		Processes: p.Processes,
+	}
 	for _, level := range p.Agents {
 		progress.Agents = append(progress.Agents, AgentLevel(level))
 	}

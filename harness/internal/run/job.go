@@ -6,15 +6,17 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
 const (
-	jobPoll = 250 * time.Millisecond
-	// graceMargin covers the polls at either end of a wait, so that a holder
-	// that was waited out has been seen idle for the whole grace.
+	// tenantCheckEvery is how often the processes that a job left behind are checked on.
+	tenantCheckEvery = 250 * time.Millisecond
+	// quietCheckEvery is how often a job that is waited for is checked for having gone quiet.
+	quietCheckEvery = time.Second
+	// graceMargin covers the polls at either end of a wait, so that an idle tenant
+	// has been seen idle for the whole grace.
 	graceMargin = time.Second
 	// quietCPU is the share of a core under which a job counts as asleep.
 	// Heartbeats of an idle worker pool stay below it.
@@ -23,12 +25,10 @@ const (
 	mostGraces = 3
 )
 
-func launches(job *scenarios.Job) bool { return len(job.Command) > 0 || job.Image != "" }
-
-func (r *run) runJob(ctx context.Context, phase scenarios.Phase) error {
+func (r *runner) runJob(ctx context.Context, phase scenarios.Phase) error {
 	grace := r.Scenario.Grace + graceMargin
-	if !launches(phase.Job) {
-		sleep(ctx, grace) // the node is inspected as it is
+	if !launches(phase.Job.Program) {
+		sleep(ctx, grace) // with no command, the node is observed as it is
 		return nil
 	}
 	r.tenants.beginJob()
@@ -43,29 +43,30 @@ func (r *run) runJob(ctx context.Context, phase scenarios.Phase) error {
 			r.event(record.Unkillable, phase.Name, "the job, "+err.Error())
 		}
 	}
-	if phase.Job.Wait {
-		r.leftovers = append(r.leftovers, stop)
-	} else {
-		defer stop()
-	}
-	if r.followJob(ctx, phase, job, grace) && phase.Job.Wait {
-		r.outwaitHolders(ctx, grace)
-	} else if !phase.Job.Wait {
+	if !phase.Job.Wait {
+		r.followJob(ctx, phase, job, grace)
 		<-ctx.Done()
+		stop()
+		return nil
+	}
+	r.jobStops = append(r.jobStops, stop)
+	if exited := r.followJob(ctx, phase, job, grace); exited {
+		r.awaitJobTenants(ctx, grace)
 	}
 	return nil
 }
 
-// followJob reports whether the job exited. One that is waited for is also
-// over once it has used the GPU and then left both GPU and CPU alone.
-func (r *run) followJob(ctx context.Context, phase scenarios.Phase, job *program.Running, grace time.Duration) bool {
-	var quiet <-chan time.Time
+// followJob records how a job ends, and reports whether it exited. One that is waited
+// for is also over once it has used the GPU and then left both GPU and CPU alone.
+func (r *runner) followJob(ctx context.Context, phase scenarios.Phase, job *program.Running, grace time.Duration) bool {
+	var checkQuiet <-chan time.Time
 	if phase.Job.Wait {
-		ticker := time.NewTicker(graceMargin)
+		ticker := time.NewTicker(quietCheckEvery)
 		defer ticker.Stop()
-		quiet = ticker.C
+		checkQuiet = ticker.C
 	}
-	awake, cpu := time.Now(), int64(0)
+	lastAwake := time.Now()
+	var lastCPU time.Duration
 	for {
 		select {
 		case end := <-job.Ended:
@@ -78,38 +79,47 @@ func (r *run) followJob(ctx context.Context, phase scenarios.Phase, job *program
 		case <-ctx.Done():
 			r.event(record.JobStopped, phase.Name, "the job was still running when its time was up")
 			return false
-		case <-quiet:
+		case <-checkQuiet:
 		}
-		before := cpu
-		if cpu = treeCPU(job); float64(cpu-before) > quietCPU*float64(graceMargin.Milliseconds()) {
-			awake = time.Now()
+		cpu := r.jobCPU(job)
+		if float64(cpu-lastCPU) > quietCPU*float64(quietCheckEvery) {
+			lastAwake = time.Now()
 		}
-		if used, _, idle := r.tenants.sinceJob(); used && idle >= grace && time.Since(awake) >= grace {
-			r.event(record.JobQuiet, phase.Name, fmt.Sprintf("the job is alive but has used neither GPU nor CPU for %s", r.Scenario.Grace))
+		lastCPU = cpu
+		gpu := r.tenants.sinceJob()
+		if gpu.used && gpu.idle >= grace && time.Since(lastAwake) >= grace {
+			text := fmt.Sprintf("the job is alive but has used neither GPU nor CPU for %s", r.Scenario.Grace)
+			r.event(record.JobQuiet, phase.Name, text)
 			return false
 		}
 	}
 }
 
-func treeCPU(job *program.Running) (millis int64) {
+// jobCPU is the CPU time of all of a job's processes.
+func (r *runner) jobCPU(job *program.Running) time.Duration {
+	var millis int64
 	root := job.Keeper
 	if root == 0 {
+		// In a container there is no keeper, and the top process is the job's own.
 		root = job.PID
-		stat, _ := proc.System.Stat(root)
+		stat, _ := r.proc.Stat(root)
 		millis = stat.CPUMillis
 	}
-	for _, stat := range proc.System.Descendants(root) {
+	for _, stat := range r.proc.Descendants(root) {
 		millis += stat.CPUMillis
 	}
-	return millis
+	return time.Duration(millis) * time.Millisecond
 }
 
-// outwaitHolders gives what a job left on the GPU its grace to go away.
-func (r *run) outwaitHolders(ctx context.Context, grace time.Duration) {
-	for ended := time.Now(); sleep(ctx, jobPoll); {
-		_, holding, idle := r.tenants.sinceJob()
+// awaitJobTenants gives the processes that a job left on the GPU their grace to go away.
+func (r *runner) awaitJobTenants(ctx context.Context, grace time.Duration) {
+	ended := time.Now()
+	for sleep(ctx, tenantCheckEvery) {
+		gpu := r.tenants.sinceJob()
 		waited := time.Since(ended)
-		if !holding && waited >= settleTime || waited >= grace && idle >= grace || waited >= mostGraces*grace {
+		allGone := !gpu.holding && waited >= settleTime
+		allIdle := waited >= grace && gpu.idle >= grace
+		if allGone || allIdle || waited >= mostGraces*grace {
 			return
 		}
 	}

@@ -22,8 +22,8 @@ import (
 var ErrNoDriver = errors.New("no working NVIDIA driver")
 
 func nodeFacts() result.Node {
-	node := result.Node{CPUs: runtime.NumCPU()}
-	if node.Host = pods.Node(); node.Host == "" {
+	node := result.Node{Host: pods.Node(), CPUs: runtime.NumCPU()}
+	if node.Host == "" {
 		node.Host, _ = os.Hostname()
 	}
 	var name unix.Utsname
@@ -46,9 +46,9 @@ func nodeFacts() result.Node {
 	return node
 }
 
-func (r *run) chooseGPUs(ctx context.Context) error {
+func (r *runner) chooseGPUs(ctx context.Context) error {
 	const advice = "install the driver, point --driver-root at it, or use --driver sim for a simulated one"
-	facts, err := observer.Ask(ctx, r.pool)
+	facts, err := observer.ReadFacts(ctx, r.startObserver)
 	if err == nil && len(facts.GPUs) == 0 {
 		err = errors.New("NVML lists no GPU")
 	}
@@ -56,14 +56,17 @@ func (r *run) chooseGPUs(ctx context.Context) error {
 		return fmt.Errorf("%w (%w): %s", ErrNoDriver, err, advice)
 	}
 	allowed := facts.GPUs
-	// Only CUDA can say what the indexes in CUDA_VISIBLE_DEVICES stand for. A
-	// run of no workers leaves CUDA alone if it can.
-	if _, narrowed := os.LookupEnv("CUDA_VISIBLE_DEVICES"); narrowed || anyPhase(r.Scenario, hasWorkers) {
+	// Only CUDA can say what the indexes in CUDA_VISIBLE_DEVICES stand for. Without
+	// that variable, a run that has no workers does not load CUDA.
+	_, narrowed := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	if narrowed || anyPhase(r.Scenario, hasWorkers) {
 		visible, err := r.pool.GPUs(ctx)
 		if err != nil {
 			return fmt.Errorf("%w (NVML works but CUDA does not: %w): %s", ErrNoDriver, err, advice)
 		}
-		allowed = slices.DeleteFunc(slices.Clone(allowed), func(gpu result.GPU) bool { return !slices.Contains(visible, gpu.UUID) })
+		allowed = slices.DeleteFunc(slices.Clone(allowed), func(gpu result.GPU) bool {
+			return !slices.Contains(visible, gpu.UUID)
+		})
 	}
 	chosen, err := pickGPUs(allowed, r.GPUs)
 	if err != nil {
@@ -72,16 +75,15 @@ func (r *run) chooseGPUs(ctx context.Context) error {
 	if r.OneGPU {
 		chosen = chosen[:1]
 	}
-	node := &r.header.Node
-	node.Driver, node.CUDA, node.GPUs = facts.Driver, facts.CUDA, chosen
-	for _, gpu := range chosen {
-		r.gpus = append(r.gpus, gpu.UUID)
-	}
+	r.header.Node.Driver = facts.Driver
+	r.header.Node.CUDA = facts.CUDA
+	r.header.Node.GPUs = chosen
+	r.gpus = uuids(chosen)
 	r.Notice(fmt.Sprintf("driver %s, %d × %s", facts.Driver, len(chosen), chosen[0].Name))
 	return nil
 }
 
-// pickGPUs takes NVML's indexes, as nvidia-smi shows them, and UUIDs or their unique starts.
+// pickGPUs takes NVML's indexes, as nvidia-smi shows them, and UUIDs or unique prefixes of them.
 func pickGPUs(allowed []result.GPU, wanted []string) ([]result.GPU, error) {
 	if len(allowed) == 0 {
 		return nil, errors.New("no GPU is seen by both NVML and CUDA: look at CUDA_VISIBLE_DEVICES")
@@ -95,12 +97,14 @@ func pickGPUs(allowed []result.GPU, wanted []string) ([]result.GPU, error) {
 		var legal []string
 		for _, gpu := range allowed {
 			legal = append(legal, fmt.Sprintf("%d or %s", gpu.Index, gpu.UUID))
-			if name == strconv.Itoa(gpu.Index) || name != "" && strings.HasPrefix(strings.ToLower(gpu.UUID), strings.ToLower(name)) {
+			isPrefix := name != "" && strings.HasPrefix(strings.ToLower(gpu.UUID), strings.ToLower(name))
+			if isPrefix || name == strconv.Itoa(gpu.Index) {
 				found = append(found, gpu)
 			}
 		}
 		if len(found) != 1 {
-			return nil, fmt.Errorf("--gpu %q does not name one of the GPUs that may be used here: %s", name, strings.Join(legal, "; "))
+			return nil, fmt.Errorf("--gpu %q does not name one of the GPUs that may be used here: %s",
+				name, strings.Join(legal, "; "))
 		}
 		if !slices.Contains(chosen, found[0]) {
 			chosen = append(chosen, found[0])

@@ -16,37 +16,39 @@ const (
 	// settleTime is how long the node is observed after the last load. The
 	// driver frees a dead process's memory in about a tenth of a second.
 	settleTime = 2500 * time.Millisecond
-	// looksPerRun bounds the close looks at agents. Those between the first and
-	// the last are for a run that never gets to its last.
-	looksPerRun = 8
+	// detailsPerRun bounds the detail rows of each agent. A report compares the first
+	// with the last; those in between are for a run that is killed before its end.
+	detailsPerRun = 8
 )
 
-// schedule walks the phases and keeps the run to its planned length.
+// schedule runs the turns, and keeps the run to its planned length.
 type schedule struct {
-	*run
+	*runner
 	// late is how far the run is behind, as load takes a while to end. Phases
 	// give up to a quarter of their time to make it up; rests give none.
-	late     time.Duration
-	nextLook record.Millis
+	late time.Duration
+	// nextDetail is the earliest time for the next detail rows.
+	nextDetail record.Millis
 }
 
-func (r *run) runPhases(ctx context.Context) error {
+func (r *runner) runPhases(ctx context.Context) error {
 	r.awaitBaseline(ctx)
-	s := schedule{run: r, nextLook: r.from + r.planned/4}
+	s := schedule{runner: r, nextDetail: r.stored.lastTime + r.planned/4}
 	if r.Scenario.Rest == 0 {
-		looking, stop := context.WithCancel(ctx)
+		running, stop := context.WithCancel(ctx)
 		defer stop()
-		go r.lookByTheClock(looking)
+		go r.keepRequestingDetails(running)
 	}
-	for _, p := range r.passes {
-		if err := s.runPhase(ctx, p); err != nil || ctx.Err() != nil {
+	for _, t := range r.turns {
+		err := s.runTurn(ctx, t)
+		if err != nil || ctx.Err() != nil {
 			return err
 		}
 	}
 	if catalog.NeedsNVML(r.header.Checks) {
 		r.paceObservers(true)
-		r.begin(record.Phase{Stage: record.Settle})
-		if slices.ContainsFunc(r.Scenario.Phases, hasWorkers) {
+		r.beginStage(record.Phase{Stage: record.Settle})
+		if anyPhase(r.Scenario, hasWorkers) {
 			sleep(ctx, settleTime)
 		}
 		r.tenants.recordOpeners()
@@ -54,84 +56,109 @@ func (r *run) runPhases(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) lookByTheClock(ctx context.Context) {
+// keepRequestingDetails is for a run that has no rests to take the details in.
+func (r *runner) keepRequestingDetails(ctx context.Context) {
 	planned := r.planned.Duration()
-	for wait := planned / 4; wait > 0 && sleep(ctx, wait); wait = planned / looksPerRun {
-		r.watcher.Look()
+	wait := planned / 4
+	for wait > 0 && sleep(ctx, wait) {
+		r.watcher.RequestDetail()
+		wait = planned / detailsPerRun
 	}
 }
 
-func (r *run) begin(stage record.Phase) {
+func (r *runner) beginStage(stage record.Phase) {
 	r.stage.Store(&stage)
 	r.record.Append(record.Row{Phase: &stage})
 }
 
-func (s *schedule) runPhase(ctx context.Context, p pass) error {
-	index, repeat, phase := p.index, p.repeat, s.Scenario.Phases[p.index]
-	stage := describePhase(phase, len(s.gpus))
-	stage.Index, stage.Repeat, stage.Again = index, repeat, p.again
-	s.paceObservers(repeat <= 1 && !phase.Warmup)
+// runTurn runs a phase and its rest.
+func (s *schedule) runTurn(ctx context.Context, t turn) error {
+	phase := s.Scenario.Phases[t.index]
+	s.paceObservers(t.repeat <= 1 && !phase.Warmup)
 	s.watcher.ScrapeAt(phase.Scrapes)
 
 	began := time.Now()
-	err := s.runLoad(ctx, phase, stage, p.length-min(s.late, p.length/4))
+	length := t.length - min(s.late, t.length/4)
+	err := s.runLoad(ctx, phase, activeStage(phase, t, len(s.gpus)), length)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	if !waitsForJob(phase) {
-		s.late = max(0, s.late+time.Since(began)-p.length)
+		s.late = max(0, s.late+time.Since(began)-t.length)
 	}
 	s.watcher.ScrapeAt(0)
-	if s.Scenario.Rest == 0 {
-		return nil
+	if s.Scenario.Rest > 0 {
+		s.rest(ctx, phase, t)
 	}
-	s.begin(record.Phase{Stage: record.Rest, Index: index, Name: phase.Name, Repeat: repeat, Warmup: phase.Warmup, Again: p.again})
-	// Looks come late in a rest, when what the load held has been given back,
-	// and at the same point of each repeat, so that they can be compared.
-	sleep(ctx, s.Scenario.Rest*3/4)
-	if repeat > 0 && (s.Scenario.Repeat == 1 || s.endsRepeat(index)) && s.record.Now() >= s.nextLook {
-		s.watcher.Look()
-		s.nextLook = s.record.Now() + s.planned/looksPerRun
-	}
-	sleep(ctx, s.Scenario.Rest/4)
 	return nil
 }
 
-func (s *schedule) endsRepeat(index int) bool {
-	return !slices.ContainsFunc(s.Scenario.Phases[index+1:], func(p scenarios.Phase) bool { return !p.Warmup && !p.Once })
+func (s *schedule) rest(ctx context.Context, phase scenarios.Phase, t turn) {
+	s.beginStage(stageOf(record.Rest, phase, t))
+	// Details are taken late in a rest, when what the load held has been given back,
+	// and at the same point of each repeat, so that they can be compared.
+	sleep(ctx, s.Scenario.Rest*3/4)
+	isComparable := t.repeat > 0 && (s.Scenario.Repeat == 1 || s.endsRepeat(t.index))
+	if isComparable && s.record.Now() >= s.nextDetail {
+		s.watcher.RequestDetail()
+		s.nextDetail = s.record.Now() + s.planned/detailsPerRun
+	}
+	sleep(ctx, s.Scenario.Rest/4)
 }
 
-func describePhase(phase scenarios.Phase, gpus int) record.Phase {
-	finite := func(rate scenarios.Rate) float64 {
-		if math.IsInf(float64(rate), 1) {
-			return 0
-		}
-		return float64(rate)
+// endsRepeat reports whether a phase is the last of those that repeat.
+func (s *schedule) endsRepeat(index int) bool {
+	return !slices.ContainsFunc(s.Scenario.Phases[index+1:], func(p scenarios.Phase) bool { return !runsOnce(p) })
+}
+
+func stageOf(stage record.Stage, phase scenarios.Phase, t turn) record.Phase {
+	return record.Phase{
+		Stage:  stage,
+		Index:  t.index,
+		Name:   phase.Name,
+		Repeat: t.repeat,
+		Warmup: phase.Warmup,
+		Again:  t.again,
 	}
-	stage := record.Phase{
-		Stage: record.Active, Name: phase.Name, Warmup: phase.Warmup, Workers: len(phase.Workers) * gpus,
-		ScrapeRate: finite(phase.Scrapes), Job: phase.Job != nil && launches(phase.Job), Cap: phase.UtilizationCap,
-	}
+}
+
+// activeStage describes the load that a phase asks for on that many GPUs.
+func activeStage(phase scenarios.Phase, t turn, gpus int) record.Phase {
+	stage := stageOf(record.Active, phase, t)
+	stage.Workers = len(phase.Workers) * gpus
+	stage.ScrapeRate = recordedRate(phase.Scrapes)
+	stage.Job = phase.Job != nil && launches(phase.Job.Program)
 	if phase.Churn != nil {
-		stage.Churn, stage.ChurnRate = true, finite(phase.Churn.Rate)
+		stage.Churn = true
+		stage.ChurnRate = recordedRate(phase.Churn.Rate)
 	}
 	if phase.UtilizationCap > 0 {
+		stage.Cap = phase.UtilizationCap
 		stage.Workers = gpus
 	}
 	return stage
 }
 
+// recordedRate is zero for flat out, as JSON has no infinity.
+func recordedRate(rate scenarios.Rate) float64 {
+	if math.IsInf(float64(rate), 1) {
+		return 0
+	}
+	return float64(rate)
+}
+
 // runLoad returns when the phase's time is up and its load has ended.
-func (r *run) runLoad(ctx context.Context, phase scenarios.Phase, stage record.Phase, length time.Duration) error {
+func (r *runner) runLoad(ctx context.Context, phase scenarios.Phase, stage record.Phase, length time.Duration) error {
 	if phase.UtilizationCap > 0 {
 		r.runCapTrial(ctx, stage, length)
 		return nil
 	}
-	r.begin(stage)
-	ctx, over := context.WithCancel(ctx)
-	defer over()
+	r.beginStage(stage)
+	ctx, endPhase := context.WithCancel(ctx)
+	defer endPhase()
 	if phase.Duration > 0 {
-		defer time.AfterFunc(length, over).Stop()
+		timer := time.AfterFunc(length, endPhase)
+		defer timer.Stop()
 	}
 	var load sync.WaitGroup
 	r.startWorkers(ctx, &load, phase, stage, length)
@@ -140,7 +167,7 @@ func (r *run) runLoad(ctx context.Context, phase scenarios.Phase, stage record.P
 		err = r.runJob(ctx, phase)
 	}
 	if err != nil || waitsForJob(phase) {
-		over()
+		endPhase()
 	}
 	<-ctx.Done()
 	load.Wait()

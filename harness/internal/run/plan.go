@@ -11,49 +11,54 @@ import (
 // that its load has the time to start and be judged.
 const shortestRerun = time.Minute
 
-// pass is one time through one phase.
-type pass struct {
-	index, repeat int
-	length        time.Duration
-	again         bool // a warm-up that an earlier segment has been through
+// turn is one time through one phase.
+type turn struct {
+	index  int // of the phase in the scenario
+	repeat int // from 1; 0 for a phase that runs once
+	length time.Duration
+	again  bool // it is a warm-up that is repeated for a resumed run's new agents
 }
 
-// plan lists the passes of a whole run, in order.
-func plan(s *scenarios.Scenario) (passes []pass) {
+// plan lists the turns of a whole run, in order.
+func plan(s *scenarios.Scenario) (turns []turn) {
 	for repeat := 0; repeat <= s.Repeat; repeat++ {
 		for index, phase := range s.Phases {
-			if once := phase.Warmup || phase.Once; once == (repeat == 0) {
-				passes = append(passes, pass{index: index, repeat: repeat, length: phase.Duration})
+			if runsOnce(phase) == (repeat == 0) {
+				turns = append(turns, turn{index: index, repeat: repeat, length: phase.Duration})
 			}
 		}
 	}
-	return passes
+	return turns
 }
 
-// planRest lists the passes that are left of a run that had spent reached.length
-// in that pass. The new agents go through the warm-ups before it first.
-func planRest(s *scenarios.Scenario, reached pass) (passes []pass) {
+// planResumed lists the turns that are left of a run that was cut off after it had
+// spent reached.length in that turn. The new agents first go through the earlier warm-ups.
+func planResumed(s *scenarios.Scenario, reached turn) (turns []turn) {
 	all := plan(s)
-	at := max(0, slices.IndexFunc(all, func(p pass) bool { return p.index == reached.index && p.repeat == reached.repeat }))
+	at := slices.IndexFunc(all, func(t turn) bool { return t.index == reached.index && t.repeat == reached.repeat })
+	at = max(0, at)
 	for _, done := range all[:at] {
-		if done.again = true; s.Phases[done.index].Warmup {
-			passes = append(passes, done)
+		if s.Phases[done.index].Warmup {
+			done.again = true
+			turns = append(turns, done)
 		}
 	}
-	// A warm-up, a job and a cap's trial are of use only whole.
-	if cut, phase := &all[at], s.Phases[all[at].index]; !phase.Warmup && phase.Job == nil && phase.UtilizationCap == 0 {
+	cut := &all[at]
+	phase := s.Phases[cut.index]
+	mustRunWhole := phase.Warmup || phase.Job != nil || phase.UtilizationCap > 0
+	if !mustRunWhole {
 		cut.length = max(cut.length-reached.length, min(cut.length, shortestRerun))
 	}
-	return append(passes, all[at:]...)
+	return append(turns, all[at:]...)
 }
 
-// lengthOf is how long the passes take with their rests, or zero when a job decides that.
-func lengthOf(s *scenarios.Scenario, passes []pass) (length time.Duration) {
-	for _, p := range passes {
-		if waitsForJob(s.Phases[p.index]) {
+// lengthOf is how long the turns take with their rests, or zero when a job decides that.
+func lengthOf(s *scenarios.Scenario, turns []turn) (length time.Duration) {
+	for _, t := range turns {
+		if waitsForJob(s.Phases[t.index]) {
 			return 0
 		}
-		length += p.length + s.Rest
+		length += t.length + s.Rest
 	}
 	return length
 }

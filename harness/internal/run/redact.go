@@ -20,9 +20,10 @@ func secretsOf(s *scenarios.Scenario) redact.Set {
 }
 
 // redacted copies a scenario, without its secrets, for the record.
-func redacted(original *scenarios.Scenario, hide redact.Set) *scenarios.Scenario {
+func redacted(original *scenarios.Scenario, secrets redact.Set) *scenarios.Scenario {
 	s := *original
-	s.Agents, s.Phases = slices.Clone(s.Agents), slices.Clone(s.Phases)
+	s.Agents = slices.Clone(s.Agents)
+	s.Phases = slices.Clone(s.Phases)
 	for i, phase := range s.Phases {
 		if phase.Job != nil {
 			job := *phase.Job
@@ -31,13 +32,15 @@ func redacted(original *scenarios.Scenario, hide redact.Set) *scenarios.Scenario
 	}
 	s.Inject.Env = redactedEnv(s.Inject.Env)
 	for _, p := range programs(&s) {
-		p.Env, p.Command = redactedEnv(p.Env), hide.MaskAll(p.Command)
+		p.Env = redactedEnv(p.Env)
+		p.Command = secrets.MaskAll(p.Command)
 	}
 	for i := range s.Agents {
 		a := &s.Agents[i]
-		a.Scrape, a.Pprof = hide.Mask(a.Scrape), hide.Mask(a.Pprof)
-		a.Accuracy.Memory.Command = hide.MaskAll(a.Accuracy.Memory.Command)
-		a.Accuracy.Utilization.Command = hide.MaskAll(a.Accuracy.Utilization.Command)
+		a.Scrape = secrets.Mask(a.Scrape)
+		a.Pprof = secrets.Mask(a.Pprof)
+		a.Accuracy.Memory.Command = secrets.MaskAll(a.Accuracy.Memory.Command)
+		a.Accuracy.Utilization.Command = secrets.MaskAll(a.Accuracy.Utilization.Command)
 	}
 	return &s
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,103 +20,146 @@ import (
 
 const repeatCommand = "repeat the command that began the run, with --resume in place of --out"
 
+// storedRun is what was recorded of a run before it was resumed.
+type storedRun struct {
+	header record.Header
+	end    *record.End // nil when it was killed
+	rows   iter.Seq[record.Row]
+
+	// These are set by scan.
+	reached       turn          // the last turn, with the time that was spent in it
+	lastTime      record.Millis // of the last row
+	away          record.Millis // the sum of the earlier gaps
+	lastProcessID int
+	lastWorkerID  int
+	readyWorkers  int
+}
+
+// scan reads the rows to find how far the run had come.
+func (s *storedRun) scan() {
+	var stage record.Phase
+	for row := range s.rows {
+		if stage.Stage == record.Active && !stage.Again {
+			s.reached.length += (row.T - s.lastTime).Duration()
+		}
+		s.lastTime = row.T
+		switch {
+		case row.Phase != nil:
+			stage = *row.Phase
+			isNewTurn := stage.Index != s.reached.index || stage.Repeat != s.reached.repeat
+			if isNewTurn && stage.Stage != record.Settle && !stage.Again {
+				s.reached = turn{index: stage.Index, repeat: stage.Repeat}
+			}
+		case row.Process != nil:
+			s.lastProcessID = max(s.lastProcessID, row.Process.ID)
+		case row.Worker != nil:
+			s.lastWorkerID = max(s.lastWorkerID, row.Worker.ID)
+			if row.Worker.State == record.Ready {
+				s.readyWorkers++
+			}
+		case row.Is(record.Resumed):
+			stage = record.Phase{}
+			s.away += row.Event.Away
+		}
+	}
+}
+
 // StoredScenario reads the scenario of a run directory. The record holds no
 // secret, so the values of its env come from this process's environment.
 func StoredScenario(dir string) (*scenarios.Scenario, error) {
-	path := filepath.Join(dir, record.ScenarioFile)
-	text, err := os.ReadFile(path)
+	s, path, err := readScenario(dir)
 	if err != nil {
 		return nil, err
 	}
-	s, err := scenarios.Parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	envs := []map[string]string{s.Inject.Env}
+	missing := restoreEnv(s.Inject.Env)
 	for _, p := range programs(s) {
-		envs = append(envs, p.Env)
+		missing = append(missing, restoreEnv(p.Env)...)
 	}
-	var missing []string
-	for _, env := range envs {
-		for name, value := range env {
-			if own, set := os.LookupEnv(name); value == redact.Hidden && set {
-				env[name] = own
-			} else if value == redact.Hidden {
-				missing = append(missing, name)
-			}
-		}
+	if len(missing) > 0 {
+		slices.Sort(missing)
+		return nil, fmt.Errorf("the run's env had values that are not recorded: set %s in the environment, or %s",
+			words.List(slices.Compact(missing), "and"), repeatCommand)
 	}
-	switch {
-	case len(missing) > 0:
-		return nil, fmt.Errorf("the run's env had values that are not recorded: set %s in the environment, or %s", words.List(slices.Compact(slices.Sorted(slices.Values(missing))), "and"), repeatCommand)
-	case bytes.Contains(s.YAML(), []byte(redact.Hidden)):
-		return nil, fmt.Errorf("a command or an address in %s has a secret masked as %s: %s", path, redact.Hidden, repeatCommand)
+	if bytes.Contains(s.YAML(), []byte(redact.Hidden)) {
+		return nil, fmt.Errorf("a command or an address in %s has a secret masked as %s: %s",
+			path, redact.Hidden, repeatCommand)
 	}
 	return s, nil
 }
 
-// recall finds how far the stored run had come, and numbers on from there.
-func (r *run) recall() {
-	var reached pass
-	var stage record.Phase
-	for row := range r.stored.Rows {
-		if stage.Stage == record.Active && !stage.Again {
-			reached.length += (row.T - r.from).Duration()
-		}
-		switch r.from = row.T; {
-		case row.Phase != nil:
-			stage = *row.Phase
-			if stage.Stage != record.Settle && !stage.Again && (stage.Index != reached.index || stage.Repeat != reached.repeat) {
-				reached = pass{index: stage.Index, repeat: stage.Repeat}
-			}
-		case row.Process != nil:
-			r.lastProcess = max(r.lastProcess, row.Process.ID)
-		case row.Worker != nil:
-			r.lastWorker.Store(max(r.lastWorker.Load(), int64(row.Worker.ID)))
-			if row.Worker.State == record.Ready {
-				r.processes.Add(1)
-			}
-		case row.Is(record.Resumed):
-			stage, r.away = record.Phase{}, r.away+row.Event.Away
-		}
+func readScenario(dir string) (s *scenarios.Scenario, path string, err error) {
+	path = filepath.Join(dir, record.ScenarioFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, path, err
 	}
-	r.passes = planRest(r.Scenario, reached)
+	s, err = scenarios.Parse(path, text)
+	return s, path, err
 }
 
-// sameScenario refuses any other than the one that the record is of.
-func (r *run) sameScenario() error {
-	path := filepath.Join(r.Dir, record.ScenarioFile)
-	text, err := os.ReadFile(path)
+// restoreEnv replaces masked values with those of our environment, and names those that it lacks.
+func restoreEnv(env map[string]string) (missing []string) {
+	for name, value := range env {
+		if value != redact.Hidden {
+			continue
+		}
+		if own, isSet := os.LookupEnv(name); isSet {
+			env[name] = own
+		} else {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+// prepareResume plans what is left of the stored run, and numbers workers on from its last.
+func (r *runner) prepareResume() error {
+	if err := r.requireSameScenario(); err != nil {
+		return err
+	}
+	r.stored.scan()
+	r.Seed = r.stored.header.Seed
+	r.turns = planResumed(r.Scenario, r.stored.reached)
+	r.lastWorkerID.Store(int64(r.stored.lastWorkerID))
+	r.readyWorkers.Store(int64(r.stored.readyWorkers))
+	return nil
+}
+
+func (r *runner) requireSameScenario() error {
+	stored, path, err := readScenario(r.Dir)
 	if err != nil {
 		return err
 	}
-	// Read and written again, as another release may spell it differently.
-	stored, err := scenarios.Parse(path, text)
-	if err == nil && !bytes.Equal(stored.YAML(), redacted(r.Scenario, r.launcher.Secrets).YAML()) {
-		err = fmt.Errorf("the scenario and its flags differ from the run's, which are in %s: give the same, or --resume alone", path)
-	}
-	return err
-}
-
-// sameNode refuses to mix the evidence of two drivers, or of other GPUs.
-func (r *run) sameNode() error {
-	was, is := r.stored.Header, r.header
-	driver := func(h record.Header) string {
-		name := cmp.Or(h.Node.Driver, h.Setup.SimVersion, h.Setup.Module, "none")
-		if h.Simulated {
-			name = strings.Join(append([]string{"simulated " + name}, h.Setup.SimFaults...), " with ")
-		}
-		return name
-	}
-	switch {
-	case driver(was) != driver(is):
-		return fmt.Errorf("the driver changed from %s to %s, and one record cannot be of both: judge this run with gpusoak report, begin a new one, and compare the two", driver(was), driver(is))
-	case !slices.Equal(uuids(was.Node.GPUs), uuids(is.Node.GPUs)):
-		return fmt.Errorf("the run was on %s, and this would be on %s: begin a new run", words.List(uuids(was.Node.GPUs), "and"), words.List(uuids(is.Node.GPUs), "and"))
-	case was.Runtime != is.Runtime:
-		return fmt.Errorf("the run's workers were under the %s runtime, and would now be under %s: give --runtime %[1]s", was.Runtime, is.Runtime)
+	// Both are written out by this release, as another may spell a scenario differently.
+	if !bytes.Equal(stored.YAML(), redacted(r.Scenario, r.secrets).YAML()) {
+		return fmt.Errorf("the scenario and its flags differ from the run's, which are in %s: "+
+			"give the same, or --resume alone", path)
 	}
 	return nil
+}
+
+// requireSameNode refuses to mix the evidence of two drivers, sets of GPUs or runtimes.
+func requireSameNode(was, is record.Header) error {
+	switch {
+	case driverOf(was) != driverOf(is):
+		return fmt.Errorf("the driver changed from %s to %s, and one record cannot be of both: "+
+			"judge this run with gpusoak report, begin a new one, and compare the two", driverOf(was), driverOf(is))
+	case !slices.Equal(uuids(was.Node.GPUs), uuids(is.Node.GPUs)):
+		return fmt.Errorf("the run was on %s, and this would be on %s: begin a new run",
+			words.List(uuids(was.Node.GPUs), "and"), words.List(uuids(is.Node.GPUs), "and"))
+	case was.Runtime != is.Runtime:
+		return fmt.Errorf("the run's workers were under the %s runtime, and would now be under %s: "+
+			"give --runtime %[1]s", was.Runtime, is.Runtime)
+	}
+	return nil
+}
+
+func driverOf(h record.Header) string {
+	name := cmp.Or(h.Node.Driver, h.Setup.SimVersion, h.Setup.Module, "none")
+	if !h.Simulated {
+		return name
+	}
+	return strings.Join(append([]string{"simulated " + name}, h.Setup.SimFaults...), " with ")
 }
 
 func uuids(gpus []result.GPU) (all []string) {
@@ -125,18 +169,23 @@ func uuids(gpus []result.GPU) (all []string) {
 	return all
 }
 
-// resume marks the gap, whose length only the wall clock knows.
-func (r *run) resume() error {
-	if err := r.sameNode(); err != nil {
+// resumeRecord goes on under the stored header, and records the gap. Only the wall
+// clock knows how long that was, and it may have been set back.
+func (r *runner) resumeRecord() error {
+	if err := requireSameNode(r.stored.header, r.header); err != nil {
 		return err
 	}
-	r.header = r.stored.Header
-	away := max(0, record.MillisOf(time.Since(r.header.Started))-r.from-r.away)
+	r.header = r.stored.header
+	now := time.Now()
+	away := max(0, record.MillisOf(now.Sub(r.header.Started))-r.stored.lastTime-r.stored.away)
 	why := "gpusoak was killed or the machine went down"
-	if r.stored.End != nil {
-		why = r.stored.End.Cut
+	if r.stored.end != nil {
+		why = r.stored.end.Cut
 	}
-	text := fmt.Sprintf("the run went on at %s, %s after it stopped as %s", time.Now().UTC().Format("2006-01-02 15:04:05 MST"), words.Seconds(away.Seconds()), why)
-	r.Notice(fmt.Sprintf("resuming %s into the run, after a gap of %s", words.Seconds(r.from.Seconds()), words.Seconds(away.Seconds())))
-	return r.record.Resume(r.from, record.Event{Kind: record.Resumed, Text: text, Away: away})
+	gap := words.Seconds(away.Seconds())
+	r.Notice(fmt.Sprintf("resuming %s into the run, after a gap of %s",
+		words.Seconds(r.stored.lastTime.Seconds()), gap))
+	text := fmt.Sprintf("the run went on at %s, %s after it stopped as %s",
+		now.UTC().Format("2006-01-02 15:04:05 MST"), gap, why)
+	return r.record.Resume(r.stored.lastTime, record.Event{Kind: record.Resumed, Text: text, Away: away})
 }

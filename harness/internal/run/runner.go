@@ -11,12 +11,11 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/redact"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
-	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
 	"github.com/gpusoak/gpusoak/scenarios"
-	"github.com/gpusoak/gpusoak/workloads"
 	"github.com/gpusoak/gpusoak/workloads/sim"
 )
 
@@ -24,7 +23,7 @@ import (
 // was written before can still be judged.
 var ErrRecord = errors.New("the run was stopped")
 
-// Config is what to run, and where.
+// Config is what to run, and where. Its fields are described at harness.Config.
 type Config struct {
 	Scenario     *scenarios.Scenario
 	Dir          string
@@ -34,7 +33,7 @@ type Config struct {
 	Seed         uint64
 	GPUs         []string
 	OneGPU       bool
-	Sim          *sim.Config
+	Sim          *sim.Config // nil is the node's own driver
 	DriverRoot   string
 	Runtime      string
 	EnforceLimit bool
@@ -43,68 +42,79 @@ type Config struct {
 	Progress     func(Progress)
 }
 
-// Progress is the state of a run, once a second.
-type Progress struct {
-	Phase            string
-	Repeat, Repeats  int
-	Elapsed, Planned time.Duration
-	Processes        int
-	Agents           []watch.Level
-}
-
-type run struct {
+// runner is the state of one run.
+type runner struct {
 	Config
+	edges
+	record recorder
+	// stored is the earlier part of a resumed run, and the zero value for a new one.
+	stored storedRun
+	// helperLock is held by every helper process, so that a later run can tell when all are gone.
+	helperLock *os.File
+
+	// These are set by prepare.
 	header   record.Header
-	record   *record.Writer
-	trace    *os.File        // for helpers to hold
-	pool     *workloads.Pool // nil when the run needs neither a driver nor Docker
-	launcher program.Launcher
+	secrets  redact.Set
 	watcher  *watch.Watcher
-	gpus     []string
-	injected []string // the environment of workers and the inside observer
-
-	passes  []pass
-	planned record.Millis // for those passes; zero when a job decides
-
-	// Of a resumed run: its record, the time of its last row, its gaps so far,
-	// and the last ID that it gave a process.
-	stored      *record.Record
-	from, away  record.Millis
-	lastProcess int
+	gpus     []string      // UUIDs
+	injected []string      // the environment of workers and the inside observer
+	turns    []turn        // those that are still to run
+	planned  record.Millis // the length of those turns; zero when a job decides it
 
 	observers []*observer.Supervisor
-	tenants   *tenants
-	leftovers []func() // stop the jobs that were waited for
+	tenants   *tenants // nil when the run uses no GPU
+	jobStops  []func() // for the jobs that were waited for, whose processes stay until the run ends
 
-	lastWorker atomic.Int64
-	processes  atomic.Int64
-	stage      atomic.Pointer[record.Phase]
+	lastWorkerID atomic.Int64
+	readyWorkers atomic.Int64 // how many have reached a GPU
+	stage        atomic.Pointer[record.Phase]
 }
 
 // Run returns an error only if the run could not begin or be recorded. When
 // ctx ends, it tears down and marks the record as cut short.
 func Run(ctx context.Context, config Config) error {
-	r := &run{Config: config, passes: plan(config.Scenario)}
-	var err error
-	if config.Resume {
-		r.record, r.stored, err = record.Reclaim(config.Dir)
-	} else {
-		r.record, err = record.Claim(config.Dir)
-	}
+	writer, stored, err := claim(config)
 	if err != nil {
 		return err
 	}
-	defer r.record.Release()
-	if err := r.awaitEarlierRun(ctx); err != nil {
+	defer writer.Release()
+	helperLock, err := awaitEarlierRun(ctx, writer, config.Notice)
+	if err != nil {
 		return err
 	}
-	defer r.trace.Close()
+	defer helperLock.Close()
+	r := &runner{Config: config, record: writer, stored: stored, helperLock: helperLock}
+	return r.run(ctx, openSystem)
+}
+
+// claim takes the run directory.
+func claim(config Config) (*record.Writer, storedRun, error) {
+	if !config.Resume {
+		writer, err := record.Claim(config.Dir)
+		return writer, storedRun{}, err
+	}
+	writer, stored, err := record.Reclaim(config.Dir)
+	if err != nil {
+		return nil, storedRun{}, err
+	}
+	return writer, storedRun{header: stored.Header, end: stored.End, rows: stored.Rows}, nil
+}
+
+// awaitEarlierRun waits for the agents of a killed run to stop, as they may still
+// have the ports and the GPU memory that the resumed run's agents need.
+func awaitEarlierRun(ctx context.Context, writer *record.Writer, notice func(string)) (helperLock *os.File, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*keeper.Grace)
+	defer cancel()
+	return writer.Trace(ctx, func() { notice("waiting for what the earlier run started to stop") })
+}
+
+func (r *runner) run(ctx context.Context, open opener) error {
 	defer func() {
 		if r.pool != nil {
 			r.pool.Close()
 		}
 	}()
-	if err := r.prepare(ctx); err != nil {
+	if err := r.prepare(ctx, open); err != nil {
 		if ctx.Err() != nil {
 			return errors.New("interrupted before the run began")
 		}
@@ -115,36 +125,29 @@ func Run(ctx context.Context, config Config) error {
 	}
 	cut, err := r.execute(ctx)
 	if err != nil {
-		cut = r.launcher.Secrets.Mask(err.Error())
+		cut = r.secrets.Mask(err.Error())
 	}
-	if unwritten := r.record.Finish(cut); unwritten != nil && err == nil {
-		return fmt.Errorf("%w: %w", ErrRecord, unwritten)
+	writeErr := r.record.Finish(cut)
+	if err == nil && writeErr != nil {
+		return fmt.Errorf("%w: %w", ErrRecord, writeErr)
 	}
 	return err
 }
 
-// awaitEarlierRun keeps a resumed run's agents from meeting the killed run's,
-// which may still have their ports and their GPU memory.
-func (r *run) awaitEarlierRun(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*keeper.Grace)
-	defer cancel()
-	r.trace, err = r.record.Trace(ctx, func() { r.Notice("waiting for what the earlier run started to stop") })
-	return err
-}
-
-func (r *run) beginRecord() error {
+func (r *runner) beginRecord() error {
 	if r.Resume {
-		return r.resume()
+		return r.resumeRecord()
 	}
 	r.header.Started = time.Now().UTC().Truncate(time.Millisecond)
-	if err := r.record.Begin(r.header, redacted(r.Scenario, r.launcher.Secrets).YAML()); err != nil {
+	if err := r.record.Begin(r.header, redacted(r.Scenario, r.secrets).YAML()); err != nil {
 		return fmt.Errorf("begin the record: %w", err)
 	}
 	return nil
 }
 
-// execute says why the run was cut short, if it was.
-func (r *run) execute(parent context.Context) (cut string, err error) {
+// execute starts the agents and observers, runs the phases and stops everything.
+// It says why the run was cut short, if it was.
+func (r *runner) execute(parent context.Context) (cut string, err error) {
 	ctx, abort := context.WithCancelCause(context.WithoutCancel(parent))
 	defer abort(nil)
 	go func() {
@@ -161,58 +164,30 @@ func (r *run) execute(parent context.Context) (cut string, err error) {
 
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var tasks sync.WaitGroup
-	r.watcher.Interrupted = parent.Done()
-	if err = r.watcher.Start(ctx, r.record, r.lastProcess); err == nil {
+	err = r.watcher.Start(ctx, r.record, r.header.Gauges, r.stored.lastProcessID)
+	if err == nil {
 		r.startObservers(background, &tasks)
-		tasks.Go(func() { r.keepReporting(background) })
+		tasks.Go(func() { r.keepReportingProgress(background) })
 		err = r.runPhases(ctx)
 	}
 	if ctx.Err() != nil {
 		cut = context.Cause(ctx).Error()
 	}
-	// Observers and agents stop first, so that the last readings show the node
-	// as the phases left it.
+	// Observers and agents stop before the jobs do, so that the last readings show
+	// the node as the phases left it.
 	stopBackground()
-	tasks.Go(func() { r.watcher.Stop(err == nil && parent.Err() == nil) })
+	lastDetail := err == nil && parent.Err() == nil
+	r.watcher.Stop(lastDetail)
 	tasks.Wait()
-	for _, stop := range r.leftovers {
+	for _, stop := range r.jobStops {
 		tasks.Go(stop)
 	}
 	tasks.Wait()
 	return cut, err
 }
 
-func (r *run) keepReporting(ctx context.Context) {
-	// A ticker keeps step with the sampler's, and waking once for both is cheaper.
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		progress := Progress{
-			Phase: "starting", Repeats: r.Scenario.Repeat, Processes: int(r.processes.Load()), Agents: r.watcher.Levels(),
-			Elapsed: r.record.Now().Duration(),
-		}
-		if r.planned > 0 {
-			progress.Planned = (r.from + r.planned).Duration()
-		}
-		if stage := r.stage.Load(); stage != nil {
-			progress.Phase, progress.Repeat = stage.Name, stage.Repeat
-			if stage.Stage == record.Settle {
-				progress.Phase = "settling"
-			} else if stage.Stage != record.Active {
-				progress.Phase += " (" + string(stage.Stage) + ")"
-			}
-		}
-		r.Progress(progress)
-	}
-}
-
-func (r *run) event(kind record.EventKind, subject, text string) {
-	r.record.Append(record.Row{Event: &record.Event{Kind: kind, Subject: subject, Text: r.launcher.Secrets.Mask(text)}})
+func (r *runner) event(kind record.EventKind, subject, text string) {
+	r.record.Append(record.Row{Event: &record.Event{Kind: kind, Subject: subject, Text: r.secrets.Mask(text)}})
 }
 
 // sleep reports false if ctx ended first.

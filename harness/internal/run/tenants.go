@@ -15,70 +15,89 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 )
 
-// openersBudget bounds the search of every process's descriptors.
-const openersBudget = 3 * time.Second
+// openersTimeout bounds the search of every process's descriptors.
+const openersTimeout = 3 * time.Second
 
-// tenants puts names to the GPU's other processes while they can still be
-// asked, and tells a job's phase when the GPU has gone quiet.
+// tenants follows the GPU processes that are not workers. It records who they are
+// while /proc still has them, and tells a job's phase when the GPU has gone quiet.
 type tenants struct {
-	run     *run
-	workers sync.Map // the host PIDs of live workers
-	job     atomic.Pointer[program.Running]
-	polled  chan struct{} // closed by the first poll
+	run       *runner
+	workers   sync.Map // the host PIDs of live workers
+	job       atomic.Pointer[program.Running]
+	firstPoll chan struct{} // closed by the first poll
 
-	mu     sync.Mutex
-	listed map[string]map[uint32]*tenant // by GPU and PID
-	used   bool                          // a process appeared or grew since the job began
-	active time.Time                     // when such a process last did anything
+	mu         sync.Mutex
+	listed     map[string]map[uint32]*tenant // by GPU and PID
+	used       bool                          // a tenant appeared or grew since the job began
+	lastActive time.Time                     // when such a tenant last did anything
 }
 
 type tenant struct {
-	stat    proc.Stat
-	bytes   uint64
-	touched bool // it appeared or grew since the job began
+	stat  proc.Stat
+	bytes uint64
+	grew  bool // it appeared or took more memory since the job began
 }
 
-func newTenants(r *run) *tenants {
-	return &tenants{run: r, polled: make(chan struct{}), listed: map[string]map[uint32]*tenant{}}
+// gpuUse is what tenants have done since a job began. It counts only those that appeared or grew.
+type gpuUse struct {
+	used    bool          // there was one
+	holding bool          // one is still listed
+	idle    time.Duration // since any of them did anything
 }
 
-func (t *tenants) see(poll *record.Poll) {
+func newTenants(r *runner) *tenants {
+	return &tenants{run: r, firstPoll: make(chan struct{}), listed: map[string]map[uint32]*tenant{}}
+}
+
+// update takes each poll of the host's observer.
+func (t *tenants) update(poll *record.Poll) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.listed) == 0 {
-		close(t.polled)
+		close(t.firstPoll)
 	}
 	before := t.listed[poll.GPU]
 	if poll.List.Error != "" {
-		t.listed[poll.GPU] = before
+		t.listed[poll.GPU] = before // makes the entry, so that the next poll is not the first
 		return
 	}
-	now := map[uint32]*tenant{}
+	current := map[uint32]*tenant{}
 	for _, entry := range slices.Concat(poll.Processes, poll.Graphics, poll.MPS) {
-		if _, ours := t.workers.Load(int(entry.PID)); ours || now[entry.PID] != nil {
+		_, isWorker := t.workers.Load(int(entry.PID))
+		if isWorker || current[entry.PID] != nil {
 			continue
 		}
+		isNew := before[entry.PID] == nil
 		known := t.identify(entry.PID, before[entry.PID])
-		now[entry.PID] = known
-		known.touched = known.touched || entry.Bytes > known.bytes || before[entry.PID] == nil
-		busy := slices.ContainsFunc(poll.Samples, func(s record.Sample) bool { return s.PID == entry.PID && s.SM > 0 }) ||
-			poll.Utilization.Error != "" && poll.Busy > 0
-		if known.touched && (busy || entry.Bytes != known.bytes || before[entry.PID] == nil) {
-			t.used, t.active = true, time.Now()
+		current[entry.PID] = known
+		if isNew || entry.Bytes > known.bytes {
+			known.grew = true
+		}
+		isActive := isNew || entry.Bytes != known.bytes || isBusy(poll, entry.PID)
+		if known.grew && isActive {
+			t.used = true
+			t.lastActive = time.Now()
 		}
 		known.bytes = entry.Bytes
 	}
-	t.listed[poll.GPU] = now
+	t.listed[poll.GPU] = current
+}
+
+// isBusy goes by the whole GPU's utilization when the driver gives none for each process.
+func isBusy(poll *record.Poll, pid uint32) bool {
+	if poll.Utilization.Error != "" && poll.Busy > 0 {
+		return true
+	}
+	return slices.ContainsFunc(poll.Samples, func(s record.Sample) bool { return s.PID == pid && s.SM > 0 })
 }
 
 // identify records a process at first sight, and when it dies or changes parent or name.
 func (t *tenants) identify(pid uint32, known *tenant) *tenant {
-	stat, _ := proc.System.Stat(int(pid)) // the zero value stands for an absent one
-	if known != nil && known.stat.Start == stat.Start && known.stat.Parent == stat.Parent && known.stat.Name == stat.Name {
-		return known
-	}
+	stat, _ := t.run.proc.Stat(int(pid)) // the zero value stands for an absent one
 	if known == nil {
 		known = &tenant{}
+	} else if known.stat.Start == stat.Start && known.stat.Parent == stat.Parent && known.stat.Name == stat.Name {
+		return known
 	}
 	known.stat = stat
 	described := record.Tenant{PID: pid, Absent: true}
@@ -90,20 +109,26 @@ func (t *tenants) identify(pid uint32, known *tenant) *tenant {
 }
 
 func (t *tenants) describe(stat proc.Stat) record.Tenant {
-	mask := t.run.launcher.Secrets.Mask
+	r := t.run
 	described := record.Tenant{
-		PID: uint32(stat.PID), Start: stat.Start, Command: mask(proc.System.Command(stat.PID)),
-		Container: proc.System.Container(stat.PID), Agent: t.run.watcher.Owns(stat.PID),
+		PID:       uint32(stat.PID),
+		Start:     stat.Start,
+		Command:   r.secrets.Mask(r.proc.Command(stat.PID)),
+		Container: r.proc.Container(stat.PID),
+		Agent:     r.watcher.Owns(stat.PID),
 	}
-	if parent, err := proc.System.Stat(stat.Parent); err == nil {
+	if parent, err := r.proc.Stat(stat.Parent); err == nil {
 		described.Parent = fmt.Sprintf("%s (PID %d)", parent.Name, parent.PID)
 	}
-	if job := t.job.Load(); job != nil {
-		described.FromJob = job.Container != "" && job.Container == described.Container ||
-			job.Keeper != 0 && slices.Contains(proc.System.Ancestors(stat.PID), job.Keeper)
-		if job.Keeper == stat.Parent && stat.PID != job.PID {
-			described.Parent = "none: it is an orphan"
-		}
+	job := t.job.Load()
+	if job == nil {
+		return described
+	}
+	inJobsContainer := job.Container != "" && job.Container == described.Container
+	underJobsKeeper := job.Keeper != 0 && slices.Contains(r.proc.Ancestors(stat.PID), job.Keeper)
+	described.FromJob = inJobsContainer || underJobsKeeper
+	if job.Keeper == stat.Parent && stat.PID != job.PID {
+		described.Parent = "none: it is an orphan"
 	}
 	return described
 }
@@ -114,43 +139,43 @@ func (t *tenants) beginJob() {
 	t.used = false
 	for _, listed := range t.listed {
 		for _, known := range listed {
-			known.touched = false
+			known.grew = false
 		}
 	}
 }
 
-// sinceJob says whether any process took GPU memory since the job began,
-// whether one still has it, and for how long all of them have been idle.
-func (t *tenants) sinceJob() (used, holding bool, idle time.Duration) {
+func (t *tenants) sinceJob() gpuUse {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	use := gpuUse{used: t.used, idle: time.Since(t.lastActive)}
 	for _, listed := range t.listed {
 		for _, known := range listed {
-			holding = holding || known.touched
+			use.holding = use.holding || known.grew
 		}
 	}
-	return t.used, holding, time.Since(t.active)
+	return use
 }
 
-// recordOpeners notes who has a GPU's device file open, which is the only trace
-// of memory that no listed process owns.
+// recordOpeners records who has a GPU's device file open. That is the only clue
+// to the owner of memory that no listed process accounts for.
 func (t *tenants) recordOpeners() {
 	var openers record.Openers
-	deadline := time.Now().Add(openersBudget)
-	for _, stat := range proc.System.All() {
-		open := false
-		err := proc.System.Descriptors(stat.PID, deadline, func(target string) { open = open || strings.HasPrefix(target, "/dev/nvidia") })
+	deadline := time.Now().Add(openersTimeout)
+	for _, stat := range t.run.proc.All() {
+		hasGPUOpen := false
+		err := t.run.proc.Descriptors(stat.PID, deadline, func(target string) {
+			hasGPUOpen = hasGPUOpen || strings.HasPrefix(target, "/dev/nvidia")
+		})
 		if err != nil && !errors.Is(err, proc.ErrGone) {
 			openers.Hidden++
 		}
-		if open && !t.ours(stat.PID) {
+		if hasGPUOpen && !t.isObserver(stat.PID) {
 			openers.Processes = append(openers.Processes, t.describe(stat))
 		}
 	}
 	t.run.record.Append(record.Row{Openers: &openers})
 }
 
-// ours reports whether a process is one of gpusoak's observers.
-func (t *tenants) ours(pid int) bool {
-	return strings.Contains(proc.System.Command(pid), " "+observer.Role+" ")
+func (t *tenants) isObserver(pid int) bool {
+	return strings.Contains(t.run.proc.Command(pid), " "+observer.Role+" ")
 }

@@ -16,83 +16,124 @@ import (
 // all other means fail.
 const deadlineSlack = 5 * time.Minute
 
-// seeds gives each pass through each phase a stream of its own, so that what a
-// seed draws there does not depend on how far other phases got.
-func (r *run) seeds(stage record.Phase) *rand.Rand {
+// seeds gives each turn a random stream of its own, so that what a seed draws
+// there does not depend on how far other phases got.
+func (r *runner) seeds(stage record.Phase) *rand.Rand {
 	return rand.New(rand.NewPCG(r.Seed, uint64(stage.Repeat)<<32|uint64(stage.Index)))
 }
 
-func (r *run) startWorkers(ctx context.Context, load *sync.WaitGroup, phase scenarios.Phase, stage record.Phase, length time.Duration) {
+// startWorkers starts a phase's steady workers and its churn, which run until ctx ends.
+func (r *runner) startWorkers(
+	ctx context.Context, load *sync.WaitGroup, phase scenarios.Phase, stage record.Phase, length time.Duration,
+) {
 	seeds := r.seeds(stage)
-	common := workloads.Worker{Env: r.injected}
+	var deadline time.Duration
 	if phase.Duration > 0 {
-		common.Deadline = length + deadlineSlack
+		deadline = length + deadlineSlack
 	}
 	for _, gpu := range r.gpus {
 		for _, spec := range phase.Workers {
-			w := common
-			w.GPU, w.Bytes, w.Duty, w.Container, w.Seed = gpu, int64(spec.Memory), spec.Duty, spec.Container, seeds.Uint64()
-			report := r.enrol(w, false)
-			load.Go(func() { r.pool.Work(ctx, w, report) })
+			r.startWorker(ctx, load, workloads.Worker{
+				GPU:       gpu,
+				Bytes:     int64(spec.Memory),
+				Duty:      spec.Duty,
+				Container: spec.Container,
+				Env:       r.injected,
+				Seed:      seeds.Uint64(),
+				Deadline:  deadline,
+			})
 		}
 	}
-	if c := phase.Churn; c != nil {
-		common.Bytes, common.Duty, common.Seed = int64(c.Memory), c.Duty, seeds.Uint64()
-		churn := workloads.Churn{
-			Worker: common, GPUs: r.gpus, Rate: float64(c.Rate), Parallel: c.Parallel,
-			Lifetime: c.Lifetime, Exits: c.Exits, Isolated: c.Containers == "each",
-		}
-		load.Go(func() {
-			r.pool.Churn(ctx, churn, func(w workloads.Worker) func(workloads.Truth) { return r.enrol(w, true) })
-		})
+	spec := phase.Churn
+	if spec == nil {
+		return
 	}
+	churn := workloads.Churn{
+		Worker: workloads.Worker{
+			Bytes:    int64(spec.Memory),
+			Duty:     spec.Duty,
+			Env:      r.injected,
+			Seed:     seeds.Uint64(),
+			Deadline: deadline,
+		},
+		GPUs:     r.gpus,
+		Rate:     float64(spec.Rate),
+		Parallel: spec.Parallel,
+		Lifetime: spec.Lifetime,
+		Exits:    spec.Exits,
+		Isolated: spec.Containers == "each",
+	}
+	load.Go(func() {
+		r.pool.Churn(ctx, churn, func(w workloads.Worker) func(workloads.Truth) { return r.trackWorker(w, true) })
+	})
+}
+
+func (r *runner) startWorker(ctx context.Context, load *sync.WaitGroup, w workloads.Worker) {
+	report := r.trackWorker(w, false)
+	load.Go(func() { r.pool.Work(ctx, w, report) })
 }
 
 // runCapTrial floods each GPU, first without the injected limiter, to show that
 // the worker can exceed the cap, and then with it.
-func (r *run) runCapTrial(ctx context.Context, stage record.Phase, length time.Duration) {
-	flood := func(part record.Stage, env []string, length time.Duration) {
-		stage.Stage = part
-		r.begin(stage)
-		ctx, over := context.WithTimeout(ctx, length)
-		defer over()
-		var load sync.WaitGroup
-		for _, gpu := range r.gpus {
-			w := workloads.Worker{GPU: gpu, Duty: 100, Flood: true, Env: env, Deadline: length + deadlineSlack}
-			report := r.enrol(w, false)
-			load.Go(func() { r.pool.Work(ctx, w, report) })
-		}
-		load.Wait()
+func (r *runner) runCapTrial(ctx context.Context, stage record.Phase, length time.Duration) {
+	stage.Stage = record.Uncapped
+	r.flood(ctx, stage, nil, length/3)
+	if ctx.Err() != nil {
+		return
 	}
-	if flood(record.Uncapped, nil, length/3); ctx.Err() == nil {
-		flood(record.Active, r.injected, length*2/3)
-	}
+	stage.Stage = record.Active
+	r.flood(ctx, stage, r.injected, length*2/3)
 }
 
-// enrol numbers a worker and gives the function that records its steps.
-func (r *run) enrol(w workloads.Worker, churn bool) func(workloads.Truth) {
-	id := int(r.lastWorker.Add(1))
+// flood is a stage in which one worker on each GPU runs flat out.
+func (r *runner) flood(ctx context.Context, stage record.Phase, env []string, length time.Duration) {
+	r.beginStage(stage)
+	ctx, cancel := context.WithTimeout(ctx, length)
+	defer cancel()
+	var load sync.WaitGroup
+	for _, gpu := range r.gpus {
+		worker := workloads.Worker{GPU: gpu, Duty: 100, Flood: true, Env: env, Deadline: length + deadlineSlack}
+		r.startWorker(ctx, &load, worker)
+	}
+	load.Wait()
+}
+
+// trackWorker numbers a worker and gives the function that records its steps.
+func (r *runner) trackWorker(w workloads.Worker, churn bool) func(workloads.Truth) {
+	id := int(r.lastWorkerID.Add(1))
 	return func(truth workloads.Truth) {
-		row := record.Worker{ID: id, Elapsed: record.MillisOf(truth.Elapsed), Spun: record.MillisOf(truth.Spun), Waited: record.MillisOf(truth.Waited)}
+		row := record.Worker{
+			ID:      id,
+			Elapsed: record.MillisOf(truth.Elapsed),
+			Spun:    record.MillisOf(truth.Spun),
+			Waited:  record.MillisOf(truth.Waited),
+		}
 		switch truth.Step {
 		case workloads.Started:
-			row.State, row.PID, row.ContainerPID, row.Container = record.Started, truth.PID, truth.ContainerPID, w.Container
-			row.GPU, row.Bytes, row.Duty, row.Churn = w.GPU, w.Bytes, w.Duty, churn
+			row.State = record.Started
+			row.PID = truth.PID
+			row.ContainerPID = truth.ContainerPID
+			row.Container = w.Container
+			row.GPU = w.GPU
+			row.Bytes = w.Bytes
+			row.Duty = w.Duty
+			row.Churn = churn
 			r.tenants.workers.Store(truth.PID, true)
 		case workloads.Ready:
 			row.State = record.Ready
-			r.processes.Add(1)
+			r.readyWorkers.Add(1)
 		case workloads.Running:
 			if churn || w.Duty == 0 {
-				return // the total at its end says enough
+				return // the totals in its last row are enough
 			}
 			row.State = record.Running
 		case workloads.Stopping:
-			row.State, row.Exit = record.Stopping, w.Exit
+			row.State = record.Stopping
+			row.Exit = w.Exit
 		case workloads.Ended:
 			row.State = record.Ended
 			if truth.Err != nil {
-				row.Error = r.launcher.Secrets.Mask(truth.Err.Error())
+				row.Error = r.secrets.Mask(truth.Err.Error())
 			}
 			if errors.Is(truth.Err, workloads.ErrUnkillable) {
 				r.event(record.Unkillable, "worker", "a worker, "+truth.Err.Error())

@@ -8,25 +8,17 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
-
-	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 )
 
-const (
-	// selfEvery is how often, at most, the observer reads its own memory.
-	selfEvery = 500 * time.Millisecond
-	// heapReach is far more than the observer's Go heap grows to, and far less
-	// than the distance from it to anything that malloc or a library maps.
-	heapReach = 4 << 30
-)
+// selfEvery is how often, at most, the observer reads its own memory.
+const selfEvery = 500 * time.Millisecond
 
+// child is the observer's own end of the connection.
 type child struct {
 	sending sync.Mutex
 	output  *json.Encoder
 	// current is the NVML call under way. Each call has a pointer of its own,
-	// so that a slow one is told from many of one name.
+	// so that one slow call is not confused with many calls of one name.
 	current atomic.Pointer[string]
 }
 
@@ -34,54 +26,60 @@ type child struct {
 func Main(conn io.ReadWriter) error {
 	runtime.LockOSThread() // NVML's memory for each calling thread would look like growth
 	c := &child{output: json.NewEncoder(conn)}
-	orders := make(chan order, 1)
-	go func() {
-		for input := json.NewDecoder(conn); ; {
-			var next order
-			if input.Decode(&next) != nil {
-				os.Exit(0) // the main goroutine may be stuck in NVML
-			}
-			select {
-			case <-orders:
-			default:
-			}
-			orders <- next
-		}
-	}()
-	go c.watchCalls()
+	requests := make(chan Request, 1)
+	go readRequests(conn, requests)
+	go c.reportStuckCalls(time.Tick(time.Second))
 
 	library, facts, err := c.open()
 	if err != nil {
 		return err
 	}
-	c.send(message{Facts: &facts})
-	current := <-orders
-	devices := library.watch(current.GPUs)
+	c.send(Message{Facts: &facts})
+	request := <-requests
+	devices := library.watch(request.GPUs)
+	ticker := time.NewTicker(request.Interval)
 	var lastSelf time.Time
-	for ticker := time.NewTicker(current.Interval); ; {
+	for {
 		for _, device := range devices {
-			c.send(message{Poll: device.poll()})
+			c.send(Message{Poll: device.poll()})
 		}
 		library.drainEvents()
 		if time.Since(lastSelf) >= selfEvery {
 			lastSelf = time.Now()
-			c.send(message{Self: readSelf()})
+			c.send(Message{Self: readSelf()})
 		}
 		select {
 		case <-ticker.C:
-		case current = <-orders:
-			ticker.Reset(current.Interval)
+		case request = <-requests:
+			ticker.Reset(request.Interval)
 		}
 	}
 }
 
-func (c *child) send(m message) {
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	_ = c.output.Encode(m) // the reader of orders ends the process when the connection breaks
+// readRequests keeps the latest request in the channel. When the connection ends
+// it ends the process, as the main goroutine may be stuck in NVML.
+func readRequests(conn io.Reader, requests chan Request) {
+	input := json.NewDecoder(conn)
+	for {
+		var next Request
+		if input.Decode(&next) != nil {
+			os.Exit(0)
+		}
+		select {
+		case <-requests:
+		default:
+		}
+		requests <- next
+	}
 }
 
-// timed makes a call under the watchdog.
+func (c *child) send(m Message) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	_ = c.output.Encode(m) // readRequests ends the process when the connection breaks
+}
+
+// timed makes an NVML call in view of reportStuckCalls, and says how long it took.
 func (c *child) timed(name string, call func()) time.Duration {
 	c.current.Store(&name)
 	defer c.current.Store(nil)
@@ -90,43 +88,19 @@ func (c *child) timed(name string, call func()) time.Duration {
 	return time.Since(began)
 }
 
-// watchCalls counts ticks, not time, so that a process that was stopped for a
-// while is not taken for one that hung.
-func (c *child) watchCalls() {
+// reportStuckCalls takes a tick each second. It counts those, not time, so that a
+// process that was stopped for a while is not taken for one that hung.
+func (c *child) reportStuckCalls(ticks <-chan time.Time) {
 	var last *string
 	seconds := 0
-	for range time.Tick(time.Second) {
+	for range ticks {
 		call := c.current.Load()
 		if call == nil || call != last {
-			last, seconds = call, 0
+			last = call
+			seconds = 0
 			continue
 		}
 		seconds++
-		c.send(message{Stuck: &stuck{Call: *call, Seconds: seconds}})
+		c.send(Message{Stuck: &StuckCall{Call: *call, Seconds: seconds}})
 	}
-}
-
-// heapProbe points into the Go heap, whose place differs from run to run.
-var heapProbe *int
-
-// readSelf leaves the Go heap out, which is ours and not NVML's. It is nil
-// when /proc cannot be read.
-func readSelf() *record.Observer {
-	// Collecting each time brings the collector's own memory to its level at once.
-	runtime.GC()
-	heapProbe = new(int)
-	heap := uint64(uintptr(unsafe.Pointer(heapProbe)))
-	pid, deadline := os.Getpid(), time.Now().Add(time.Second)
-	var self record.Observer
-	err := proc.System.Mappings(pid, deadline, func(m proc.Mapping) {
-		if max(m.Address, heap)-min(m.Address, heap) > heapReach {
-			self.Native += m.Private
-		}
-	})
-	stat, statErr := proc.System.Stat(pid)
-	if err != nil || statErr != nil || proc.System.Descriptors(pid, deadline, func(string) { self.Descriptors++ }) != nil {
-		return nil
-	}
-	self.Threads = int(stat.Threads)
-	return &self
 }

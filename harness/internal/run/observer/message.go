@@ -19,29 +19,29 @@ type Facts struct {
 	GPUs         []result.GPU
 }
 
-// order tells the child what to poll. A later one replaces it.
-type order struct {
+// Request is a line of JSON that tells the child what to poll. A later one changes the interval.
+type Request struct {
 	GPUs     []string
 	Interval time.Duration
 }
 
-// message is a line from the child, with one field set. The first is Facts.
-type message struct {
+// Message is a line of JSON from the child, with one field set. Facts comes before any poll.
+type Message struct {
 	Facts *Facts           `json:",omitempty"`
-	Poll  *timedPoll       `json:",omitempty"`
+	Poll  *TimedPoll       `json:",omitempty"`
 	Self  *record.Observer `json:",omitempty"`
 	Event *record.Event    `json:",omitempty"`
-	Stuck *stuck           `json:",omitempty"`
+	Stuck *StuckCall       `json:",omitempty"`
 }
 
-// timedPoll has the monotonic clock's readings, which the supervisor converts.
-type timedPoll struct {
+// TimedPoll has readings of record.Monotonic, which the supervisor turns into the run's time.
+type TimedPoll struct {
 	record.Poll
 	Began, Ended time.Duration
 }
 
-// stuck says, each second, that a call has still not returned.
-type stuck struct {
+// StuckCall says, each second, that an NVML call has still not returned.
+type StuckCall struct {
 	Call    string
 	Seconds int
 }

@@ -17,14 +17,14 @@ type device struct {
 	since  uint64 // the stamp of the newest utilization sample
 }
 
-func (d *device) poll() *timedPoll {
-	p := &timedPoll{Poll: record.Poll{GPU: d.uuid, Xids: d.xids}, Began: record.Monotonic()}
+func (d *device) poll() *TimedPoll {
+	p := &TimedPoll{Poll: record.Poll{GPU: d.uuid, Xids: d.xids}, Began: record.Monotonic()}
 	p.Processes, p.List = d.list(record.ListCall, d.handle.GetComputeRunningProcesses)
 	// A driver that lacks these lists has no such processes.
 	p.Graphics, _ = d.list("nvmlDeviceGetGraphicsRunningProcesses", d.handle.GetGraphicsRunningProcesses)
 	p.MPS, _ = d.list("nvmlDeviceGetMPSComputeRunningProcesses", d.handle.GetMPSComputeRunningProcesses)
 	p.Memory = d.call(record.MemoryCall, func() nvml.Return { return d.readMemory(&p.Poll) })
-	p.Utilization = d.call(record.UtilizationCall, func() nvml.Return { return d.readSamples(&p.Poll) })
+	p.Utilization = d.call(record.UtilizationCall, func() nvml.Return { return d.readSamples(&p.Poll, time.Now()) })
 	p.Rates = d.call(record.RatesCall, func() nvml.Return {
 		rates, status := d.handle.GetUtilizationRates()
 		p.Busy = rates.Gpu
@@ -50,14 +50,16 @@ func (d *device) call(name string, do func() nvml.Return) (call record.Call) {
 	}()
 	var status nvml.Return
 	call.Micros = d.timed(name, func() { status = do() }).Microseconds()
-	if call.Error = describe(status); status == nvml.ERROR_INSUFFICIENT_SIZE {
+	call.Error = describe(status)
+	if status == nvml.ERROR_INSUFFICIENT_SIZE {
 		call.Error = record.Raced
 	}
 	return call
 }
 
-func (d *device) list(name string, get func() ([]nvml.ProcessInfo, nvml.Return)) (listed []record.Listed, call record.Call) {
-	call = d.call(name, func() nvml.Return {
+func (d *device) list(name string, get func() ([]nvml.ProcessInfo, nvml.Return)) ([]record.Listed, record.Call) {
+	var listed []record.Listed
+	call := d.call(name, func() nvml.Return {
 		entries, status := get()
 		for _, entry := range entries {
 			listed = append(listed, record.Listed{PID: entry.Pid, Bytes: entry.UsedGpuMemory})
@@ -75,22 +77,24 @@ func (d *device) readMemory(p *record.Poll) nvml.Return {
 		}
 	}
 	memory, status := d.handle.GetMemoryInfo()
-	p.Used, p.WithReserved = memory.Used, true
+	p.Used = memory.Used
+	p.WithReserved = true
 	return status
 }
 
-func (d *device) readSamples(p *record.Poll) nvml.Return {
+// readSamples asks for the utilization samples that are newer than the last one seen.
+func (d *device) readSamples(p *record.Poll, wall time.Time) nvml.Return {
 	// Stamps are by the wall clock, so one from the future, or a clock that was
 	// set back, would otherwise silence all later samples.
-	now := uint64(time.Now().UnixMicro())
+	now := uint64(wall.UnixMicro())
 	if d.since == 0 || d.since > now {
 		d.since = now
 	}
 	p.Since = d.since
 	samples, status := d.handle.GetProcessUtilization(d.since)
 	if status == nvml.ERROR_NOT_FOUND {
-		// Nothing that is a second old will still come, and the next reply
-		// must not be an average over the whole quiet time.
+		// There are no samples. None that is over a second old will still come, so move
+		// on: otherwise the next reply would be an average over the whole quiet time.
 		d.since = max(d.since, now-uint64(time.Second/time.Microsecond))
 		return nvml.SUCCESS
 	}
@@ -101,7 +105,8 @@ func (d *device) readSamples(p *record.Poll) nvml.Return {
 		if s == (nvml.ProcessUtilizationSample{}) {
 			continue // room that the driver asked for and did not fill
 		}
-		p.Samples = append(p.Samples, record.Sample{PID: s.Pid, Stamp: s.TimeStamp, SM: s.SmUtil, Memory: s.MemUtil})
+		sample := record.Sample{PID: s.Pid, Stamp: s.TimeStamp, SM: s.SmUtil, Memory: s.MemUtil}
+		p.Samples = append(p.Samples, sample)
 		d.since = max(d.since, s.TimeStamp)
 	}
 	return status

@@ -42,10 +42,11 @@ func (f FS) CgroupPath(pid int) (path string, version int) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		switch {
 		case len(parts) < 3:
-		case slices.Contains(strings.Split(parts[1], ","), "memory"):
+		case namesMemory(parts[1]):
 			return parts[2], 1
 		case parts[1] == "":
-			path, version = parts[2], 2
+			path = parts[2]
+			version = 2
 		}
 	}
 	return path, version
@@ -60,22 +61,37 @@ func (f FS) Cgroup(pid int) (Cgroup, error) {
 	mounts, _ := os.ReadFile(filepath.Join(string(f), "proc/self/mountinfo"))
 	for line := range strings.Lines(string(mounts)) {
 		head, tail, _ := strings.Cut(line, " - ")
-		mount, kind := strings.Fields(head), strings.Fields(tail)
-		if len(mount) < 5 || len(kind) < 3 {
+		mount := strings.Fields(head)
+		if len(mount) < 5 || memoryVersion(strings.Fields(tail)) != version {
 			continue
 		}
-		if version == 2 && kind[0] != "cgroup2" || version == 1 && (kind[0] != "cgroup" || !slices.Contains(strings.Split(kind[2], ","), "memory")) {
-			continue
-		}
+		subtree, mountPoint := mount[3], mount[4]
 		// Inside a container only a subtree is mounted, and a group outside it
 		// cannot be read.
-		if below, err := filepath.Rel(mount[3], path); err == nil && filepath.IsLocal(below) && !strings.Contains(path, "/..") {
-			top := filepath.Join(string(f), mount[4])
+		below, err := filepath.Rel(subtree, path)
+		if err == nil && filepath.IsLocal(below) && !strings.Contains(path, "/..") {
+			top := filepath.Join(string(f), mountPoint)
 			return Cgroup{Version: version, top: top, dir: filepath.Join(top, below)}, nil
 		}
 	}
 	return Cgroup{}, fmt.Errorf("its cgroup %s is not mounted here", path)
 }
+
+// memoryVersion takes a mount's file system type, source and options. It gives the
+// version of the hierarchy, or zero for a mount that cannot have the memory controller.
+func memoryVersion(mount []string) int {
+	switch {
+	case len(mount) < 3:
+		return 0
+	case mount[0] == "cgroup2":
+		return 2
+	case mount[0] == "cgroup" && namesMemory(mount[2]):
+		return 1
+	}
+	return 0
+}
+
+func namesMemory(list string) bool { return slices.Contains(strings.Split(list, ","), "memory") }
 
 // Memory reads the group.
 func (c Cgroup) Memory() (CgroupMemory, error) {
@@ -93,7 +109,9 @@ func (c Cgroup) Memory() (CgroupMemory, error) {
 		OOMKills: field(read(c.dir, names.events), "oom_kill "),
 	}
 	for dir := c.dir; len(dir) >= len(c.top); dir = filepath.Dir(dir) {
-		if limit := number(read(dir, names.limit)); limit > 0 && limit < noLimit && (memory.Limit == 0 || limit < memory.Limit) {
+		limit := number(read(dir, names.limit))
+		isSet := limit > 0 && limit < noLimit
+		if isSet && (memory.Limit == 0 || limit < memory.Limit) {
 			memory.Limit = limit
 		}
 		if dir == c.top {

@@ -8,18 +8,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Unknown stands for a value that the kernel did not give.
-const Unknown = -1
+// fullReadEvery is how many readings may pass without a full one. It bounds how late
+// a change shows that happens without the process running: being swapped out or stopped.
+const fullReadEvery = 10
 
-// wholeEvery is how many readings may pass without a whole one. It bounds how
-// late a change shows that a process took no part in: being swapped out or stopped.
-const wholeEvery = 10
+// notOpen stands for a descriptor that a Handle does not hold.
+const notOpen = -1
 
 // Usage is what a process holds at one moment. Memory is in KiB.
 type Usage struct {
 	Stat
 	RSS, Anonymous, File, Shared, Swap int64
 	Descriptors                        int64
+	// CPUNanos is the process's CPU clock, or Unknown. It is fine enough to show
+	// whether the process has run at all since an earlier reading.
+	CPUNanos int64
 }
 
 // Handle samples one process through descriptors that stay open. That is
@@ -28,46 +31,59 @@ type Handle struct {
 	pid                 int
 	fds, tasks          int // directories
 	stat, status, statm int
-	clocked             bool // it is a process of this machine, and so has a CPU clock
+	hasClock            bool // it is a process of this machine, and so has a CPU clock
 	fdPath              string
 
-	last  Usage
-	ran   int64 // nanoseconds of CPU before the last reading
-	spare int   // readings left before a whole one
+	last      Usage
+	cpuNanos  int64 // the CPU clock just before the last reading
+	untilFull int   // readings left before a full one
 }
 
-// Open takes hold of the process that stat describes.
-func (f FS) Open(stat Stat) (h *Handle, err error) {
-	h = &Handle{pid: stat.PID, fds: -1, tasks: -1, stat: -1, status: -1, statm: -1, clocked: f == System, fdPath: f.path(stat.PID, "fd")}
-	open := func(fd *int, name string, mode int) {
-		if err != nil {
-			return
-		}
-		path := f.path(stat.PID, name)
-		if *fd, err = unix.Open(path, mode|unix.O_CLOEXEC, 0); err != nil {
-			err = fmt.Errorf("open %s: %w", path, gone(err))
-		}
+// Open opens the process that stat describes. The error is ErrGone if that has
+// ended, even when another process has its PID.
+func (f FS) Open(stat Stat) (*Handle, error) {
+	h := &Handle{
+		pid: stat.PID, hasClock: f == System, fdPath: f.path(stat.PID, "fd"),
+		fds: notOpen, tasks: notOpen, stat: notOpen, status: notOpen, statm: notOpen,
 	}
-	open(&h.status, "status", unix.O_RDONLY)
-	open(&h.stat, "stat", unix.O_RDONLY)
-	if h.clocked {
-		open(&h.statm, "statm", unix.O_RDONLY)
-		open(&h.fds, "fd", unix.O_PATH)
-		open(&h.tasks, "task", unix.O_PATH)
-	}
-	if err == nil {
-		if now, failed := f.Stat(stat.PID); failed != nil || now.Start != stat.Start {
-			err = ErrGone
-		}
-	}
-	if err != nil {
+	if err := h.openFiles(f); err != nil {
 		h.Close()
 		return nil, err
+	}
+	current, err := f.Stat(stat.PID)
+	if err != nil || current.Start != stat.Start {
+		h.Close()
+		return nil, ErrGone
 	}
 	return h, nil
 }
 
-// Close lets the process go.
+func (h *Handle) openFiles(f FS) error {
+	type file struct {
+		fd   *int
+		name string
+		mode int
+	}
+	files := []file{{&h.status, "status", unix.O_RDONLY}, {&h.stat, "stat", unix.O_RDONLY}}
+	if h.hasClock {
+		files = append(files,
+			file{&h.statm, "statm", unix.O_RDONLY},
+			file{&h.fds, "fd", unix.O_PATH},
+			file{&h.tasks, "task", unix.O_PATH},
+		)
+	}
+	for _, file := range files {
+		path := f.path(h.pid, file.name)
+		fd, err := unix.Open(path, file.mode|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return fmt.Errorf("open %s: %w", path, asGone(err))
+		}
+		*file.fd = fd
+	}
+	return nil
+}
+
+// Close closes the handle's descriptors.
 func (h *Handle) Close() {
 	for _, fd := range []int{h.fds, h.tasks, h.stat, h.status, h.statm} {
 		unix.Close(fd)
@@ -80,54 +96,76 @@ func (h *Handle) Close() {
 // A process can take memory, descriptors or threads, or end, only by running.
 // So one whose CPU clock stood still is not read, and one that ran is read from
 // the cheapest files that can account for what changed.
-func (h *Handle) Read(buffer []byte) (usage Usage, err error) {
-	ran, before := h.cpuClock(), h.ran
-	h.ran = ran
-	h.spare--
-	if ran == Unknown || h.spare < 0 || ran != before && !h.readBriefly(buffer) {
-		if h.last, err = h.readWhole(buffer); err != nil {
-			h.spare = 0
+func (h *Handle) Read(buffer []byte) (Usage, error) {
+	cpuNanos := h.cpuClock()
+	hasRun := cpuNanos != h.cpuNanos
+	h.cpuNanos = cpuNanos
+	h.untilFull--
+	needsFull := cpuNanos == Unknown || h.untilFull < 0
+	if hasRun && !needsFull {
+		needsFull = !h.readStatm(buffer)
+	}
+	if needsFull {
+		var err error
+		h.last, err = h.readFull(buffer)
+		if err != nil {
+			h.untilFull = 0
 			return Usage{}, err
 		}
-		h.spare = wholeEvery - 1
+		h.untilFull = fullReadEvery - 1
 	}
-	if ran != Unknown {
+	h.last.CPUNanos = cpuNanos
+	if cpuNanos != Unknown {
 		const nanosPerTick = millisPerTick * 1e6
-		h.last.CPUMillis = ran / nanosPerTick * millisPerTick
+		h.last.CPUMillis = cpuNanos / nanosPerTick * millisPerTick
 	}
 	return h.last, nil
 }
 
 // cpuClock is Unknown where the kernel has none, or the PID is gone.
 func (h *Handle) cpuClock() int64 {
-	const scheduler = 2 // CPUCLOCK_SCHED; the rest is how clock_getcpuclockid(3) makes an ID
+	if !h.hasClock {
+		return Unknown
+	}
+	const scheduler = 2                   // CPUCLOCK_SCHED
+	clock := ^int32(h.pid)<<3 | scheduler // as clock_getcpuclockid(3) makes an ID
 	var now unix.Timespec
-	if !h.clocked || unix.ClockGettime(^int32(h.pid)<<3|scheduler, &now) != nil || now.Nano() == 0 {
+	if unix.ClockGettime(clock, &now) != nil || now.Nano() == 0 {
 		return Unknown
 	}
 	return now.Nano()
 }
 
-// readBriefly reports false when statm does not tell the whole story: it has no
-// swap, no state and no name, and it counts files and shared memory as one.
-func (h *Handle) readBriefly(buffer []byte) bool {
+// readStatm updates the last reading from statm. It reports false when that is not
+// enough: statm has no swap, state or name, and counts files and shared memory as one.
+func (h *Handle) readStatm(buffer []byte) bool {
 	n, err := unix.Pread(h.statm, buffer, 0)
 	if err != nil {
 		return false
 	}
+	pageKiB := int64(os.Getpagesize() >> 10)
 	_, rest, _ := bytes.Cut(buffer[:n], []byte(" "))
-	resident := number(rest) * int64(os.Getpagesize()>>10)
+	resident := number(rest) * pageKiB
 	_, rest, _ = bytes.Cut(rest, []byte(" "))
-	mapped := number(rest) * int64(os.Getpagesize()>>10)
+	mapped := number(rest) * pageKiB
+
+	last := &h.last
+	if resident <= 0 || mapped != last.File+last.Shared || last.Swap != 0 || last.Stopped() {
+		return false
+	}
+	if resident < last.RSS && swapInUse() {
+		return false // what it lost may have gone to swap
+	}
 	// The task directory has a link for each thread, beside its own two.
 	const ownLinks = 2
 	var tasks unix.Stat_t
-	last := &h.last
-	if resident <= 0 || resident < last.RSS && swapInUse() || mapped != last.File+last.Shared || last.Swap != 0 || last.State == 'T' ||
-		unix.Fstat(h.tasks, &tasks) != nil || tasks.Nlink <= ownLinks {
+	if unix.Fstat(h.tasks, &tasks) != nil || tasks.Nlink <= ownLinks {
 		return false
 	}
-	last.RSS, last.Anonymous, last.Threads, last.Descriptors = resident, resident-mapped, int64(tasks.Nlink)-ownLinks, h.descriptors()
+	last.RSS = resident
+	last.Anonymous = resident - mapped
+	last.Threads = int64(tasks.Nlink) - ownLinks
+	last.Descriptors = h.descriptors()
 	return last.Descriptors != Unknown
 }
 
@@ -136,19 +174,24 @@ func swapInUse() bool {
 	return unix.Sysinfo(&machine) != nil || machine.Freeswap != machine.Totalswap
 }
 
-func (h *Handle) readWhole(buffer []byte) (Usage, error) {
+func (h *Handle) readFull(buffer []byte) (Usage, error) {
 	n, err := unix.Pread(h.status, buffer, 0)
 	if err != nil {
-		return Usage{}, gone(err)
+		return Usage{}, asGone(err)
 	}
 	status := buffer[:n]
 	usage := Usage{
-		RSS: field(status, "VmRSS:"), Anonymous: field(status, "RssAnon:"), File: field(status, "RssFile:"),
-		Shared: field(status, "RssShmem:"), Swap: field(status, "VmSwap:"), Descriptors: h.descriptors(),
+		RSS:         field(status, "VmRSS:"),
+		Anonymous:   field(status, "RssAnon:"),
+		File:        field(status, "RssFile:"),
+		Shared:      field(status, "RssShmem:"),
+		Swap:        field(status, "VmSwap:"),
+		Descriptors: h.descriptors(),
 	}
 	// The state is read last, so that a process that dies meanwhile shows as dead.
-	if n, err = unix.Pread(h.stat, buffer, 0); err != nil {
-		return Usage{}, gone(err)
+	n, err = unix.Pread(h.stat, buffer, 0)
+	if err != nil {
+		return Usage{}, asGone(err)
 	}
 	usage.Stat, err = parseStat(h.pid, buffer[:n])
 	return usage, err

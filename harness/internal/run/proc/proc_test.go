@@ -75,7 +75,7 @@ var _ = Describe("a process", func() {
 		var names []string
 		Expect(proc.System.Mappings(stat.PID, time.Now().Add(time.Minute), func(m proc.Mapping) { names = append(names, m.Name) })).To(Succeed())
 		Expect(names).To(ContainElement("[stack]"))
-		Expect(proc.System.Mappings(stat.PID, time.Now(), func(proc.Mapping) {})).To(MatchError(proc.ErrBudget))
+		Expect(proc.System.Mappings(stat.PID, time.Now(), func(proc.Mapping) {})).To(MatchError(proc.ErrDeadline))
 
 		Expect(cmd.Process.Kill()).To(Succeed())
 		Eventually(read).Should(Satisfy(proc.Usage.Dead))

@@ -8,23 +8,23 @@ import (
 )
 
 const (
-	// mostProbes is where trying each new PID costs as much as listing /proc.
+	// mostProbes is the number of new PIDs at which trying each costs as much as listing /proc.
 	mostProbes = 64
-	// listEvery bounds the looks for which a process is missed if the kernel's
-	// PID counter went all the way round between two of them.
+	// listEvery is how many scans pass between full listings. It bounds how long a
+	// process is missed if the kernel's PID counter went all the way round between two scans.
 	listEvery = 30
 )
 
-// Table finds the processes that appeared since it last looked. Not every
+// Table finds the processes that appeared since its last scan. Not every
 // kernel lists a process's children, and reading all of /proc at each sample
 // would cost more than the samples do, so it reads only PIDs that are new.
 type Table struct {
 	fs    FS
 	known map[int]uint64 // start time by PID
-	looks int
-	// The newest PID at the last look and at the one before. It looks back that
-	// far, as a process has its PID a moment before it shows.
-	last, before int
+	scans int
+	// The newest PID at the last scan and at the one before. A scan goes back that
+	// far, as a process has its PID a moment before it shows in /proc.
+	last, beforeLast int
 }
 
 // NewTable makes a table to which every process is new.
@@ -33,14 +33,17 @@ func (f FS) NewTable() *Table { return &Table{fs: f} }
 // New lists the processes that the table has not seen, the oldest first.
 func (t *Table) New() ([]Stat, error) {
 	newest := t.fs.newestPID()
-	pids, probing := []int(nil), t.looks%listEvery != 0 && t.before > 0 && t.before <= newest && newest <= t.before+mostProbes
+	fewAreNew := t.beforeLast > 0 && t.beforeLast <= newest && newest <= t.beforeLast+mostProbes
+	probing := fewAreNew && t.scans%listEvery != 0
+	var pids []int
 	if probing {
-		for pid := t.before + 1; pid <= newest; pid++ {
+		for pid := t.beforeLast + 1; pid <= newest; pid++ {
 			pids = append(pids, pid)
 		}
 	} else {
 		var err error
-		if pids, err = t.fs.PIDs(); err != nil {
+		pids, err = t.fs.PIDs()
+		if err != nil {
 			return nil, err
 		}
 		t.forgetAllBut(pids)
@@ -48,24 +51,25 @@ func (t *Table) New() ([]Stat, error) {
 	var found []Stat
 	for _, pid := range pids {
 		start, seen := t.known[pid]
-		if seen && !handedOut(pid, t.before, newest) {
+		if seen && !handedOut(pid, t.beforeLast, newest) {
 			continue
 		}
-		// A thread is not listed, but answers to its ID.
-		if stat, err := t.fs.Stat(pid); err == nil && (!seen || start != stat.Start) && (!probing || t.fs.leads(pid)) {
-			t.known[pid] = stat.Start
-			found = append(found, stat)
+		stat, err := t.fs.Stat(pid)
+		if err != nil || seen && start == stat.Start {
+			continue
 		}
+		// A listing leaves threads out, but a probe of a thread's ID succeeds.
+		if probing && !t.fs.isProcess(pid) {
+			continue
+		}
+		t.known[pid] = stat.Start
+		found = append(found, stat)
 	}
-	t.looks, t.last, t.before = t.looks+1, newest, t.last
+	t.scans++
+	t.beforeLast = t.last
+	t.last = newest
 	slices.SortStableFunc(found, func(a, b Stat) int { return int(a.Start - b.Start) })
 	return found, nil
-}
-
-// leads differs from Leader in that a thread which has just ended is no leader.
-func (f FS) leads(pid int) bool {
-	status, _ := f.read(pid, "status")
-	return field(status, "Tgid:") == int64(pid)
 }
 
 func (t *Table) forgetAllBut(pids []int) {
@@ -81,9 +85,12 @@ func (t *Table) forgetAllBut(pids []int) {
 // Adopt offers processes to take until it takes no more, since a child can be
 // listed before its parent when both began in one clock tick.
 func Adopt(found []Stat, take func(Stat) bool) {
-	for count := -1; count != len(found); {
-		count = len(found)
+	for {
+		offered := len(found)
 		found = slices.DeleteFunc(found, take)
+		if len(found) == offered {
+			return
+		}
 	}
 }
 

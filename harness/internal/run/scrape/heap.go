@@ -17,15 +17,16 @@ type Heap struct {
 	Functions map[string]int64 // bytes in use, by the function that allocated them
 }
 
-// Heap fetches a heap profile from an agent's address, its /debug/pprof or
-// the profile's own. It asks for a collection first, or the profile would be
-// as old as the agent's last one.
+// Heap fetches a heap profile. The address may be the agent's, that of its /debug/pprof
+// or the profile's own. It asks for a garbage collection first, since a profile
+// shows the heap as of the last one.
 func (c *Client) Heap(ctx context.Context, address string) (Heap, error) {
 	target, err := url.Parse(address)
 	if err != nil {
 		return Heap{}, cause(err)
 	}
-	if target.Path = strings.TrimSuffix(strings.TrimRight(target.Path, "/"), "/heap"); target.Path == "" {
+	target.Path = strings.TrimSuffix(strings.TrimRight(target.Path, "/"), "/heap")
+	if target.Path == "" {
 		target.Path = "/debug/pprof"
 	}
 	target.Path += "/heap"
@@ -55,8 +56,12 @@ func (c *Client) Heap(ctx context.Context, address string) (Heap, error) {
 func allocator(sample *profile.Sample) string {
 	for _, location := range sample.Location {
 		for _, line := range location.Line {
-			if line.Function != nil && !strings.HasPrefix(line.Function.Name, "runtime.") && !strings.HasPrefix(line.Function.Name, "internal/") {
-				return line.Function.Name
+			if line.Function == nil {
+				continue
+			}
+			name := line.Function.Name
+			if !strings.HasPrefix(name, "runtime.") && !strings.HasPrefix(name, "internal/") {
+				return name
 			}
 		}
 	}

@@ -29,8 +29,10 @@ func Parse(body []byte) (Page, error) {
 func samplesOnly(body []byte) []byte {
 	kept := make([]byte, 0, len(body)+1)
 	for line := range bytes.Lines(body) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
-			kept = append(append(kept, line...), '\n')
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' {
+			kept = append(kept, line...)
+			kept = append(kept, '\n')
 		}
 	}
 	return kept
@@ -56,14 +58,16 @@ func (p Page) Families() map[string]int64 {
 
 // Labels counts the distinct values of each label.
 func (p Page) Labels() map[string]int64 {
-	seen := map[[2]string]bool{}
+	type labelPair struct{ name, value string }
+	seen := map[labelPair]bool{}
 	counts := map[string]int64{}
 	for _, family := range p.families {
 		for _, metric := range family.GetMetric() {
 			for _, label := range metric.GetLabel() {
-				if pair := [2]string{label.GetName(), label.GetValue()}; !seen[pair] {
+				pair := labelPair{label.GetName(), label.GetValue()}
+				if !seen[pair] {
 					seen[pair] = true
-					counts[pair[0]]++
+					counts[pair.name]++
 				}
 			}
 		}
@@ -80,7 +84,8 @@ func (p Page) Heap() (inUse, held int64) {
 		}
 		return 0
 	}
-	return gauge("go_memstats_heap_inuse_bytes"), max(0, gauge("go_memstats_sys_bytes")-gauge("go_memstats_heap_released_bytes"))
+	held = gauge("go_memstats_sys_bytes") - gauge("go_memstats_heap_released_bytes")
+	return gauge("go_memstats_heap_inuse_bytes"), max(0, held)
 }
 
 // ByPID sums a metric's series for each value of the label that holds a PID.

@@ -15,7 +15,7 @@ import (
 const (
 	// Timeout covers a whole request, so that a page that never ends is cut off too.
 	Timeout = 5 * time.Second
-	// largestBody is some hundred thousand series.
+	// largestBody has room for several hundred thousand series.
 	largestBody = 64 << 20
 )
 
@@ -67,6 +67,7 @@ func (c *Client) Get(ctx context.Context, address string) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
+// cause strips the address from an error of net/http.
 func cause(err error) error {
 	var slow interface{ Timeout() bool }
 	if errors.As(err, &slow) && slow.Timeout() {

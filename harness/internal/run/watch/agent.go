@@ -14,67 +14,79 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// comeback is how long a dead agent that we did not launch is waited for before
-// it no longer keeps the run going. Kubernetes backs off for up to five minutes.
-const comeback = 6 * time.Minute
+const (
+	// restartWait is how long a run waits for an attached agent to be restarted before
+	// it counts the agent as dead. Kubernetes backs off for up to five minutes.
+	restartWait = 6 * time.Minute
+	// shutdownLag is how much later than an agent gpusoak may get the SIGTERM of a shutdown.
+	shutdownLag = 500 * time.Millisecond
 
-// shutdownLag is how long after an agent gpusoak may get the same SIGTERM.
-const shutdownLag = 500 * time.Millisecond
+	oomText = "was killed for lack of memory"
+)
 
 type agent struct {
 	spec    scenarios.Agent
-	index   int
+	index   int // in the record's header
 	entry   int // in the scenario
 	name    string
 	command string
 	figures []*figure
 	running *program.Running // nil unless we launched it
-	pod     *podPlace        // nil unless it was named by its pod
+	pod     *podLocation     // nil unless it was named by its pod
 
-	lost     chan struct{} // signals that root is gone
+	rootGone chan struct{}
 	rates    chan scenarios.Rate
 	page     atomic.Pointer[scrape.Page] // the latest that was parsed
-	failures sync.Map
+	failures sync.Map                    // the readings whose failure is on record
 
 	// Guarded by the watcher's lock.
-	root      proc.Stat
+	root      proc.Stat // its first process
 	container string
-	cgroup    *proc.Cgroup
+	cgroup    Cgroup            // nil when it is not known
 	memory    proc.CgroupMemory // as last recorded
 	dead      bool
 }
 
 func newAgent(spec scenarios.Agent) (*agent, error) {
 	figures, err := newFigures(spec.Accuracy)
-	return &agent{spec: spec, name: spec.Name, figures: figures, lost: make(chan struct{}, 1), rates: make(chan scenarios.Rate, 1)}, err
+	if err != nil {
+		return nil, err
+	}
+	return &agent{
+		spec:     spec,
+		name:     spec.Name,
+		figures:  figures,
+		rootGone: make(chan struct{}, 1),
+		rates:    make(chan scenarios.Rate, 1),
+	}, nil
 }
 
-func (a *agent) launched() bool { return len(a.spec.Command) > 0 || a.spec.Image != "" }
+func isLaunched(spec scenarios.Agent) bool { return len(spec.Command) > 0 || spec.Image != "" }
 
-func (w *Watcher) begin(ctx context.Context, a *agent) (err error) {
+// inDocker reports whether the agent was named by a Docker container. With a pod,
+// the container is one of that pod's.
+func (a *agent) inDocker() bool { return a.spec.Container != "" && a.pod == nil }
+
+// startAgent launches an agent or attaches to it, and starts all that follows it.
+func (w *Watcher) startAgent(ctx context.Context, a *agent) error {
 	if a.dead {
 		w.event(record.ReadFailed, a, "it was not found again when the run resumed")
 		return nil
 	}
-	root, container, follow := a.root, a.container, w.followAttached
-	if a.launched() {
-		var limit int64
-		if w.EnforceLimit {
-			limit = int64(a.spec.Limit)
-		}
-		if a.running, err = w.launcher.Launch(ctx, a.name, a.spec.Program, limit); err != nil {
+	container := a.container
+	if isLaunched(a.spec) {
+		if err := w.launch(ctx, a); err != nil {
 			return err
 		}
-		// A program that is gone already has no root, and followLaunched says so.
-		root, _ = proc.System.Stat(a.running.PID)
-		container, follow = a.running.Container, w.followLaunched
+		w.tasks.Go(func() { w.followLaunched(ctx, a) })
+	} else {
+		w.beginLife(a, a.root, container, record.AgentStarted)
+		w.tasks.Go(func() { w.followAttached(ctx, a) })
 	}
-	w.adopt(a, root, container, record.AgentStarted)
-	w.tasks.Go(func() { follow(ctx, a) })
-	if a.spec.Container != "" && a.pod == nil {
+	if a.inDocker() {
 		w.tasks.Go(func() {
-			state, _ := w.launcher.Pool.Inspect(ctx, container) // if it is gone, there is nothing to hear of
-			w.launcher.Pool.WatchOOM(ctx, state.Name, func() { w.event(record.AgentOOM, a, oomText) })
+			state, _ := w.edges.Engine.Inspect(ctx, container) // a container that is gone has no kills to report
+			w.edges.Engine.WatchOOM(ctx, state.Name, func() { w.event(record.AgentOOM, a, oomText) })
 		})
 	}
 	if a.spec.Scrape != "" {
@@ -82,55 +94,74 @@ func (w *Watcher) begin(ctx context.Context, a *agent) (err error) {
 	}
 	for _, f := range a.figures {
 		if f.pattern != nil {
-			w.tasks.Go(func() { w.keepReading(ctx, a, f) })
+			w.tasks.Go(func() { w.keepReadingFigures(ctx, a, f) })
 		}
 	}
 	return nil
 }
 
-const oomText = "was killed for lack of memory"
+func (w *Watcher) launch(ctx context.Context, a *agent) error {
+	var limit int64
+	if w.config.EnforceLimit {
+		limit = int64(a.spec.Limit)
+	}
+	running, err := w.edges.Launcher.Launch(ctx, a.name, a.spec.Program, limit)
+	if err != nil {
+		return err
+	}
+	a.running = running
+	// A program that is gone already has no root, and followLaunched records its end.
+	root, _ := w.edges.Proc.Stat(running.PID)
+	w.beginLife(a, root, running.Container, record.AgentStarted)
+	return nil
+}
 
-// adopt makes root the agent's first process.
-func (w *Watcher) adopt(a *agent, root proc.Stat, container string, kind record.EventKind) {
+// beginLife records a start or a restart, and makes root the agent's first process.
+func (w *Watcher) beginLife(a *agent, root proc.Stat, container string, kind record.EventKind) {
 	text := "started"
 	if root.PID != 0 {
 		text = fmt.Sprintf("is PID %d", root.PID)
 	}
 	w.event(kind, a, text)
-	if root.PID != 0 && w.Blind != nil {
-		if why := w.Blind(a.spec, root.PID); why != "" {
+	if root.PID != 0 && w.config.Blind != nil {
+		if why := w.config.Blind(a.spec, root.PID); why != "" {
 			w.event(record.AgentBlind, a, why)
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	a.root, a.container, a.dead, a.cgroup = root, container, false, nil
+	a.root = root
+	a.container = container
+	a.dead = false
+	a.cgroup = nil
 	if root.PID == 0 {
 		return
 	}
-	if cgroup, err := proc.System.Cgroup(root.PID); err == nil {
-		a.cgroup = &cgroup
-		memory, _ := cgroup.Memory() // sampleCgroup reports a failure
+	cgroup, err := w.edges.Proc.Cgroup(root.PID)
+	if err == nil {
+		a.cgroup = cgroup
+		memory, _ := cgroup.Memory() // sampleCgroups reports a failure
 		a.memory = proc.CgroupMemory{OOMKills: memory.OOMKills}
-	} else if a.pod == nil { // one pod is not shown another's, and Kubernetes tells its limit and its kills
+	} else if a.pod == nil {
+		// A pod cannot see another pod's cgroup. Kubernetes tells us its limit and its kills.
 		w.readFailed(a, "its cgroup", err)
 	}
-	if !w.join(a, root) {
-		a.signalLost()
+	if !w.addMember(a, root) {
+		a.signalRootGone()
 	}
-	// Its children may be older than this, so every process is looked at again.
-	w.table = proc.System.NewTable()
+	// The last scan may have passed over its children, so the next one lists every process.
+	w.table = w.edges.Proc.NewTable()
 }
 
-func (a *agent) signalLost() {
+func (a *agent) signalRootGone() {
 	select {
-	case a.lost <- struct{}{}:
+	case a.rootGone <- struct{}{}:
 	default:
 	}
 }
 
-// followLaunched takes a first process that succeeds and leaves others running
-// for a daemon's start-up, and anything else for the agent's end.
+// followLaunched records the end of a launched agent. A first process that exits
+// with success and leaves others running is a daemon starting up, and no end.
 func (w *Watcher) followLaunched(ctx context.Context, a *agent) {
 	var end program.End
 	select {
@@ -148,7 +179,7 @@ func (w *Watcher) followLaunched(ctx context.Context, a *agent) {
 			return
 		}
 	}
-	defer w.bury(a)
+	defer w.markDead(a)
 	switch {
 	case end.Lost:
 		w.event(record.AgentLost, a, end.Text)
@@ -159,9 +190,9 @@ func (w *Watcher) followLaunched(ctx context.Context, a *agent) {
 	case end.OOM || !end.OK && w.oomKillsRose(a):
 		w.event(record.AgentOOM, a, oomText)
 	case end.OK || end.Terminated:
-		// A machine that shuts down signals the agent and gpusoak alike.
+		// A machine that shuts down signals both the agent and gpusoak. That is no fault of the agent's.
 		select {
-		case <-w.Interrupted:
+		case <-w.config.Interrupted:
 			return
 		case <-ctx.Done():
 		case <-time.After(shutdownLag):
@@ -170,34 +201,45 @@ func (w *Watcher) followLaunched(ctx context.Context, a *agent) {
 	w.event(record.AgentExited, a, a.running.Describe(end))
 }
 
+// followAttached records each end and each restart of an agent that something else runs.
 func (w *Watcher) followAttached(ctx context.Context, a *agent) {
 	for {
 		select {
-		case <-a.lost:
+		case <-a.rootGone:
 		case <-ctx.Done():
 			return
 		}
+		// Docker and Kubernetes report the kills in their containers themselves.
 		if a.spec.Container == "" && a.pod == nil && w.oomKillsRose(a) {
 			w.event(record.AgentOOM, a, oomText)
 		}
-		if a.spec.Container != "" && w.launcher.Pool.EngineStopping(ctx) {
+		if a.spec.Container != "" && w.edges.Engine.EngineStopping(ctx) {
 			w.event(record.AgentLost, a, program.WithEngine)
 		} else {
 			w.event(record.AgentExited, a, fmt.Sprintf("ended (PID %d)", a.root.PID))
 		}
-		for died := time.Now(); ; {
-			if root, container, ok := w.successor(ctx, a); ok {
-				w.adopt(a, root, container, record.AgentRestarted)
-				break
-			}
-			if time.Since(died) > comeback {
-				w.bury(a)
-			}
-			select {
-			case <-time.After(min(w.sample, time.Second)):
-			case <-ctx.Done():
-				return
-			}
+		if !w.awaitRestart(ctx, a) {
+			return
+		}
+	}
+}
+
+// awaitRestart reports false if ctx ended first. It goes on looking after it has
+// marked the agent dead, as other agents may keep the run going.
+func (w *Watcher) awaitRestart(ctx context.Context, a *agent) bool {
+	died := time.Now()
+	for {
+		if root, container, ok := w.successor(ctx, a); ok {
+			w.beginLife(a, root, container, record.AgentRestarted)
+			return true
+		}
+		if time.Since(died) > restartWait {
+			w.markDead(a)
+		}
+		select {
+		case <-time.After(min(w.config.Sample, time.Second)):
+		case <-ctx.Done():
+			return false
 		}
 	}
 }
@@ -214,7 +256,8 @@ func (w *Watcher) oomKillsRose(a *agent) bool {
 	return err == nil && memory.OOMKills > a.memory.OOMKills
 }
 
-func (w *Watcher) bury(a *agent) {
+// markDead closes allDead when the agent was the last one alive.
+func (w *Watcher) markDead(a *agent) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	a.dead = true

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
@@ -25,15 +26,26 @@ const (
 	commandTimeout = 10 * time.Second
 )
 
-var unitScale = map[string]float64{
-	"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "kB": 1e3, "MB": 1e6, "GB": 1e9, "percent": 1, "ratio": 100,
-}
-
 // figure is one kind of per-process value that an agent publishes.
 type figure struct {
 	spec        scenarios.Figure
 	utilization bool
+	scale       float64        // turns its unit into bytes or percent
 	pattern     *regexp.Regexp // nil for a metric
+}
+
+func scaleOf(unit string) (float64, error) {
+	switch unit {
+	case "percent":
+		return 1, nil
+	case "ratio":
+		return 100, nil
+	}
+	bytes, known := catalog.SizeOf(unit)
+	if !known {
+		return 0, fmt.Errorf("unknown unit %q", unit)
+	}
+	return float64(bytes), nil
 }
 
 func newFigures(accuracy scenarios.Accuracy) (figures []*figure, err error) {
@@ -41,12 +53,14 @@ func newFigures(accuracy scenarios.Accuracy) (figures []*figure, err error) {
 		if f.spec.Metric == "" && f.spec.Pattern == "" {
 			continue
 		}
-		if unitScale[f.spec.Unit] == 0 {
-			return nil, fmt.Errorf("unknown unit %q", f.spec.Unit)
+		f.scale, err = scaleOf(f.spec.Unit)
+		if err != nil {
+			return nil, err
 		}
 		if f.spec.Pattern != "" {
 			// A pattern describes a line, so ^ and $ match at each.
-			if f.pattern, err = regexp.Compile("(?m)" + f.spec.Pattern); err != nil {
+			f.pattern, err = regexp.Compile("(?m)" + f.spec.Pattern)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -58,7 +72,7 @@ func newFigures(accuracy scenarios.Accuracy) (figures []*figure, err error) {
 func (w *Watcher) recordFigures(a *agent, f *figure, whole bool, values map[uint32]float64) {
 	row := record.Figures{Agent: a.index, Utilization: f.utilization, Whole: whole}
 	for _, pid := range slices.Sorted(maps.Keys(values)) {
-		row.Values = append(row.Values, record.Figure{PID: pid, Value: values[pid] * unitScale[f.spec.Unit]})
+		row.Values = append(row.Values, record.Figure{PID: pid, Value: values[pid] * f.scale})
 	}
 	if whole || len(values) > 0 {
 		w.record.Append(record.Row{Figures: &row})
@@ -78,17 +92,21 @@ func (f *figure) find(text []byte) map[uint32]float64 {
 	return values
 }
 
-// keepReading takes figures from a log or from a command's output.
-func (w *Watcher) keepReading(ctx context.Context, a *agent, f *figure) {
+// keepReadingFigures takes figures from a log or from a command's output.
+func (w *Watcher) keepReadingFigures(ctx context.Context, a *agent, f *figure) {
 	log := agentlog.Follower{Path: f.spec.File}
 	if f.spec.File != "" {
 		_, _ = log.Next() // lines from before the run name other processes; the file may not be there yet
 	} else if a.running != nil {
 		log.Path = a.running.Log
 	}
-	next, whole, gap := log.Next, false, min(w.sample, commandEvery)
-	if len(f.spec.Command) > 0 {
-		next, whole, gap = func() ([]byte, error) { return w.output(ctx, a, f) }, true, commandEvery
+	next := log.Next
+	gap := min(w.config.Sample, commandEvery)
+	// A command lists every process, where a log gives only its new lines.
+	whole := len(f.spec.Command) > 0
+	if whole {
+		next = func() ([]byte, error) { return w.commandOutput(ctx, a, f) }
+		gap = commandEvery
 	}
 	for {
 		select {
@@ -105,13 +123,13 @@ func (w *Watcher) keepReading(ctx context.Context, a *agent, f *figure) {
 	}
 }
 
-// output runs a figure's command under a keeper, like any program of the user's.
-func (w *Watcher) output(ctx context.Context, a *agent, f *figure) ([]byte, error) {
+// commandOutput runs a figure's command under a keeper, like any program of the user's.
+func (w *Watcher) commandOutput(ctx context.Context, a *agent, f *figure) ([]byte, error) {
 	name := a.name + ".memory"
 	if f.utilization {
 		name = a.name + ".utilization"
 	}
-	running, err := w.launcher.Launch(ctx, name, scenarios.Program{Command: f.spec.Command}, 0)
+	running, err := w.edges.Launcher.Launch(ctx, name, scenarios.Program{Command: f.spec.Command}, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// refusedPause keeps a page that refuses at once from being asked flat out.
+// refusedPause is the least time between scrapes that fail, which may fail at once.
 const refusedPause = 50 * time.Millisecond
 
 // ScrapeAt sets the rate of scrapes. Zero is one for each sample.
@@ -26,16 +26,17 @@ func (w *Watcher) ScrapeAt(rate scenarios.Rate) {
 // keepScraping makes one request at a time, as Prometheus does, so a slow page
 // lowers the rate. The record shows the rate that was reached.
 func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
-	client := scrape.NewClient()
+	client := w.edges.NewClient()
 	defer client.Close()
-	gap := w.sample
+	gap := w.config.Sample
 	var began, parsed, next time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case rate := <-a.rates:
-			if gap = w.sample; rate > 0 {
+			gap = w.config.Sample
+			if rate > 0 {
 				gap = time.Duration(float64(time.Second) / float64(rate))
 			}
 			next = began.Add(gap)
@@ -43,19 +44,22 @@ func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 		case <-time.After(time.Until(next)):
 		}
 		began = time.Now()
-		if next = next.Add(gap); next.Before(began) {
+		next = next.Add(gap)
+		if next.Before(began) {
+			// Scrapes that were missed are not made up for.
 			next = began.Add(gap)
 		}
-		body, err := client.Get(ctx, a.pod.reach(a.spec.Scrape))
+		body, err := client.Get(ctx, a.pod.address(a.spec.Scrape))
 		if ctx.Err() != nil {
 			return
 		}
 		row := record.Scrape{Agent: a.index, Took: record.MillisOf(time.Since(began)), Series: record.Unknown}
 		switch {
 		case err != nil:
-			row.Error, next = w.launcher.Secrets.Mask(err.Error()), began.Add(max(gap, refusedPause))
-		case began.Sub(parsed) >= w.sample/2:
-			// Scrapes that come faster than samples are there for their load.
+			row.Error = w.config.Secrets.Mask(err.Error())
+			next = began.Add(max(gap, refusedPause))
+		case began.Sub(parsed) >= w.config.Sample/2:
+			// Scrapes that come faster than samples only load the agent, and are not all parsed.
 			parsed = began
 			w.readPage(a, body, &row)
 		}

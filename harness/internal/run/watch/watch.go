@@ -5,110 +5,122 @@ package watch
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/convert"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
-	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/harness/internal/redact"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// Watcher follows the agents of one run.
-type Watcher struct {
+// Config says how to watch.
+type Config struct {
+	// Sample is the time between ticks.
+	Sample time.Duration
+	// Dir is the run directory, which heap profiles are kept in.
+	Dir     string
+	Secrets redact.Set
+	// EnforceLimit stops a launched agent that outgrows its limit.
+	EnforceLimit bool
 	// Blind says why an agent, whose first process is pid, cannot see the
 	// workers, or is empty. It may be nil.
 	Blind func(spec scenarios.Agent, pid int) string
-	// EnforceLimit stops a launched agent that outgrows its limit.
-	EnforceLimit bool
 	// Interrupted is closed when the run is told to stop. It may be nil.
 	Interrupted <-chan struct{}
+}
 
-	launcher program.Launcher
-	sample   time.Duration
-	record   *record.Writer
-	agents   []*agent
-	stop     context.CancelFunc
-	tasks    sync.WaitGroup
-	looks    chan struct{}
-	allDead  chan struct{}
+// Watcher follows the agents of one run.
+type Watcher struct {
+	config     Config
+	edges      Edges
+	record     Recorder
+	agents     []*agent
+	gauges     []*gauge
+	stop       context.CancelFunc
+	tasks      sync.WaitGroup
+	detailsDue chan struct{}
+	gaugesDue  chan int // takes the number of the tick
+	allDead    chan struct{}
+	// epoch is the start time of the newest process when the run began.
+	epoch uint64
 
-	mu      sync.Mutex // guards what follows, and the agents' mutable fields
-	table   *proc.Table
-	members map[int]*member // by PID
-	nextID  int
-	ticks   int
-	epoch   uint64 // the start time of the newest process when the run began
-	buffer  []byte
+	mu            sync.Mutex // guards what follows, and the agents' mutable fields
+	table         Table
+	members       map[int]*member // by PID
+	lastID        int
+	ticks         int
+	nextGaugeTick int
+	buffer        []byte
 }
 
 // New makes a watcher that has no agents yet.
-func New(launcher program.Launcher, sample time.Duration) *Watcher {
+func New(config Config, edges Edges) *Watcher {
 	return &Watcher{
-		launcher: launcher, sample: sample, looks: make(chan struct{}, 1), allDead: make(chan struct{}),
-		table: proc.System.NewTable(), members: map[int]*member{}, buffer: make([]byte, 64<<10),
+		config:     config,
+		edges:      edges,
+		detailsDue: make(chan struct{}, 1),
+		gaugesDue:  make(chan int, 1),
+		allDead:    make(chan struct{}),
+		table:      edges.Proc.NewTable(),
+		members:    map[int]*member{},
+		buffer:     make([]byte, 64<<10),
 	}
-}
-
-// Find resolves the agents of a scenario, without starting any. A pattern
-// becomes an agent for each match.
-func (w *Watcher) Find(ctx context.Context, specs []scenarios.Agent) error {
-	all := w.census()
-	claimed := map[int]bool{}
-	for entry, spec := range specs {
-		found, err := w.resolve(ctx, spec, all)
-		if err != nil {
-			return fmt.Errorf("agent %q: %w", spec.Name, err)
-		}
-		for _, a := range found {
-			if claimed[a.root.PID] && !a.launched() {
-				return fmt.Errorf("agent %q: PID %d is already watched as another agent", spec.Name, a.root.PID)
-			}
-			claimed[a.root.PID] = true
-			a.index, a.entry = len(w.agents), entry
-			w.agents = append(w.agents, a)
-		}
-	}
-	return nil
-}
-
-// census lists the processes that are older than the run.
-func (w *Watcher) census() []proc.Stat {
-	all := proc.System.All()
-	for _, stat := range all {
-		w.epoch = max(w.epoch, stat.Start)
-	}
-	return all
 }
 
 // Agents describes the agents for the record's header.
 func (w *Watcher) Agents() []record.Agent {
 	described := make([]record.Agent, len(w.agents))
-	mask := w.launcher.Secrets.Mask
 	for i, a := range w.agents {
+		readsFile := a.spec.Accuracy.Memory.File != "" || a.spec.Accuracy.Utilization.File != ""
 		described[i] = record.Agent{
-			Name: a.name, Entry: a.entry, Command: w.recorded(a.command), Version: a.spec.Version, Scrape: mask(a.spec.Scrape),
-			Limit: int64(a.spec.Limit), Budget: convert.Budget(a.spec.Budget), Accuracy: len(a.figures) > 0,
-			Inside: a.spec.PIDNamespace == "workers" || a.spec.Accuracy.Memory.File != "" || a.spec.Accuracy.Utilization.File != "",
+			Name:     a.name,
+			Entry:    a.entry,
+			Command:  w.recordedCommand(a.command),
+			Version:  a.spec.Version,
+			Scrape:   w.config.Secrets.Mask(a.spec.Scrape),
+			Limit:    int64(a.spec.Limit),
+			Budget:   convert.Budget(a.spec.Budget),
+			Accuracy: len(a.figures) > 0,
+			Inside:   a.spec.PIDNamespace == "workers" || readsFile,
 		}
 	}
 	return described
 }
 
-// Start launches the agents and begins to sample. Stop must follow, even after
-// an error. Processes are numbered on from lastID.
-func (w *Watcher) Start(ctx context.Context, to *record.Writer, lastID int) error {
-	w.record, w.nextID = to, lastID
+// Gauges names the gauges that can be read, for the record's header. A run
+// without agents has none.
+func (w *Watcher) Gauges() []catalog.MetricName {
+	if len(w.agents) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(w.edges.Gauges))
+}
+
+// Start launches the agents and begins to sample. Stop must follow, even after an
+// error. It records the gauges that the header lists, and numbers processes on from lastID.
+func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.MetricName, lastID int) error {
+	w.record = to
+	w.lastID = lastID
+	for _, metric := range gauges {
+		// A later gpusoak may have begun the run.
+		if read := w.edges.Gauges[metric]; read != nil {
+			w.gauges = append(w.gauges, &gauge{metric: metric, read: read})
+		}
+	}
 	ctx, w.stop = context.WithCancel(context.WithoutCancel(ctx))
 	for _, a := range w.agents {
-		if err := w.begin(ctx, a); err != nil {
+		if err := w.startAgent(ctx, a); err != nil {
 			return fmt.Errorf("start agent %q: %w", a.name, err)
 		}
 	}
 	if len(w.agents) > 0 {
 		w.tasks.Go(func() { w.keepSampling(ctx) })
-		w.tasks.Go(func() { w.keepLooking(ctx) })
+		w.tasks.Go(func() { w.keepGauging(ctx) })
+		w.tasks.Go(func() { w.serveDetails(ctx) })
 	}
 	return nil
 }
@@ -116,16 +128,16 @@ func (w *Watcher) Start(ctx context.Context, to *record.Writer, lastID int) erro
 // AllDead is closed when there were agents and none is left to watch.
 func (w *Watcher) AllDead() <-chan struct{} { return w.allDead }
 
-// Stop ends the sampling, takes a last close look if asked, and stops the
-// agents that were launched.
-func (w *Watcher) Stop(lastLook bool) {
+// Stop ends the sampling, records a last detail of each agent if asked, and
+// stops the agents that were launched.
+func (w *Watcher) Stop(lastDetail bool) {
 	w.stop()
 	w.tasks.Wait()
 	var stopping sync.WaitGroup
 	for _, a := range w.agents {
 		stopping.Go(func() {
-			if lastLook {
-				w.look(context.Background(), a, "late")
+			if lastDetail {
+				w.recordDetail(context.Background(), a, lateProfile)
 			}
 			if a.running == nil {
 				return
@@ -141,7 +153,7 @@ func (w *Watcher) Stop(lastLook bool) {
 	}
 }
 
-// Level is an agent's memory now.
+// Level is the memory of an agent's tree at the last tick.
 type Level struct {
 	Name      string
 	Bytes     int64
@@ -157,8 +169,9 @@ func (w *Watcher) Levels() []Level {
 		levels[i].Name = a.name
 	}
 	for _, m := range w.members {
-		levels[m.agent.index].Bytes += (max(0, m.last[record.RSS]) + max(0, m.last[record.Swap])) << 10
-		levels[m.agent.index].Processes++
+		level := &levels[m.agent.index]
+		level.Bytes += (max(0, m.last[record.RSS]) + max(0, m.last[record.Swap])) * catalog.KiB
+		level.Processes++
 	}
 	return levels
 }
@@ -171,7 +184,8 @@ func (w *Watcher) Owns(pid int) bool {
 }
 
 func (w *Watcher) event(kind record.EventKind, a *agent, text string) {
-	w.record.Append(record.Row{Event: &record.Event{Kind: kind, Subject: a.name, Text: w.launcher.Secrets.Mask(text)}})
+	event := record.Event{Kind: kind, Subject: a.name, Text: w.config.Secrets.Mask(text)}
+	w.record.Append(record.Row{Event: &event})
 }
 
 // readFailed records a failed reading once, as it will most likely fail each time.
@@ -181,10 +195,10 @@ func (w *Watcher) readFailed(a *agent, what string, err error) {
 	}
 }
 
-// recorded gives a command line without its secrets, at a length that a report can show.
-func (w *Watcher) recorded(command string) string {
+// recordedCommand gives a command line without its secrets, at a length that a report can show.
+func (w *Watcher) recordedCommand(command string) string {
 	const longest = 400
-	command = w.launcher.Secrets.Mask(command)
+	command = w.config.Secrets.Mask(command)
 	if runes := []rune(command); len(runes) > longest {
 		return string(runes[:longest]) + "…"
 	}

@@ -26,7 +26,8 @@ type library struct {
 	events  nvml.EventSet // nil when no device gives any
 }
 
-// has must be asked before each optional call: a missing symbol ends the process.
+// has reports whether the library has a symbol. It must come before each optional
+// call, since calling a missing one ends the process.
 func (l *library) has(symbol string) bool {
 	found, known := l.symbols[symbol]
 	if !known {
@@ -73,7 +74,8 @@ func (l *library) readFacts() (Facts, error) {
 			continue
 		}
 		gpu := result.GPU{Index: index}
-		if gpu.UUID, status = handle.GetUUID(); status != nvml.SUCCESS {
+		gpu.UUID, status = handle.GetUUID()
+		if status != nvml.SUCCESS {
 			continue
 		}
 		gpu.Name, _ = handle.GetName()
@@ -93,8 +95,11 @@ func (l *library) readFacts() (Facts, error) {
 // watch narrows the devices to those named, and asks for their Xid events.
 func (l *library) watch(uuids []string) []*device {
 	l.devices = slices.DeleteFunc(l.devices, func(d *device) bool { return !slices.Contains(uuids, d.uuid) })
-	if !l.has("nvmlEventSetCreate") || !l.has("nvmlDeviceGetSupportedEventTypes") || !l.has("nvmlDeviceRegisterEvents") {
-		return l.devices
+	eventCalls := []string{"nvmlEventSetCreate", "nvmlDeviceGetSupportedEventTypes", "nvmlDeviceRegisterEvents"}
+	for _, call := range eventCalls {
+		if !l.has(call) {
+			return l.devices
+		}
 	}
 	l.timed("nvmlDeviceRegisterEvents", func() {
 		set, status := nvml.EventSetCreate()
@@ -103,8 +108,12 @@ func (l *library) watch(uuids []string) []*device {
 		}
 		for _, d := range l.devices {
 			supported, _ := d.handle.GetSupportedEventTypes()
-			if supported&nvml.EventTypeXidCriticalError != 0 && d.handle.RegisterEvents(nvml.EventTypeXidCriticalError, set) == nvml.SUCCESS {
-				l.events, d.xids = set, true
+			if supported&nvml.EventTypeXidCriticalError == 0 {
+				continue
+			}
+			if d.handle.RegisterEvents(nvml.EventTypeXidCriticalError, set) == nvml.SUCCESS {
+				l.events = set
+				d.xids = true
 			}
 		}
 	})
@@ -123,11 +132,12 @@ func (l *library) drainEvents() {
 		if at := slices.IndexFunc(l.devices, func(d *device) bool { return d.handle == event.Device }); at >= 0 {
 			gpu = l.devices[at].uuid
 		}
-		l.send(message{Event: &record.Event{Kind: record.Xid, Code: int(event.EventData), Text: fmt.Sprintf("Xid %d on %s", event.EventData, gpu)}})
+		text := fmt.Sprintf("Xid %d on %s", event.EventData, gpu)
+		l.send(Message{Event: &record.Event{Kind: record.Xid, Code: int(event.EventData), Text: text}})
 	}
 }
 
-// describe is empty for success.
+// describe words an NVML status. It is empty for success.
 func describe(status nvml.Return) string {
 	switch status {
 	case nvml.SUCCESS:

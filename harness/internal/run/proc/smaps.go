@@ -4,14 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// ErrBudget says that a reading was given up because it took too long.
-var ErrBudget = errors.New("it would take too long")
+// ErrDeadline says that a reading was given up because it took too long.
+var ErrDeadline = errors.New("it would take too long")
 
 // Mapping is one region of a process's address space.
 type Mapping struct {
@@ -24,9 +23,9 @@ type Mapping struct {
 // Mappings reads smaps until the deadline. The kernel holds the process's
 // address-space lock while it fills each read, so reads are kept small.
 func (f FS) Mappings(pid int, deadline time.Time, visit func(Mapping)) error {
-	file, err := os.Open(f.path(pid, "smaps"))
+	file, err := f.File(pid, "smaps")
 	if err != nil {
-		return gone(err)
+		return err
 	}
 	defer file.Close()
 	var current *Mapping
@@ -38,7 +37,7 @@ func (f FS) Mappings(pid int, deadline time.Time, visit func(Mapping)) error {
 				visit(*current)
 			}
 			if time.Now().After(deadline) {
-				return ErrBudget
+				return ErrDeadline
 			}
 			current = parseMappingHead(lines.Text())
 			continue
@@ -46,7 +45,8 @@ func (f FS) Mappings(pid int, deadline time.Time, visit func(Mapping)) error {
 		if current == nil {
 			continue
 		}
-		switch size := number(rest) << 10; string(key) {
+		size := number(rest) << 10
+		switch string(key) {
 		case "Rss:":
 			current.Bytes += size
 		case "Anonymous:":
@@ -59,7 +59,7 @@ func (f FS) Mappings(pid int, deadline time.Time, visit func(Mapping)) error {
 	if current != nil {
 		visit(*current)
 	}
-	return gone(lines.Err())
+	return asGone(lines.Err())
 }
 
 func parseMappingHead(line string) *Mapping {
@@ -70,26 +70,4 @@ func parseMappingHead(line string) *Mapping {
 		mapping.Name = strings.TrimSpace(parts[5])
 	}
 	return mapping
-}
-
-// Descriptors visits what each of a process's descriptors points to, until the deadline.
-func (f FS) Descriptors(pid int, deadline time.Time, visit func(target string)) error {
-	dir := f.path(pid, "fd")
-	names, err := readNames(dir)
-	if err != nil {
-		return gone(err)
-	}
-	for _, name := range names {
-		if time.Now().After(deadline) {
-			return ErrBudget
-		}
-		target, err := os.Readlink(dir + "/" + name)
-		if errors.Is(err, os.ErrPermission) {
-			return err
-		}
-		if err == nil {
-			visit(target)
-		}
-	}
-	return nil
 }

@@ -1,0 +1,63 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+// findAgents makes the watcher and puts its agents in the header. ctx is the whole run's.
+func (r *runner) findAgents(ctx context.Context) error {
+	specs := slices.Clone(r.Scenario.Agents)
+	for i := range specs {
+		if specs[i].Budget == (scenarios.Budget{}) {
+			specs[i].Budget = r.Scenario.Budget
+		}
+	}
+	config := watch.Config{
+		Sample:       r.Scenario.Sample,
+		Dir:          r.Dir,
+		Secrets:      r.secrets,
+		EnforceLimit: r.EnforceLimit,
+		Interrupted:  ctx.Done(),
+	}
+	if anyPhase(r.Scenario, hasLoad) {
+		config.Blind = r.whyBlind
+	}
+	r.watcher = watch.New(config, r.watch)
+	var err error
+	if r.Resume {
+		err = r.watcher.FindAgain(ctx, specs, r.stored.header.Agents)
+	} else {
+		err = r.watcher.Find(ctx, specs)
+	}
+	if err != nil {
+		return err
+	}
+	r.header.Agents = r.watcher.Agents()
+	r.header.Gauges = r.watcher.Gauges()
+	return nil
+}
+
+// whyBlind says why an agent cannot see the run's GPU processes, or is empty when it can.
+func (r *runner) whyBlind(spec scenarios.Agent, pid int) string {
+	attached := !launches(spec.Program)
+	switch {
+	case attached && r.Sim != nil:
+		return "was started without the simulated driver, so it sees none of the load; let gpusoak launch it"
+	case spec.PIDNamespace == "workers" && anyPhase(r.Scenario, runsOutsideMainContainer):
+		return "shares the PID namespace of the workers' main container, and some of the load runs outside it"
+	case spec.PIDNamespace == "own", attached && r.proc.Depth(pid) > r.proc.Depth(r.proc.Self()):
+		return "has a PID namespace of its own, from which current drivers list no other process; give it the host's"
+	}
+	return ""
+}
+
+func runsOutsideMainContainer(p scenarios.Phase) bool {
+	churnIsIsolated := p.Churn != nil && p.Churn.Containers == "each"
+	anyWorkerInside := slices.ContainsFunc(p.Workers, func(w scenarios.Worker) bool { return w.Container == "" })
+	allWorkersOutside := len(p.Workers) > 0 && !anyWorkerInside
+	return p.Job != nil || churnIsIsolated || allWorkersOutside
+}

@@ -1,0 +1,87 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// millisPerTick follows from USER_HZ, which Linux fixes at 100 for user space.
+const millisPerTick = 10
+
+// The fields of /proc/PID/stat, as proc(5) numbers them.
+const (
+	nameField       = 2
+	stateField      = 3
+	parentField     = 4
+	userTimeField   = 14
+	systemTimeField = 15
+	threadsField    = 20
+	startField      = 22
+)
+
+// Stat identifies a process: a PID may be reused, but not with the same Start.
+type Stat struct {
+	PID, Parent int
+	Start       uint64 // clock ticks since boot
+	Name        string
+	State       byte
+	Threads     int64
+	CPUMillis   int64
+}
+
+// Dead reports whether only the process's exit status is left. A process whose
+// first thread has ended also shows as a zombie, while its others run on.
+func (s Stat) Dead() bool { return (s.State == 'Z' || s.State == 'X') && s.Threads <= 1 }
+
+// Stopped reports whether a signal such as SIGSTOP has stopped the process.
+func (s Stat) Stopped() bool { return s.State == 'T' }
+
+// Stat reads a process's identity and state.
+func (f FS) Stat(pid int) (Stat, error) {
+	data, err := f.read(pid, "stat")
+	if err != nil {
+		return Stat{}, err
+	}
+	return parseStat(pid, data)
+}
+
+func parseStat(pid int, data []byte) (Stat, error) {
+	// The name may itself hold spaces and brackets.
+	nameStart := bytes.IndexByte(data, '(')
+	nameEnd := bytes.LastIndexByte(data, ')')
+	if nameStart < 0 || nameEnd < nameStart {
+		return Stat{}, fmt.Errorf("stat of PID %d has no name", pid)
+	}
+	stat := Stat{PID: pid, Name: string(data[nameStart+1 : nameEnd])}
+	position := nameField
+	for field := range bytes.FieldsSeq(data[nameEnd+1:]) {
+		position++
+		switch position {
+		case stateField:
+			stat.State = field[0]
+		case parentField:
+			stat.Parent = int(number(field))
+		case userTimeField, systemTimeField:
+			stat.CPUMillis += number(field) * millisPerTick
+		case threadsField:
+			stat.Threads = number(field)
+		case startField:
+			stat.Start = uint64(number(field))
+			return stat, nil
+		}
+	}
+	return Stat{}, fmt.Errorf("stat of PID %d is cut short", pid)
+}
+
+// Ancestors lists a process's parent, that one's parent and so on.
+func (f FS) Ancestors(pid int) []int {
+	var ancestors []int
+	for {
+		stat, err := f.Stat(pid)
+		if err != nil || stat.Parent <= 0 || stat.Parent == pid {
+			return ancestors
+		}
+		pid = stat.Parent
+		ancestors = append(ancestors, pid)
+	}
+}

@@ -1,0 +1,59 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
+)
+
+// Progress is the state of a run, once a second. Its fields are described at harness.Progress.
+type Progress struct {
+	Phase            string
+	Repeat, Repeats  int
+	Elapsed, Planned time.Duration
+	Processes        int
+	Agents           []watch.Level
+}
+
+func (r *runner) keepReportingProgress(ctx context.Context) {
+	// A ticker keeps step with the watcher's, and waking once for both is cheaper.
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			r.Progress(r.currentProgress())
+		}
+	}
+}
+
+func (r *runner) currentProgress() Progress {
+	progress := Progress{
+		Phase:     "starting",
+		Repeats:   r.Scenario.Repeat,
+		Processes: int(r.readyWorkers.Load()),
+		Agents:    r.watcher.Levels(),
+		Elapsed:   r.record.Now().Duration(),
+	}
+	if r.planned > 0 {
+		progress.Planned = (r.stored.lastTime + r.planned).Duration()
+	}
+	stage := r.stage.Load()
+	if stage == nil {
+		return progress
+	}
+	progress.Repeat = stage.Repeat
+	switch stage.Stage {
+	case record.Active:
+		progress.Phase = stage.Name
+	case record.Settle:
+		progress.Phase = "settling"
+	default:
+		progress.Phase = stage.Name + " (" + string(stage.Stage) + ")"
+	}
+	return progress
+}
