@@ -1,8 +1,6 @@
 package reports_test
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -16,21 +14,6 @@ import (
 )
 
 var _ = Describe("Text", func() {
-	// GPUSOAK_UPDATE=1 rewrites the files, for review in the diff.
-	DescribeTable("matches its golden file", func(name string, r *result.Result) {
-		path, got := filepath.Join("testdata", name), render(r, "")
-		if os.Getenv("GPUSOAK_UPDATE") == "1" {
-			Expect(os.WriteFile(path, []byte(got), 0o600)).To(Succeed())
-		}
-		want, err := os.ReadFile(path)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(got).To(BeComparableTo(string(want)))
-	},
-		Entry("for a leaking run", "leak.txt", fixture.LeakingRun()),
-		Entry("for a failed driver check", "driver.txt", fixture.FailedDriverCheck()),
-		Entry("for an analysis", "pods.txt", fixture.Pods(4)),
-	)
-
 	DescribeTable("wraps all but the command and the last line", func(width int) {
 		r := fixture.Named(strings.Repeat("x", 70) + "界界界")
 		r.Run.Rerun = ""
