@@ -9,24 +9,30 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/result"
-	"github.com/gpusoak/gpusoak/reports/internal/digest"
+	"github.com/gpusoak/gpusoak/reports/internal/document"
 )
 
-// CSV streams every sample of every series, a row each. It expects strings that
-// package plain has made harmless.
+var csvHeader = []string{"source", "subject", "metric", "time", "elapsed_seconds", "value", "unit", "simulated"}
+
+// CSV streams every sample of every series, a row each. The strings of r must
+// have been through package sanitize.
 func CSV(w io.Writer, r *result.Result) error {
 	out := csv.NewWriter(w)
-	if err := out.Write([]string{"source", "subject", "metric", "time", "elapsed_seconds", "value", "unit", "simulated"}); err != nil {
+	if err := out.Write(csvHeader); err != nil {
 		return err
 	}
+	simulated := strconv.FormatBool(r.Simulated)
 	for _, s := range r.Series {
-		source, subject, metric := inert(s.Source), inert(s.Subject), inert(string(s.Metric))
+		source := noFormula(s.Source)
+		subject := noFormula(s.Subject)
+		metric := noFormula(string(s.Metric))
+		unit := noFormula(string(document.SeriesUnit(s)))
 		for i := range min(len(s.Seconds), len(s.Values)) {
-			err := out.Write([]string{
-				source, subject, metric, timestamp(s.Start, s.Seconds[i]), decimal(s.Seconds[i]), decimal(s.Values[i]),
-				digest.Unit(s.Metric), strconv.FormatBool(r.Simulated),
-			})
-			if err != nil {
+			at := s.Seconds[i]
+			row := []string{
+				source, subject, metric, timestamp(s.Start, at), decimal(at), decimal(s.Values[i]), unit, simulated,
+			}
+			if err := out.Write(row); err != nil {
 				return err
 			}
 		}
@@ -35,19 +41,22 @@ func CSV(w io.Writer, r *result.Result) error {
 	return out.Error()
 }
 
-// inert stops a spreadsheet from taking a name for a formula.
-func inert(cell string) string {
-	if strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 && cell != "-" { // a lone dash is standard input
+// noFormula stops a spreadsheet from taking a name for a formula.
+func noFormula(cell string) string {
+	const standardInput = "-"
+	if cell != standardInput && strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
 		return "'" + cell
 	}
 	return cell
 }
 
+// timestamp is empty when the series has no date.
 func timestamp(start time.Time, seconds float64) string {
 	if start.IsZero() {
 		return ""
 	}
-	return start.Add(time.Duration(seconds * float64(time.Second))).Round(time.Millisecond).UTC().Format(time.RFC3339Nano)
+	elapsed := time.Duration(seconds * float64(time.Second))
+	return start.Add(elapsed).Round(time.Millisecond).UTC().Format(time.RFC3339Nano)
 }
 
 // decimal leaves a missing sample empty, since a zero would read as freed memory.

@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/gpusoak/gpusoak/reports/internal/plain"
+	"github.com/gpusoak/gpusoak/reports/internal/sanitize"
 )
 
 // JSON writes v indented. Strings decode to what they were, but the characters
@@ -23,7 +23,7 @@ func JSON[T any](w io.Writer, v *T) error {
 	out.Grow(len(encoded) + 1)
 	for len(encoded) > 0 {
 		r, size := utf8.DecodeRune(encoded)
-		if r >= ' ' && plain.Unsafe(r) {
+		if r >= ' ' && sanitize.Unsafe(r) {
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(&out, `\u%04x`, unit)
 			}

@@ -3,10 +3,11 @@ package data
 import (
 	"encoding/xml"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/gpusoak/gpusoak/harness/result"
-	"github.com/gpusoak/gpusoak/reports/internal/digest"
+	"github.com/gpusoak/gpusoak/reports/internal/document"
 )
 
 type testSuites struct {
@@ -54,30 +55,23 @@ type outcome struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit writes a case for each finding and each unreadable file. It expects
-// strings that package plain has made harmless.
-func JUnit(w io.Writer, r *result.Result, inconclusiveFails bool) error {
-	suite := describe(r)
-	class := classPrefix(r.Simulated)
-	for _, f := range digest.Sorted(r.Findings) {
-		suite.add(findingCase(class, f, inconclusiveFails))
+// JUnit writes a test case for each of the document's cases and each file that was not read.
+func JUnit(w io.Writer, d document.Document, inconclusiveFails bool) error {
+	// Many viewers show nothing but a case's class and name, so the class carries this warning.
+	classPrefix := "gpusoak."
+	if d.Suite.Simulated {
+		classPrefix += "simulated."
 	}
-	for _, s := range digest.Unreadable(r) {
-		suite.add(testCase{Class: class + "read", Name: s.Name, Error: &outcome{Message: s.Error, Type: "unreadable", Text: s.Error}})
+	suite := newSuite(d)
+	for _, c := range d.Suite.Cases {
+		suite.add(newCase(classPrefix, c, inconclusiveFails))
 	}
-	return suite.write(w)
-}
+	for _, file := range d.Suite.Unread {
+		unreadable := &outcome{Message: file.Error, Type: "unreadable", Text: file.Error}
+		suite.add(testCase{Class: classPrefix + "read", Name: file.Name, Error: unreadable})
+	}
 
-// classPrefix carries the warning, since many viewers show nothing but class and name.
-func classPrefix(simulated bool) string {
-	if simulated {
-		return "gpusoak.simulated."
-	}
-	return "gpusoak."
-}
-
-func (s *testSuite) write(w io.Writer) error {
-	encoded, err := xml.MarshalIndent(testSuites{Name: "gpusoak", totals: s.totals, Suite: *s}, "", "  ")
+	encoded, err := xml.MarshalIndent(testSuites{Name: "gpusoak", totals: suite.totals, Suite: suite}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -85,27 +79,18 @@ func (s *testSuite) write(w io.Writer) error {
 	return err
 }
 
-func describe(r *result.Result) testSuite {
-	suite := testSuite{
-		Name:   digest.Name(r) + digest.Qualifiers(r),
-		Output: digest.OfVerdict(r.Verdict).Label() + ": " + digest.Headline(r),
-		Properties: []property{
-			{"verdict", string(r.Verdict)},
-			{"complete", strconv.FormatBool(r.Complete)},
-			{"provisional", strconv.FormatBool(r.Provisional)},
-			{"simulated", strconv.FormatBool(r.Simulated)},
-		},
+// newSuite has no cases yet.
+func newSuite(d document.Document) testSuite {
+	suite := testSuite{Name: d.Title(), Host: d.Suite.Host, Output: d.Status.Label() + ": " + d.Headline()}
+	for _, fact := range d.Suite.Properties {
+		suite.Properties = append(suite.Properties, property{Name: fact.Label, Value: fact.Value})
 	}
-	for _, fact := range append(digest.Caveats(r), digest.Facts(r)...) {
+	for _, fact := range slices.Concat(d.Caveats, d.Suite.Facts) {
 		suite.Output += "\n" + fact.Label + ": " + fact.Value
 	}
-	if run := r.Run; run != nil {
+	if run := d.Suite.Run; run != nil {
 		suite.Seconds = strconv.FormatFloat(run.Seconds, 'f', 3, 64)
 		suite.Timestamp = run.Started.UTC().Format("2006-01-02T15:04:05") // Ant's schema allows no zone
-		suite.Properties = append(suite.Properties, property{"rerun", run.Rerun})
-	}
-	if r.Node != nil {
-		suite.Host = r.Node.Host
 	}
 	return suite
 }
@@ -123,21 +108,30 @@ func (s *testSuite) add(c testCase) {
 	}
 }
 
-func findingCase(class string, f result.Finding, inconclusiveFails bool) testCase {
-	c := testCase{Class: class + f.Check, Name: digest.Join(" in ", digest.Title(f), f.Source)}
-	text := digest.Join("\n", append([]string{f.Summary}, f.Details...)...)
+func newCase(classPrefix string, c document.Case, inconclusiveFails bool) testCase {
+	test := testCase{Class: classPrefix + c.Check, Name: c.Title}
+	text := explanation(c.Finding)
+	switch {
+	case c.Status == document.Pass && c.SkipAs != "" && text != "":
+		test.Skipped = &outcome{Message: c.SkipAs + ": " + c.Summary, Text: text}
+	case c.Status == document.Pass:
+		test.Output = text
+	case c.Status == document.Fail, c.Status == document.Inconclusive && inconclusiveFails:
+		test.Failure = &outcome{Message: c.Summary, Type: c.Status.String(), Text: text}
+	case c.Status == document.Accepted:
+		test.Skipped = &outcome{Message: "accepted: " + c.Accepted, Text: text}
+	default:
+		test.Skipped = &outcome{Message: "inconclusive: " + c.Summary, Text: text}
+	}
+	return test
+}
+
+// explanation is a finding's summary, details and next step, a line each.
+func explanation(f document.Finding) string {
+	lines := append([]string{f.Summary}, f.Details...)
+	text := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 	if f.Next != "" {
 		text += "\nNext: " + f.Next
 	}
-	switch status := digest.Of(f); {
-	case status == digest.Pass:
-		c.Output = text
-	case status == digest.Fail, status == digest.Inconclusive && inconclusiveFails:
-		c.Failure = &outcome{Message: f.Summary, Type: status.String(), Text: text}
-	case status == digest.Accepted:
-		c.Skipped = &outcome{Message: "accepted: " + f.Accepted, Text: text}
-	default:
-		c.Skipped = &outcome{Message: "inconclusive: " + f.Summary, Text: text}
-	}
-	return c
+	return text
 }

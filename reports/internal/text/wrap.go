@@ -1,23 +1,15 @@
 package text
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/width"
 )
 
-const (
-	gutter = 2 // before each column of a table
-	// leastColumn is as far as a column is squeezed: narrower, it reads worse
-	// than a paragraph.
-	leastColumn = 20
-)
-
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
-// columns is how much of a terminal's line s takes.
+// columns is how many columns of a terminal s takes.
 func columns(s string) int {
 	n := 0
 	for _, r := range s {
@@ -30,7 +22,8 @@ func runeColumns(r rune) int {
 	if unicode.In(r, unicode.Mn, unicode.Me) {
 		return 0
 	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+	switch width.LookupRune(r).Kind() {
+	case width.EastAsianWide, width.EastAsianFullwidth:
 		return 2
 	}
 	return 1
@@ -42,29 +35,30 @@ func wrap(s string, limit int) []string {
 	var lines []string
 	var line strings.Builder
 	used := 0
-	end := func() {
-		lines, used = append(lines, line.String()), 0
+	endLine := func() {
+		lines = append(lines, line.String())
 		line.Reset()
+		used = 0
 	}
 	for _, word := range words(s) {
 		if used > 0 && used+1+columns(word) > limit {
-			end()
+			endLine()
 		} else if used > 0 {
 			word = " " + word
 		}
 		for _, r := range word {
 			if used > 0 && used+runeColumns(r) > limit {
-				end()
+				endLine()
 			}
 			line.WriteRune(r)
 			used += runeColumns(r)
 		}
 	}
-	end()
+	endLine()
 	return lines
 }
 
-// words splits s at spaces, but keeps a size with its unit.
+// words splits s at spaces, but keeps a size with its unit, such as MiB.
 func words(s string) []string {
 	var all []string
 	for word := range strings.FieldsSeq(s) {
@@ -75,24 +69,4 @@ func words(s string) []string {
 		}
 	}
 	return all
-}
-
-// fit narrows the widest columns until the rows fit, and says whether they do.
-func fit(rows [][]string, limit int) ([]int, bool) {
-	widths := make([]int, len(rows[0]))
-	total := 0
-	for c := range widths {
-		for _, row := range rows {
-			widths[c] = max(widths[c], min(columns(row[c]), limit))
-		}
-		total += gutter + widths[c]
-	}
-	for ; total > limit; total-- {
-		widest := slices.Index(widths, slices.Max(widths))
-		if widths[widest] <= leastColumn {
-			return nil, false
-		}
-		widths[widest]--
-	}
-	return widths, true
 }

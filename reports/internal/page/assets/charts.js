@@ -1,4 +1,4 @@
-// Turns each figure's description (the Go type Chart) into a uPlot when it nears
+// Turns each figure's description (the Go type document.Chart) into a uPlot when it nears
 // the screen, so that a page of hundreds opens at once.
 (() => {
   const charts = new Map(); // by figure

@@ -13,7 +13,7 @@ const overlays = (() => {
   const traceDash = i => TRACE_DASHES[i % 5];
   const spanColour = i => colour("span-" + i % 6);
 
-  // The encoding is that of the Go type Spans.
+  // The encoding is that of the Go type html.spans.
   const {names, steps} = JSON.parse(document.getElementById("spans").textContent) ?? {names: [], steps: []};
   const spans = [];
   for (let i = 0, end = 0; i < steps.length; i += 3) {

@@ -13,9 +13,12 @@ const units = (() => {
     return power * [1, 2, 5, 10].find(n => n * power >= v * 0.999999);
   }
 
+  // The names of 1024 to the power of 0, 1, 2 and so on, as the rest of the report writes them.
+  const SIZE_NAMES = JSON.parse(document.getElementById("size-names").textContent);
+
   function byteUnit(v) {
-    const power = Math.max(0, Math.min(4, Math.floor(Math.log2(Math.abs(v) || 1) / 10)));
-    return {size: 1024 ** power, suffix: " " + ["B", "KiB", "MiB", "GiB", "TiB"][power]};
+    const power = Math.max(0, Math.min(SIZE_NAMES.length - 1, Math.floor(Math.log2(Math.abs(v) || 1) / 10)));
+    return {size: 1024 ** power, suffix: " " + SIZE_NAMES[power]};
   }
 
   // elapsed leaves out the parts that are finer than step.

@@ -1,0 +1,126 @@
+package document
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// multiRun is the parts of a report about several runs. Comparisons, histories,
+// matrices and fleets all have this shape.
+type multiRun struct {
+	name      string
+	status    Status
+	tally     string
+	simulated bool
+	caveats   Facts
+
+	facts   Facts
+	summary []Block // above the findings
+	entries []entry // the most urgent first
+	charts  Panels
+	details []Block // at the end
+}
+
+// entry is a finding about several runs.
+type entry struct {
+	// own has the status of its own verdict. Status and label are what it is shown
+	// with, which for a change come from its direction.
+	own    Finding
+	status Status
+	label  string
+	// routine entries are only counted, except in the Suite.
+	routine bool
+}
+
+func newEntry(f result.Finding, title string) entry {
+	own := newFinding(f, title)
+	return entry{own: own, status: own.Status, label: own.Label}
+}
+
+func (m *multiRun) sortEntries() {
+	slices.SortStableFunc(m.entries, func(a, b entry) int { return cmp.Compare(a.status, b.status) })
+}
+
+// markSimulated adds the caveat. Which begins its sentence, as in "Both runs".
+func (m *multiRun) markSimulated(which string) {
+	m.simulated = true
+	m.caveats.add("Simulated", which+" used the simulated driver, which says nothing about a real GPU or driver.")
+}
+
+func (m multiRun) document(format Format, most limits) Document {
+	d := Document{Name: m.name, Status: m.status, Tally: m.tally, Caveats: m.caveats, Suite: m.suite()}
+	d.add(Section{}, most.rows, append([]Block{m.facts}, m.summary...)...)
+	d.add(findingsSection, most.rows, m.findings(format, most.findings)...)
+	d.add(Section{ID: "charts", Title: "Charts", Note: zoomNote}, most.rows, m.charts)
+	d.add(Section{ID: "details", Title: "Details", Tiled: true}, most.rows, m.details...)
+	return d
+}
+
+// findings writes out the first few entries that are not routine. A page only
+// counts the rest, and the other formats give them a row each.
+func (m multiRun) findings(format Format, inFull int) []Block {
+	var shown []Finding
+	for _, e := range m.entries {
+		if !e.routine {
+			f := e.own
+			f.Status = e.status
+			f.Label = e.label
+			shown = append(shown, f)
+		}
+	}
+	inFull = min(inFull, len(shown))
+	if format == HTML {
+		return []Block{Findings{Items: shown[:inFull], Omitted: len(shown) - inFull}}
+	}
+	more := newTable("More findings", textColumn("Status"), textColumn("Finding"), textColumn("Summary"))
+	for _, f := range shown[inFull:] {
+		more.add(f.Label, f.Title, f.Summary)
+	}
+	return []Block{Findings{Items: shown[:inFull]}, more}
+}
+
+// directions says how each direction of change is shown, in the order in which they are listed.
+var directions = []struct {
+	direction result.Direction
+	status    Status
+	label     string
+}{
+	{result.Worse, Fail, "worse"},
+	{result.Unsettled, Inconclusive, "unsettled"},
+	{result.Failing, Accepted, "still failing"},
+	{result.Noted, Advisory, "noted"},
+	{result.Better, Pass, "better"},
+	{result.Same, Pass, "no worse"},
+}
+
+// ofChanges begins a report whose entries are changes.
+func ofChanges(name string, verdict result.Verdict, changes []result.Change) multiRun {
+	m := multiRun{name: name, status: verdictStatus(verdict)}
+	var counts []string
+	for _, shown := range directions {
+		before := len(m.entries)
+		for _, c := range changes {
+			if c.Direction == shown.direction {
+				m.entries = append(m.entries, entry{
+					own:     newFinding(c.Finding, join(" in ", findingTitle(c.Finding), c.Source)),
+					status:  shown.status,
+					label:   shown.label,
+					routine: c.Direction == result.Same,
+				})
+			}
+		}
+		n := len(m.entries) - before
+		switch {
+		case verdict == result.Pass && shown.direction == result.Worse:
+			// Said outright, since a pass can stand beside failures that are not new.
+			counts = append(counts, "nothing got worse")
+		case verdict == result.Pass && shown.direction == result.Same:
+		case n > 0:
+			counts = append(counts, Whole(n)+" "+shown.label)
+		}
+	}
+	m.tally = cmp.Or(join(", ", counts...), "no findings")
+	return m
+}

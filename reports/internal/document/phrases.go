@@ -1,0 +1,91 @@
+package document
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// Most facts of a result are optional. These helpers give an empty string for
+// one that is absent, and join leaves empty strings out.
+
+func join(separator string, parts ...string) string {
+	kept := slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
+	return strings.Join(kept, separator)
+}
+
+func textIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func prefixed(prefix, value string) string {
+	return textIf(value != "", prefix+value)
+}
+
+func suffixed(value, suffix string) string {
+	return textIf(value != "", value+suffix)
+}
+
+// inParentheses includes the space before them.
+func inParentheses(value string) string {
+	return textIf(value != "", " ("+value+")")
+}
+
+// count writes n with its noun, as in "1 scrape" and "2 processes".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun = plural(noun)
+	}
+	return Whole(n) + " " + noun
+}
+
+// plural is for the regular nouns of a report.
+func plural(noun string) string {
+	if strings.HasSuffix(noun, "s") {
+		return noun + "es"
+	}
+	return noun + "s"
+}
+
+func capitalized(s string) string {
+	first, size := utf8.DecodeRuneInString(s)
+	if size == 0 {
+		return s
+	}
+	return string(unicode.ToUpper(first)) + s[size:]
+}
+
+// metricName is what people call a metric. Most go by their own names.
+func metricName(m result.Metric) string {
+	switch m {
+	case result.Descriptors:
+		return "descriptors"
+	case result.GPUMemory:
+		return "GPU memory"
+	}
+	return string(m)
+}
+
+// subjectMetric is as in "exporter memory".
+func subjectMetric(subject string, m result.Metric) string {
+	return join(" ", subject, metricName(m))
+}
+
+// eventName is one event of a trigger. Most go by the trigger's name.
+func eventName(trigger string) string {
+	switch trigger {
+	case "time":
+		return "second"
+	case "load":
+		return "busy GPU second"
+	case "process":
+		return "GPU process"
+	}
+	return trigger
+}
