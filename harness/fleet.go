@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/gpusoak/gpusoak/harness/internal/across/fleet"
 	"github.com/gpusoak/gpusoak/harness/internal/record/fleetdir"
@@ -35,25 +32,26 @@ type FleetNode struct {
 // Fleet judges the runs of many nodes together, where they are, and writes
 // nothing. A run that cannot be read makes its node inconclusive.
 func Fleet(nodes []FleetNode) (*result.Fleet, error) {
-	nodes = named(nodes)
+	nodes = nameNodes(nodes)
 	if err := fleetdir.Vet(manifestOf(nodes)); err != nil {
 		return nil, fmt.Errorf("judge the fleet: %w", err)
 	}
 	members := make([]fleet.Member, len(nodes))
-	eachRun(len(nodes), func(i int) {
-		if members[i], _ = loadMember(nodes[i], JudgeOptions{}); nodes[i].Run != "" {
-			members[i].Path, members[i].Report = locate("", nodes[i].Run)
+	forEachRun(len(nodes), func(i int) {
+		members[i], _ = loadMember(nodes[i], JudgeOptions{})
+		if nodes[i].Run != "" {
+			members[i].Path, members[i].Report = locateRun("", nodes[i].Run)
 		}
 	})
 	return fleet.Of(members), nil
 }
 
 func manifestOf(nodes []FleetNode) []fleetdir.Node {
-	listed := make([]fleetdir.Node, len(nodes))
+	manifest := make([]fleetdir.Node, len(nodes))
 	for i, n := range nodes {
-		listed[i] = fleetdir.Node{Name: n.Name, HasRun: n.Run != "", Reason: n.Reason, GPUs: n.GPUs}
+		manifest[i] = fleetdir.Node{Name: n.Name, HasRun: n.Run != "", Reason: n.Reason, GPUs: n.GPUs}
 	}
-	return listed
+	return manifest
 }
 
 // StoreFleet makes dir a fleet directory, and judges it. It writes the manifest,
@@ -65,69 +63,66 @@ func manifestOf(nodes []FleetNode) []fleetdir.Node {
 //
 // A run that cannot be read makes its node inconclusive. If only storing went
 // wrong, there is both a fleet and an error.
-func StoreFleet(dir string, nodes []FleetNode, saveRun func(dir string, r *result.Result) error) (*result.Fleet, error) {
-	nodes = named(nodes)
-	// The manifest comes first, so that a node is missed if storing is cut short.
-	listed := manifestOf(nodes)
-	if err := fleetdir.Write(dir, listed); err != nil {
+func StoreFleet(
+	dir string, nodes []FleetNode, saveRun func(dir string, r *result.Result) error,
+) (*result.Fleet, error) {
+	nodes = nameNodes(nodes)
+	// The manifest is written first, so that if storing is cut short, the missing nodes are noticed.
+	manifest := manifestOf(nodes)
+	if err := fleetdir.Write(dir, manifest); err != nil {
 		return nil, fmt.Errorf("store the fleet in %s: %w", dir, err)
 	}
-	members, errs := make([]fleet.Member, len(nodes)), make([]error, len(nodes))
-	eachRun(len(nodes), func(i int) {
-		n, place := nodes[i], fleetdir.RunPath(nodes[i].Name)
+	members := make([]fleet.Member, len(nodes))
+	errs := make([]error, len(nodes))
+	forEachRun(len(nodes), func(i int) {
+		n := nodes[i]
+		runPath := fleetdir.RunPath(n.Name)
+		destination := filepath.Join(dir, runPath)
 		var r *result.Result
-		switch members[i], r = loadMember(n, JudgeOptions{}); {
+		members[i], r = loadMember(n, JudgeOptions{})
+		switch {
 		case r != nil:
-			if err := storeRun(n.Run, filepath.Join(dir, place), r, saveRun); err != nil {
+			if err := storeRun(n.Run, destination, r, saveRun); err != nil {
 				errs[i] = fmt.Errorf("store the run of %s: %w", n.Name, err)
 			}
 		case n.Run == "":
 			return
-		case canonical(n.Run) != canonical(filepath.Join(dir, place)):
-			// What cannot be read is not copied, so only the manifest can keep the cause.
-			listed[i].HasRun, listed[i].Reason = false, members[i].Lack()
+		case canonicalPath(n.Run) != canonicalPath(destination):
+			// A run that cannot be read is not copied, so only the manifest can keep the cause.
+			manifest[i].HasRun = false
+			manifest[i].Reason = members[i].WhyNoResult()
 			return
 		}
-		members[i].Path, members[i].Report = locate(dir, place)
+		members[i].Path, members[i].Report = locateRun(dir, runPath)
 	})
-	return fleet.Of(members), errors.Join(append(errs, fleetdir.Write(dir, listed))...)
+	errs = append(errs, fleetdir.Write(dir, manifest))
+	return fleet.Of(members), errors.Join(errs...)
 }
 
 // JudgeFleet judges the runs of a fleet directory again, and writes nothing.
 // The error is fs.ErrNotExist only when dir is no fleet directory.
 func JudgeFleet(dir string, options JudgeOptions) (*result.Fleet, error) {
-	listed, err := fleetdir.Read(dir)
+	manifest, err := fleetdir.Read(dir)
 	if err != nil {
 		return nil, err
 	}
-	members := make([]fleet.Member, len(listed))
-	eachRun(len(listed), func(i int) {
-		n, place := FleetNode{Name: listed[i].Name, Reason: listed[i].Reason, GPUs: listed[i].GPUs}, fleetdir.RunPath(listed[i].Name)
-		if listed[i].HasRun {
-			n.Run = filepath.Join(dir, place)
+	members := make([]fleet.Member, len(manifest))
+	forEachRun(len(manifest), func(i int) {
+		listed := manifest[i]
+		members[i] = fleet.Member{Name: listed.Name, Reason: listed.Reason, GPUs: listed.GPUs}
+		if !listed.HasRun {
+			return
 		}
-		if members[i], _ = loadMember(n, options); listed[i].HasRun {
-			members[i].Path, members[i].Report = locate(dir, place)
-		}
+		runPath := fleetdir.RunPath(listed.Name)
+		n := FleetNode{Name: listed.Name, Run: filepath.Join(dir, runPath), Reason: listed.Reason, GPUs: listed.GPUs}
+		members[i], _ = loadMember(n, options)
+		members[i].Path, members[i].Report = locateRun(dir, runPath)
 	})
 	return fleet.Of(members), nil
 }
 
-// eachRun visits few at once, as judging a long record takes much memory.
-func eachRun(runs int, visit func(i int)) {
-	const mostAtOnce = 4
-	var group errgroup.Group
-	group.SetLimit(min(mostAtOnce, runtime.GOMAXPROCS(0)))
-	for i := range runs {
-		group.Go(func() error {
-			visit(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // no visit fails
-}
-
-// loadMember also gives the whole result, of which the member keeps little.
+// loadMember also gives the node's whole result, of which the member keeps only a
+// little. That is nil when the node has no run, or its run cannot be read.
 func loadMember(n FleetNode, options JudgeOptions) (fleet.Member, *result.Result) {
 	m := fleet.Member{Name: n.Name, Reason: n.Reason, GPUs: n.GPUs}
 	if n.Run == "" {
@@ -145,38 +140,43 @@ func loadMember(n FleetNode, options JudgeOptions) (fleet.Member, *result.Result
 	return m, r
 }
 
+// storeRun copies a run into a fleet directory, and saves its reports unless it has final ones.
 func storeRun(from, to string, r *result.Result, saveRun func(string, *result.Result) error) error {
-	var err error
-	if info, _ := os.Stat(from); info != nil && info.IsDir() {
-		if strings.HasPrefix(canonical(filepath.Dir(to))+"/", canonical(from)+"/") {
-			return fmt.Errorf("the fleet directory is inside %s: put it elsewhere", from)
-		}
-		err = fleetdir.Adopt(from, to)
-	} else {
-		err = os.Mkdir(to, 0o755) // of a bundle or a result.json, the result is all that is kept
+	if err := copyRun(from, to); err != nil {
+		return err
 	}
 	// The reports of a run that did not end may be from before its last rows.
-	if _, report := locate("", to); err != nil || report != "" && r.Complete && exists(storedResultPath(to)) {
-		return err
+	_, report := locateRun("", to)
+	if r.Complete && report != "" && pathExists(storedResultPath(to)) {
+		return nil
 	}
 	return saveRun(to, r)
 }
 
-// locate gives the paths of a run and its report below base, where they exist.
-func locate(base, run string) (path, report string) {
-	if exists(filepath.Join(base, run)) {
-		path = run
+func copyRun(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil || !info.IsDir() {
+		return os.Mkdir(to, 0o755) // of a bundle or a result.json, the result is all that is kept
 	}
-	if filepath.Clean(run) == storedResultPath(filepath.Dir(run)) {
-		run = filepath.Dir(run)
+	if strings.HasPrefix(canonicalPath(filepath.Dir(to))+"/", canonicalPath(from)+"/") {
+		return fmt.Errorf("the fleet directory is inside %s: put it elsewhere", from)
 	}
-	if html := filepath.Join(run, "report.html"); exists(filepath.Join(base, html)) {
-		report = html
-	}
-	return path, report
+	return fleetdir.Adopt(from, to)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+// locateRun gives the paths of a run and of its HTML report, relative to base.
+// Each is empty if it does not exist.
+func locateRun(base, runPath string) (path, report string) {
+	if pathExists(filepath.Join(base, runPath)) {
+		path = runPath
+	}
+	dir := runPath
+	if isStoredResult(runPath) {
+		dir = filepath.Dir(runPath)
+	}
+	page := filepath.Join(dir, "report.html")
+	if pathExists(filepath.Join(base, page)) {
+		report = page
+	}
+	return path, report
 }

@@ -1,5 +1,8 @@
-// Package compare sets results side by side, and says what got worse. It is
+// Package compare sets two results side by side, and says what got worse. It is
 // pure, and judges no samples: it works from the findings as they stand.
+//
+// Where a function takes oldName, that is what its sentences call the old side,
+// such as "the old run" or "a typical earlier run".
 package compare
 
 import (
@@ -8,61 +11,72 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-const oldRun = "the old run"
-
 // Runs compares two results, which the comparison keeps.
-func Runs(before, after result.Entry) *result.Comparison { return Against(before, after, oldRun) }
+func Runs(before, after result.Entry) *result.Comparison {
+	return Against(before, after, "the old run")
+}
 
-// Against is Runs with where in place of "the old run".
-func Against(before, after result.Entry, where string) *result.Comparison {
-	then, now := before.Result, after.Result
+// Against is Runs with another name for the old side.
+func Against(before, after result.Entry, oldName string) *result.Comparison {
 	c := &result.Comparison{
-		Version: result.Version, Kind: "comparison", Simulated: then.Simulated || now.Simulated,
-		Old: before, New: after, Differences: differences(then, now), Pairs: Match(then, now),
+		Version:     result.Version,
+		Kind:        "comparison",
+		Simulated:   before.Result.Simulated || after.Result.Simulated,
+		Old:         before,
+		New:         after,
+		Differences: differences(before.Result, after.Result),
+		Pairs:       Match(before.Result, after.Result),
 	}
 	var changes []result.Change
 	for i, p := range c.Pairs {
-		changes = append(changes, Shift(p, where))
-		if Measured(p.Old) && Measured(p.New) {
-			c.Pairs[i].PerHour = new(less(*p.New.PerHour, *p.Old.PerHour))
-			changes = append(changes, growthChanges(Reading{p.Old, then}, Reading{p.New, now}, where)...)
+		changes = append(changes, VerdictChange(p, oldName))
+		if HasRate(p.Old) && HasRate(p.New) {
+			c.Pairs[i].PerHour = new(subtract(*p.New.PerHour, *p.Old.PerHour))
+			oldLeak := RunFinding{p.Old, before.Result}
+			newLeak := RunFinding{p.New, after.Result}
+			changes = append(changes, growthChanges(oldLeak, newLeak, oldName)...)
 		}
 	}
-	changes = append(changes, driverChanges(then, now, where)...)
+	changes = append(changes, driverChanges(before.Result, after.Result, oldName)...)
 
-	// What a cut-off run proves still counts. Between unlike runs nothing does.
-	c.Findings = slices.Concat(Unfinished(before), Unfinished(after), changes)
-	if obstacles := unlike(c); len(obstacles) > 0 {
-		c.Findings = obstacles
+	// What a cut-off run proves still counts. Between runs that cannot be compared, nothing does.
+	c.Findings = mismatches(c)
+	if len(c.Findings) == 0 {
+		c.Findings = slices.Concat(Unfinished(before), Unfinished(after), changes)
 	}
 	c.Verdict = Verdict(c.Findings)
 	return c
 }
 
-// Unfinished is the obstacle of a run that has not reached its end, if it has not.
+// Unfinished gives a blocker if the run has not reached its end.
 func Unfinished(e result.Entry) []result.Change {
 	switch {
 	case e.Result.Provisional:
-		return []result.Change{Obstacle(e.Path, e.Path+" is still running, and its findings may change.", "Let the run finish.")}
+		summary := e.Path + " is still running, and its findings may change."
+		return []result.Change{Blocker(e.Path, summary, "Let the run finish.")}
 	case !e.Result.Complete:
-		return []result.Change{Obstacle(e.Path, e.Path+" is incomplete, and the rest might have shown more.", "Run it again, to its end.")}
+		summary := e.Path + " is incomplete, and the rest might have shown more."
+		return []result.Change{Blocker(e.Path, summary, "Run it again, to its end.")}
 	}
 	return nil
 }
 
-func unlike(c *result.Comparison) []result.Change {
-	var obstacles []result.Change
+// mismatches gives a blocker for each reason why the two runs say nothing about each other.
+func mismatches(c *result.Comparison) []result.Change {
+	var blockers []result.Change
 	if c.Old.Result.Simulated != c.New.Result.Simulated {
 		simulated, other := c.Old.Path, c.New.Path
 		if c.New.Result.Simulated {
 			simulated, other = other, simulated
 		}
-		obstacles = append(obstacles, Obstacle("driver", simulated+" used the simulated driver and "+other+" did not, so neither says anything about the other.",
+		blockers = append(blockers, Blocker("driver",
+			simulated+" used the simulated driver and "+other+" did not, so neither says anything about the other.",
 			"Compare two real runs, or two simulated ones."))
 	}
-	if !slices.ContainsFunc(c.Pairs, Shared) {
-		obstacles = append(obstacles, Obstacle("findings", "The runs have no finding in common.",
+	if !AnyInCommon(c.Pairs) {
+		blockers = append(blockers, Blocker("findings",
+			"The runs have no finding in common.",
 			"Run the same scenario for both. With several agents, give each the same name in both."))
 	}
-	return obstacles
+	return blockers
 }

@@ -17,41 +17,44 @@ const (
 	// A level must rise by both of these. A collector's timing moves a heap by
 	// a tenth, and a few more threads or arenas add several MiB to a small process.
 	levelShare = 0.2
-	levelBytes = 16 << 20
+	levelBytes = 16 * catalog.MiB
+
+	secondsPerHour = 3600
 )
 
-// Reading is a leak finding with the result that it is from.
-type Reading struct {
+// RunFinding is a finding, with the result that it is from.
+type RunFinding struct {
 	*result.Finding
 	In *result.Result
 }
 
-// hours is how long the subject was sampled.
-func (r Reading) hours() float64 {
-	if r.In.Run != nil {
-		return r.In.Run.Seconds / 3600
+// hours is how long the subject was sampled. Zero is unknown.
+func (f RunFinding) hours() float64 {
+	if f.In.Run != nil {
+		return f.In.Run.Seconds / secondsPerHour
 	}
-	for _, s := range r.In.Series {
-		if n := len(s.Seconds); n > 0 && s.Subject == r.Subject && s.Metric == r.Metric && s.Source == r.Source {
-			return (s.Seconds[n-1] - s.Seconds[0]) / 3600
+	for _, s := range f.In.Series {
+		isOwn := s.Subject == f.Subject && s.Metric == f.Metric && s.Source == f.Source
+		if isOwn && len(s.Seconds) > 0 {
+			return (s.Seconds[len(s.Seconds)-1] - s.Seconds[0]) / secondsPerHour
 		}
 	}
 	return 0
 }
 
-// Measured reports whether f is a leak finding with a rate.
-func Measured(f *result.Finding) bool {
+// HasRate reports whether f is a leak finding whose growth was measured. It may be nil.
+func HasRate(f *result.Finding) bool {
 	return f != nil && f.Check == catalog.LeakCheck && f.PerHour != nil
 }
 
-// Footprint reports whether the level of f is held against a run. An observer's
-// is not: one healthy driver maps more than another.
-func Footprint(f *result.Finding) bool {
-	return Measured(f) && !f.Advisory && f.Level > 0 && (f.Metric == result.Memory || f.Metric == result.GPUMemory)
+// HasLevel reports whether f has a level in bytes that is compared between runs. An
+// advisory one is not, such as an observer's: one healthy driver maps more than another.
+func HasLevel(f *result.Finding) bool {
+	return HasRate(f) && !f.Advisory && f.Level > 0 && catalog.Unit(UnitOf(f)) == catalog.Bytes
 }
 
-// less is a minus b. The runs are independent, so the margins add in quadrature.
-func less(a, b result.Interval) result.Interval {
+// subtract is a minus b. The runs are independent, so the margins add in quadrature.
+func subtract(a, b result.Interval) result.Interval {
 	value := a.Value - b.Value
 	return result.Interval{
 		Value: value,
@@ -60,100 +63,133 @@ func less(a, b result.Interval) result.Interval {
 	}
 }
 
-func exceeds(now, then result.Interval) bool {
-	return less(now, then).Low > fasterShare*math.Abs(then.Value)
+func scale(i result.Interval, factor float64) result.Interval {
+	return result.Interval{Value: i.Value * factor, Low: i.Low * factor, High: i.High * factor}
 }
 
-// SameEvent reports whether two leaks are driven by the same kind of load.
-func SameEvent(a, b *result.Finding) bool {
-	return a.Trigger != nil && b.Trigger != nil && a.Trigger.Name == b.Trigger.Name && a.Trigger.Name != string(catalog.Time)
+// clearlyRose reports whether a rate surely rose by enough to matter.
+func clearlyRose(before, after result.Interval) bool {
+	return subtract(after, before).Low > fasterShare*math.Abs(before.Value)
 }
 
-// busier is how many times more load an hour the new run had, and at least 1. A
+// drivenByTime reports whether a leak grows by the clock, whatever the load.
+func drivenByTime(f *result.Finding) bool {
+	return f.Trigger != nil && catalog.TriggerName(f.Trigger.Name) == catalog.Time
+}
+
+// SameLoad reports whether two leaks are driven by the same kind of load.
+func SameLoad(a, b *result.Finding) bool {
+	return a.Trigger != nil && b.Trigger != nil && a.Trigger.Name == b.Trigger.Name && !drivenByTime(a)
+}
+
+// eventName completes "6 KiB per ...". Comparisons word two triggers more briefly than the catalog does.
+func eventName(trigger catalog.TriggerName) string {
+	switch trigger {
+	case catalog.Load:
+		return "busy GPU second"
+	case catalog.Process:
+		return "process"
+	}
+	return trigger.Describe().Event
+}
+
+// loadFactor is how many times more load an hour the new run had, and at least 1. A
 // quicker node churns more processes, and the same leak then grows more an hour.
-func busier(then, now Reading) float64 {
-	factor := 1.0
-	if now.Trigger != nil && now.Trigger.Name == string(catalog.Time) || then.hours() <= 0 || now.hours() <= 0 {
-		return factor
+func loadFactor(before, after RunFinding) float64 {
+	if drivenByTime(after.Finding) || before.hours() <= 0 || after.hours() <= 0 {
+		return 1
 	}
-	before, after := then.In.Counts, now.In.Counts
-	for _, n := range [][2]int{{before.Processes, after.Processes}, {before.Scrapes, after.Scrapes}} {
-		if n[0] > 0 {
-			factor = max(factor, float64(n[1])/now.hours()/(float64(n[0])/then.hours()))
+	ratio := func(oldEvents, newEvents int) float64 {
+		if oldEvents <= 0 {
+			return 1
 		}
+		oldPerHour := float64(oldEvents) / before.hours()
+		newPerHour := float64(newEvents) / after.hours()
+		return newPerHour / oldPerHour
 	}
-	return factor
+	return max(1,
+		ratio(before.In.Counts.Processes, after.In.Counts.Processes),
+		ratio(before.In.Counts.Scrapes, after.In.Counts.Scrapes))
 }
 
-// Faster reports whether a leak that both readings have has sped up, and says
-// how the two compare. The first is from where.
-func Faster(then, now Reading, where string) (bool, string) {
-	size := now.Metric.Format
-	sentence := func(a, b result.Interval, unit string) string {
-		d := less(b, a)
-		return fmt.Sprintf("%s grows by %s%s against %s%[3]s in %[5]s: a difference of %s%[3]s (95%% interval %[7]s to %s).",
-			now.Subject, size(b.Value), unit, size(a.Value), where, size(d.Value), size(d.Low), size(d.High))
+// Faster reports whether a leak that both runs have has sped up, and says how the two rates compare.
+func Faster(before, after RunFinding, oldName string) (faster bool, summary string) {
+	amount := UnitOf(after.Finding).Format
+	describe := func(oldRate, newRate result.Interval, per string) string {
+		difference := subtract(newRate, oldRate)
+		return fmt.Sprintf("%s grows by %s against %s in %s: a difference of %s (95%% interval %s to %s).",
+			after.Subject, amount(newRate.Value)+per, amount(oldRate.Value)+per, oldName,
+			amount(difference.Value)+per, amount(difference.Low), amount(difference.High))
 	}
-	if SameEvent(then.Finding, now.Finding) && exceeds(now.Trigger.PerEvent, then.Trigger.PerEvent) {
-		event := now.Trigger.Name
-		if event == string(catalog.Load) {
-			event = "busy GPU second"
-		}
-		return true, sentence(then.Trigger.PerEvent, now.Trigger.PerEvent, " per "+event)
+	if SameLoad(before.Finding, after.Finding) && clearlyRose(before.Trigger.PerEvent, after.Trigger.PerEvent) {
+		perEvent := " per " + eventName(catalog.TriggerName(after.Trigger.Name))
+		return true, describe(before.Trigger.PerEvent, after.Trigger.PerEvent, perEvent)
 	}
-	text, factor, rate := sentence(*then.PerHour, *now.PerHour, "/h"), busier(then, now), *then.PerHour
-	faster := exceeds(*now.PerHour, result.Interval{Value: rate.Value * factor, Low: rate.Low * factor, High: rate.High * factor})
-	if !faster && exceeds(*now.PerHour, rate) {
-		text += fmt.Sprintf(" It had %.1f times the load, which explains that.", factor)
+
+	summary = describe(*before.PerHour, *after.PerHour, "/h")
+	factor := loadFactor(before, after)
+	faster = clearlyRose(scale(*before.PerHour, factor), *after.PerHour)
+	if !faster && clearlyRose(*before.PerHour, *after.PerHour) {
+		summary += fmt.Sprintf(" It had %.1f times the load, which explains that.", factor)
 	}
-	return faster, text
+	return faster, summary
 }
 
-// LevelMargin is the least rise from a level that matters.
+// rateChange compares a leak that both runs fail for.
+func rateChange(before, after RunFinding, oldName string) result.Change {
+	faster, summary := Faster(before, after, oldName)
+	if faster {
+		c := NewChange(result.Worse, RateCheck, after.Finding, summary)
+		c.Next = after.Next
+		return c
+	}
+	if slower, _ := Faster(after, before, oldName); slower {
+		return NewChange(result.Better, RateCheck, after.Finding, summary)
+	}
+	return NewChange(result.Same, RateCheck, after.Finding, summary)
+}
+
+// LevelMargin is the least rise from a level that matters, in bytes.
 func LevelMargin(level float64) float64 { return max(levelShare*level, levelBytes) }
 
-// Level says how the memory level moved from that in where. A series that still
-// grows has no one level, so only the rise that growth cannot explain counts.
-func Level(then, now Reading, where string) result.Change {
-	span := then.hours()
-	if then.Verdict != result.Pass {
-		span = max(span, now.hours()) // it might have gone on rising
+// LevelChange says how the memory level moved. A series that still grows has no
+// one level, so only the rise that growth cannot explain counts.
+func LevelChange(before, after RunFinding, oldName string) result.Change {
+	oldHours := before.hours()
+	if before.Verdict != result.Pass {
+		oldHours = max(oldHours, after.hours()) // it might have gone on rising
 	}
-	growth := max(0, then.PerHour.High)*span + max(0, now.PerHour.High)*now.hours()
-	rise, margin := now.Level-then.Level, LevelMargin(then.Level)
-	summary := fmt.Sprintf("%s holds %s against %s in %s (%+.0f%%)", now.Subject, words.Bytes(now.Level), words.Bytes(then.Level), where, 100*rise/then.Level)
+	growth := max(0, before.PerHour.High)*oldHours + max(0, after.PerHour.High)*after.hours()
+	rise := after.Level - before.Level
+	margin := LevelMargin(before.Level)
+
+	levels := fmt.Sprintf("%s holds %s against %s in %s (%+.0f%%)",
+		after.Subject, words.Bytes(after.Level), words.Bytes(before.Level), oldName, 100*rise/before.Level)
+	change := func(direction result.Direction, ending string) result.Change {
+		return NewChange(direction, LevelCheck, after.Finding, levels+ending)
+	}
 	switch {
 	case rise-growth > margin:
-		c := Say(result.Worse, LevelCheck, now.Finding, summary+", and growth during the runs does not explain it.")
+		c := change(result.Worse, ", and growth during the runs does not explain it.")
 		c.Next = "Look at what changed in the agent or its settings, and at whether its memory limit still fits."
 		return c
 	case rise > margin:
-		return Say(result.Noted, LevelCheck, now.Finding, summary+", but it had not settled, and growth during the runs may explain that.")
-	case -rise > margin && then.Verdict == result.Pass && now.Verdict == result.Pass:
-		return Say(result.Better, LevelCheck, now.Finding, summary+".")
+		return change(result.Noted, ", but it had not settled, and growth during the runs may explain that.")
+	case -rise > margin && before.Verdict == result.Pass && after.Verdict == result.Pass:
+		return change(result.Better, ".")
 	}
-	return Say(result.Same, LevelCheck, now.Finding, summary+".")
+	return change(result.Same, ".")
 }
 
-func growthChanges(then, now Reading, where string) []result.Change {
+// growthChanges compares the rates and the levels of two findings that have rates.
+func growthChanges(before, after RunFinding, oldName string) []result.Change {
 	var changes []result.Change
-	if then.Verdict == result.Fail && now.Verdict == result.Fail {
-		faster, text := Faster(then, now, where)
-		direction := result.Same
-		if slower, _ := Faster(now, then, where); faster {
-			direction = result.Worse
-		} else if slower {
-			direction = result.Better
-		}
-		c := Say(direction, RateCheck, now.Finding, text)
-		if faster {
-			c.Next = now.Next
-		}
-		changes = append(changes, c)
+	if before.Verdict == result.Fail && after.Verdict == result.Fail {
+		changes = append(changes, rateChange(before, after, oldName))
 	}
-	// A run that was cut off may not have got past its warm-up.
-	if Footprint(then.Finding) && Footprint(now.Finding) && then.In.Complete {
-		changes = append(changes, Level(then, now, where))
+	// An old run that was cut off may not have got past its warm-up.
+	if HasLevel(before.Finding) && HasLevel(after.Finding) && before.In.Complete {
+		changes = append(changes, LevelChange(before, after, oldName))
 	}
 	return changes
 }

@@ -12,13 +12,21 @@ import (
 // pidSuffix tells apart the processes that one pattern matched.
 var pidSuffix = regexp.MustCompile(` \(PID \d+\)$`)
 
+// WithoutPID is a subject's name without the PID that one run gave it.
+func WithoutPID(name string) string {
+	if !strings.HasSuffix(name, ")") { // a large fleet calls this too often to run the pattern each time
+		return name
+	}
+	return pidSuffix.ReplaceAllString(name, "")
+}
+
 // subject is an agent, or what a log has a series of.
 type subject struct {
 	result.Agent
 	source string
 }
 
-func subjects(r *result.Result) []subject {
+func subjectsOf(r *result.Result) []subject {
 	var all []subject
 	for _, a := range r.Agents {
 		all = append(all, subject{Agent: a})
@@ -28,102 +36,121 @@ func subjects(r *result.Result) []subject {
 	}
 	seen := map[subject]bool{}
 	for _, f := range r.Findings {
-		if s := (subject{result.Agent{Name: f.Subject}, f.Source}); !seen[s] {
-			seen[s], all = true, append(all, s)
+		s := subject{result.Agent{Name: f.Subject}, f.Source}
+		if !seen[s] {
+			seen[s] = true
+			all = append(all, s)
 		}
 	}
 	return all
 }
 
-// likeness is what two subjects must share to be taken for the same.
-type likeness struct{ name, beside string }
+// subjectKey is what two subjects must share to be taken for the same: a name,
+// and perhaps a file or a command.
+type subjectKey struct{ name, detail string }
 
-func (s subject) stem() string { return Stem(s.Name) }
-
-// Stem is a subject's name without the PID that one run gave it.
-func Stem(name string) string {
-	if !strings.HasSuffix(name, ")") {
-		return name
-	}
-	return pidSuffix.ReplaceAllString(name, "")
+// subjectKeys are tried in turn, the surest first. Subjects with the same key
+// are paired in the order in which their runs list them.
+var subjectKeys = []func(subject) subjectKey{
+	func(s subject) subjectKey { return subjectKey{s.Name, s.source} },
+	func(s subject) subjectKey { return subjectKey{s.Name, ""} },
+	func(s subject) subjectKey { return subjectKey{WithoutPID(s.Name), s.Command} },
+	func(s subject) subjectKey { return subjectKey{WithoutPID(s.Name), ""} },
 }
 
-// likenesses are tried in turn, the surest first. Subjects that are equally
-// alike pair off in the order of their runs.
-var likenesses = []func(subject) likeness{
-	func(s subject) likeness { return likeness{s.Name, s.source} },
-	func(s subject) likeness { return likeness{s.Name, ""} },
-	func(s subject) likeness { return likeness{s.stem(), s.Command} },
-	func(s subject) likeness { return likeness{s.stem(), ""} },
+// subjectPair is a subject of the new run, and the same one in the old run or nil.
+type subjectPair struct {
+	before *subject
+	after  subject
 }
 
-// partners gives, for each new subject, the index of its old self or -1.
-func partners(olds, news []subject) []int {
-	if len(olds) == 1 && len(news) == 1 {
-		return []int{0} // two releases often go by two names
+// matchSubjects has a pair for each subject of the new run.
+func matchSubjects(before, after *result.Result) []subjectPair {
+	oldSubjects := subjectsOf(before)
+	var pairs []subjectPair
+	for _, s := range subjectsOf(after) {
+		pairs = append(pairs, subjectPair{after: s})
 	}
-	partner, taken := slices.Repeat([]int{-1}, len(news)), make([]bool, len(olds))
-	for _, like := range likenesses {
-		free := map[likeness][]int{}
-		for o, s := range olds {
-			if !taken[o] {
-				free[like(s)] = append(free[like(s)], o)
+	if len(oldSubjects) == 1 && len(pairs) == 1 {
+		pairs[0].before = &oldSubjects[0] // two releases often go by two names
+		return pairs
+	}
+
+	taken := map[*subject]bool{}
+	for _, keyOf := range subjectKeys {
+		free := map[subjectKey][]*subject{}
+		for i, s := range oldSubjects {
+			if !taken[&oldSubjects[i]] {
+				free[keyOf(s)] = append(free[keyOf(s)], &oldSubjects[i])
 			}
 		}
-		for n, s := range news {
-			if queue := free[like(s)]; partner[n] < 0 && len(queue) > 0 {
-				partner[n], taken[queue[0]], free[like(s)] = queue[0], true, queue[1:]
+		for i, p := range pairs {
+			key := keyOf(p.after)
+			if p.before == nil && len(free[key]) > 0 {
+				pairs[i].before = free[key][0]
+				taken[free[key][0]] = true
+				free[key] = free[key][1:]
 			}
 		}
 	}
-	return partner
+	return pairs
 }
 
-// question is what a finding answers, in the words of the old run.
-type question struct {
+// findingKey is what a finding is about.
+type findingKey struct {
 	check, subject, source string
 	metric                 result.Metric
 }
+
+func keyOf(f result.Finding) findingKey { return findingKey{f.Check, f.Subject, f.Source, f.Metric} }
 
 // Match pairs the findings of two results, which the pairs point into. The
 // first pairs are those of after's findings, in order; those that only before
 // has follow.
 func Match(before, after *result.Result) []result.Pair {
-	olds, news := subjects(before), subjects(after)
-	formerly := map[likeness]*subject{}
-	for n, o := range partners(olds, news) {
-		name := likeness{news[n].Name, news[n].source}
-		if formerly[name] = nil; o >= 0 {
-			formerly[name] = &olds[o]
-		}
+	oldSubjects := map[subjectKey]*subject{}
+	for _, p := range matchSubjects(before, after) {
+		oldSubjects[subjectKey{p.after.Name, p.after.source}] = p.before
 	}
-	free := map[question][]*result.Finding{}
+	free := map[findingKey][]*result.Finding{}
 	for i, f := range before.Findings {
-		q := question{f.Check, f.Subject, f.Source, f.Metric}
-		free[q] = append(free[q], &before.Findings[i])
+		free[keyOf(f)] = append(free[keyOf(f)], &before.Findings[i])
 	}
+
 	var pairs []result.Pair
 	taken := map[*result.Finding]bool{}
 	for i, f := range after.Findings {
-		pair, q := result.Pair{New: &after.Findings[i]}, question{f.Check, f.Subject, f.Source, f.Metric}
-		if old, named := formerly[likeness{f.Subject, f.Source}]; named && aboutAgent(f.Check) {
-			if old == nil {
-				pairs = append(pairs, pair)
-				continue
-			}
-			q.subject, q.source = old.Name, old.source
-		}
-		if queue := free[q]; len(queue) > 0 {
-			pair.Old, taken[queue[0]], free[q] = queue[0], true, queue[1:]
+		pair := result.Pair{New: &after.Findings[i]}
+		key, mayExist := oldKey(f, oldSubjects)
+		if mayExist && len(free[key]) > 0 {
+			pair.Old = free[key][0]
+			taken[pair.Old] = true
+			free[key] = free[key][1:]
 		}
 		pairs = append(pairs, pair)
 	}
 	for i := range before.Findings {
-		if old := &before.Findings[i]; !taken[old] {
-			pairs = append(pairs, result.Pair{Old: old})
+		if !taken[&before.Findings[i]] {
+			pairs = append(pairs, result.Pair{Old: &before.Findings[i]})
 		}
 	}
 	return pairs
+}
+
+// oldKey is the key that a new finding would have in the old run. It has none
+// when it is about an agent that the old run lacks.
+func oldKey(f result.Finding, oldSubjects map[subjectKey]*subject) (key findingKey, mayExist bool) {
+	key = keyOf(f)
+	old, isSubject := oldSubjects[subjectKey{f.Subject, f.Source}]
+	if !isSubject || !aboutAgent(f.Check) {
+		return key, true
+	}
+	if old == nil {
+		return key, false
+	}
+	key.subject = old.Name
+	key.source = old.source
+	return key, true
 }
 
 // aboutAgent keeps an agent that is named "host" from being taken for the vantage.
@@ -131,8 +158,10 @@ func aboutAgent(check string) bool {
 	return check == catalog.LeakCheck || check == catalog.AgentAliveCheck || check == catalog.AgentAccuracyCheck
 }
 
-// Shared reports whether a pair shows that two runs asked about the same thing.
-// Every run is checked for validity, so that one shows nothing.
-func Shared(p result.Pair) bool {
-	return p.Old != nil && p.New != nil && p.New.Check != catalog.RunValidCheck
+// AnyInCommon reports whether two runs made the same check on the same subject.
+// Every run is checked for validity, so that check does not count.
+func AnyInCommon(pairs []result.Pair) bool {
+	return slices.ContainsFunc(pairs, func(p result.Pair) bool {
+		return p.Old != nil && p.New != nil && p.New.Check != catalog.RunValidCheck
+	})
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// z makes the interval of a failure rate a 99% one. Two such intervals part
-	// by chance so rarely that a report may ask it of dozens of findings.
+	// z makes the interval of a failure rate a 99% one. Two such intervals are apart by
+	// chance so rarely that a report can test dozens of findings.
 	z = 2.576
 	// leastRatio is how many times more often a check must fail. In a large
 	// fleet, a difference that is certain may still be too small to blame.
@@ -19,106 +19,127 @@ const (
 	severalNodes = 3
 )
 
-// tally counts the nodes that settled a question.
+// tally counts the nodes that failed and passed a check. Inconclusive ones are not counted.
 type tally struct{ failed, passed int }
 
-func (t tally) total() int    { return t.failed + t.passed }
-func (t tally) rate() float64 { return float64(t.failed) / float64(t.total()) }
+func (t tally) total() int           { return t.failed + t.passed }
+func (t tally) failureRate() float64 { return float64(t.failed) / float64(t.total()) }
 
-// bounds is Wilson's interval of the rate.
+// bounds is Wilson's interval of the failure rate.
 func (t tally) bounds() (low, high float64) {
-	n, p := float64(t.total()), t.rate()
-	centre, margin := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	return (centre - margin) / (1 + z*z/n), (centre + margin) / (1 + z*z/n)
+	n := float64(t.total())
+	p := t.failureRate()
+	centre := p + z*z/(2*n)
+	margin := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
+	divisor := 1 + z*z/n
+	return (centre - margin) / divisor, (centre + margin) / divisor
 }
 
-// worseThan takes all against none at any size, since a driver's faults do not
-// come and go. Anything less clear needs numbers.
+// worseThan reports whether t fails clearly more often. All failing against none is
+// enough at any size, since a driver's faults do not come and go. Anything less needs numbers.
 func (t tally) worseThan(other tally) bool {
+	if t.passed == 0 && other.failed == 0 {
+		return true
+	}
 	low, _ := t.bounds()
-	_, high := other.bounds()
-	return t.passed == 0 && other.failed == 0 || low > high && t.rate() >= leastRatio*other.rate()
+	_, otherHigh := other.bounds()
+	return low > otherHigh && t.failureRate() >= leastRatio*other.failureRate()
 }
 
-// cell is the tally of one driver on one model. It is never empty.
+// cell is the tally of one platform. It is never empty.
 type cell struct {
-	makeup
+	platform
 	tally
 }
 
 func driverOf(c cell) string { return c.driver }
 func modelOf(c cell) string  { return c.model }
 
-func cellsOf(settled []answer) []cell {
+// cellsOf takes findings that failed or passed.
+func cellsOf(findings []nodeFinding) []cell {
 	var cells []cell
-	for _, alike := range partition(settled, func(a answer) makeup { return makeupOf(a.node) }) {
-		failed := len(with(alike, result.Fail))
-		cells = append(cells, cell{makeupOf(alike[0].node), tally{failed, len(alike) - failed}})
+	for _, same := range groupBy(findings, func(f nodeFinding) platform { return platformOf(f.node) }) {
+		failed := len(withVerdict(same, result.Fail))
+		cells = append(cells, cell{platformOf(same[0].node), tally{failed: failed, passed: len(same) - failed}})
 	}
 	return cells
 }
 
-func pool(cells []cell) (sum tally) {
+func sum(cells []cell) tally {
+	var total tally
 	for _, c := range cells {
-		sum.failed, sum.passed = sum.failed+c.failed, sum.passed+c.passed
+		total.failed += c.failed
+		total.passed += c.passed
 	}
-	return sum
+	return total
 }
 
-func distinct(cells []cell, of func(cell) string) []string {
+// distinct lists the cells' drivers or models, each once.
+func distinct(cells []cell, value func(cell) string) []string {
 	var values []string
 	for _, c := range cells {
-		values = append(values, of(c))
+		values = append(values, value(c))
 	}
 	slices.SortFunc(values, byVersion)
 	return slices.Compact(values)
 }
 
-// split finds the most cells that are each worse than the rest together.
-func split(cells []cell) (bad, clean []cell) {
-	cells = slices.Clone(cells)
-	slices.SortStableFunc(cells, func(a, b cell) int { return cmp.Compare(b.rate(), a.rate()) })
+// split is cells that fail clearly more often, and the cells that they were compared with.
+// Both are empty when no cell stands out.
+type split struct{ bad, clean []cell }
+
+func (s split) plus(other split) split {
+	return split{bad: slices.Concat(s.bad, other.bad), clean: slices.Concat(s.clean, other.clean)}
+}
+
+// splitByRate finds the most cells that are each worse than the rest together.
+func splitByRate(cells []cell) split {
+	cells = slices.SortedStableFunc(slices.Values(cells), func(a, b cell) int {
+		return cmp.Compare(b.failureRate(), a.failureRate())
+	})
 	for k := len(cells) - 1; k > 0; k-- {
-		rest := pool(cells[k:])
+		rest := sum(cells[k:])
 		if !slices.ContainsFunc(cells[:k], func(c cell) bool { return !c.worseThan(rest) }) {
-			return cells[:k], cells[k:]
+			return split{bad: cells[:k], clean: cells[k:]}
 		}
 	}
-	return nil, nil
+	return split{}
 }
 
-// contrast splits the cells that share what is held, so that only what is varied
-// can explain it. A suspect that accounts for under half of the failures is
-// dropped: among many small groups, a flaky check parts some by chance.
-func contrast(all []cell, held, varied func(cell) string) (suspects []string, bad, clean []cell) {
-	for _, alike := range partition(all, held) {
-		worse, better := split(alike)
-		bad, clean = append(bad, worse...), append(clean, better...)
+// suspects compares cells only with those that share what is fixed, so that only what is
+// varied can explain a difference. It gives the varied values of the bad cells, or nothing if they
+// account for under half of the failures: among many small groups, a flaky check splits some by chance.
+func suspects(all []cell, fixed, varied func(cell) string) (values []string, evidence split) {
+	for _, same := range groupBy(all, fixed) {
+		evidence = evidence.plus(splitByRate(same))
 	}
-	suspects = distinct(bad, varied)
-	explained := pool(keep(all, func(c cell) bool { return slices.Contains(suspects, varied(c)) }))
-	if 2*explained.failed < pool(all).failed {
-		return nil, nil, nil
+	values = distinct(evidence.bad, varied)
+	explained := sum(filter(all, func(c cell) bool { return slices.Contains(values, varied(c)) }))
+	if 2*explained.failed < sum(all).failed {
+		return nil, split{}
 	}
-	return suspects, bad, clean
+	return values, evidence
 }
 
-// blame is what a failure follows.
+// blame is what a failure follows, with the cells that showed it.
 type blame struct {
 	cause           result.Cause
 	drivers, models []string
-	bad, clean      []cell // that showed it, if any did
-	why             string // it is confounded
+	split
+	// whyConfounded completes "The cause cannot be named, as ...".
+	whyConfounded string
 }
 
-// attribute takes cells of which at least one has a failure.
-func attribute(all []cell) blame {
-	if pool(all).passed == 0 {
+func (b blame) namesPlatform() bool { return len(b.drivers)+len(b.models) > 0 }
+
+// blameFor takes cells of which at least one has a failure.
+func blameFor(all []cell) blame {
+	if sum(all).passed == 0 {
 		return blame{cause: result.FollowsAll}
 	}
-	drivers, badDrivers, cleanDrivers := contrast(all, modelOf, driverOf)
-	models, badModels, cleanModels := contrast(all, driverOf, modelOf)
-	b := blame{drivers: drivers, models: models, bad: slices.Concat(badDrivers, badModels), clean: slices.Concat(cleanDrivers, cleanModels)}
+	drivers, byDriver := suspects(all, modelOf, driverOf)
+	models, byModel := suspects(all, driverOf, modelOf)
+	b := blame{drivers: drivers, models: models, split: byDriver.plus(byModel)}
 	switch {
 	case drivers != nil && models != nil:
 		b.cause = result.FollowsBoth
@@ -127,20 +148,23 @@ func attribute(all []cell) blame {
 	case models != nil:
 		b.cause = result.FollowsModel
 	default:
+		// Neither explains it alone. Platforms may still differ when nothing is held fixed.
 		b.cause = result.FollowsNodes
-		if _, b.bad, b.clean = contrast(all, func(cell) string { return "" }, cell.String); b.bad != nil {
-			b.cause, b.why = result.Confounded, "the driver and the GPU model differ together; run one model on both drivers"
+		_, b.split = suspects(all, func(cell) string { return "" }, cell.String)
+		if b.bad != nil {
+			b.cause = result.Confounded
+			b.whyConfounded = "the driver and the GPU model differ together; run one model on both drivers"
 		}
 	}
 	return b
 }
 
-func (b blame) failing(failed []answer) []answer { return within(failed, b.bad) }
-func (b blame) passing(passed []answer) []answer { return within(passed, b.clean) }
-
-// within keeps the answers from some cells, or all of them when none is singled out.
-func within(all []answer, cells []cell) []answer {
-	return keep(all, func(a answer) bool {
-		return len(cells) == 0 || slices.ContainsFunc(cells, func(c cell) bool { return c.makeup == makeupOf(a.node) })
+// inCells keeps the findings from some cells, or all of them when no cell is given.
+func inCells(all []nodeFinding, cells []cell) []nodeFinding {
+	if len(cells) == 0 {
+		return all
+	}
+	return filter(all, func(f nodeFinding) bool {
+		return slices.ContainsFunc(cells, func(c cell) bool { return c.platform == platformOf(f.node) })
 	})
 }

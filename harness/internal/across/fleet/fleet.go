@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
+	"github.com/gpusoak/gpusoak/harness/internal/across/compare"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -16,62 +16,74 @@ import (
 func Of(members []Member) *result.Fleet {
 	f := &result.Fleet{Version: result.Version, Kind: "fleet", Complete: len(members) > 0}
 	onHardware := slices.ContainsFunc(members, func(m Member) bool { return m.Result != nil && !m.Result.Simulated })
-	var verdicts []result.Finding
+	var verdicts []result.Verdict
 	for _, m := range members {
 		n := m.node(onHardware)
-		f.Nodes, verdicts = append(f.Nodes, n), append(verdicts, result.Finding{Verdict: n.Verdict})
+		f.Nodes = append(f.Nodes, n)
+		verdicts = append(verdicts, n.Verdict)
 		f.Complete = f.Complete && finished(&n)
-		f.Simulated = f.Simulated || n.Result != nil && n.Result.Simulated
+		if hasResult(&n) && n.Result.Simulated {
+			f.Simulated = true
+		}
 	}
 	slices.SortFunc(f.Nodes, func(a, b result.FleetNode) int { return strings.Compare(a.Name, b.Name) })
-	f.Verdict, f.Groups = checks.Overall(verdicts), groups(f.Nodes)
-	f.Findings, f.Outliers = findings(f.Nodes), outliers(f.Nodes)
+	f.Verdict = compare.Worst(verdicts...)
+	f.Groups = groups(f.Nodes)
+	f.Findings = findings(f.Nodes)
+	f.Outliers = outliers(f.Nodes)
 	return f
 }
 
-// trial is what nodes must share for one's result to say anything of another's.
-type trial struct {
+// test is what nodes must have run for one's result to say anything about another's.
+type test struct {
 	scenario  string
 	simulated bool
 }
 
-func trialOf(n *result.FleetNode) trial { return trial{n.Result.Run.Scenario, n.Result.Simulated} }
+func testOf(n *result.FleetNode) test { return test{n.Result.Run.Scenario, n.Result.Simulated} }
 
-func (t trial) String() string {
+func (t test) String() string {
 	if t.simulated {
 		return t.scenario + " on the simulator"
 	}
 	return t.scenario
 }
 
-// makeup is what nodes are grouped by.
-type makeup struct{ driver, model string }
+// platform is a driver version on a GPU model. The zero value is a run that used no GPU.
+type platform struct{ driver, model string }
 
-func makeupOf(n *result.FleetNode) makeup { return makeup{n.Driver, n.Model} }
+func platformOf(n *result.FleetNode) platform { return platform{n.Driver, n.Model} }
 
-func (m makeup) String() string {
-	if m == (makeup{}) {
+func (p platform) String() string {
+	if p == (platform{}) {
 		return "No GPU"
 	}
-	return m.model + " on " + m.driver
+	return p.model + " on " + p.driver
 }
 
+// groups counts the verdicts of each test on each platform.
 func groups(nodes []result.FleetNode) []result.Group {
 	all := []result.Group{}
-	for _, tried := range partition(where(nodes, hasResult), trialOf) {
-		for _, alike := range partition(tried, makeupOf) {
-			count := func(v result.Verdict) int {
-				return len(keep(alike, func(n *result.FleetNode) bool { return n.Verdict == v }))
+	for _, sameTest := range groupBy(nodesWhere(nodes, hasResult), testOf) {
+		for _, samePlatform := range groupBy(sameTest, platformOf) {
+			counts := map[result.Verdict]int{}
+			for _, n := range samePlatform {
+				counts[n.Verdict]++
 			}
-			n := alike[0]
+			first := samePlatform[0]
 			all = append(all, result.Group{
-				Driver: n.Driver, Model: n.Model, Scenario: n.Result.Run.Scenario, Simulated: n.Result.Simulated,
-				Failed: count(result.Fail), Inconclusive: count(result.Inconclusive), Passed: count(result.Pass),
+				Driver:       first.Driver,
+				Model:        first.Model,
+				Scenario:     first.Result.Run.Scenario,
+				Simulated:    first.Result.Simulated,
+				Failed:       counts[result.Fail],
+				Inconclusive: counts[result.Inconclusive],
+				Passed:       counts[result.Pass],
 			})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b result.Group) int {
-		return cmp.Or(byVersion(a.Driver, b.Driver), strings.Compare(a.Model, b.Model), strings.Compare(a.Scenario, b.Scenario))
+		return cmp.Or(byVersion(a.Driver, b.Driver), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Scenario, b.Scenario))
 	})
 	return all
 }

@@ -5,82 +5,112 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/harness/internal/across/compare"
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// Member is what is known of a node.
+// Member is what is known of a node before it is judged.
 type Member struct {
-	Name         string
-	Reason       string // what went wrong around its run
-	GPUs         int
+	Name string
+	// Reason says what went wrong around its run.
+	Reason string
+	// GPUs is how many it has. Zero is unknown.
+	GPUs int
+	// Path is its run, and Report that run's HTML report.
 	Path, Report string
-	Result       *result.Result // of a run, from Brief; nil if it has none
-	Unread       error          // why the run that it has gave no result
+	// Result is that of its run, from Brief. It is nil if there is none.
+	Result *result.Result
+	// Unread is why the run that it has gave no result.
+	Unread error
 }
 
 // Brief copies what a fleet needs of a result, which is a few KiB however long the run was.
 func Brief(r *result.Result) *result.Result {
 	brief := *r
-	brief.Series, brief.Phases, brief.Events, brief.Findings = nil, nil, nil, slices.Clone(r.Findings)
+	brief.Series = nil
+	brief.Phases = nil
+	brief.Events = nil
 	if r.Driver != nil {
 		brief.Driver = &result.Driver{Latency: r.Driver.Latency, ContextBytes: r.Driver.ContextBytes}
 	}
+	brief.Findings = slices.Clone(r.Findings)
 	for i := range brief.Findings {
-		if f := &brief.Findings[i]; f.Verdict == result.Pass {
-			f.Summary, f.Details, f.Next, f.Costs, f.Candidates = "", nil, "", nil, nil
+		f := &brief.Findings[i]
+		if f.Verdict == result.Pass {
+			f.Summary = ""
+			f.Details = nil
+			f.Next = ""
+			f.Costs = nil
+			f.Candidates = nil
 		}
 	}
 	return &brief
 }
 
-// Lack says why a member has no result.
-func (m Member) Lack() string {
+// WhyNoResult is for a member that has no result.
+func (m Member) WhyNoResult() string {
 	if m.Unread != nil {
-		return sentences([]string{m.Reason, "its run could not be read: " + m.Unread.Error()})
+		return sentences(m.Reason, "its run could not be read: "+m.Unread.Error())
 	}
 	return cmp.Or(m.Reason, "it has no run")
 }
 
 // node gives a member its verdict. onHardware is whether any run of the fleet was real.
 func (m Member) node(onHardware bool) result.FleetNode {
-	n := result.FleetNode{Name: m.Name, Verdict: result.Inconclusive, GPUs: m.GPUs, Untested: m.GPUs, Path: m.Path, Report: m.Report, Result: m.Result}
-	reasons := []string{m.Reason}
-	r := m.Result
-	switch {
-	case r == nil:
-		reasons = []string{m.Lack()}
-	case r.Simulated && onHardware:
-		reasons = append(reasons, "its run was simulated, unlike others of the fleet")
-	case r.Provisional:
-		reasons = append(reasons, "its run is still going")
-	case !r.Complete:
-		reasons = append(reasons, "its run did not reach its end")
+	n := result.FleetNode{
+		Name:     m.Name,
+		Verdict:  result.Inconclusive,
+		GPUs:     m.GPUs,
+		Untested: m.GPUs,
+		Path:     m.Path,
+		Report:   m.Report,
+		Result:   m.Result,
 	}
-	n.Reason = sentences(reasons)
+	r := m.Result
 	if r == nil {
+		n.Reason = sentences(m.WhyNoResult())
 		return n
 	}
-	facts := factsOf(&n)
-	n.Driver, n.Model, n.GPUs = facts.Driver, model(facts.GPUs), max(m.GPUs, len(facts.GPUs))
-	for _, gpu := range facts.GPUs {
+	n.Reason = sentences(m.Reason, whyRunCannotPass(r, onHardware))
+
+	machine := machineOf(&n)
+	n.Driver = machine.Driver
+	n.Model = modelName(machine.GPUs)
+	n.GPUs = max(m.GPUs, len(machine.GPUs))
+	for _, gpu := range machine.GPUs {
 		n.GPUs = max(n.GPUs, gpu.Index+1)
 	}
-	if n.Untested = n.GPUs; finished(&n) && r.Simulated != onHardware && !slices.ContainsFunc(r.Findings, invalid) {
-		n.Untested -= len(facts.GPUs)
+	n.Untested = n.GPUs
+	if whyRunCannotPass(r, onHardware) == "" && !slices.ContainsFunc(r.Findings, invalidatesRun) {
+		n.Untested -= len(machine.GPUs)
 	}
-	// A stored result is taken at its worst, should its verdict and its findings disagree.
-	n.Verdict = checks.Overall([]result.Finding{{Verdict: r.Verdict}, {Verdict: checks.Overall(r.Findings)}})
+
+	// If a stored result's verdict and its findings disagree, the worse is taken.
+	n.Verdict = compare.Worst(r.Verdict, checks.Overall(r.Findings))
 	switch {
 	case n.Verdict == result.Fail:
 	case n.Reason != "":
 		n.Verdict = result.Inconclusive
 	case n.Verdict == result.Inconclusive:
-		n.Reason = unsettled(r.Findings)
+		n.Reason = whyInconclusive(r.Findings)
 	}
 	return n
+}
+
+// whyRunCannotPass is empty for a run that reached its end, on real GPUs if any node's did.
+func whyRunCannotPass(r *result.Result, onHardware bool) string {
+	switch {
+	case r.Simulated && onHardware:
+		return "its run was simulated, unlike others of the fleet"
+	case r.Provisional:
+		return "its run is still going"
+	case !r.Complete:
+		return "its run did not reach its end"
+	}
+	return ""
 }
 
 func hasResult(n *result.FleetNode) bool { return n.Result != nil }
@@ -89,27 +119,33 @@ func finished(n *result.FleetNode) bool {
 	return n.Result != nil && n.Result.Complete && !n.Result.Provisional
 }
 
-// invalid is the finding of a run whose load may never have reached its GPUs.
-func invalid(f result.Finding) bool {
+// invalidatesRun reports whether f says that the run's load may never have reached its GPUs.
+func invalidatesRun(f result.Finding) bool {
 	return f.Check == catalog.RunValidCheck && f.Verdict != result.Pass && f.Accepted == ""
 }
 
-func sentences(clauses []string) string {
-	for i, clause := range clauses {
-		clauses[i] = words.Sentence(clause)
-	}
-	return strings.TrimSpace(strings.Join(clauses, " "))
+// withholdsPass reports whether f makes its run inconclusive.
+func withholdsPass(f result.Finding) bool {
+	return f.Verdict == result.Inconclusive && !f.Advisory && f.Accepted == ""
 }
 
-// unsettled says why a whole run is inconclusive. An invalid run explains all else.
-func unsettled(findings []result.Finding) string {
+func sentences(clauses ...string) string {
+	var all []string
+	for _, clause := range clauses {
+		all = append(all, words.Sentence(clause))
+	}
+	return strings.TrimSpace(strings.Join(all, " "))
+}
+
+// whyInconclusive is for a run that reached its end. If the run is not valid,
+// that is the only reason given, since it explains the rest.
+func whyInconclusive(findings []result.Finding) string {
 	var names []string
-	for _, f := range findings {
-		switch {
-		case f.Verdict != result.Inconclusive || f.Advisory || f.Accepted != "":
-		case invalid(f):
+	for _, f := range filter(findings, withholdsPass) {
+		if invalidatesRun(f) {
 			return f.Summary
-		case !slices.Contains(names, f.Check):
+		}
+		if !slices.Contains(names, f.Check) {
 			names = append(names, f.Check)
 		}
 	}
@@ -119,7 +155,8 @@ func unsettled(findings []result.Finding) string {
 	return "Its run could not settle " + words.List(names, "and") + "."
 }
 
-func model(gpus []result.GPU) string {
+// modelName names the models of a node's GPUs, each once.
+func modelName(gpus []result.GPU) string {
 	var names []string
 	for _, gpu := range gpus {
 		if gpu.MIG {

@@ -1,6 +1,6 @@
-// Package history sets the newest of many runs against those before it. A change
+// Package history compares the newest of many runs with those before it. A change
 // must meet the rules of package compare against a typical earlier run, and also
-// stand out from the scatter between runs. It is pure.
+// stand out from the variation between runs. It is pure.
 package history
 
 import (
@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// window is how many earlier runs count: two weeks of nights are enough for
-	// their scatter, and a change that was meant stops alarming in about one.
-	window = 14
-	// leastEarlier is the fewest runs that have a scatter at all.
+	// mostEarlier is how many earlier runs count. Two weeks of nights are enough to
+	// measure their variation, and an intended change stops alarming in about one.
+	mostEarlier = 14
+	// leastEarlier is the fewest runs that have any variation to measure.
 	leastEarlier = 2
 )
 
@@ -44,7 +44,10 @@ func Started(r *result.Result) time.Time {
 	}
 	var first time.Time
 	for _, s := range r.Series {
-		if !s.Start.IsZero() && (first.IsZero() || s.Start.Before(first)) {
+		if s.Start.IsZero() {
+			continue
+		}
+		if first.IsZero() || s.Start.Before(first) {
 			first = s.Start
 		}
 	}
@@ -53,56 +56,87 @@ func Started(r *result.Result) time.Time {
 
 // Of orders at least one entry by start, and judges the newest.
 func Of(entries []result.Entry, unread []Unread) *result.History {
-	entries = inOrder(entries)
+	entries = oldestFirst(entries)
 	newest := entries[len(entries)-1]
 	h := &result.History{Version: result.Version, Kind: "history", Findings: compare.Unfinished(newest)}
-	var used []run
+
+	var used []run // those that are not left out; the last is the newest
 	for i, e := range entries {
-		r, own := e.Result, run{e, i, compare.Match(e.Result, newest.Result)}
-		row := result.HistoryRun{Path: e.Path, Scenario: compare.Scenario(r), Started: Started(r), Verdict: r.Verdict, Simulated: r.Simulated}
+		current := run{Entry: e, index: i, pairs: compare.Match(e.Result, newest.Result)}
+		row := rowOf(e)
 		if i < len(entries)-1 {
-			row.LeftOut = unlike(own, newest.Result)
+			row.LeftOut = whyLeftOut(current, newest.Result)
 		}
 		if row.LeftOut == "" {
 			if len(used) > 0 {
-				row.Differences = compare.Releases(used[len(used)-1].Result, r)
+				row.Differences = compare.Releases(used[len(used)-1].Result, e.Result)
 			}
-			if used = append(used, own); r.Driver != nil {
-				row.Latency = r.Driver.Latency
+			if e.Result.Driver != nil {
+				row.Latency = e.Result.Driver.Latency
 			}
+			used = append(used, current)
 		}
-		h.Runs, h.Simulated = append(h.Runs, row), h.Simulated || r.Simulated
+		h.Runs = append(h.Runs, row)
+		h.Simulated = h.Simulated || row.Simulated
 	}
-	for _, u := range unread {
-		h.Findings = append(h.Findings, compare.Obstacle(u.Path, "It could not be read, and may be the newest run: "+u.Err.Error(), "Leave it out, or replace it."))
-	}
-	earlier := used[max(0, len(used)-1-window) : len(used)-1]
-	if len(earlier) < leastEarlier {
-		h.Findings = append(h.Findings, compare.Obstacle("runs",
-			fmt.Sprintf("The newest run can be held against %s, and it takes %d to show how runs scatter.", words.Count(len(earlier), "earlier run"), leastEarlier),
-			"Add complete runs of the same scenario, or use gpusoak compare for two."))
-	}
+
+	earlier := used[:len(used)-1]
+	earlier = earlier[max(0, len(earlier)-mostEarlier):]
+	h.Findings = append(h.Findings, blockers(unread, len(earlier))...)
 	if len(earlier) > 0 {
 		h.Findings = append(h.Findings, judge(earlier, newest.Result)...)
 	}
-	h.Tracks, h.Verdict = tracks(used, newest.Result), compare.Verdict(h.Findings)
+	h.Tracks = tracks(used, newest.Result)
+	h.Verdict = compare.Verdict(h.Findings)
 	return h
 }
 
-// inOrder also drops a run that was named twice, as by a link called latest: it
-// would be held against itself.
-func inOrder(entries []result.Entry) []result.Entry {
-	entries = slices.Clone(entries)
-	slices.SortStableFunc(entries, func(a, b result.Entry) int { return Started(a.Result).Compare(Started(b.Result)) })
-	return slices.CompactFunc(entries, func(a, b result.Entry) bool {
-		return Started(a.Result).Equal(Started(b.Result)) && slices.EqualFunc(a.Result.Findings, b.Result.Findings, func(f, g result.Finding) bool {
-			return f.Verdict == g.Verdict && f.Level == g.Level && f.Samples == g.Samples
-		})
-	})
+func rowOf(e result.Entry) result.HistoryRun {
+	return result.HistoryRun{
+		Path:      e.Path,
+		Scenario:  compare.Scenario(e.Result),
+		Started:   Started(e.Result),
+		Verdict:   e.Result.Verdict,
+		Simulated: e.Result.Simulated,
+	}
 }
 
-func unlike(earlier run, newest *result.Result) string {
-	switch r := earlier.Result; {
+// blockers keep a history from passing when a run is unread, or the earlier runs are too few.
+func blockers(unread []Unread, earlierRuns int) []result.Change {
+	var all []result.Change
+	for _, u := range unread {
+		summary := "It could not be read, and may be the newest run: " + u.Err.Error()
+		all = append(all, compare.Blocker(u.Path, summary, "Leave it out, or replace it."))
+	}
+	if earlierRuns < leastEarlier {
+		summary := fmt.Sprintf("The newest run can be held against %s, and it takes %d to show how runs scatter.",
+			words.Count(earlierRuns, "earlier run"), leastEarlier)
+		const next = "Add complete runs of the same scenario, or use gpusoak compare for two."
+		all = append(all, compare.Blocker("runs", summary, next))
+	}
+	return all
+}
+
+// oldestFirst also drops a run that was named twice, as by a link called latest: it
+// would be compared with itself.
+func oldestFirst(entries []result.Entry) []result.Entry {
+	sorted := slices.SortedStableFunc(slices.Values(entries), func(a, b result.Entry) int {
+		return Started(a.Result).Compare(Started(b.Result))
+	})
+	return slices.CompactFunc(sorted, func(a, b result.Entry) bool { return sameRun(a.Result, b.Result) })
+}
+
+func sameRun(a, b *result.Result) bool {
+	sameFigures := func(f, g result.Finding) bool {
+		return f.Verdict == g.Verdict && f.Level == g.Level && f.Samples == g.Samples
+	}
+	return Started(a).Equal(Started(b)) && slices.EqualFunc(a.Findings, b.Findings, sameFigures)
+}
+
+// whyLeftOut is empty when the earlier run can be compared with the newest.
+func whyLeftOut(earlier run, newest *result.Result) string {
+	r := earlier.Result
+	switch {
 	case r.Simulated && !newest.Simulated:
 		return "simulated"
 	case !r.Simulated && newest.Simulated:
@@ -111,7 +145,7 @@ func unlike(earlier run, newest *result.Result) string {
 		return "another scenario: " + cmp.Or(compare.Scenario(r), "an analysis")
 	case !r.Complete:
 		return "incomplete"
-	case !slices.ContainsFunc(earlier.pairs, compare.Shared):
+	case !compare.AnyInCommon(earlier.pairs):
 		return "no finding in common"
 	}
 	return ""
@@ -124,14 +158,18 @@ func tracks(runs []run, newest *result.Result) []result.Track {
 		if f.Check != catalog.LeakCheck {
 			continue
 		}
-		track, wanted := result.Track{Subject: f.Subject, Metric: f.Metric}, !f.Advisory
+		track := result.Track{Subject: f.Subject, Metric: f.Metric, Unit: compare.UnitOf(&f)}
+		everFailed := false
 		for _, r := range runs {
-			if own := r.pairs[i].Old; own != nil && own.Samples > 0 {
-				track.Points = append(track.Points, result.TrackPoint{Run: r.index, Verdict: own.Verdict, Level: own.Level, PerHour: own.PerHour})
-				wanted = wanted || own.Verdict == result.Fail
+			inRun := r.pairs[i].Old
+			if inRun == nil || inRun.Samples <= 0 {
+				continue
 			}
+			point := result.TrackPoint{Run: r.index, Verdict: inRun.Verdict, Level: inRun.Level, PerHour: inRun.PerHour}
+			track.Points = append(track.Points, point)
+			everFailed = everFailed || inRun.Verdict == result.Fail
 		}
-		if wanted && len(track.Points) > 0 {
+		if len(track.Points) > 0 && (!f.Advisory || everFailed) {
 			all = append(all, track)
 		}
 	}

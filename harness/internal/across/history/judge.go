@@ -9,153 +9,186 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// A call's median must slow by both of these, as well as beyond its scatter.
+// A call's median must slow by both of these, as well as beyond its variation.
 // They are what driver-health takes for rising latency within one run.
 const (
 	slowerFactor  = 3
 	slowerSeconds = 0.002
 )
 
-const typicalRun = "a typical earlier run"
+// What sentences call the old side.
+const (
+	typicalRun  = "a typical earlier run"
+	previousRun = "the run before"
+)
 
+// judge compares the newest run with at least one earlier run.
 func judge(earlier []run, newest *result.Result) []result.Change {
 	var changes []result.Change
 	for i := range newest.Findings {
-		now := compare.Reading{Finding: &newest.Findings[i], In: newest}
-		var past []compare.Reading
+		latest := compare.RunFinding{Finding: &newest.Findings[i], In: newest}
+		var past pastFindings
 		for _, r := range earlier {
-			if old := r.pairs[i].Old; old != nil {
-				past = append(past, compare.Reading{Finding: old, In: r.Result})
+			if r.pairs[i].Old != nil {
+				past = append(past, compare.RunFinding{Finding: r.pairs[i].Old, In: r.Result})
 			}
 		}
-		changes = slices.Concat(changes, []result.Change{shift(past, now)}, rate(past, now), level(past, now))
+		changes = append(changes, verdictChange(past, latest.Finding))
+		changes = append(changes, rateChange(past, latest)...)
+		changes = append(changes, levelChange(past, latest)...)
 	}
-	// Only against the run before, or an agent that was retired would be missed for two weeks.
-	for _, gone := range earlier[len(earlier)-1].pairs[len(newest.Findings):] {
-		changes = append(changes, compare.Shift(gone, "the run before"))
+	// Findings that are gone are sought only in the run before. Otherwise an agent
+	// that was retired would be reported as missing for two weeks.
+	previous := earlier[len(earlier)-1]
+	for _, gone := range previous.pairs[len(newest.Findings):] {
+		changes = append(changes, compare.VerdictChange(gone, previousRun))
 	}
-	return append(changes, latencies(earlier, newest)...)
+	return append(changes, latencyChanges(earlier, newest)...)
 }
 
-func keep(readings []compare.Reading, wanted func(*result.Finding) bool) []compare.Reading {
-	return slices.DeleteFunc(slices.Clone(readings), func(r compare.Reading) bool { return !wanted(r.Finding) })
+// pastFindings is one finding in each earlier run that has it, the oldest first.
+type pastFindings []compare.RunFinding
+
+func (past pastFindings) filter(wanted func(*result.Finding) bool) pastFindings {
+	return slices.DeleteFunc(slices.Clone(past), func(p compare.RunFinding) bool { return !wanted(p.Finding) })
 }
 
-func figures(readings []compare.Reading, of func(*result.Finding) float64) []float64 {
-	values := make([]float64, len(readings))
-	for i, r := range readings {
-		values[i] = of(r.Finding)
+func (past pastFindings) withVerdict(verdict result.Verdict) pastFindings {
+	return past.filter(func(f *result.Finding) bool { return f.Verdict == verdict })
+}
+
+// measure takes one number from a finding.
+type measure func(*result.Finding) float64
+
+func level(f *result.Finding) float64    { return f.Level }
+func perHour(f *result.Finding) float64  { return f.PerHour.Value }
+func perEvent(f *result.Finding) float64 { return f.Trigger.PerEvent.Value }
+
+func (past pastFindings) values(of measure) []float64 {
+	values := make([]float64, len(past))
+	for i, p := range past {
+		values[i] = of(p.Finding)
 	}
 	return values
 }
 
-// shift holds a verdict against the last one that was settled. A failure stays
-// new while most runs passed, so that it is not missed for being a night old.
-func shift(past []compare.Reading, now compare.Reading) result.Change {
-	with := func(v result.Verdict) []compare.Reading {
-		return keep(past, func(f *result.Finding) bool { return f.Verdict == v })
+// verdictChange compares a verdict with the last one that was not inconclusive. A
+// failure stays new while most runs passed, so that it is not missed for being a night old.
+func verdictChange(past pastFindings, latest *result.Finding) result.Change {
+	if len(past) == 0 {
+		return compare.VerdictChange(result.Pair{New: latest}, "the earlier runs")
 	}
-	passed, failed := with(result.Pass), with(result.Fail)
-	like := keep(past, func(f *result.Finding) bool { return f.Verdict != result.Inconclusive })
+	passed := past.withVerdict(result.Pass)
+	failed := past.withVerdict(result.Fail)
+	candidates := past.filter(func(f *result.Finding) bool { return f.Verdict != result.Inconclusive })
 	switch {
-	case len(past) == 0:
-		return compare.Shift(result.Pair{New: now.Finding}, "the earlier runs")
-	case len(like) == 0:
-		like = past
-	case now.Verdict != result.Pass && len(passed) > len(failed):
-		like = passed
+	case len(candidates) == 0:
+		candidates = past
+	case latest.Verdict != result.Pass && len(passed) > len(failed):
+		candidates = passed
 	}
-	old := like[len(like)-1].Finding
-	where := fmt.Sprintf("%d of the %d runs before", len(with(old.Verdict)), len(past))
-	if len(past) == 1 {
-		where = "the run before"
+	old := candidates[len(candidates)-1].Finding
+	oldName := previousRun
+	if len(past) > 1 {
+		oldName = fmt.Sprintf("%d of the %d runs before", len(past.withVerdict(old.Verdict)), len(past))
 	}
-	return compare.Shift(result.Pair{Old: old, New: now.Finding}, where)
+	return compare.VerdictChange(result.Pair{Old: old, New: latest}, oldName)
 }
 
-// excuse takes back a change for the worse that the scatter between runs explains.
-func excuse(c result.Change, about *result.Finding, runs int) result.Change {
-	if runs >= settledRuns {
-		return compare.Say(result.Noted, c.Check, about, c.Summary+" Earlier runs scatter too widely for that to count.")
+// withinVariation replaces a change for the worse that the variation between so many runs may explain.
+func withinVariation(c result.Change, about *result.Finding, runs int) result.Change {
+	if runs >= runsToTrustVariation {
+		summary := c.Summary + " Earlier runs scatter too widely for that to count."
+		return compare.NewChange(result.Noted, c.Check, about, summary)
 	}
-	c = compare.Say(result.Unsettled, c.Check, about, c.Summary+" "+words.Count(runs, "earlier run")+" are too few to tell that from their scatter.")
-	c.Next = "Add more runs."
-	return c
+	summary := c.Summary + " " + words.Count(runs, "earlier run") + " are too few to tell that from their scatter."
+	unsettled := compare.NewChange(result.Unsettled, c.Check, about, summary)
+	unsettled.Next = "Add more runs."
+	return unsettled
 }
 
-// rate is for a leak that was there before. Growth that passes is within its
+// rateChange is for a leak that was there before. Growth that passes is within its
 // budget or its noise, however it compares.
-func rate(past []compare.Reading, now compare.Reading) []result.Change {
-	leaking := func(f *result.Finding) bool { return compare.Measured(f) && f.Verdict == result.Fail }
-	if past = keep(past, leaking); len(past) == 0 || !leaking(now.Finding) {
+func rateChange(past pastFindings, latest compare.RunFinding) []result.Change {
+	leaks := func(f *result.Finding) bool { return compare.HasRate(f) && f.Verdict == result.Fail }
+	past = past.filter(leaks)
+	if len(past) == 0 || !leaks(latest.Finding) {
 		return nil
 	}
-	measures := []func(*result.Finding) float64{func(f *result.Finding) float64 { return f.PerHour.Value }}
-	if len(keep(past, func(f *result.Finding) bool { return compare.SameEvent(f, now.Finding) })) == len(past) {
-		measures = append(measures, func(f *result.Finding) float64 { return f.Trigger.PerEvent.Value })
+	measures := []measure{perHour}
+	withSameLoad := past.filter(func(f *result.Finding) bool { return compare.SameLoad(f, latest.Finding) })
+	if len(withSameLoad) == len(past) {
+		measures = append(measures, perEvent)
 	}
+
+	// Either measure can show that it is worse. If neither does, the last one is reported.
 	var c result.Change
 	for _, of := range measures {
-		values := figures(past, of)
-		faster, text := compare.Faster(past[typical(values)], now, typicalRun)
-		c = compare.Say(result.Same, compare.RateCheck, now.Finding, text)
-		if faster && standsOut(values, of(now.Finding)) {
-			c = compare.Say(result.Worse, compare.RateCheck, now.Finding, text)
-			c.Next = now.Next
+		values := past.values(of)
+		faster, summary := compare.Faster(past[typicalIndex(values)], latest, typicalRun)
+		if faster && standsOut(values, of(latest.Finding)) {
+			c = compare.NewChange(result.Worse, compare.RateCheck, latest.Finding, summary)
+			c.Next = latest.Next
 			break
 		}
+		c = compare.NewChange(result.Same, compare.RateCheck, latest.Finding, summary)
 		if faster {
-			c = excuse(c, now.Finding, len(past))
+			c = withinVariation(c, latest.Finding, len(past))
 		}
 	}
 	return []result.Change{c}
 }
 
-func level(past []compare.Reading, now compare.Reading) []result.Change {
-	if past = keep(past, compare.Footprint); len(past) == 0 || !compare.Footprint(now.Finding) {
+func levelChange(past pastFindings, latest compare.RunFinding) []result.Change {
+	past = past.filter(compare.HasLevel)
+	if len(past) == 0 || !compare.HasLevel(latest.Finding) {
 		return nil
 	}
-	values := figures(past, func(f *result.Finding) float64 { return f.Level })
-	usual := past[typical(values)]
-	c := compare.Level(usual, now, typicalRun)
+	levels := past.values(level)
+	typical := past[typicalIndex(levels)]
+	c := compare.LevelChange(typical, latest, typicalRun)
 	switch {
-	case c.Direction == result.Worse && !standsOut(values, now.Level):
-		c.Next = ""
-		c = excuse(c, now.Finding, len(past))
-	case c.Direction == result.Better && usual.Level-now.Level <= reach(values):
+	case c.Direction == result.Worse && !standsOut(levels, latest.Level):
+		c = withinVariation(c, latest.Finding, len(past))
+	case c.Direction == result.Better && typical.Level-latest.Level <= chanceMargin(levels):
 		c.Direction = result.Same
 	}
+	threshold := typical.Level + max(chanceMargin(levels), compare.LevelMargin(typical.Level))
 	c.Details = []string{fmt.Sprintf("Earlier runs held %s to %s, so it takes over %s to count as a rise.",
-		words.Bytes(slices.Min(values)), words.Bytes(slices.Max(values)), words.Bytes(usual.Level+max(reach(values), compare.LevelMargin(usual.Level))))}
+		words.Bytes(slices.Min(levels)), words.Bytes(slices.Max(levels)), words.Bytes(threshold))}
 	return []result.Change{c}
 }
 
-func latencies(earlier []run, newest *result.Result) []result.Change {
+func latencyChanges(earlier []run, newest *result.Result) []result.Change {
 	if newest.Driver == nil {
 		return nil
 	}
 	var changes []result.Change
 	for _, l := range newest.Driver.Latency {
-		var values []float64
+		var medians []float64
 		for _, r := range earlier {
-			if median, timed := compare.Median(r.Result, l.Call); timed {
-				values = append(values, median)
+			if median, timed := compare.MedianLatency(r.Result, l.Call); timed {
+				medians = append(medians, median)
 			}
 		}
-		now, timed := compare.Median(newest, l.Call)
-		if !timed || len(values) < leastEarlier {
-			continue
+		latest, timed := compare.MedianLatency(newest, l.Call)
+		if timed && len(medians) >= leastEarlier {
+			changes = append(changes, latencyChange(l.Call, medians, latest))
 		}
-		usual := values[typical(values)]
-		c := compare.Latency(result.Same, l.Call, usual, now, typicalRun)
-		switch {
-		case now <= slowerFactor*usual || now-usual <= slowerSeconds:
-		case standsOut(values, now):
-			c = compare.Latency(result.Worse, l.Call, usual, now, typicalRun)
-		default:
-			c = excuse(c, &c.Finding, len(values))
-		}
-		changes = append(changes, c)
 	}
 	return changes
+}
+
+// latencyChange takes a call's median seconds in the earlier runs, and in the newest.
+func latencyChange(call string, earlier []float64, latest float64) result.Change {
+	typical := earlier[typicalIndex(earlier)]
+	slower := latest > slowerFactor*typical && latest-typical > slowerSeconds
+	if slower && standsOut(earlier, latest) {
+		return compare.LatencyChange(result.Worse, call, typical, latest, typicalRun)
+	}
+	c := compare.LatencyChange(result.Same, call, typical, latest, typicalRun)
+	if slower {
+		return withinVariation(c, &c.Finding, len(earlier))
+	}
+	return c
 }
