@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
+	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -30,16 +31,12 @@ archive's path goes to standard output, and gpusoak report opens it directly.`,
   gpusoak report leak.tar.gz`,
 		Args: cli.Takes("one run directory", 1, 1),
 	}
-	cmd.Flags().StringVar(&file, "out", "", "the archive, a new `FILE` (default: gpusoak-DATE-TIME.tar.gz, by the run's start)")
+	cmd.Flags().StringVar(&file, "out", "",
+		"the archive, a new `FILE` (default: gpusoak-DATE-TIME.tar.gz, by the run's start)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
-		as := func(format string) func(io.Writer, *result.Result) error {
-			return func(w io.Writer, r *result.Result) error { return reports.Write(w, r, reports.Options{Format: format}) }
-		}
-		path, notes, err := harness.Bundle(ctx, args[0], file, map[string]func(io.Writer, *result.Result) error{
-			resultFile: as("json"), "report.txt": as("text"), htmlFile: as("html"),
-		})
+		path, notes, err := harness.Bundle(ctx, args[0], file, bundledReports())
 		if err != nil {
 			return err
 		}
@@ -50,4 +47,15 @@ archive's path goes to standard output, and gpusoak report opens it directly.`,
 		return err
 	}
 	return cmd
+}
+
+// bundledReports gives a writer for each report that a run has, by its file's name.
+func bundledReports() map[string]func(io.Writer, *result.Result) error {
+	writers := map[string]func(io.Writer, *result.Result) error{}
+	for name, format := range saved.Formats {
+		writers[name] = func(w io.Writer, r *result.Result) error {
+			return reports.Write(w, r, reports.Options{Format: format})
+		}
+	}
+	return writers
 }

@@ -7,33 +7,8 @@ import (
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
-	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
 )
-
-// overviewFlags are those of the commands that read several runs.
-type overviewFlags struct {
-	output
-	dir string
-}
-
-func (f *overviewFlags) bind(cmd *cobra.Command) {
-	f.Bind(cmd, reports.OverviewFormats())
-	cmd.Flags().StringVar(&f.dir, "out", "", "also save "+resultFile+" and the reports in a new or empty `DIR`")
-}
-
-// deliver prints a report, and saves it if --out asks for that.
-func (f *overviewFlags) deliver(a *app, verdict result.Verdict, write renderer) error {
-	if f.dir != "" {
-		if err := makeEmptyDir(f.dir); err != nil {
-			return err
-		}
-	}
-	if err := a.print(&f.output, verdict, write); err != nil || f.dir == "" {
-		return err
-	}
-	return save(f.dir, write)
-}
 
 func (a *app) compareCommand() *cobra.Command {
 	var flags overviewFlags
@@ -58,7 +33,9 @@ otherwise 0, even if both runs fail in the same way.`,
 		if err != nil {
 			return err
 		}
-		return flags.deliver(a, c.Verdict, func(w io.Writer, o reports.Options) error { return reports.WriteComparison(w, c, o) })
+		return flags.printAndSave(a, c.Verdict, func(w io.Writer, o reports.Options) error {
+			return reports.WriteComparison(w, c, o)
+		})
 	}
 	return cmd
 }

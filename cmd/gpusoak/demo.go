@@ -16,11 +16,12 @@ import (
 )
 
 //go:embed demo.yaml
-var demoScenario []byte
+var demoYAML []byte
 
 const (
-	leakyAgent, healthyAgent = "leaky", "healthy"
-	plantedKiB               = 400 // for each GPU process
+	leakyAgent   = "leaky"
+	healthyAgent = "healthy"
+	plantedKiB   = 400 // for each GPU process
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -36,7 +37,7 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 	}
 	soak.bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, err := demo()
+		s, err := demoScenario()
 		if err != nil {
 			return err
 		}
@@ -46,25 +47,28 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 		ctx, stop := a.interruptible()
 		defer stop()
 		soak.config.OneGPU = true
-		a.say(fmt.Sprintf("%q leaks %d KiB for each GPU process; %q warms up, fills a cache and leaks nothing", leakyAgent, plantedKiB, healthyAgent))
+		a.say(fmt.Sprintf("%q leaks %d KiB for each GPU process; %q warms up, fills a cache and leaks nothing",
+			leakyAgent, plantedKiB, healthyAgent))
 		r, err := a.soak(ctx, &soak, soak.config)
 		if errors.Is(err, harness.ErrNoDriver) && !cmd.Flags().Changed("driver") {
-			a.say("there is no working NVIDIA driver here (gpusoak doctor says why), so the demo uses the simulated one")
+			a.say("there is no working NVIDIA driver here (gpusoak doctor says why), " +
+				"so the demo uses the simulated one")
 			soak.config.Driver = "sim"
 			r, err = a.soak(ctx, &soak, soak.config)
 		}
 		if r == nil {
 			return err
 		}
-		err = errors.Join(err, a.print(&soak.output, r.Verdict, rendererOf(r)))
-		a.exit = a.gradeDemo(r)
+		err = errors.Join(err, a.print(&soak.Output, r.Verdict, rendererOf(r)))
+		a.exitCode = a.demoExitCode(r)
 		return err
 	}
 	return cmd
 }
 
-func demo() (*scenarios.Scenario, error) {
-	s, err := scenarios.Parse("demo.yaml", demoScenario)
+// demoScenario adds the two agents, which are this binary's sim-agent, to demo.yaml.
+func demoScenario() (*scenarios.Scenario, error) {
+	s, err := scenarios.Parse("demo.yaml", demoYAML)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +77,16 @@ func demo() (*scenarios.Scenario, error) {
 		return nil, err
 	}
 	for _, name := range []string{leakyAgent, healthyAgent} {
-		// Each port is held until both are chosen.
+		// Each port stays open until both are chosen, so that they differ.
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, fmt.Errorf("find a port for the demo's agent: %w", err)
 		}
 		defer listener.Close()
-		agent := scenarios.Agent{Name: name, Scrape: fmt.Sprintf("http://%s/metrics", listener.Addr()), Limit: 512 << 20}
-		if agent.Command = []string{self, "sim-agent", "--listen", listener.Addr().String()}; name == leakyAgent {
+		address := listener.Addr().String()
+		agent := scenarios.Agent{Name: name, Scrape: "http://" + address + "/metrics", Limit: 512 << 20}
+		agent.Command = []string{self, "sim-agent", "--listen", address}
+		if name == leakyAgent {
 			agent.Command = append(agent.Command, "--leak", fmt.Sprintf("memory=%dKiB/process", plantedKiB))
 		}
 		s.Agents = append(s.Agents, agent)
@@ -88,19 +94,19 @@ func demo() (*scenarios.Scenario, error) {
 	return s, nil
 }
 
-// gradeDemo gives the exit code: the demo passes when the run fails as planned.
-func (a *app) gradeDemo(r *result.Result) int {
-	found, cleared, code := false, false, exitPass
+// demoExitCode is 0 when the run failed for the planted leak and for nothing else.
+func (a *app) demoExitCode(r *result.Result) int {
+	var foundLeak, clearedHealthy, falseAlarm bool
 	for _, f := range r.Findings {
-		memory := f.Check == "leak" && f.Metric == result.Memory
+		isMemory := f.Check == "leak" && f.Metric == result.Memory
 		switch {
-		case memory && f.Subject == leakyAgent:
-			found = f.Verdict == result.Fail && f.Trigger != nil && f.Trigger.Name == "process"
-		case memory && f.Subject == healthyAgent && f.Verdict == result.Pass:
-			cleared = true
+		case isMemory && f.Subject == leakyAgent:
+			foundLeak = f.Verdict == result.Fail && f.Trigger != nil && f.Trigger.Name == "process"
+		case isMemory && f.Subject == healthyAgent && f.Verdict == result.Pass:
+			clearedHealthy = true
 		case f.Verdict == result.Fail:
 			a.say("the demo found what it did not plant: " + f.Summary)
-			code = exitFail
+			falseAlarm = true
 		}
 	}
 	where := "on a real GPU"
@@ -108,17 +114,17 @@ func (a *app) gradeDemo(r *result.Result) int {
 		where = "on the simulated driver"
 	}
 	switch {
-	case code != exitPass:
+	case falseAlarm:
+		return cli.ExitFail
 	case !r.Complete:
-		code = exitInconclusive
-	case !found:
+		return cli.ExitInconclusive
+	case !foundLeak:
 		a.say("the demo did not find the planted leak and its trigger, " + where)
-		code = exitFail
-	case !cleared:
+		return cli.ExitFail
+	case !clearedHealthy:
 		a.say("the demo found the planted leak but could not clear the healthy agent, " + where)
-		code = exitInconclusive
-	default:
-		a.say("the demo worked " + where + ": the failure above is the planted leak, and nothing else failed")
+		return cli.ExitInconclusive
 	}
-	return code
+	a.say("the demo worked " + where + ": the failure above is the planted leak, and nothing else failed")
+	return cli.ExitPass
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) fleetCommand() *cobra.Command {
-	var out output
+	var out cli.Output
 	var dir string
 	var gpus uint16
 	cmd := &cobra.Command{
@@ -34,8 +34,10 @@ gives 2 unless another fails.`,
 		Args: cli.Takes("a run for each node", 1, -1),
 	}
 	out.Bind(cmd, reports.OverviewFormats())
-	cmd.Flags().StringVar(&dir, "out", "", "also copy the runs into a new or empty `DIR`, and save the fleet's "+resultFile+" and reports there")
-	cmd.Flags().Uint16Var(&gpus, "gpus", 0, "the `NUMBER` of GPUs that each node has, so that those outside its run are listed as untested")
+	cmd.Flags().StringVar(&dir, "out", "",
+		"also copy the runs into a new or empty `DIR`, and save the fleet's "+saved.ResultFile+" and reports there")
+	cmd.Flags().Uint16Var(&gpus, "gpus", 0,
+		"the `NUMBER` of GPUs that each node has, so that those outside its run are listed as untested")
 	cmd.RunE = func(_ *cobra.Command, runs []string) error {
 		if slices.Contains(runs, "") {
 			return errors.New("the path of a run is empty")
@@ -44,16 +46,18 @@ gives 2 unless another fails.`,
 		for _, run := range runs {
 			nodes = append(nodes, harness.FleetNode{Run: run, GPUs: int(gpus)})
 		}
-		f, err := a.gather(dir, nodes)
+		f, err := a.judgeFleet(dir, nodes)
 		if f == nil {
 			return err
 		}
-		return a.printGathered(&out, dir, f, err)
+		err = errors.Join(err, a.printFleet(&out, dir, f))
+		return a.withUnreadable(f.Verdict, unreadableRuns(f), err)
 	}
 	return cmd
 }
 
-func (a *app) gather(dir string, nodes []harness.FleetNode) (*result.Fleet, error) {
+// judgeFleet judges the nodes' runs together, and stores the fleet in dir unless that is empty.
+func (a *app) judgeFleet(dir string, nodes []harness.FleetNode) (*result.Fleet, error) {
 	if dir == "" {
 		return harness.Fleet(nodes)
 	}
@@ -62,33 +66,31 @@ func (a *app) gather(dir string, nodes []harness.FleetNode) (*result.Fleet, erro
 	}
 	f, err := saved.Fleet(dir, nodes)
 	if err == nil {
-		a.say("the fleet's " + resultFile + " and " + htmlFile + " are in " + dir)
+		a.say("the fleet's " + savedFiles + " are in " + dir)
 	}
 	return f, err
 }
 
-// printGathered lets a failure outrank a run that could not be read, as analyze does.
-func (a *app) printGathered(out *output, dir string, f *result.Fleet, storeErr error) error {
-	var unread []error
-	for _, n := range f.Nodes {
-		if n.Result == nil {
-			unread = append(unread, fmt.Errorf("%s: %s", reports.Plain(n.Name), reports.Plain(n.Reason)))
+// unreadableRuns has an error for each node whose run could not be read.
+func unreadableRuns(f *result.Fleet) error {
+	var all error
+	for _, node := range f.Nodes {
+		if node.Result == nil {
+			all = errors.Join(all, fmt.Errorf("%s: %s", reports.Plain(node.Name), reports.Plain(node.Reason)))
 		}
 	}
-	err := errors.Join(storeErr, a.printFleet(out, dir, f))
-	if len(unread) > 0 && f.Verdict == result.Fail {
-		a.complain(errors.Join(unread...))
-		return err
-	}
-	return errors.Join(append(unread, err)...)
+	return all
 }
 
-// printFleet has the links of a fleet that is stored in dir lead there from the
-// working directory. JSON stays as the stored result is.
-func (a *app) printFleet(out *output, dir string, f *result.Fleet) error {
-	for i := range f.Nodes {
-		if n := &f.Nodes[i]; n.Report != "" && dir != "" && out.Format != "json" {
-			n.Report = filepath.Join(dir, n.Report)
+// printFleet prints a fleet that is stored in dir, or nowhere if dir is empty. The links
+// to the nodes' reports are made to work from the working directory, except in
+// JSON, which stays the same as the stored result.
+func (a *app) printFleet(out *cli.Output, dir string, f *result.Fleet) error {
+	if dir != "" && out.Format != "json" {
+		for i, node := range f.Nodes {
+			if node.Report != "" {
+				f.Nodes[i].Report = filepath.Join(dir, node.Report)
+			}
 		}
 	}
 	return a.print(out, f.Verdict, func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, f, o) })

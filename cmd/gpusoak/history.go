@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
-	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
 )
 
@@ -29,17 +27,14 @@ scatter, and 3 when there are fewer than three runs or the newest is unsettled.`
 	}
 	flags.bind(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		h, unread := harness.History(paths)
+		h, unreadable := harness.History(paths)
 		if h == nil {
-			return unread
+			return unreadable
 		}
-		err := flags.deliver(a, h.Verdict, func(w io.Writer, o reports.Options) error { return reports.WriteHistory(w, h, o) })
-		// As in analyze, a failure outranks what could not be read.
-		if unread != nil && h.Verdict == result.Fail {
-			a.complain(unread)
-			return err
-		}
-		return errors.Join(unread, err)
+		err := flags.printAndSave(a, h.Verdict, func(w io.Writer, o reports.Options) error {
+			return reports.WriteHistory(w, h, o)
+		})
+		return a.withUnreadable(h.Verdict, unreadable, err)
 	}
 	return cmd
 }

@@ -15,27 +15,28 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
 )
 
-// A verdict so far is kept for at least freshFor, and for restFactor times as
-// long as it took, so that a page that is reloaded cannot starve a long run.
+// A provisional result is reused for at least minCacheTime, and for cacheFactor times
+// as long as judging took, so that reloading the page cannot starve a long run of CPU.
 const (
-	freshFor   = 2 * time.Second
-	restFactor = 10
+	minCacheTime = 2 * time.Second
+	cacheFactor  = 10
 )
 
-// liveServer shows a run while it goes on.
+// liveServer serves --listen: the metrics and the provisional report of a run that is under way.
 type liveServer struct {
 	dir, scenario string
 	simulated     bool
-	state         atomic.Pointer[harness.Progress]
+	state         atomic.Pointer[harness.Progress] // nil until the run has begun
 
-	mu     sync.Mutex
-	judged *result.Result
-	stale  time.Time
+	mu      sync.Mutex
+	cached  *result.Result
+	expires time.Time
 }
 
 // start listens on loopback, unless the address names a host.
@@ -54,23 +55,26 @@ func (l *liveServer) start(address string) (bound net.Addr, stop func(), err err
 	routes.HandleFunc("GET /metrics", l.metrics)
 	routes.HandleFunc("GET /{$}", l.report("html", "text/html"))
 	routes.HandleFunc("GET /report.txt", l.report("text", "text/plain"))
-	routes.HandleFunc("GET /"+resultFile, l.report("json", "application/json"))
+	routes.HandleFunc("GET /"+saved.ResultFile, l.report("json", "application/json"))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { _ = server.Serve(listener) }() // it ends with stop, and a run does not depend on it
+	go func() { _ = server.Serve(listener) }() // the run goes on even if serving fails
 	return listener.Addr(), func() { server.Close() }, nil
 }
 
-func (l *liveServer) soFar() (*result.Result, error) {
+func (l *liveServer) provisionalResult() (*result.Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if began := time.Now(); began.After(l.stale) {
-		judged, err := harness.Judge(l.dir, harness.JudgeOptions{})
-		if err != nil {
-			return nil, err
-		}
-		l.judged, l.stale = judged, time.Now().Add(max(freshFor, restFactor*time.Since(began)))
+	began := time.Now()
+	if !began.After(l.expires) {
+		return l.cached, nil
 	}
-	return l.judged, nil
+	r, err := harness.Judge(l.dir, harness.JudgeOptions{})
+	if err != nil {
+		return nil, err
+	}
+	l.cached = r
+	l.expires = time.Now().Add(max(minCacheTime, cacheFactor*time.Since(began)))
+	return r, nil
 }
 
 func (l *liveServer) report(format, mediaType string) http.HandlerFunc {
@@ -80,7 +84,7 @@ func (l *liveServer) report(format, mediaType string) http.HandlerFunc {
 			return
 		}
 		var page bytes.Buffer
-		r, err := l.soFar()
+		r, err := l.provisionalResult()
 		if err == nil {
 			err = reports.Write(&page, r, reports.Options{Format: format})
 		}
@@ -90,12 +94,12 @@ func (l *liveServer) report(format, mediaType string) http.HandlerFunc {
 		}
 		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 		w.Header().Set("Cache-Control", "no-store")
-		_, _ = page.WriteTo(w) // the reader may have gone
+		_, _ = page.WriteTo(w) // an error means that the client has gone
 	}
 }
 
-// metrics gives readings and no verdicts: a verdict that is looked at again and
-// again, and acted on at its first failure, raises false alarms.
+// metrics serves readings and no verdicts. An alert on a verdict would test the
+// same run again and again, and sooner or later raise a false alarm.
 func (l *liveServer) metrics(w http.ResponseWriter, _ *http.Request) {
 	state := cmp.Or(l.state.Load(), &harness.Progress{Phase: "starting"})
 	var memory, processes []*dto.Metric
@@ -107,12 +111,19 @@ func (l *liveServer) metrics(w http.ResponseWriter, _ *http.Request) {
 	}
 	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
 	family := func(name, help string, metrics ...*dto.Metric) {
-		if len(metrics) > 0 {
-			// The reader may have gone.
-			_, _ = expfmt.MetricFamilyToText(w, &dto.MetricFamily{Name: new("gpusoak_" + name), Help: &help, Type: dto.MetricType_GAUGE.Enum(), Metric: metrics})
+		if len(metrics) == 0 {
+			return
 		}
+		// An error means that the client has gone.
+		_, _ = expfmt.MetricFamilyToText(w, &dto.MetricFamily{
+			Name:   new("gpusoak_" + name),
+			Help:   &help,
+			Type:   dto.MetricType_GAUGE.Enum(),
+			Metric: metrics,
+		})
 	}
-	family("run_info", "The run under way.", gauge(1, "scenario", l.scenario, "phase", state.Phase, "simulated", strconv.FormatBool(l.simulated)))
+	family("run_info", "The run under way.",
+		gauge(1, "scenario", l.scenario, "phase", state.Phase, "simulated", strconv.FormatBool(l.simulated)))
 	family("elapsed_seconds", "Time since the run began.", gauge(state.Elapsed.Seconds()))
 	family("planned_seconds", "The run's planned length; 0 when a job decides it.", gauge(state.Planned.Seconds()))
 	family("repeat", "The repeat under way, from 1; 0 in a phase that runs once.", gauge(float64(state.Repeat)))
@@ -121,7 +132,7 @@ func (l *liveServer) metrics(w http.ResponseWriter, _ *http.Request) {
 	family("agent_processes", "Processes in an agent's tree; 0 when it is not running.", processes...)
 }
 
-// gauge takes labels as name, value, name, value.
+// gauge makes one sample. Its labels are given as name, value, name, value.
 func gauge(value float64, labels ...string) *dto.Metric {
 	metric := &dto.Metric{Gauge: &dto.Gauge{Value: &value}}
 	for i := 0; i < len(labels); i += 2 {

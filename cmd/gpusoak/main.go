@@ -18,19 +18,13 @@ import (
 	"github.com/gpusoak/gpusoak/reports"
 )
 
-// The exit codes.
-const (
-	exitPass         = cli.ExitPass
-	exitFail         = cli.ExitFail
-	exitError        = cli.ExitError
-	exitInconclusive = cli.ExitInconclusive
-)
-
 func main() {
-	if child, err := harness.Serve(os.Args[1:]); child {
+	// Workers, observers and keepers are this same binary, started with a hidden first argument.
+	isChild, err := harness.Serve(os.Args[1:])
+	if isChild {
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
-			os.Exit(exitError)
+			os.Exit(cli.ExitError)
 		}
 		return
 	}
@@ -38,12 +32,12 @@ func main() {
 	os.Exit(a.main())
 }
 
-// app is one invocation.
+// app is one invocation of gpusoak.
 type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	exit           int // set by a command that ends without an error
+	exitCode       int // used unless the command returns an error
 }
 
 func (a *app) main() int {
@@ -69,29 +63,49 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.demoCommand(), a.runCommand(), a.watchCommand(), a.analyzeCommand(), a.reportCommand(), a.bundleCommand(), a.compareCommand(), a.historyCommand(), a.fleetCommand(),
-		a.listCommand(), a.showCommand(), a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.cleanCommand(), a.simAgentCommand(), a.versionCommand())
+	root.AddCommand(
+		a.demoCommand(),
+		a.runCommand(),
+		a.watchCommand(),
+		a.analyzeCommand(),
+		a.reportCommand(),
+		a.bundleCommand(),
+		a.compareCommand(),
+		a.historyCommand(),
+		a.fleetCommand(),
+		a.listCommand(),
+		a.showCommand(),
+		a.validateCommand(),
+		a.schemaCommand(),
+		a.doctorCommand(),
+		a.cleanCommand(),
+		a.simAgentCommand(),
+		a.versionCommand(),
+	)
 	root.AddCommand(a.podCommands()...)
 	if err := root.Execute(); err != nil {
-		a.complain(err)
-		return exitError
+		a.printError(err)
+		return cli.ExitError
 	}
-	return a.exit
+	return a.exitCode
 }
 
-func (a *app) complain(err error) {
+// printError writes each line of an error to standard error.
+func (a *app) printError(err error) {
 	for line := range strings.Lines(err.Error()) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			a.say(line)
 		}
 	}
 }
 
-// say writes a line for the user, whose own text may be in it, to standard error.
+// say writes a line to standard error. Control characters are escaped, as it may quote the user's text.
 func (a *app) say(line string) { fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(line)) }
 
-// interruptible ends its context at the first Ctrl-C or SIGTERM, and the process
-// at the second; the keepers then clean up. A closed terminal or pipe ends nothing.
+// interruptible gives a context that the first Ctrl-C or SIGTERM cancels. A second
+// one exits at once, and leaves the cleaning up to the keeper processes. SIGHUP and
+// SIGPIPE are ignored, so that a run outlives its terminal.
 func (a *app) interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
@@ -104,7 +118,7 @@ func (a *app) interruptible() (context.Context, func()) {
 		cancel()
 		a.say("stopping, to write the report; Ctrl-C again leaves at once")
 		if _, open := <-signals; open {
-			os.Exit(exitInconclusive)
+			os.Exit(cli.ExitInconclusive)
 		}
 	}()
 	return ctx, func() {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
@@ -20,8 +20,8 @@ import (
 
 const simPrefix = "sim:"
 
-// driverList lets --driver name several drivers. The flag that it wraps gets
-// the first, which is all that a plain run needs.
+// driverList wraps the value of --driver so that it can name several drivers, for
+// a matrix. The wrapped value gets the first, which is all that a single run needs.
 type driverList struct {
 	pflag.Value
 	all []string
@@ -30,13 +30,17 @@ type driverList struct {
 func bindDriverList(cmd *cobra.Command) *driverList {
 	flag := cmd.Flags().Lookup("driver")
 	list := &driverList{Value: flag.Value}
-	flag.Value, flag.Usage = list, flag.Usage+"; sim:all or sim:A,B runs on each in turn and prints a matrix"
+	flag.Value = list
+	flag.Usage += "; sim:all or sim:A,B runs on each in turn and prints a matrix"
 	return list
 }
 
 func (l *driverList) Set(text string) error {
 	for driver := range strings.SplitSeq(text, ",") {
-		if driver = strings.TrimSpace(driver); strings.HasPrefix(text, simPrefix) && !strings.Contains(driver, ":") && driver != "nvidia" && driver != "sim" {
+		driver = strings.TrimSpace(driver)
+		// In sim:A,B the prefix is B's too.
+		bareVersion := !strings.Contains(driver, ":") && driver != "nvidia" && driver != "sim"
+		if bareVersion && strings.HasPrefix(text, simPrefix) {
 			driver = simPrefix + driver
 		}
 		switch driver {
@@ -59,7 +63,7 @@ func (l *driverList) add(driver string) {
 	}
 }
 
-// soakAndPrint is the whole of a run on one driver, or of a matrix.
+// soakAndPrint makes a run on each driver. It prints the report of a single run, or the matrix of several.
 func (l *driverList) soakAndPrint(a *app, f *soakFlags) error {
 	if len(l.all) < 2 {
 		return a.soakAndPrint(f)
@@ -71,9 +75,7 @@ func (l *driverList) soakAndPrint(a *app, f *soakFlags) error {
 	dir := f.config.Dir
 	if dir == "" {
 		dir, err = newRunDir(f.config.Scenario.Name + "-matrix")
-		// They stay only if a run began, as only empty directories can be removed.
-		defer os.Remove(runsDir)
-		defer os.Remove(dir)
+		defer removeUnusedRunDir(dir)
 	} else {
 		err = makeEmptyDir(dir)
 	}
@@ -86,23 +88,26 @@ func (l *driverList) soakAndPrint(a *app, f *soakFlags) error {
 	}
 	m := harness.Matrix(f.config.Scenario.Name, versions, runs)
 	write := func(w io.Writer, o reports.Options) error { return reports.WriteMatrix(w, m, o) }
-	saveErr := save(dir, write)
+	saveErr := saved.Reports(dir, write)
 	if saveErr == nil {
-		a.say("the matrix's " + resultFile + " and " + htmlFile + " are in " + dir)
+		a.say("the matrix's " + savedFiles + " are in " + dir)
 	}
-	return errors.Join(err, saveErr, a.print(&f.output, m.Verdict, write))
+	return errors.Join(err, saveErr, a.print(&f.Output, m.Verdict, write))
 }
 
-// versions finds what is wrong with any of the runs before the first one starts.
+// versions gives the simulated versions to run on. It validates every run, so that a
+// mistake in the last is found before the first one starts.
 func (l *driverList) versions(f *soakFlags) ([]string, error) {
-	if !slices.Contains(reports.OverviewFormats(), f.Format) {
-		return nil, fmt.Errorf("a matrix has no format %s: use one of %s", f.Format, strings.Join(reports.OverviewFormats(), ", "))
+	formats := reports.OverviewFormats()
+	if !slices.Contains(formats, f.Format) {
+		return nil, fmt.Errorf("a matrix has no format %s: use one of %s", f.Format, strings.Join(formats, ", "))
 	}
 	var versions []string
 	for _, driver := range l.all {
 		version, simulated := strings.CutPrefix(driver, simPrefix)
 		if !simulated {
-			return nil, fmt.Errorf("a matrix is of simulated drivers by version, and %q is not one: use sim:all, or sim:A,B with any of %s", driver, strings.Join(sim.Versions(), ", "))
+			return nil, fmt.Errorf("a matrix is of simulated drivers by version, and %q is not one: "+
+				"use sim:all, or sim:A,B with any of %s", driver, strings.Join(sim.Versions(), ", "))
 		}
 		if err := onVersion(f.config, runsDir, version).Validate(); err != nil {
 			return nil, err
@@ -115,12 +120,14 @@ func (l *driverList) versions(f *soakFlags) ([]string, error) {
 // onVersion is the config of one run of a matrix. All share a seed, so that
 // they differ in nothing but the driver.
 func onVersion(c harness.Config, dir, version string) harness.Config {
-	c.Driver, c.Dir = simPrefix+version, filepath.Join(dir, version)
+	c.Driver = simPrefix + version
+	c.Dir = filepath.Join(dir, version)
 	c.Rerun = withFlag(withoutFlags(c.Rerun, "--driver"), "--driver", c.Driver)
 	return c
 }
 
-// soakEach stops at Ctrl-C, and at an error, which the other runs would meet too.
+// soakEach runs on each version in turn. It stops at Ctrl-C, and at the first error,
+// since the remaining runs would meet that too.
 func (a *app) soakEach(f *soakFlags, dir string, versions []string) ([]result.Entry, error) {
 	ctx, stop := a.interruptible()
 	defer stop()

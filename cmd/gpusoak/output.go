@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/saved"
@@ -11,14 +14,13 @@ import (
 	"github.com/gpusoak/gpusoak/reports"
 )
 
-const (
-	resultFile = saved.ResultFile
-	htmlFile   = saved.HTMLFile
-)
+// savedFiles names the reports that a user is pointed to.
+const savedFiles = saved.ResultFile + " and " + saved.HTMLFile
 
-type output = cli.Output
+// saveUsage is the help of --out, for a command that only reads.
+const saveUsage = "also save " + saved.ResultFile + " and the reports in a new or empty `DIR`"
 
-// renderer writes a report of any kind.
+// renderer writes a report of any kind, in the format that the options name.
 type renderer func(io.Writer, reports.Options) error
 
 func rendererOf(r *result.Result) renderer {
@@ -26,22 +28,58 @@ func rendererOf(r *result.Result) renderer {
 }
 
 // print writes a report to standard output and sets the exit code.
-func (a *app) print(o *output, verdict result.Verdict, write renderer) error {
-	a.exit = o.Code(verdict)
+func (a *app) print(o *cli.Output, verdict result.Verdict, write renderer) error {
+	a.exitCode = o.Code(verdict)
 	return o.Print(a.stdout, write)
 }
 
-// save puts the reports that every run has into a directory.
-func save(dir string, write renderer) error { return saved.Reports(dir, write) }
+// withUnreadable gives the error of a command that judged some inputs and could not
+// read others. A failure matters more than an unreadable input, so it keeps its
+// exit code of 1 and the input is only named. Any other verdict gives way to 2.
+func (a *app) withUnreadable(verdict result.Verdict, unreadable, err error) error {
+	if unreadable != nil && verdict == result.Fail {
+		a.printError(unreadable)
+		return err
+	}
+	return errors.Join(unreadable, err)
+}
 
-// makeEmptyDir readies the directory of --out.
+// overviewFlags are the flags of compare and history.
+type overviewFlags struct {
+	cli.Output
+	dir string // where to save the reports; empty saves none
+}
+
+func (f *overviewFlags) bind(cmd *cobra.Command) {
+	f.Bind(cmd, reports.OverviewFormats())
+	cmd.Flags().StringVar(&f.dir, "out", "", saveUsage)
+}
+
+// printAndSave prints a report, and saves it if --out asks for that.
+func (f *overviewFlags) printAndSave(a *app, verdict result.Verdict, write renderer) error {
+	if f.dir == "" {
+		return a.print(&f.Output, verdict, write)
+	}
+	if err := makeEmptyDir(f.dir); err != nil {
+		return err
+	}
+	if err := a.print(&f.Output, verdict, write); err != nil {
+		return err
+	}
+	return saved.Reports(f.dir, write)
+}
+
+// makeEmptyDir makes the directory of --out, or checks that it is empty if it exists.
 func makeEmptyDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(dir)
-	if err == nil && len(entries) > 0 {
-		err = fmt.Errorf("directory %s is not empty: name a new or empty one with --out", dir)
+	if err != nil {
+		return err
 	}
-	return err
+	if len(entries) > 0 {
+		return fmt.Errorf("directory %s is not empty: name a new or empty one with --out", dir)
+	}
+	return nil
 }

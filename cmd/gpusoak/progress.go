@@ -13,25 +13,28 @@ import (
 	"github.com/gpusoak/gpusoak/reports"
 )
 
-// Off a terminal a run prints about linesPerRun lines, within these gaps.
+// When standard error is not a terminal, a run prints about linesPerRun lines of
+// progress, no closer together than shortestGap and no further apart than longestGap.
 const (
-	linesPerRun             = 60
-	shortestGap, longestGap = 5 * time.Second, 5 * time.Minute
-	// agentsShown keeps a line short when there are many.
-	agentsShown = 4
+	linesPerRun = 60
+	shortestGap = 5 * time.Second
+	longestGap  = 5 * time.Minute
 )
 
-// progress shows a run's state: as one line that is redrawn on a terminal, and
+// agentsShown is the most agents that a line names.
+const agentsShown = 4
+
+// progressLine shows a run's state: as one line that is redrawn on a terminal, and
 // as a plain line now and then elsewhere.
-type progress struct {
+type progressLine struct {
 	to        io.Writer
 	simulated bool
-	next      time.Duration
-	drawn     bool
+	next      time.Duration // the time into the run at which the next plain line is due
+	drawn     bool          // there is a line on the terminal to clear
 }
 
-func (p *progress) show(state harness.Progress) {
-	line := reports.Plain(describe(state))
+func (p *progressLine) show(state harness.Progress) {
+	line := reports.Plain(describeProgress(state))
 	if p.simulated {
 		line = "[simulated] " + line
 	}
@@ -43,25 +46,29 @@ func (p *progress) show(state harness.Progress) {
 	}
 	if state.Elapsed >= p.next {
 		fmt.Fprintln(p.to, line)
-		p.next = state.Elapsed + min(max(cmp.Or(state.Planned, state.Elapsed)/linesPerRun, shortestGap), longestGap) - time.Second/2
+		length := cmp.Or(state.Planned, state.Elapsed)
+		gap := min(max(length/linesPerRun, shortestGap), longestGap)
+		// Half a second of slack keeps an update that comes slightly early from being skipped.
+		p.next = state.Elapsed + gap - time.Second/2
 	}
 }
 
-func (p *progress) clear() {
+func (p *progressLine) clear() {
 	if p.drawn {
 		fmt.Fprint(p.to, "\r\x1b[K")
 	}
 }
 
-func describe(state harness.Progress) string {
+func describeProgress(state harness.Progress) string {
 	phase := state.Phase
 	if state.Repeat > 0 && state.Repeats > 1 {
 		phase += fmt.Sprintf(" %d/%d", state.Repeat, state.Repeats)
 	}
-	parts := []string{phase, state.Elapsed.Round(time.Second).String() + " so far"}
+	clock := state.Elapsed.Round(time.Second).String() + " so far"
 	if state.Planned > 0 {
-		parts[1] = max(0, state.Planned-state.Elapsed).Round(time.Second).String() + " left"
+		clock = max(0, state.Planned-state.Elapsed).Round(time.Second).String() + " left"
 	}
+	parts := []string{phase, clock}
 	if state.Processes > 0 {
 		parts = append(parts, fmt.Sprintf("%d processes", state.Processes))
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,13 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
+	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
-	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var out output
+	var out cli.Output
 	var options harness.JudgeOptions
 	cmd := &cobra.Command{
 		Use:   "report RUN",
@@ -30,88 +29,32 @@ func (a *app) reportCommand() *cobra.Command {
 	out.Bind(cmd, reports.Formats())
 	cli.Margins(cmd, &options.Budget, &options.Limit)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if f, err := harness.JudgeFleet(args[0], options); err == nil {
-			return a.printFleet(&out, args[0], f)
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		path := args[0]
+		fleet, err := harness.JudgeFleet(path, options)
+		if err == nil {
+			return a.printFleet(&out, path, fleet)
+		}
+		// Without a fleet's manifest, it is a single run.
+		if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		options.AllSamples = out.AllSamples()
-		r, err := harness.Judge(args[0], options)
+		r, err := harness.Judge(path, options)
 		if err != nil {
 			return err
 		}
-		// A run that was killed never wrote its reports. Those of any other are left as they are.
-		if _, err := os.Stat(filepath.Join(args[0], resultFile)); errors.Is(err, fs.ErrNotExist) && !r.Provisional && options == (harness.JudgeOptions{}) {
-			_ = save(args[0], rendererOf(r)) // it may well be read-only
+		// A run that was killed never wrote its reports, so they are written here,
+		// but only as the run itself would have written them.
+		asRecorded := options == harness.JudgeOptions{}
+		if asRecorded && !r.Provisional && lacksReports(path) {
+			_ = saved.Reports(path, rendererOf(r)) // the directory may be read-only
 		}
 		return a.print(&out, r.Verdict, rendererOf(r))
 	}
 	return cmd
 }
 
-func (a *app) analyzeCommand() *cobra.Command {
-	var out output
-	var dir string
-	var reading harness.LogOptions
-	var judging harness.JudgeOptions
-	cmd := &cobra.Command{
-		Use:   "analyze FILE…",
-		Short: "Judge memory logs that you already have",
-		Long: `Judge memory logs for leaks. The format is recognised from the content: kubectl
-top, docker stats, ps, top, pidstat, psrecord, mprof, Prometheus JSON, Grafana CSV,
-nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`,
-		Example: `  gpusoak analyze kubectl-top.txt --limit 512Mi
-  gpusoak analyze --interval 15s top-without-times.txt
-  gpusoak analyze --column rss --unit KiB samples.csv.gz
-  pidstat -r -p 4242 10 60 | gpusoak analyze -`,
-		Args: cli.Takes("one or more files, or - for standard input", 1, -1),
-	}
-	out.Bind(cmd, reports.Formats())
-	cli.Margins(cmd, &judging.Budget, &judging.Limit)
-	flags := cmd.Flags()
-	flags.StringVar(&dir, "out", "", "also save "+resultFile+" and the reports in a new or empty `DIR`")
-	cli.Duration(cmd, &reading.Interval, "interval", "time between the rows of a log that has no times")
-	flags.StringVar(&reading.Format, "input-format", "", "read the files as this `FORMAT`, whatever they look like")
-	flags.StringVar(&reading.TimeColumn, "time-column", "", "the `COLUMN` of times, by header or by number from 1")
-	flags.StringVar(&reading.NameColumn, "name-column", "", "the `COLUMN` that says which process or pod a row is of")
-	flags.StringArrayVar(&reading.ValueColumns, "column", nil, "a `COLUMN` of values to judge; may be repeated")
-	flags.StringVar(&reading.Unit, "unit", "", "the `UNIT` of bare values, such as B, KiB or MiB")
-	flags.StringVar(&reading.TimeUnit, "time-unit", "", "the `UNIT` of bare elapsed times, such as s, min or h")
-	flags.StringVar(&reading.DateOrder, "date-order", "", "the `ORDER` of dates such as 01/02/2026: dmy or mdy")
-	flags.StringVar(&reading.Decimal, "decimal", "", "the `MARK` in numbers such as 1,234: point or comma")
-	cli.Complete(cmd, "date-order", []string{"dmy", "mdy"})
-	cli.Complete(cmd, "decimal", []string{"point", "comma"})
-	cmd.RunE = func(_ *cobra.Command, files []string) error {
-		judging.AllSamples = out.AllSamples()
-		r, err := harness.Analyze(files, a.stdin, reading, judging)
-		if err != nil {
-			return err
-		}
-		return a.printAnalysis(&out, dir, r)
-	}
-	return cmd
-}
-
-// printAnalysis lets a leak outrank a file that could not be read.
-func (a *app) printAnalysis(out *output, dir string, r *result.Result) error {
-	var unread error
-	for _, source := range r.Sources {
-		if source.Error != "" {
-			unread = errors.Join(unread, fmt.Errorf("%s: %s", reports.Plain(source.Name), source.Error))
-		}
-	}
-	if len(r.Findings) == 0 && unread != nil {
-		return unread
-	}
-	err := a.print(out, r.Verdict, rendererOf(r))
-	if dir != "" && err == nil {
-		if err = makeEmptyDir(dir); err == nil {
-			err = save(dir, rendererOf(r))
-		}
-	}
-	if unread != nil && r.Verdict == result.Fail {
-		a.complain(unread)
-		return err
-	}
-	return errors.Join(unread, err)
+func lacksReports(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, saved.ResultFile))
+	return errors.Is(err, fs.ErrNotExist)
 }

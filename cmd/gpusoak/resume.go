@@ -14,24 +14,30 @@ import (
 	"github.com/gpusoak/gpusoak/harness"
 )
 
-// bindDurability adds the flags of run and watch that a long run needs.
-func (f *soakFlags) bindDurability(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.resume, "resume", "", "go on with the unfinished run in the directory `RUN`; alone, or with the arguments that began it")
-	cmd.Flags().BoolVar(&f.config.EnforceLimit, "enforce-limit", false, "stop a launched agent whose memory passes its limit")
-	_ = cmd.MarkFlagDirname("resume") // the flag was just defined
+// bindLongRun adds the flags of run and watch that a long run needs.
+func (f *soakFlags) bindLongRun(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.resume, "resume", "",
+		"go on with the unfinished run in the directory `RUN`; alone, or with the arguments that began it")
+	cmd.Flags().BoolVar(&f.config.EnforceLimit, "enforce-limit", false,
+		"stop a launched agent whose memory passes its limit")
+	_ = cmd.MarkFlagDirname("resume") // it fails only for a flag that does not exist
 }
 
-// resumeStored goes on with a run from what its directory holds.
+// flagsBesideResume may be given with a bare --resume, as they do not change the scenario.
+var flagsBesideResume = []string{"resume", "format", "inconclusive", "listen", "driver", "driver-root"}
+
+// resumeStored goes on with a run, with the scenario and settings that its directory holds.
 func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
-	var stray error
+	var refused error
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"resume", "format", "inconclusive", "listen", "driver", "driver-root"}, flag.Name) {
-			stray = fmt.Errorf("--%s cannot change a run that has begun: give --resume alone, or with all the arguments that began the run", flag.Name)
+		if !slices.Contains(flagsBesideResume, flag.Name) {
+			refused = fmt.Errorf("--%s cannot change a run that has begun: "+
+				"give --resume alone, or with all the arguments that began the run", flag.Name)
 		}
 	})
 	dir, err := filepath.Abs(f.resume)
-	if err := errors.Join(stray, err); err != nil {
-		return err
+	if refused != nil || err != nil {
+		return errors.Join(refused, err)
 	}
 	config, workDir, err := harness.Stored(dir)
 	if err != nil {
@@ -41,15 +47,18 @@ func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
 		config.Driver = f.config.Driver
 	}
 	if cmd.Flags().Changed("driver-root") {
-		if config.DriverRoot, err = filepath.Abs(f.config.DriverRoot); err != nil {
+		config.DriverRoot, err = filepath.Abs(f.config.DriverRoot)
+		if err != nil {
 			return err
 		}
 	}
 	if err := os.Chdir(workDir); err != nil {
 		a.say(fmt.Sprintf("the run began in %s, which is gone: its commands start from here", workDir))
 	}
-	config.Version, config.Notice = version.String(), a.say
-	if config.Executable, err = os.Executable(); err != nil {
+	config.Version = version.String()
+	config.Notice = a.say
+	config.Executable, err = os.Executable()
+	if err != nil {
 		return err
 	}
 	f.config = config

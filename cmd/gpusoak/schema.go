@@ -7,11 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
+	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// resultSchema takes its descriptions from comments, which a binary lacks. The
-// specs of harness/result generate it and keep it current.
+// resultSchema is embedded, not built at run time, because its descriptions come
+// from comments in the source. The specs of harness/result generate the file.
 //
 //go:embed result.schema.json
 var resultSchema []byte
@@ -19,7 +20,7 @@ var resultSchema []byte
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:       "schema scenario|result",
-		Short:     "Print the JSON Schema of scenario files or of " + resultFile,
+		Short:     "Print the JSON Schema of scenario files or of " + saved.ResultFile,
 		Example:   "  gpusoak schema scenario > scenario.schema.json\n  gpusoak schema result",
 		Args:      cli.Takes("scenario or result", 1, 1),
 		ValidArgs: []string{"scenario", "result"},

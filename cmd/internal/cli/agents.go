@@ -13,7 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// Agents name agents on the command line.
+// Agents holds the flags that name agents and describe them.
 type Agents struct {
 	pids                        []int
 	matches, containers, images []string
@@ -21,7 +21,7 @@ type Agents struct {
 	namespace                   string
 	tty                         bool
 	name, version               string
-	nameFlag                    string
+	nameFlag                    string // what the flag for name is called in this command
 	scrape, pprof, accuracy     string
 	budget                      scenarios.Budget
 	limit                       scenarios.Size
@@ -31,17 +31,23 @@ type Agents struct {
 func (f *Agents) Bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntSliceVar(&f.pids, "pid", nil, "watch the running process `N`; may be repeated")
-	flags.StringArrayVar(&f.containers, "container", nil, "watch the running container `NAME`, or with --match the processes in it; may be repeated")
-	flags.StringArrayVar(&f.images, "image", nil, "launch the local image `REF`, with COMMAND if there is one; may be repeated")
+	flags.StringArrayVar(&f.containers, "container", nil,
+		"watch the running container `NAME`, or with --match the processes in it; may be repeated")
+	flags.StringArrayVar(&f.images, "image", nil,
+		"launch the local image `REF`, with COMMAND if there is one; may be repeated")
 	f.bind(cmd, "name")
 }
 
-// BindCluster adds the flags of a run on a cluster's nodes, which have no Docker and no PID in common.
+// BindCluster adds the flags of a run on a cluster. They name agents by pod, since
+// the nodes may lack Docker and a PID means something else on each.
 func (f *Agents) BindCluster(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.pods, "pod", nil, "watch the node's own pod with these `LABELS`, across its restarts; may be repeated")
-	flags.StringVar(&f.namespace, "pod-namespace", "", "the `NAMESPACE` of that pod (default: the run's, or else the only one that has such pods)")
-	flags.StringArrayVar(&f.containers, "container", nil, "watch only the container `NAME` of that pod; may be repeated")
+	flags.StringArrayVar(&f.pods, "pod", nil,
+		"watch the node's own pod with these `LABELS`, across its restarts; may be repeated")
+	flags.StringVar(&f.namespace, "pod-namespace", "",
+		"the `NAMESPACE` of that pod (default: the run's, or else the only one that has such pods)")
+	flags.StringArrayVar(&f.containers, "container", nil,
+		"watch only the container `NAME` of that pod; may be repeated")
 	f.bind(cmd, "agent-name")
 }
 
@@ -52,38 +58,25 @@ func (f *Agents) bind(cmd *cobra.Command, nameFlag string) {
 	flags := cmd.Flags()
 	f.nameFlag = nameFlag
 	flags.StringVar(&f.name, nameFlag, "", "call the agent `NAME` in reports")
-	flags.StringArrayVar(&f.matches, "match", nil, "watch each running process whose command line matches `REGEX`; may be repeated")
+	flags.StringArrayVar(&f.matches, "match", nil,
+		"watch each running process whose command line matches `REGEX`; may be repeated")
 	flags.BoolVar(&f.tty, "tty", false, "give what is launched a terminal")
 	flags.StringVar(&f.version, "agent-version", "", "the agent's release, as `TEXT` for compare and history")
 	flags.StringVar(&f.scrape, "scrape", "", "`URL` of the agent's Prometheus page")
 	flags.StringVar(&f.pprof, "pprof", "", "`URL` of the agent's /debug/pprof, to name the functions that grow")
-	flags.StringVar(&f.accuracy, "accuracy", "", "hold the agent's per-process metrics against the truth, by the `PRESET` nvitop-exporter")
+	flags.StringVar(&f.accuracy, "accuracy", "",
+		"hold the agent's per-process metrics against the truth, by the `PRESET` nvitop-exporter")
 	Complete(cmd, "accuracy", []string{"nvitop-exporter"})
 	Margins(cmd, &f.budget, &f.limit)
 }
 
-// Apply adds the subject and the flags' agents to a scenario. COMMAND is the
-// job of a phase that lacks one, and otherwise an agent.
+// Apply adds the agents that the flags name to a scenario. The command, which is
+// what followed "--", becomes the job of any phase that lacks one, or else an agent.
 func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
-	if len(command) > 0 && len(f.images) > 1 {
-		return errors.New("COMMAND can go with only one --image")
+	if err := f.validate(command); err != nil {
+		return err
 	}
-	if slices.Contains(slices.Concat(f.pods, f.containers, f.matches), "") {
-		return errors.New("a flag that names an agent is empty")
-	}
-	if f.namespace != "" && len(f.pods) == 0 {
-		return errors.New("--pod-namespace needs --pod")
-	}
-	launched := []scenarios.Program{}
-	for _, image := range f.images {
-		launched = append(launched, scenarios.Program{Image: image, Command: command, TTY: f.tty})
-	}
-	if len(launched) == 0 && len(command) > 0 {
-		launched = append(launched, scenarios.Program{Command: command, TTY: f.tty})
-	}
-	if f.tty && len(launched) == 0 {
-		return errors.New("--tty is for a program that gpusoak launches: give its command after --")
-	}
+	launched := f.launched(command)
 	if len(launched) == 1 && fillJobs(s, launched[0]) {
 		launched = nil
 	}
@@ -91,64 +84,73 @@ func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
 	for _, program := range launched {
 		added = append(added, scenarios.Agent{Program: program})
 	}
-	first := len(s.Agents)
 	s.Agents = append(s.Agents, added...)
-	if len(added) == 0 {
-		first = 0 // the flags that describe an agent are then about the scenario's
+
+	// Flags such as --scrape are about the added agent, or about the scenario's own if none was added.
+	described := s.Agents
+	if len(added) > 0 {
+		described = s.Agents[len(s.Agents)-len(added):]
 	}
-	if err := f.describe(s.Agents[first:]); err != nil {
+	if err := f.describe(described); err != nil {
 		return err
 	}
 	for i := range s.Agents {
-		s.Agents[i].Budget, s.Agents[i].Limit = cmp.Or(f.budget, s.Agents[i].Budget), cmp.Or(f.limit, s.Agents[i].Limit)
+		agent := &s.Agents[i]
+		agent.Budget = cmp.Or(f.budget, agent.Budget)
+		agent.Limit = cmp.Or(f.limit, agent.Limit)
 	}
-	// An agent that was asked for must not go unjudged because the scenario lists its checks.
-	if len(added) > 0 && len(s.Checks) > 0 {
-		require(s, "agent-alive")
-	}
-	budgeted := slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Budget != scenarios.Budget{} })
-	if (len(added) > 0 || budgeted) && len(s.Checks) > 0 {
-		require(s, "leak")
-	}
-	if f.accuracy != "" && len(s.Checks) > 0 {
-		require(s, "agent-accuracy")
-	}
+	f.addChecks(s, len(added) > 0)
 	return nameAgents(s)
 }
 
-func require(s *scenarios.Scenario, check string) {
-	if !slices.Contains(s.Checks, check) {
-		s.Checks = append(s.Checks, check)
+func (f *Agents) validate(command []string) error {
+	switch {
+	case len(command) > 0 && len(f.images) > 1:
+		return errors.New("COMMAND can go with only one --image")
+	case slices.Contains(slices.Concat(f.pods, f.containers, f.matches), ""):
+		return errors.New("a flag that names an agent is empty")
+	case f.namespace != "" && len(f.pods) == 0:
+		return errors.New("--pod-namespace needs --pod")
+	case f.tty && len(command) == 0 && len(f.images) == 0:
+		return errors.New("--tty is for a program that gpusoak launches: give its command after --")
 	}
+	return nil
 }
 
-func fillJobs(s *scenarios.Scenario, program scenarios.Program) (filled bool) {
-	for _, phase := range s.Phases {
-		if job := phase.Job; job != nil && len(job.Command) == 0 && job.Image == "" {
-			job.Command, job.Image, job.TTY, filled = program.Command, program.Image, job.TTY || program.TTY, true
-		}
+// launched gives the programs to start: each image, or the command alone if there is no image.
+func (f *Agents) launched(command []string) []scenarios.Program {
+	if len(f.images) == 0 && len(command) > 0 {
+		return []scenarios.Program{{Command: command, TTY: f.tty}}
 	}
-	return filled
+	var programs []scenarios.Program
+	for _, image := range f.images {
+		programs = append(programs, scenarios.Program{Image: image, Command: command, TTY: f.tty})
+	}
+	return programs
 }
 
+// attached gives the agents that are running already.
 func (f *Agents) attached() []scenarios.Agent {
 	var agents []scenarios.Agent
 	for _, pid := range f.pids {
 		agents = append(agents, scenarios.Agent{PID: pid})
 	}
-	// Each of the three narrows the one before, or stands alone.
+	// A container is looked for in a pod, and a match in a container. Any of them may be left out.
 	for _, pod := range orBlank(f.pods) {
 		for _, container := range orBlank(f.containers) {
 			for _, match := range orBlank(f.matches) {
-				if pod+container+match != "" {
-					agents = append(agents, scenarios.Agent{Pod: pod, Namespace: f.namespace, Container: container, Match: match})
+				if pod == "" && container == "" && match == "" {
+					continue
 				}
+				agent := scenarios.Agent{Pod: pod, Namespace: f.namespace, Container: container, Match: match}
+				agents = append(agents, agent)
 			}
 		}
 	}
 	return agents
 }
 
+// orBlank gives one empty value for a flag that was left out.
 func orBlank(values []string) []string {
 	if len(values) == 0 {
 		return []string{""}
@@ -156,45 +158,98 @@ func orBlank(values []string) []string {
 	return values
 }
 
+// fillJobs gives the program to every job that names none, and reports whether there was such a job.
+func fillJobs(s *scenarios.Scenario, program scenarios.Program) (filled bool) {
+	for _, phase := range s.Phases {
+		job := phase.Job
+		if job == nil || len(job.Command) > 0 || job.Image != "" {
+			continue
+		}
+		job.Command = program.Command
+		job.Image = program.Image
+		job.TTY = job.TTY || program.TTY
+		filled = true
+	}
+	return filled
+}
+
 // describe applies the flags that can be about only one agent.
 func (f *Agents) describe(agents []scenarios.Agent) error {
-	if f.name+f.version+f.scrape+f.pprof+f.accuracy == "" {
+	if cmp.Or(f.name, f.version, f.scrape, f.pprof, f.accuracy) == "" {
 		return nil
 	}
 	if len(agents) != 1 {
-		return fmt.Errorf("--scrape, --pprof, --accuracy, --%s and --agent-version describe one agent, and there are %d: name exactly one, or use a scenario file", f.nameFlag, len(agents))
+		return fmt.Errorf("--scrape, --pprof, --accuracy, --%s and --agent-version describe one agent, "+
+			"and there are %d: name exactly one, or use a scenario file", f.nameFlag, len(agents))
 	}
-	a := &agents[0]
-	a.Name, a.Version, a.Scrape, a.Pprof = cmp.Or(f.name, a.Name), cmp.Or(f.version, a.Version), cmp.Or(f.scrape, a.Scrape), cmp.Or(f.pprof, a.Pprof)
-	if a.Accuracy.Preset = cmp.Or(f.accuracy, a.Accuracy.Preset); f.accuracy != "" && a.Scrape == "" {
+	agent := &agents[0]
+	agent.Name = cmp.Or(f.name, agent.Name)
+	agent.Version = cmp.Or(f.version, agent.Version)
+	agent.Scrape = cmp.Or(f.scrape, agent.Scrape)
+	agent.Pprof = cmp.Or(f.pprof, agent.Pprof)
+	agent.Accuracy.Preset = cmp.Or(f.accuracy, agent.Accuracy.Preset)
+	if f.accuracy != "" && agent.Scrape == "" {
 		return errors.New("--accuracy reads the agent's metrics page: give its address with --scrape")
 	}
 	return nil
 }
 
-// nameAgents gives new agents the names and defaults that a file's would get,
-// by reading each as if it stood in one.
+// addChecks extends a scenario's own list of checks, so that nothing that the command
+// line asks for goes unjudged. A scenario with no list makes every check that it can.
+func (f *Agents) addChecks(s *scenarios.Scenario, addedAgents bool) {
+	if len(s.Checks) == 0 {
+		return
+	}
+	add := func(check string) {
+		if !slices.Contains(s.Checks, check) {
+			s.Checks = append(s.Checks, check)
+		}
+	}
+	hasBudget := slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Budget != scenarios.Budget{} })
+	if addedAgents {
+		add("agent-alive")
+	}
+	if addedAgents || hasBudget {
+		add("leak")
+	}
+	if f.accuracy != "" {
+		add("agent-accuracy")
+	}
+}
+
+// nameAgents gives every agent its defaults and a name that no other has.
 func nameAgents(s *scenarios.Scenario) error {
 	taken := map[string]bool{}
 	for i, agent := range s.Agents {
 		if agent.PID > 0 && agent.Name == "" {
+			// If there is no such process, the run says so.
 			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", agent.PID))
 			agent.Name = strings.TrimSpace(string(name))
 		}
-		alone := *s
-		alone.Agents = []scenarios.Agent{agent}
-		if err := alone.Validate(); err != nil {
-			return err
-		}
-		read, err := scenarios.Parse("the command line", alone.YAML())
+		agent, err := withDefaults(*s, agent)
 		if err != nil {
 			return err
 		}
-		agent = read.Agents[0]
-		for base, n := agent.Name, 2; taken[agent.Name]; n++ {
-			agent.Name = fmt.Sprintf("%s-%d", base, n)
+		firstChoice := agent.Name
+		for n := 2; taken[agent.Name]; n++ {
+			agent.Name = fmt.Sprintf("%s-%d", firstChoice, n)
 		}
-		taken[agent.Name], s.Agents[i] = true, agent
+		taken[agent.Name] = true
+		s.Agents[i] = agent
 	}
 	return nil
+}
+
+// withDefaults gives an agent the name and defaults that it would get in a scenario
+// file, by writing the scenario with that agent alone and reading it back.
+func withDefaults(s scenarios.Scenario, agent scenarios.Agent) (scenarios.Agent, error) {
+	s.Agents = []scenarios.Agent{agent}
+	if err := s.Validate(); err != nil {
+		return agent, err
+	}
+	read, err := scenarios.Parse("the command line", s.YAML())
+	if err != nil {
+		return agent, err
+	}
+	return read.Agents[0], nil
 }

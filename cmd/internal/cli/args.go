@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Takes checks a command's count of arguments, and names what is missing. A
-// negative most is no bound.
+// Takes checks the number of a command's arguments. Its error says that the command
+// takes what. A negative most means that there is no upper limit.
 func Takes(what string, least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || most >= 0 && len(args) > most {
+		tooMany := most >= 0 && len(args) > most
+		if len(args) < least || tooMany {
 			return errors.New(cmd.Name() + " takes " + what + "; see " + cmd.CommandPath() + " --help")
 		}
 		return nil

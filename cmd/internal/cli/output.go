@@ -21,7 +21,7 @@ const (
 	ExitInconclusive = 3
 )
 
-// widestText keeps lines readable on a very wide terminal.
+// widestText is the most columns that a report uses, as longer lines are hard to read.
 const widestText = 120
 
 // Output is how a command prints its result and picks its exit code.
@@ -33,13 +33,15 @@ type Output struct {
 // Bind adds --format, whose default is the first of formats, and --inconclusive.
 func (o *Output) Bind(cmd *cobra.Command, formats []string) {
 	Choice(cmd, &o.Format, "format", "what goes to standard output", formats...)
-	Choice(cmd, &o.inconclusive, "inconclusive", "what an inconclusive verdict does to the build: keep exit code 3, fail with 1, or pass with 0", "keep", "fail", "pass")
+	Choice(cmd, &o.inconclusive, "inconclusive",
+		"what an inconclusive verdict does to the build: keep exit code 3, fail with 1, or pass with 0",
+		"keep", "fail", "pass")
 }
 
 // AllSamples reports whether the format needs series that were not thinned.
 func (o *Output) AllSamples() bool { return o.Format == "csv" }
 
-// Code is the exit code for a verdict.
+// Code is the exit code for a verdict. It does not depend on the format.
 func (o *Output) Code(verdict result.Verdict) int {
 	switch {
 	case verdict == result.Pass, verdict == result.Inconclusive && o.inconclusive == "pass":
@@ -54,17 +56,18 @@ func (o *Output) Code(verdict result.Verdict) int {
 func (o *Output) Print(to io.Writer, write func(io.Writer, reports.Options) error) error {
 	options := reports.Options{Format: o.Format, InconclusiveFails: o.inconclusive == "fail"}
 	if width, ok := TerminalWidth(to); ok {
-		options.Width, options.Color = min(width, widestText), os.Getenv("NO_COLOR") == ""
+		options.Width = min(width, widestText)
+		options.Color = os.Getenv("NO_COLOR") == ""
 	}
 	err := write(to, options)
-	// A reader that has gone, as head does, changes no verdict.
+	// A closed pipe or terminal, as after "| head", must not replace the verdict's exit code.
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.EIO) {
 		return nil
 	}
 	return err
 }
 
-// TerminalWidth reports false for a writer that is no terminal.
+// TerminalWidth gives the width in columns, or false if the writer is not a terminal.
 func TerminalWidth(w io.Writer) (int, bool) {
 	file, ok := w.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {

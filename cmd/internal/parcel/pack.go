@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/saved"
@@ -23,27 +22,30 @@ const (
 	SendCommand = "__send"
 )
 
-// sumsFile is as sha256sum writes it.
+// sumsFile holds the checksums, in the format of sha256sum.
 const sumsFile = "SHA256SUMS"
 
-func carried(name string) bool {
-	return !slices.Contains([]string{saved.ResultFile, saved.HTMLFile, "report.txt", sumsFile}, name) && !strings.HasSuffix(name, ".partial")
+// isRecordFile reports whether a file of a run directory belongs in a parcel.
+func isRecordFile(name string) bool {
+	_, isReport := saved.Formats[name]
+	return !isReport && name != sumsFile && !strings.HasSuffix(name, saved.PartialSuffix)
 }
 
 func sumLine(sum []byte, name string) string { return fmt.Sprintf("%x  %s\n", sum, name) }
 
 // Pack writes the run in dir, which may still be going. A run that never began
-// gives a parcel with no files. A file that goes meanwhile, as a segment does
-// when it is compressed, is an error: the next try will have its successor.
+// gives a parcel with no files. It is an error if a file disappears meanwhile, as a
+// segment does when it is compressed; the next try will find the compressed one.
 func Pack(to io.Writer, dir string) error {
 	var names []string
 	run := os.DirFS(dir)
-	// Files are read after all are listed, so with the end marker come all the rows.
+	// All files are listed before any is read. If end.json is among them, the run
+	// has ended, and so the rows that are read after it are complete.
 	err := fs.WalkDir(run, ".", func(name string, entry fs.DirEntry, err error) error {
 		if name == "." && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		if err == nil && entry.Type().IsRegular() && carried(name) {
+		if err == nil && entry.Type().IsRegular() && isRecordFile(name) {
 			names = append(names, name)
 		}
 		return err
@@ -60,7 +62,8 @@ func Pack(to io.Writer, dir string) error {
 		}
 		sums.WriteString(sumLine(sum, name))
 	}
-	if err := archive.WriteHeader(&tar.Header{Name: sumsFile, Size: int64(sums.Len()), Mode: 0o644}); err != nil {
+	header := &tar.Header{Name: sumsFile, Size: int64(sums.Len()), Mode: 0o644}
+	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err = io.WriteString(archive, sums.String())

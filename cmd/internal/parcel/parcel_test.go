@@ -22,10 +22,11 @@ func TestParcel(t *testing.T) {
 	RunSpecs(t, "parcel")
 }
 
-// forged has the right checksums, for entries that are all empty.
+// forged makes a parcel of empty entries, with the right checksums. It stops at an entry that has a size.
 func forged(entries ...tar.Header) []byte {
 	var data bytes.Buffer
-	archive, sums := tar.NewWriter(&data), ""
+	var sums string
+	archive := tar.NewWriter(&data)
 	for _, entry := range entries {
 		Expect(archive.WriteHeader(&entry)).To(Succeed())
 		if entry.Size > 0 {
@@ -47,13 +48,21 @@ var _ = Describe("a parcel", func() {
 	BeforeEach(func() {
 		from := GinkgoT().TempDir()
 		Expect(os.Mkdir(filepath.Join(from, "logs"), 0o755)).To(Succeed())
-		for name, text := range map[string]string{"header.json": "{}", "rows-000001.jsonl": rows, "logs/agent.log": "", "report.html": "<p>", "end.json.partial": "{"} {
+		files := map[string]string{
+			"header.json":       "{}",
+			"rows-000001.jsonl": rows,
+			"logs/agent.log":    "",
+			"report.html":       "<p>",
+			"end.json.partial":  "{",
+		}
+		for name, text := range files {
 			Expect(os.WriteFile(filepath.Join(from, name), []byte(text), 0o600)).To(Succeed())
 		}
 		Expect(os.Symlink("header.json", filepath.Join(from, "link"))).To(Succeed())
 		var data bytes.Buffer
 		Expect(parcel.Pack(&data, from)).To(Succeed())
-		packed, outer = data.Bytes(), GinkgoT().TempDir()
+		packed = data.Bytes()
+		outer = GinkgoT().TempDir()
 		to = filepath.Join(outer, "run")
 		Expect(os.Mkdir(to, 0o755)).To(Succeed())
 	})
@@ -62,7 +71,8 @@ var _ = Describe("a parcel", func() {
 		Expect(parcel.Unpack(bytes.NewReader(packed), to)).To(Equal(3))
 		Expect(os.ReadFile(filepath.Join(to, "rows-000001.jsonl"))).To(BeEquivalentTo(rows))
 		check := exec.Command("sha256sum", "--check", "SHA256SUMS")
-		check.Dir, check.Env = to, []string{}
+		check.Dir = to
+		check.Env = []string{}
 		Expect(check.Output()).To(BeEquivalentTo("header.json: OK\nlogs/agent.log: OK\nrows-000001.jsonl: OK\n"))
 	})
 
@@ -75,7 +85,8 @@ var _ = Describe("a parcel", func() {
 	It("is refused when it is cut short anywhere", func() {
 		end := bytes.LastIndexByte(packed, '\n')
 		for cut := end; cut >= 0; cut -= 256 {
-			Expect(parcel.Unpack(bytes.NewReader(packed[:cut]), GinkgoT().TempDir())).Error().To(MatchError(parcel.ErrDamaged), "at %d", cut)
+			_, err := parcel.Unpack(bytes.NewReader(packed[:cut]), GinkgoT().TempDir())
+			Expect(err).To(MatchError(parcel.ErrDamaged), "at %d", cut)
 		}
 	})
 
@@ -85,11 +96,13 @@ var _ = Describe("a parcel", func() {
 	})
 
 	It("is not blamed for a directory that cannot be written", func() {
-		Expect(parcel.Unpack(bytes.NewReader(packed), filepath.Join(outer, "absent"))).Error().To(And(HaveOccurred(), Not(MatchError(parcel.ErrDamaged))))
+		_, err := parcel.Unpack(bytes.NewReader(packed), filepath.Join(outer, "absent"))
+		Expect(err).To(And(HaveOccurred(), Not(MatchError(parcel.ErrDamaged))))
 	})
 
 	DescribeTable("is refused, and writes nothing outside, when it has", func(why string, entries ...tar.Header) {
-		Expect(parcel.Unpack(bytes.NewReader(forged(entries...)), to)).Error().To(And(MatchError(parcel.ErrDamaged), MatchError(ContainSubstring(why))))
+		_, err := parcel.Unpack(bytes.NewReader(forged(entries...)), to)
+		Expect(err).To(And(MatchError(parcel.ErrDamaged), MatchError(ContainSubstring(why))))
 		Expect(os.ReadDir(outer)).To(HaveLen(1))
 	},
 		Entry("a path that climbs", "no file of a record", tar.Header{Name: "../out"}),

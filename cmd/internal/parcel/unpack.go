@@ -13,25 +13,26 @@ import (
 	"unicode"
 )
 
-// A month of the heaviest built-in is a small part of these.
+// Limits on a parcel. A month of the heaviest built-in scenario stays far below them.
 const (
-	mostBytes   = 8 << 30
-	mostFiles   = 50_000
-	longestName = 300
-	deepest     = 2
+	maxBytes = 8 << 30
+	maxFiles = 50_000
+	maxDepth = 2   // parts of a path, as in logs/agent.log
+	maxName  = 255 // bytes in each part, which is as many as file systems allow
 )
 
-// ErrDamaged is in the error for a parcel that is at fault. Any other error is
-// that of the directory that it was to go to.
+// maxQuoted is the most bytes of a bad path that an error shows.
+const maxQuoted = 300
+
+// ErrDamaged is wrapped by every error that is the parcel's fault. Any other error
+// from Unpack is about the directory that it writes to.
 var ErrDamaged = errors.New("the record arrived damaged")
 
-func damaged(format string, name string) error {
-	return fmt.Errorf("%w: "+format, ErrDamaged, name)
-}
+func damaged(reason string) error { return fmt.Errorf("%w: %s", ErrDamaged, reason) }
 
 // Unpack checks a parcel, which is not trusted, and writes its files and their
 // checksums to an empty directory. It gives the count of files. After an error
-// the directory holds a part, which the caller must drop.
+// the directory may hold some of the files, and the caller must remove it.
 func Unpack(from io.Reader, dir string) (files int, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -40,63 +41,82 @@ func Unpack(from io.Reader, dir string) (files int, err error) {
 	defer root.Close()
 	archive := tar.NewReader(from)
 	var sums strings.Builder
-	seen := map[string]bool{} // true for a file, false for a folder
-	for room := int64(mostBytes); ; files++ {
+	taken := takenPaths{}
+	bytesLeft := int64(maxBytes)
+	for {
 		entry, err := archive.Next()
 		if err != nil {
-			return 0, damaged("it ends before its checksums (%s)", err.Error())
+			return 0, damaged(fmt.Sprintf("it ends before its checksums (%v)", err))
 		}
 		if entry.Name == sumsFile {
-			given, _ := io.ReadAll(io.LimitReader(archive, int64(sums.Len())+1)) // what is cut short does not match
+			// A read that fails leaves the list short, and so is caught as a mismatch.
+			given, _ := io.ReadAll(io.LimitReader(archive, int64(sums.Len())+1))
 			if string(given) != sums.String() {
-				return 0, damaged("its files do not match its %s", sumsFile)
+				return 0, damaged("its files do not match its " + sumsFile)
 			}
 			return files, writeFile(root, sumsFile, strings.NewReader(sums.String()))
 		}
-		if room -= entry.Size; room < 0 || files == mostFiles {
-			return 0, damaged("it is larger than %s", fmt.Sprintf("%d GiB or %d files", mostBytes>>30, mostFiles))
+		bytesLeft -= entry.Size
+		if bytesLeft < 0 || files == maxFiles {
+			return 0, damaged(fmt.Sprintf("it is larger than %d GiB or %d files", maxBytes>>30, maxFiles))
 		}
-		if !claim(seen, entry) {
-			return 0, damaged("%q is no file of a record", entry.Name[:min(len(entry.Name), longestName)])
+		if entry.Typeflag != tar.TypeReg || !isPlainPath(entry.Name) || !taken.take(entry.Name) {
+			shown := entry.Name[:min(len(entry.Name), maxQuoted)]
+			return 0, damaged(fmt.Sprintf("%q is no file of a record", shown))
 		}
 		hash := sha256.New()
-		if err := writeFile(root, entry.Name, io.TeeReader(blamed{archive}, hash)); err != nil {
+		if err := writeFile(root, entry.Name, io.TeeReader(parcelReader{archive}, hash)); err != nil {
 			return 0, err
 		}
 		sums.WriteString(sumLine(hash.Sum(nil), entry.Name))
+		files++
 	}
 }
 
-// claim takes only a plain file with a plain name that clashes with no other.
-func claim(seen map[string]bool, entry *tar.Header) bool {
-	name, parts := entry.Name, strings.Split(entry.Name, "/")
-	_, taken := seen[name]
-	if entry.Typeflag != tar.TypeReg || !fs.ValidPath(name) || taken || len(parts) > deepest || seen[parts[0]] || !carried(parts[0]) {
+// isPlainPath reports whether a record could have a file at this path: one that is
+// relative, shallow, printable, not hidden and not a report's.
+func isPlainPath(name string) bool {
+	parts := strings.Split(name, "/")
+	if !fs.ValidPath(name) || len(parts) > maxDepth || !isRecordFile(parts[0]) {
 		return false
 	}
+	isOdd := func(r rune) bool { return r == '\\' || !unicode.IsPrint(r) }
 	for _, part := range parts {
-		const nameMax = 255
-		if part[0] == '.' || len(part) > nameMax || strings.ContainsFunc(part, func(r rune) bool { return r == '\\' || !unicode.IsPrint(r) }) {
+		if part[0] == '.' || len(part) > maxName || strings.ContainsFunc(part, isOdd) {
 			return false
 		}
 	}
-	seen[parts[0]] = false
-	seen[name] = true
 	return true
 }
 
-// blamed marks its errors as the parcel's, to tell them from a full disk's.
-type blamed struct{ io.Reader }
+// takenPaths holds the paths that are in use: true for a file, false for a folder.
+type takenPaths map[string]bool
 
-func (b blamed) Read(p []byte) (int, error) {
-	n, err := b.Reader.Read(p)
+// take adds a file. It reports false if the path is in use, or if its folder is a file.
+func (t takenPaths) take(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	_, inUse := t[name]
+	if inUse || t[top] {
+		return false
+	}
+	t[top] = false
+	t[name] = true
+	return true
+}
+
+// parcelReader wraps its errors in ErrDamaged, so that a copy that fails in reading
+// the parcel can be told from one that fails in writing to the disk.
+type parcelReader struct{ io.Reader }
+
+func (r parcelReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = damaged("it is cut short (%s)", err.Error())
+		err = damaged(fmt.Sprintf("it is cut short (%v)", err))
 	}
 	return n, err
 }
 
-// writeFile syncs, as the pod's copy may be dropped as soon as this one is whole.
+// writeFile syncs the file to disk, since the pod's copy may be deleted as soon as Unpack returns.
 func writeFile(root *os.Root, name string, from io.Reader) error {
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err

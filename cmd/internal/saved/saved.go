@@ -20,8 +20,14 @@ const (
 	HTMLFile   = "report.html"
 )
 
-// Fleet is harness.StoreFleet with every report written: those that a node
-// lacks, and the fleet's own. The fleet is nil only if nothing could be judged.
+// Formats gives the format of each report that a run has, by its file's name.
+var Formats = map[string]string{ResultFile: "json", "report.txt": "text", HTMLFile: "html"}
+
+// PartialSuffix ends the name of a file that is still being written.
+const PartialSuffix = ".partial"
+
+// Fleet stores a fleet as harness.StoreFleet does, and writes its reports and any
+// that a node lacks. The fleet is nil only if nothing could be judged.
 func Fleet(dir string, nodes []harness.FleetNode) (*result.Fleet, error) {
 	f, err := harness.StoreFleet(dir, nodes, func(dir string, r *result.Result) error {
 		return Reports(dir, func(w io.Writer, o reports.Options) error { return reports.Write(w, r, o) })
@@ -29,28 +35,40 @@ func Fleet(dir string, nodes []harness.FleetNode) (*result.Fleet, error) {
 	if f == nil {
 		return nil, err
 	}
-	return f, errors.Join(err, Reports(dir, func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, f, o) }))
+	saveErr := Reports(dir, func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, f, o) })
+	return f, errors.Join(err, saveErr)
 }
 
-// Reports puts the reports that every run has into a directory.
+// Reports writes a report in each of the Formats into a directory.
 func Reports(dir string, write func(io.Writer, reports.Options) error) error {
 	var all error
-	for name, format := range map[string]string{ResultFile: "json", "report.txt": "text", HTMLFile: "html"} {
-		// A report that is cut short must not pass for a whole one.
-		partial := filepath.Join(dir, name+".partial")
-		os.Remove(partial) // in a run from elsewhere, it could be a link to any file
-		file, err := os.Create(partial)
-		if err == nil {
-			buffer := bufio.NewWriter(file)
-			err = errors.Join(write(buffer, reports.Options{Format: format}), buffer.Flush(), file.Sync(), file.Close())
-		}
-		if err == nil {
-			err = os.Rename(partial, filepath.Join(dir, name))
-		}
+	for name, format := range Formats {
+		err := replaceFile(filepath.Join(dir, name), func(w io.Writer) error {
+			return write(w, reports.Options{Format: format})
+		})
 		if err != nil {
-			os.Remove(partial)
 			all = errors.Join(all, fmt.Errorf("save %s: %w", name, err))
 		}
 	}
 	return all
+}
+
+// replaceFile writes under another name and then renames, so that a file that
+// was cut short is never taken for a whole one.
+func replaceFile(path string, write func(io.Writer) error) error {
+	partial := path + PartialSuffix
+	os.Remove(partial) // in a run directory from someone else, it could be a link to any file
+	file, err := os.Create(partial)
+	if err != nil {
+		return err
+	}
+	buffer := bufio.NewWriter(file)
+	err = errors.Join(write(buffer), buffer.Flush(), file.Sync(), file.Close())
+	if err == nil {
+		err = os.Rename(partial, path)
+	}
+	if err != nil {
+		os.Remove(partial)
+	}
+	return err
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// quantity is a flag that is read as the scenario file reads it.
+// quantity is a flag with a unit, which is parsed as it is in a scenario file.
 type quantity[T any] struct {
 	value *T
-	kind  string
+	kind  string // stands for the value in --help
 	parse func(string) (T, error)
 }
 
@@ -31,30 +31,37 @@ func (q quantity[T]) Type() string { return q.kind }
 
 var errZero = errors.New("it must be more than zero")
 
-// Duration adds a flag for a time above zero.
+// Duration adds a flag for a length of time, which must be more than zero.
 func Duration(cmd *cobra.Command, value *time.Duration, name, usage string) {
-	cmd.Flags().Var(quantity[time.Duration]{value, "D", func(text string) (time.Duration, error) {
-		d, err := scenarios.ParseDuration(text)
-		if err == nil && d <= 0 {
-			err = errZero
-		}
-		return d, err
-	}}, name, usage)
+	cmd.Flags().Var(quantity[time.Duration]{value, "D", parsePositiveDuration}, name, usage)
+}
+
+func parsePositiveDuration(text string) (time.Duration, error) {
+	d, err := scenarios.ParseDuration(text)
+	if err == nil && d <= 0 {
+		err = errZero
+	}
+	return d, err
 }
 
 // Margins adds --budget and --limit.
 func Margins(cmd *cobra.Command, budget *scenarios.Budget, limit *scenarios.Size) {
-	cmd.Flags().Var(quantity[scenarios.Budget]{budget, "RATE", func(text string) (scenarios.Budget, error) {
-		// Given again, it adds a budget of another kind.
-		next, err := scenarios.ParseBudget(text)
+	// --budget may be given once for each kind: by time, by process and by scrape.
+	addBudget := func(text string) (scenarios.Budget, error) {
+		added, err := scenarios.ParseBudget(text)
 		return scenarios.Budget{
-			PerHour: cmp.Or(next.PerHour, budget.PerHour), PerProcess: cmp.Or(next.PerProcess, budget.PerProcess), PerScrape: cmp.Or(next.PerScrape, budget.PerScrape),
+			PerHour:    cmp.Or(added.PerHour, budget.PerHour),
+			PerProcess: cmp.Or(added.PerProcess, budget.PerProcess),
+			PerScrape:  cmp.Or(added.PerScrape, budget.PerScrape),
 		}, err
-	}}, "budget", "memory growth that is tolerated, as 5MiB/d, 1KiB/process or 100B/scrape")
-	cmd.Flags().Var(quantity[scenarios.Size]{limit, "SIZE", scenarios.ParseSize}, "limit", "memory limit to forecast against, as 512Mi")
+	}
+	cmd.Flags().Var(quantity[scenarios.Budget]{budget, "RATE", addBudget}, "budget",
+		"memory growth that is tolerated, as 5MiB/d, 1KiB/process or 100B/scrape")
+	cmd.Flags().Var(quantity[scenarios.Size]{limit, "SIZE", scenarios.ParseSize}, "limit",
+		"memory limit to forecast against, as 512Mi")
 }
 
-// choice is a flag with a few legal values, which also complete.
+// choice is a flag with a fixed list of legal values.
 type choice struct {
 	value *string
 	legal []string
@@ -81,5 +88,6 @@ func Choice(cmd *cobra.Command, value *string, name, usage string, legal ...stri
 
 // Complete offers a flag's values to the shell.
 func Complete(cmd *cobra.Command, flag string, values []string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+	completions := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, completions))
 }

@@ -20,7 +20,7 @@ func completeScenario(_ *cobra.Command, args []string, _ string) ([]string, cobr
 	return scenarios.Names(), cobra.ShellCompDirectiveDefault
 }
 
-func length(s *scenarios.Scenario) string {
+func describeLength(s *scenarios.Scenario) string {
 	if s.Length() == 0 {
 		return "as its job"
 	}
@@ -40,7 +40,7 @@ func (a *app) listCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				fmt.Fprintf(table, "%s\t%s\t%s\n", name, length(s), s.Description)
+				fmt.Fprintf(table, "%s\t%s\t%s\n", name, describeLength(s), s.Description)
 			}
 			return table.Flush()
 		},
@@ -88,9 +88,13 @@ func (a *app) validateCommand() *cobra.Command {
 			var mistakes error
 			for _, file := range files {
 				s, err := scenarios.Load(file)
-				if mistakes = errors.Join(mistakes, err); err == nil {
-					fmt.Fprintln(a.stdout, reports.Plain(fmt.Sprintf("%s is valid: agents %d, phases %d, repeats %d, length %s", file, len(s.Agents), len(s.Phases), s.Repeat, length(s))))
+				if err != nil {
+					mistakes = errors.Join(mistakes, err)
+					continue
 				}
+				line := fmt.Sprintf("%s is valid: agents %d, phases %d, repeats %d, length %s",
+					file, len(s.Agents), len(s.Phases), s.Repeat, describeLength(s))
+				fmt.Fprintln(a.stdout, reports.Plain(line))
 			}
 			return mistakes
 		},
