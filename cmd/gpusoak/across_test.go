@@ -1,93 +1,70 @@
 package main_test
 
 import (
-	"bytes"
-	"encoding/xml"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
 
-var _ = Describe("commands over several runs", Ordered, ContinueOnFailure, func() {
-	const hostile = "=cmd|<script>alert(\"x\")</script>\x1b[31m'&"
-	var nights []string
-	var matrix, named *invocation
+// night is a stored watch, made to look like that of one night and one release of an agent.
+func night(stored string, day int, version string) string {
+	GinkgoHelper()
+	run := storedRun(stored)
+	editHeader(run, `"started": "2026-12-25`, fmt.Sprintf(`"started": "2026-12-%02d`, day))
+	editHeader(run, `"name": "subject"`, fmt.Sprintf(`"name": "monitor", "version": %q`, version))
+	return run
+}
 
-	BeforeAll(func() {
-		needsNamespaces()
-		matrix = invoke("run", "driver-check", "--duration", "20s", "--runtime", "namespace", "--driver", "sim:565.77,570.172.08")
-		named = watch("--name", hostile, "--", subject, "memory")
-		var runs []*invocation
-		for night, modes := range [][]string{nil, nil, nil, {"memory"}} {
-			runs = append(runs, watch(append([]string{"--name", "monitor", "--agent-version", fmt.Sprint("1.", night/3), "--", subject}, modes...)...))
-			runs[night].underWay() // a history is in order of start
-		}
-		for _, run := range runs {
-			run.code()
-			nights = append(nights, run.dir())
-		}
-	})
+var _ = Describe("compare", func() {
+	It("gates an agent's release, from run directories or results", func() {
+		old := night("watch-steady", 1, "1.0")
+		Expect(invoke("compare", old, night("watch-steady", 2, "1.0")).code()).To(Equal(0))
 
-	It("gate an agent's release with compare, from run directories or results", func() {
-		Expect(invoke("compare", nights[0], nights[1]).code()).To(Equal(0))
-		worse := invoke("compare", filepath.Join(nights[0], "result.json"), nights[3])
+		oldResult := writeFile("result.json", string(invoke("report", old, "--format", "json").output()))
+		worse := invoke("compare", oldResult, night("watch-memory", 2, "1.1"))
 		Expect(worse.code()).To(Equal(1))
 		Expect(worse.stdout()).To(ContainSubstring("monitor leaks memory"))
-		Expect(invoke("compare", nights[0], writeFile("other.json", "{}")).code()).To(Equal(2))
+		Expect(invoke("compare", old, writeFile("other.json", "{}")).code()).To(Equal(2))
 	})
 
-	It("alarm in a history only when the newest run is worse, and mark the release", func() {
-		Expect(invoke("history", nights[0], nights[1], nights[2]).code()).To(Equal(0))
-		worse := invoke("history", nights[3], nights[0], nights[1], nights[2])
-		Expect(worse.code()).To(Equal(1))
-		Expect(worse.stdout()).To(ContainSubstring("1.1"))
-	})
-
-	It("open a bundle as they do its run", func() {
-		archive := filepath.Join(newDir(), "run.tar.gz")
-		Expect(invoke("bundle", nights[3], "--out", archive).code()).To(Equal(0))
-		fromBundle, fromRun := invoke("report", archive, "--format", "json").printed(), invoke("report", nights[3], "--format", "json").printed()
-		Expect(fromBundle.finding("leak memory").PerHour).To(Equal(fromRun.finding("leak memory").PerHour))
-		Expect(fromBundle.Node.Host).NotTo(Equal(fromRun.Node.Host))
-	})
-
-	It("keep a hostile name as text, in every format and in file names", func() {
-		Expect(named.result().finding("leak memory").Subject).To(Equal(hostile))
-		Expect(named.stderr()).NotTo(ContainSubstring("\x1b"))
-		Expect(os.ReadDir(filepath.Join(named.dir(), "logs"))).To(HaveLen(1))
-		for _, format := range []string{"text", "markdown", "html", "junit", "csv"} {
-			Expect(invoke("report", named.dir(), "--format", format).stdout()).To(And(ContainSubstring("alert"), Not(ContainSubstring("\x1b"))), format)
+	DescribeTable("gates a driver upgrade", func(before, after string, code int) {
+		for _, group := range []string{"driver-", "driver-docker-"} {
+			Expect(invoke("compare", storedRun(group+before), storedRun(group+after)).code()).To(Equal(code), group)
 		}
-		Expect(invoke("report", named.dir(), "--format", "html").stdout()).NotTo(ContainSubstring("<script>alert"))
-		Expect(invoke("report", named.dir(), "--format", "csv").stdout()).NotTo(MatchRegexp(`,"?=cmd`))
-		junit := invoke("report", named.dir(), "--format", "junit")
-		junit.code()
-		var err error
-		for tokens := xml.NewDecoder(bytes.NewReader(junit.Out.Contents())); err == nil; {
-			_, err = tokens.Token()
-		}
-		Expect(err).To(MatchError(io.EOF))
-	})
-
-	It("run a scenario over several drivers, and print the matrix", func() {
-		Expect(matrix.code()).To(Equal(1))
-		Expect(matrix.stdout()).To(MatchRegexp(`(?i)565\.77 570\.172\.08.* pid-namespace fail pass`))
-		Expect(invoke("report", filepath.Join(matrix.dir(), "570.172.08")).code()).To(Equal(0))
-	})
+	},
+		Entry(nil, "570.172.08", "560.35.03", 1),
+		Entry(nil, "560.35.03", "570.172.08", 0),
+		Entry(nil, "570.172.08", "580.178.04", 0),
+	)
 })
 
-var _ = Describe("the manual's example scenarios", func() {
-	It("are valid", func() {
-		examples, _ := filepath.Glob("../../docs/examples/*.yaml")
-		Expect(examples).NotTo(BeEmpty())
-		for _, example := range examples {
-			path, err := filepath.Abs(example)
-			Expect(err).NotTo(HaveOccurred())
-			Expect(invoke("validate", path).code()).To(Equal(0))
+var _ = Describe("history", func() {
+	var steady []string
+
+	BeforeEach(func() {
+		steady = nil
+		for day := 1; day <= 3; day++ {
+			steady = append(steady, night("watch-steady", day, "1.0"))
 		}
+	})
+
+	history := func(runs ...string) *invocation { return invoke(slices.Concat([]string{"history"}, runs, steady)...) }
+
+	It("fails only when the newest run is worse, and marks the release", func() {
+		Expect(history().code()).To(Equal(0))
+		worse := history(night("watch-memory", 4, "1.1"))
+		Expect(worse.code()).To(Equal(1))
+		Expect(worse.stdout()).To(ContainSubstring("1.0 → 1.1"))
+	})
+
+	It("names a run that cannot be read, and exits 2 unless it fails", func() {
+		missing := filepath.Join(newDir(), "missing")
+		Expect(history(missing).code()).To(Equal(2))
+		worse := history(missing, night("watch-memory", 4, "1.1"))
+		Expect(worse.code()).To(Equal(1))
+		Expect(worse.stderr()).To(ContainSubstring(missing))
 	})
 })

@@ -20,10 +20,14 @@ func podLog() string {
 	var log strings.Builder
 	start := time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
 	for _, day := range []int{0, 1, 3, 4, 7, 9, 12, 14} {
-		fmt.Fprintf(&log, "%s\n$ kubectl top pod\nexporter-a 8m %dMi\nengine-b 1m 20Mi\n", start.AddDate(0, 0, day).Format(time.UnixDate), 150+12*day)
+		fmt.Fprintln(&log, start.AddDate(0, 0, day).Format(time.UnixDate))
+		fmt.Fprintf(&log, "$ kubectl top pod\nexporter-a 8m %dMi\nengine-b 1m 20Mi\n", 150+12*day)
 	}
 	return log.String()
 }
+
+// shortLog has too few samples to be judged.
+const shortLog = "elapsed_s,fds\n0,4\n1,5\n2,6\n"
 
 var _ = Describe("analyze", func() {
 	It("judges each series of a pasted log, and says what it took the file for", func() {
@@ -31,7 +35,11 @@ var _ = Describe("analyze", func() {
 		analysis := invoke("analyze", file, "--limit", "512Mi", "--format", "json")
 		Expect(analysis.code()).To(Equal(1))
 		r := analysis.printed()
-		Expect(r.Sources).To(ConsistOf(And(HaveField("Name", file), HaveField("Format", ContainSubstring("kubectl")), HaveField("Samples", 16))))
+		Expect(r.Sources).To(ConsistOf(And(
+			HaveField("Name", file),
+			HaveField("Format", ContainSubstring("kubectl")),
+			HaveField("Samples", 16),
+		)))
 		Expect(r.Findings).To(ContainElement(And(HaveField("Subject", "engine-b"), HaveField("Verdict", result.Pass))))
 		f := r.finding("leak memory")
 		Expect(f).To(And(HaveField("Subject", "exporter-a"), HaveField("Source", file), HaveField("Samples", 8)))
@@ -40,16 +48,18 @@ var _ = Describe("analyze", func() {
 		Expect(f.Summary).To(ContainSubstring("around 2026-04-01"))
 	})
 
-	It("reads gzip from standard input, and tolerates what a budget does", func() {
+	It("reads gzip from standard input, and passes growth that is within a budget", func() {
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
 		fmt.Fprint(packer, podLog())
 		Expect(packer.Close()).To(Succeed())
-		Expect(launch(func(cmd *exec.Cmd) { cmd.Stdin = &packed }, "analyze", "-", "--budget", "20MiB/d").code()).To(Equal(0))
+		analysis := launch(func(cmd *exec.Cmd) { cmd.Stdin = &packed }, "analyze", "-", "--budget", "20MiB/d")
+		Expect(analysis.code()).To(Equal(0))
 	})
 
 	It("names a bad file and judges the rest, but cannot pass", func() {
-		good, bad := writeFile("top.txt", podLog()), writeFile("notes.txt", "nothing to see\n")
+		good := writeFile("top.txt", podLog())
+		bad := writeFile("notes.txt", "nothing to see\n")
 		leaking := invoke("analyze", bad, good)
 		Expect(leaking.code()).To(Equal(1))
 		Expect(leaking.stderr()).To(ContainSubstring(bad))
@@ -66,14 +76,14 @@ var _ = Describe("analyze", func() {
 	})
 
 	It("does not pass a log whose only series is too short to judge", func() {
-		Expect(invoke("analyze", writeFile("fds.csv", "elapsed_s,fds\n0,4\n1,5\n2,6\n")).code()).To(Equal(3))
+		Expect(invoke("analyze", writeFile("fds.csv", shortLog)).code()).To(Equal(3))
 	})
 
 	It("saves its reports, and gives every sample as CSV", func() {
 		dir := filepath.Join(newDir(), "out")
 		analysis := invoke("analyze", writeFile("top.txt", podLog()), "--out", dir, "--format", "csv")
 		Expect(analysis.code()).To(Equal(1))
-		Expect(bytes.Count(analysis.Out.Contents(), []byte("\n"))).To(Equal(1 + 16))
+		Expect(bytes.Count(analysis.output(), []byte("\n"))).To(Equal(1 + 16))
 		Expect(filepath.Join(dir, "report.html")).To(BeARegularFile())
 	})
 })

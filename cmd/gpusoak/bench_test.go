@@ -18,10 +18,52 @@ import (
 
 func buildBinary(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "gpusoak")
-	if output, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	output, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput()
+	if err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
 	return binary
+}
+
+// check ends the benchmark at an error.
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+// peakMiB is the most resident memory of a command that has ended.
+func peakMiB(cmd *exec.Cmd) float64 {
+	return float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+}
+
+// resultOf runs gpusoak, and gives the result that it prints.
+func resultOf(b *testing.B, cmd *exec.Cmd) result.Result {
+	cmd.Args = append(cmd.Args, "--format", "json")
+	output, err := cmd.Output()
+	var r result.Result
+	if json.Unmarshal(output, &r) != nil {
+		b.Fatalf("%v: %v: %s", cmd.Args, err, output)
+	}
+	return r
+}
+
+// writeLeakLog writes a CSV of a slow leak, and gives its path. It holds little of
+// the file in memory, since a child's peak memory starts from its parent's.
+func writeLeakLog(b *testing.B, rows int) string {
+	file, err := os.Create(filepath.Join(b.TempDir(), "rss.csv"))
+	check(b, err)
+	out := bufio.NewWriter(file)
+	random := rand.New(rand.NewPCG(1, 2))
+	fmt.Fprintln(out, "timestamp,rss_bytes")
+	for i := range rows {
+		at := time.Unix(1.7e9+int64(i), 0).UTC()
+		pages := 25_000 + i/20 + random.IntN(500)
+		fmt.Fprintf(out, "%s,%d\n", at.Format(time.RFC3339), 4096*pages)
+	}
+	check(b, errors.Join(out.Flush(), file.Close()))
+	return file.Name()
 }
 
 // BenchmarkAnalyze measures the whole command on a CSV of a slow leak.
@@ -29,24 +71,17 @@ func BenchmarkAnalyze(b *testing.B) {
 	binary := buildBinary(b)
 	for _, rows := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprintf("rows=%d", rows), func(b *testing.B) {
-			file, err := os.Create(filepath.Join(b.TempDir(), "rss.csv"))
-			check(b, err)
-			// Written as it is made, since a child's peak memory starts from its parent's.
-			log, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
-			fmt.Fprintln(log, "timestamp,rss_bytes")
-			for i := range rows {
-				fmt.Fprintf(log, "%s,%d\n", time.Unix(1.7e9+int64(i), 0).UTC().Format(time.RFC3339), 4096*(25_000+i/20+random.IntN(500)))
-			}
-			check(b, errors.Join(log.Flush(), file.Close()))
-			var peakKiB int64
+			path := writeLeakLog(b, rows)
+			var peak float64
 			for b.Loop() {
-				cmd := exec.Command(binary, "analyze", file.Name())
-				if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 {
+				cmd := exec.Command(binary, "analyze", path)
+				output, _ := cmd.CombinedOutput() // a failing verdict is an error to exec
+				if cmd.ProcessState.ExitCode() != 1 {
 					b.Fatalf("the leak was not found: %s", output)
 				}
-				peakKiB = max(peakKiB, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+				peak = max(peak, peakMiB(cmd))
 			}
-			b.ReportMetric(float64(peakKiB)/1024, "peak-MiB")
+			b.ReportMetric(peak, "peak-MiB")
 		})
 	}
 }
@@ -60,17 +95,19 @@ func BenchmarkChurn(b *testing.B) {
 			var processes, seconds float64
 			for b.Loop() {
 				temp := b.TempDir()
-				cmd := exec.Command(binary, "run", "churn-storm", "--driver", "sim", "--runtime", runtime, "--duration", "2m", "--format", "json", "--out", b.TempDir())
+				cmd := exec.Command(binary, "run", "churn-storm",
+					"--driver", "sim", "--runtime", runtime, "--duration", "2m", "--out", b.TempDir())
 				cmd.Env = append(os.Environ(), "TMPDIR="+temp)
-				output, err := cmd.Output()
-				var r result.Result
-				if err != nil || json.Unmarshal(output, &r) != nil {
-					b.Fatalf("%v: %s", err, output)
+				r := resultOf(b, cmd)
+				if !cmd.ProcessState.Success() {
+					b.Fatalf("the run did not pass: %s", judged{r}.GomegaString())
 				}
-				if left := (marked{temp: temp}).leftovers(); len(left) > 0 {
-					b.Fatalf("left behind: %v", left)
+				leftovers := tagged{temp: temp}.leftovers()
+				if len(leftovers) > 0 {
+					b.Fatalf("left behind: %v", leftovers)
 				}
-				processes, seconds = processes+float64(r.Counts.Processes), seconds+r.Run.Seconds
+				processes += float64(r.Counts.Processes)
+				seconds += r.Run.Seconds
 			}
 			b.ReportMetric(processes/seconds, "processes/s")
 			b.ReportMetric(10_000*seconds/processes, "s/10000-processes")

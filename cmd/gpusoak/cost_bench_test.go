@@ -17,13 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 func needsPrograms(b *testing.B, names ...string) {
 	for _, name := range names {
 		if _, err := exec.LookPath(name); err != nil {
@@ -32,8 +25,8 @@ func needsPrograms(b *testing.B, names ...string) {
 	}
 }
 
-// keep starts a program that ends with the benchmark.
-func keep(b *testing.B, command ...string) *exec.Cmd {
+// startProgram starts a program that ends with the benchmark.
+func startProgram(b *testing.B, command ...string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
 	check(b, cmd.Start())
 	b.Cleanup(func() {
@@ -43,28 +36,31 @@ func keep(b *testing.B, command ...string) *exec.Cmd {
 	return cmd
 }
 
+// cpuOf is the CPU time that a running process has used.
 func cpuOf(b *testing.B, cmd *exec.Cmd) time.Duration {
 	var used unix.Timespec
-	check(b, unix.ClockGettime(^int32(cmd.Process.Pid)<<3|2, &used))
+	clock := ^int32(cmd.Process.Pid)<<3 | 2 // as clock_getcpuclockid makes it
+	check(b, unix.ClockGettime(clock, &used))
 	return time.Duration(used.Nano())
 }
 
-// mebibytesOf reads a line of a process's status.
+// mebibytesOf reads a size, such as VmRSS, from the status of a running process.
 func mebibytesOf(b *testing.B, cmd *exec.Cmd, key string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 	check(b, err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(key + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	match := regexp.MustCompile(key + `:\s*(\d+)`).FindSubmatch(status)
+	kib, err := strconv.ParseFloat(string(match[1]), 64)
 	check(b, err)
 	return kib / 1024
 }
 
-// startSubjects gives their name, which no other process has, and their PIDs.
+// startSubjects starts copies of testdata/subject.c, under a name that no other process has.
 func startSubjects(b *testing.B, count int, mode string) (name string, pids []string) {
 	name = "subject" + strconv.Itoa(os.Getpid())
 	program := filepath.Join(b.TempDir(), name)
 	check(b, exec.Command("cc", "-pthread", "-o", program, "testdata/subject.c").Run())
 	for range count {
-		pids = append(pids, strconv.Itoa(keep(b, program, mode).Process.Pid))
+		pids = append(pids, strconv.Itoa(startProgram(b, program, mode).Process.Pid))
 	}
 	return name, pids
 }
@@ -72,14 +68,16 @@ func startSubjects(b *testing.B, count int, mode string) (name string, pids []st
 func startExporter(b *testing.B, name string) *exec.Cmd {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(b, err)
+	address := listener.Addr().String()
 	listener.Close()
-	exporter := keep(b, "prometheus-process-exporter", "-procnames", name, "-web.listen-address", listener.Addr().String())
+	exporter := startProgram(b, "prometheus-process-exporter", "-procnames", name, "-web.listen-address", address)
 	ticker := time.NewTicker(time.Second)
 	b.Cleanup(ticker.Stop)
 	go func() {
 		for range ticker.C {
-			// Without answers it would use no CPU, which only flatters it.
-			if page, err := http.Get("http://" + listener.Addr().String() + "/metrics"); err == nil {
+			// A failed scrape is ignored: it can only make the exporter look cheaper.
+			page, err := http.Get("http://" + address + "/metrics")
+			if err == nil {
 				_, _ = io.Copy(io.Discard, page.Body)
 				page.Body.Close()
 			}
@@ -100,9 +98,12 @@ func bytesOfRows(b *testing.B, dir string) (total float64) {
 
 // BenchmarkWatch has gpusoak, pidstat and process-exporter sample the same
 // processes once a second, at the same time. Each process is an agent of its own.
-// One that wanders has new memory at every sample, which is the worst case.
+// In the mode "wander" its memory changes at every sample, which is the worst case.
 func BenchmarkWatch(b *testing.B) {
-	const settle, window = 5 * time.Second, 30 * time.Second
+	const (
+		settle = 5 * time.Second
+		window = 30 * time.Second
+	)
 	needsPrograms(b, "pidstat", "prometheus-process-exporter")
 	binary := buildBinary(b)
 	for _, mode := range []string{"wander", "asleep"} {
@@ -111,19 +112,21 @@ func BenchmarkWatch(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/processes=%d", mode, count), func(b *testing.B) {
 				name, pids := startSubjects(b, count, mode)
 				tools := []*exec.Cmd{
-					keep(b, binary, "watch", "--duration", "1h", "--match", name, "--out", b.TempDir()),
-					keep(b, "pidstat", "-u", "-r", "-v", "-p", strings.Join(pids, ","), "1"),
+					startProgram(b, binary, "watch", "--duration", "1h", "--match", name, "--out", b.TempDir()),
+					startProgram(b, "pidstat", "-u", "-r", "-v", "-p", strings.Join(pids, ","), "1"),
 					startExporter(b, name),
 				}
 				time.Sleep(settle)
-				var used [3]float64 // microseconds a second
+				var used [3]float64 // by each tool, in microseconds of CPU a second
 				for b.Loop() {
+					var before [3]time.Duration
 					for i, tool := range tools {
-						used[i] = -float64(cpuOf(b, tool).Microseconds())
+						before[i] = cpuOf(b, tool)
 					}
 					time.Sleep(window)
 					for i, tool := range tools {
-						used[i] = (used[i] + float64(cpuOf(b, tool).Microseconds())) / window.Seconds()
+						spent := cpuOf(b, tool) - before[i]
+						used[i] = float64(spent.Microseconds()) / window.Seconds()
 					}
 				}
 				b.ReportMetric(used[0]/float64(count), "µs/sample")
@@ -143,12 +146,17 @@ func BenchmarkWatch(b *testing.B) {
 // BenchmarkRecord samples 100 wandering processes ten times a second, so that
 // a segment fills and is compressed while gpusoak runs.
 func BenchmarkRecord(b *testing.B) {
-	const count, sample, length = 100, 100 * time.Millisecond, 5 * time.Minute
+	const (
+		count  = 100
+		sample = 100 * time.Millisecond
+		length = 5 * time.Minute
+	)
 	binary := buildBinary(b)
 	name, _ := startSubjects(b, count, "wander")
 	for b.Loop() {
 		dir := b.TempDir()
-		watcher := keep(b, binary, "watch", "--duration", "1h", "--sample", sample.String(), "--match", name, "--out", dir)
+		watcher := startProgram(b, binary, "watch",
+			"--duration", "1h", "--sample", sample.String(), "--match", name, "--out", dir)
 		time.Sleep(length / 5)
 		b.ReportMetric(mebibytesOf(b, watcher, "VmRSS"), "early-MiB")
 		time.Sleep(length - length/5)

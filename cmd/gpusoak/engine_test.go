@@ -19,17 +19,22 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// slowEngine is a DOCKER_HOST for the specs' engine at which each container takes longer to start.
+// slowEngine is a DOCKER_HOST that leads to the specs' engine, and delays the start of each container.
 func slowEngine(delay time.Duration) string {
 	GinkgoHelper()
-	engine := strings.TrimPrefix(must("docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"), "unix://")
+	host := must("docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial("unix", strings.TrimPrefix(host, "unix://"))
+	}
 	server := &http.Server{ReadHeaderTimeout: patience, Handler: &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			if r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"; strings.HasSuffix(r.In.URL.Path, "/start") {
+			r.Out.URL.Scheme = "http"
+			r.Out.URL.Host = "engine"
+			if strings.HasSuffix(r.In.URL.Path, "/start") {
 				time.Sleep(delay)
 			}
 		},
-		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", engine) }},
+		Transport: &http.Transport{DialContext: dial},
 		ErrorLog:  log.New(GinkgoWriter, "", 0),
 	}}
 	socket := filepath.Join(newDir(), "socket")
@@ -40,19 +45,33 @@ func slowEngine(delay time.Duration) string {
 	return "unix://" + socket
 }
 
-var _ = Describe("a Docker engine that is slow", func() {
-	It("takes no time from a phase", func() {
-		needsDocker()
-		run := launch(withEnv("DOCKER_HOST="+slowEngine(4*time.Second)), "run", scenario(`vantages: [inside, neighbour]
-phases: [{name: load, duration: 4s, workers: [{memory: 64MiB}, {memory: 256MiB}, {memory: 512MiB, container: second}]}]
-checks: [pid-listed, process-memory]`), "--driver", "sim", "--runtime", "docker")
-		Expect(run.code()).To(Equal(0))
-		Expect(madeBy(run)()).To(BeEmpty())
-	})
-})
+// startEngine starts a Docker engine that keeps all of its state in dir, and waits until it answers at DOCKER_HOST.
+func startEngine(dockerd, dir string) *gexec.Session {
+	GinkgoHelper()
+	engine, err := gexec.Start(exec.Command(dockerd,
+		"--host", os.Getenv("DOCKER_HOST"),
+		"--pidfile", dir+"/pid", "--data-root", dir+"/data", "--exec-root", dir+"/exec",
+		"--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false",
+	), nil, GinkgoWriter)
+	Expect(err).NotTo(HaveOccurred())
+	Eventually(hasDocker, patience, "250ms").Should(BeTrue())
+	return engine
+}
 
-var _ = Describe("a Docker engine that restarts", func() {
-	It("costs a run its pass, blames no agent or driver, and is left clean", func() {
+var _ = Describe("a Docker engine", slow, func() {
+	It("that is slow to start containers takes no time from a phase", func() {
+		needsDocker()
+		// The phase is shorter than the delay, so it has workers only if the containers were started before it.
+		run := launch(withEnv("DOCKER_HOST="+slowEngine(4*time.Second)), "run", scenario(`vantages: [inside, neighbour]
+phases:
+  - {name: load, duration: 3500ms, workers: [{memory: 64MiB}, {memory: 256MiB}, {memory: 512MiB, container: second}]}
+checks: [pid-listed]`), "--driver", "sim", "--runtime", "docker")
+		Expect(run.code()).To(Equal(0))
+		Expect(run.result().Phases).To(ConsistOf(HaveField("Processes", 3)))
+		Expect(run.inDocker()).To(BeEmpty())
+	})
+
+	It("that restarts is recorded as the cause, is used again, and is left clean", func() {
 		needsRoot("start an engine")
 		dockerd, err := exec.LookPath("dockerd")
 		if err != nil {
@@ -60,37 +79,31 @@ var _ = Describe("a Docker engine that restarts", func() {
 		}
 		dir := newDir()
 		GinkgoT().Setenv("DOCKER_HOST", "unix://"+filepath.Join(dir, "socket"))
-		var engine *gexec.Session
-		start := func() {
-			engine, err = gexec.Start(exec.Command(dockerd, "--host", os.Getenv("DOCKER_HOST"), "--pidfile", dir+"/pid", "--data-root", dir+"/data", "--exec-root", dir+"/exec",
-				"--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"), nil, GinkgoWriter)
-			Expect(err).NotTo(HaveOccurred())
-			Eventually(func() error { return exec.Command("docker", "version").Run() }, patience, "250ms").Should(Succeed())
-		}
-		start()
+		engine := startEngine(dockerd, dir)
 		DeferCleanup(func() { engine.Terminate().Wait(patience) })
 
 		image := importImage()
-		attached := watch("--duration", "28s", "--container", startContainer("always", "--restart", "always", "--init", image, subject))
-		attached.underWay()
+		container := startContainer("always", "--restart", "always", "--init", image, subject)
+		attached := keepWatching("--container", container)
 		run := simulate(scenario(`sample: 250ms
 vantages: [inside]
 agents: [{name: boxed, image: %q, command: [%q], network: none}, {name: outside, command: [%[2]q]}]
-repeat: 8
-rest: 1s
-phases: [{name: load, duration: 2s, workers: [{memory: 64MiB}]}]`, image, subject), "--runtime", "docker")
-		Eventually(func() string { return string(run.Err.Contents()) }).Should(MatchRegexp(`\d+ processes`))
-		engine.Terminate().Wait(patience)
-		start()
+repeat: 200
+rest: 500ms
+phases: [{name: load, duration: 1500ms, workers: [{memory: 64MiB}]}]`, image, subject), "--runtime", "docker")
+		attached.underWay()
+		run.untilRows(haveWorkers("ready", 1))
 
-		Expect(run.code()).To(Equal(3))
-		r := run.result()
-		Expect(r.Complete).To(BeTrue())
-		Expect(r.Findings).To(ContainElements(
-			And(HaveField("Check", "agent-alive"), HaveField("Subject", "boxed"), HaveField("Summary", ContainSubstring("says nothing about it"))),
-			And(HaveField("Check", "agent-alive"), HaveField("Subject", "outside"), HaveField("Verdict", result.Pass))))
-		Expect(r.Phases).To(ContainElement(And(HaveField("Repeat", 8), HaveField("Processes", 1))), "workers run again once the engine is back")
-		Expect(madeBy(run)()).To(BeEmpty())
-		Expect(attached.code()).To(Equal(3))
+		engine.Terminate().Wait(patience)
+		lost := haveEvent("agent-lost", "Docker engine went down")
+		attached.until(lost)
+		before := run.until(lost).Counts.Processes
+		engine = startEngine(dockerd, dir)
+
+		attached.until(haveEvent("agent-restarted", ""))
+		run.until(HaveField("Counts.Processes", BeNumerically(">", before)))
+		Expect(attached.stop().Verdict).To(Equal(result.Inconclusive))
+		Expect(run.stop().Verdict).To(Equal(result.Inconclusive))
+		Expect(run.inDocker()).To(BeEmpty())
 	})
 })

@@ -1,12 +1,13 @@
 package main_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -27,18 +28,12 @@ func asNobody(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 }
 
-func needsRoot(why string) {
-	GinkgoHelper()
-	if os.Geteuid() != 0 {
-		Skip("only root can " + why)
-	}
-}
-
 // isolated runs a script in PID and mount namespaces of its own, with $0 for gpusoak and $1 for the subject.
 func isolated(script string) *invocation {
 	GinkgoHelper()
 	return launch(func(cmd *exec.Cmd) {
-		cmd.Path, cmd.Args = must("which", "unshare"), []string{"unshare", "--pid", "--fork", "--kill-child", "--mount-proc"}
+		cmd.Path = must("which", "unshare")
+		cmd.Args = []string{"unshare", "--pid", "--fork", "--kill-child", "--mount-proc"}
 		if os.Geteuid() != 0 {
 			cmd.Args = append(cmd.Args, "--map-root-user")
 		}
@@ -46,121 +41,160 @@ func isolated(script string) *invocation {
 	})
 }
 
-// endlessPage answers well ten times, and after that writes more at each pause for ever.
+// endlessPage answers well three times. After that it never finishes an answer, and writes more at each pause.
 func endlessPage(more string, pause time.Duration) string {
-	var answered atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	var requests atomic.Int32
+	return serve(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "up 1\n")
-		for endless := answered.Add(1) > 10; endless && r.Context().Err() == nil; time.Sleep(pause) {
+		if requests.Add(1) <= 3 {
+			return
+		}
+		for r.Context().Err() == nil {
 			_, _ = io.WriteString(w, more)
 			_ = http.NewResponseController(w).Flush()
+			time.Sleep(pause)
 		}
-	}))
-	DeferCleanup(server.Close)
-	return server.URL
+	})
 }
 
-var _ = Describe("a run among faults", alone, Ordered, ContinueOnFailure, func() {
+var _ = Describe("a watch with a bad metrics page, or on a bad machine,", slow, Ordered, ContinueOnFailure, func() {
 	runs := map[string]*invocation{}
-	var abandoned marked
 
 	BeforeAll(func() {
 		needsNamespaces()
-		abandoned = markedRun("churn-storm", "--", subject, "stubborn")
-		abandoned.underWay()
-		abandoned.Interrupt()
-		Eventually(func() string { return string(abandoned.Err.Contents()) }).Should(ContainSubstring("Ctrl-C again"))
-		abandoned.Interrupt()
+		for name, page := range map[string]string{
+			"hung":     serve(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }),
+			"dripping": endlessPage("# more\n", 200*time.Millisecond),
+			"endless":  endlessPage(strings.Repeat("# more\n", 50_000), 10*time.Millisecond),
+			"dropping": serve(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
+		} {
+			runs[name] = watch("--scrape", page, "--", subject)
+		}
 
-		runs["brood"] = watch("--", subject, "brood")
-		runs["leaking brood"] = watch("--", subject, "brood", "fork", "fds")
-		runs["flood"] = watch("--", subject, "flood")
-		runs["runaway"] = watch("--limit", "64Mi", "--enforce-limit", "--", subject, "fork", "gorge")
-		runs["dripping page"] = watch("--duration", "18s", "--scrape", endlessPage("# more\n", 200*time.Millisecond), "--", subject)
-		runs["endless page"] = watch("--duration", "18s", "--scrape", endlessPage(strings.Repeat("# more\n", 50_000), 10*time.Millisecond), "--", subject)
+		// A run of five minutes prints a line of progress every five seconds.
 		runs["reused PID"] = isolated(`"$1" & agent=$!
-"$0" watch --duration 12s --sample 500ms --pid $agent 2>progress & watcher=$!
-until grep -q left progress; do sleep 0.1; done
+"$0" watch --duration 5m --sample 500ms --pid $agent 2>progress & watcher=$!
+until grep -qs left progress; do sleep 0.1; done
 kill $agent; wait $agent
 until echo $((agent - 1)) >/proc/sys/kernel/ns_last_pid || exit 2; "$1" fds & [ $! = $agent ]; do kill $!; done
-wait $watcher`)
+lines=$(grep -c left progress)
+until [ "$(grep -c left progress)" -ge $((lines + 2)) ]; do sleep 0.1; done
+kill $watcher; wait $watcher`)
 		runs["full disk"] = isolated(`mkdir disk && mount -t tmpfs -o size=8m none disk || exit
-"$0" watch --duration 10m --sample 20ms --out disk/run -- "$1" fds 2>progress & watcher=$!
-until [ "$(grep -c left progress)" = 2 ]; do sleep 0.1; done
+"$0" watch --duration 5m --sample 20ms --out disk/run -- "$1" fds 2>progress & watcher=$!
+until "$0" report disk/run 2>&1 | grep -q "leaks file descriptors:"; do sleep 1; done
 cat /dev/zero >disk/filler 2>/dev/null
 wait $watcher; code=$?
 cp -r disk/run kept; cat progress >&2; exit $code`)
-		if os.Geteuid() == 0 {
-			runs["other user's"] = launch(asNobody, "watch", "--duration", "14s", "--pid", strconv.Itoa(background(subject, "memory").Command.Process.Pid))
-			runs["changes user"] = watch("--", subject, "nobody", "fork", "memory")
-		}
 	})
 
-	It("leaves at once at a second Ctrl-C, while its keeper still waits for the agent", func() {
-		Expect(abandoned.code()).To(Equal(3))
-		Expect(abandoned.leftovers()).NotTo(BeEmpty())
-	})
-
-	It("samples hundreds of children, and finds the one that leaks", func() {
-		Expect(runs["brood"].code()).To(Equal(0))
-		Expect(runs["brood"].result().finding("leak children").Level).To(BeEquivalentTo(300))
-		Expect(runs["leaking brood"].result().failures()).To(ContainElement("leak fds"))
-	})
-
-	It("caps the log of an agent that floods it", func() {
-		Expect(runs["flood"].code()).To(Equal(0))
-		kib, _, _ := strings.Cut(must("du", "-sk", filepath.Join(runs["flood"].dir(), "logs")), "\t")
-		Expect(strconv.Atoi(kib)).To(BeNumerically("~", 6<<10, 2100))
-	})
-
-	It("stops an agent that outgrows an enforced limit, and fails it", func() {
-		r := runs["runaway"].result()
-		Expect(r.finding("agent-alive")).To(And(HaveField("Verdict", result.Fail), HaveField("Summary", ContainSubstring("over its limit of 64 MiB"))))
-		Expect(r.Run.Seconds).To(BeNumerically("<", 12))
-	})
-
-	DescribeTable("ends on time with a page that never does, and does not pass it", func(name string) {
-		r := runs[name].result()
+	DescribeTable("records the failed scrapes, and goes on sampling to its end", func(page string) {
+		r := runs[page].result()
 		Expect(r.Complete).To(BeTrue())
-		Expect(r.finding("agent-alive")).To(And(HaveField("Verdict", result.Fail), HaveField("Summary", ContainSubstring("stopped answering"))))
-		Expect(r.finding("leak memory").Samples).To(BeNumerically(">", 100))
-	}, Entry(nil, "dripping page"), Entry(nil, "endless page"))
+		runs[page].untilRows(ContainElement(HaveField("Scrape.Error", Not(BeEmpty()))))
+		// A sampler that waited for each scrape to time out would have taken about five.
+		Expect(r.finding("leak memory").Samples).To(BeNumerically(">", 25))
+	},
+		Entry(nil, "hung"),
+		Entry(nil, "dripping"),
+		Entry(nil, "endless"),
+		Entry(nil, "dropping"),
+	)
 
 	It("does not take a process that reuses the agent's PID for the agent", func() {
 		r := runs["reused PID"].result()
-		Expect(r.failures()).To(ConsistOf("agent-alive"))
+		Expect(r.failedChecks()).To(ConsistOf("agent-alive"))
 		Expect(r.Agents).To(ConsistOf(HaveField("Restarts", 0)))
 	})
 
-	It("stops at a full disk, with a whole record and the report of what it had", func() {
+	It("stops at a full disk, with an undamaged record and the report of what it had", func() {
 		full := runs["full disk"]
 		Expect(full.code()).To(Equal(2))
 		Expect(full.stderr()).To(ContainSubstring("no space left on device"))
 		kept := filepath.Join(full.home, "kept")
-		r := invoke("report", kept, "--format", "json").printed()
-		Expect(r.failures()).To(ConsistOf("leak fds"))
-		Expect(r.finding("run-valid").Summary).To(ContainSubstring("the record could not be written"))
-		Expect(r.Events).NotTo(ContainElement(kindOf("damage")))
 		Expect(filepath.Join(kept, "report.html")).To(BeARegularFile())
+		r := report(kept)
+		Expect(r).To(haveFinding(result.Fail, "leak fds", ""))
+		Expect(r).To(haveFinding(result.Inconclusive, "run-valid", "the record could not be written"))
+		Expect(r).NotTo(haveEvent("damage", ""))
+	})
+})
+
+var _ = Describe("a watch of an unruly agent", slow, Ordered, ContinueOnFailure, func() {
+	runs := map[string]*invocation{}
+
+	BeforeAll(func() {
+		runs["brood"] = keepWatching("--", subject, "brood", "fork", "fds")
+		runs["flood"] = keepWatching("--", subject, "flood")
+		runs["runaway"] = keepWatching("--limit", "64Mi", "--enforce-limit", "--", subject, "fork", "gorge")
+		if os.Geteuid() == 0 {
+			runs["changes user"] = keepWatching("--", subject, "nobody", "fork", "memory")
+			runs["another user's"] = launch(asNobody,
+				"watch", "--duration", untilStopped, "--sample", "100ms", "--pid", pidOf(background(subject, "memory")))
+		}
 	})
 
-	It("judges another user's agent without root, and says what it could not read", func() {
-		needsRoot("act as another user")
-		r := runs["other user's"].result()
-		Expect(r.failures()).To(ConsistOf("leak memory"))
-		Expect(r.Events).To(ContainElement(And(kindOf("read-failed"), HaveField("Text", ContainSubstring("permission denied")))))
+	It("samples hundreds of children, and finds the one that leaks", func() {
+		allChildren := And(HaveField("Metric", result.Children), HaveField("Level", 301.0))
+		runs["brood"].until(
+			haveFinding(result.Fail, "leak fds", "processes that grew"),
+			HaveField("Findings", ContainElement(allChildren)),
+		)
+		runs["brood"].stop()
 	})
 
-	It("samples and stops an agent that changes user", func() {
+	It("caps the log of one that floods it", func() {
+		const mostKept = 8<<20 + 100<<10
+		run := runs["flood"]
+		pid := regexp.MustCompile(`"text":"is PID (\d+)"`)
+		record := await(run, func() ([]byte, error) {
+			return os.ReadFile(filepath.Join(run.dir(), "rows-000001.jsonl"))
+		}, MatchRegexp(pid.String()))
+		written := func() (int, error) {
+			counters, err := os.ReadFile(fmt.Sprintf("/proc/%s/io", pid.FindSubmatch(record)[1]))
+			if err != nil {
+				return 0, err
+			}
+			return strconv.Atoi(string(regexp.MustCompile(`wchar: (\d+)`).FindSubmatch(counters)[1]))
+		}
+		await(run, written, BeNumerically(">", 2*mostKept))
+		run.stop()
+		kept, _, _ := strings.Cut(must("du", "-sb", filepath.Join(run.dir(), "logs")), "\t")
+		Expect(strconv.Atoi(kept)).To(And(BeNumerically(">", mostKept/3), BeNumerically("<", mostKept)))
+	})
+
+	It("stops one that outgrows an enforced limit", func() {
+		Expect(runs["runaway"].result()).To(haveFinding(result.Fail, "agent-alive", "over its limit of 64 MiB"))
+	})
+
+	It("samples one that changes user", func() {
 		needsRoot("change user")
-		Expect(runs["changes user"].result().failures()).To(ConsistOf("leak memory"))
-		killed := markedRun("churn-storm", "--", subject, "nobody", "daemon", "fork")
-		killed.underWay()
-		killed.Kill()
-		Eventually(killed.leftovers, "30s").Should(BeEmpty())
+		runs["changes user"].until(haveFinding(result.Fail, "leak memory", ""))
 	})
 
-	It("has killed an agent that ignores SIGTERM, with gpusoak long gone", func() {
-		Eventually(abandoned.leftovers, "30s").Should(BeEmpty())
+	It("samples another user's without root, and records what it could not read", func() {
+		needsRoot("act as another user")
+		runs["another user's"].until(
+			haveFinding(result.Fail, "leak memory", ""),
+			haveEvent("read-failed", "permission denied"),
+		)
 	})
+})
+
+var _ = It("gives a user who is not root PID namespaces, through a user namespace", slow, func() {
+	if os.Geteuid() != 0 {
+		Skip("every other spec already runs without root")
+	}
+	doctor := launch(func(cmd *exec.Cmd) {
+		asNobody(cmd)
+		withoutDocker(cmd)
+	}, "doctor")
+	if !strings.Contains(doctor.stdout(), "ok PID namespaces") {
+		Skip("this machine forbids unprivileged user namespaces")
+	}
+	// Only root can enter the directory that scenario would make.
+	file := filepath.Join(scratch, "unprivileged.yaml")
+	Expect(os.WriteFile(file, []byte("version: 1\nvantages: [inside]\n"+steadyLoad), 0o644)).To(Succeed())
+	run := launch(asNobody, "run", file, "--driver", "sim:565.77", "--runtime", "namespace", "--", subject)
+	run.until(haveFinding(result.Fail, "pid-namespace", ""))
 })

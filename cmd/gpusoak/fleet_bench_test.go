@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/gpusoak/gpusoak/harness"
@@ -16,8 +15,8 @@ import (
 
 const (
 	mostFleetMiB = 512
-	// mostSlowdown is of the time for one node, from the smallest fleet to the
-	// largest. Work that grew with the square of the nodes would give 8.
+	// mostSlowdown is how much longer each node may take in a larger fleet than in the
+	// smallest. Work that grew with the square of the nodes would give 8.
 	mostSlowdown = 1.5
 )
 
@@ -30,50 +29,53 @@ func BenchmarkFleet(b *testing.B) {
 		for _, nodes := range []int{250, 1000, 2000} {
 			b.Run(fmt.Sprintf("%s/nodes=%d", source, nodes), func(b *testing.B) {
 				runs := layOutRuns(b, source, nodes)
-				var peakMiB, cpuMillis float64
+				var peak, cpuMillis float64
 				for b.Loop() {
 					cmd := exec.Command(binary, slices.Concat([]string{"fleet", "--out", b.TempDir()}, runs)...)
-					if output, _ := cmd.Output(); !strings.Contains(string(output), "follows the driver version: 560.35.03") {
+					output, _ := cmd.Output() // a failing verdict is an error to exec
+					if !strings.Contains(string(output), "follows the driver version: 560.35.03") {
 						b.Fatalf("the driver was not blamed: %s", output)
 					}
-					peakMiB = max(peakMiB, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+					peak = max(peak, peakMiB(cmd))
 					cpuMillis = 1e3 * cmd.ProcessState.UserTime().Seconds() / float64(nodes)
 				}
 				if first == 0 {
 					first = cpuMillis
 				}
-				if nodes <= 1000 && peakMiB > mostFleetMiB || cpuMillis > mostSlowdown*first {
-					b.Errorf("it took %.0f MiB, and %.1f ms a node against %.1f in the smallest fleet", peakMiB, cpuMillis, first)
+				if nodes <= 1000 && peak > mostFleetMiB {
+					b.Errorf("it took %.0f MiB", peak)
 				}
-				b.ReportMetric(peakMiB, "peak-MiB")
+				if cpuMillis > mostSlowdown*first {
+					b.Errorf("it took %.1f ms a node, against %.1f in the smallest fleet", cpuMillis, first)
+				}
+				b.ReportMetric(peak, "peak-MiB")
 				b.ReportMetric(cpuMillis, "cpu-ms/node")
 			})
 		}
 	}
 }
 
-// layOutRuns gives a tenth of the nodes the bad driver.
+// layOutRuns makes a run for each node, and gives a tenth of them the bad driver.
 func layOutRuns(b *testing.B, source string, nodes int) []string {
-	check := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
-	root, runs := b.TempDir(), make([]string, nodes)
+	root := b.TempDir()
+	runs := make([]string, nodes)
 	for i := range runs {
 		runs[i] = filepath.Join(root, fmt.Sprintf("node-%04d", i))
-		original := filepath.Join(storedFleet, "nodes", fmt.Sprint("gpu-", 1+min(i%10, 1)))
+		original := filepath.Join(storedFleet, "nodes", "gpu-2")
+		if i%10 == 0 {
+			original = filepath.Join(storedFleet, "nodes", "gpu-1")
+		}
 		if source == "records" {
-			check(os.CopyFS(runs[i], os.DirFS(original)))
+			check(b, os.CopyFS(runs[i], os.DirFS(original)))
 			continue
 		}
 		long := filepath.Join(root, filepath.Base(original)+".json")
 		if _, err := os.Stat(long); err != nil {
-			check(writeLongResult(original, long))
+			check(b, writeLongResult(original, long))
 		}
-		check(os.Mkdir(runs[i], 0o755))
-		check(os.Link(long, filepath.Join(runs[i], "result.json")))
-		check(os.WriteFile(filepath.Join(runs[i], "report.html"), nil, 0o644))
+		check(b, os.Mkdir(runs[i], 0o755))
+		check(b, os.Link(long, filepath.Join(runs[i], "result.json")))
+		check(b, os.WriteFile(filepath.Join(runs[i], "report.html"), nil, 0o644))
 	}
 	return runs
 }
@@ -87,7 +89,8 @@ func writeLongResult(run, path string) error {
 	points := 30_000 / len(r.Series)
 	for i := range r.Series {
 		s := &r.Series[i]
-		s.Seconds, s.Values = slices.Repeat(s.Seconds, points)[:points], slices.Repeat(s.Values, points)[:points]
+		s.Seconds = slices.Repeat(s.Seconds, points)[:points]
+		s.Values = slices.Repeat(s.Values, points)[:points]
 	}
 	data, err := json.Marshal(r)
 	if err != nil {

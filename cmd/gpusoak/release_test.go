@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -12,14 +13,17 @@ import (
 
 const releaseScript = "../../.ci/release"
 
-var _ = Describe("a release", Ordered, ContinueOnFailure, func() {
+var _ = Describe("a release", slow, Ordered, ContinueOnFailure, func() {
 	var out, root string
 
 	// withoutCompiler is the doctor's report where nothing can be compiled and nothing is cached.
 	withoutCompiler := func(binary string) string {
 		empty := newDir()
 		env := []string{"PATH=" + empty, "HOME=" + empty, "DOCKER_HOST=unix://" + filepath.Join(empty, "docker.sock")}
-		return launch(func(cmd *exec.Cmd) { cmd.Path, cmd.Env = binary, env }, "doctor").stdout()
+		return launch(func(cmd *exec.Cmd) {
+			cmd.Path = binary
+			cmd.Env = env
+		}, "doctor").stdout()
 	}
 
 	BeforeAll(func() {
@@ -38,7 +42,8 @@ var _ = Describe("a release", Ordered, ContinueOnFailure, func() {
 		Expect(must("env", "-C", out, "sha256sum", "--check", "SHA256SUMS")).To(HaveSuffix(".tar.gz: OK"))
 		listed := must("env", "-C", root, "sha256sum", "--check", "SHA256SUMS")
 		for _, file := range []string{
-			"bin/gpusoak", "completions/gpusoak", "_gpusoak", "gpusoak.fish", "third-party/uplot/LICENSE", "third-party/go/LICENSE", "NOTICE.nvml.h",
+			"bin/gpusoak", "completions/gpusoak", "_gpusoak", "gpusoak.fish",
+			"third-party/uplot/LICENSE", "third-party/go/LICENSE", "NOTICE.nvml.h",
 		} {
 			Expect(listed).To(ContainSubstring(file + ": OK"))
 		}
@@ -46,7 +51,7 @@ var _ = Describe("a release", Ordered, ContinueOnFailure, func() {
 		Expect(os.ReadFile(filepath.Join(root, "VERSION"))).To(MatchRegexp(`needs glibc 2\.\d+ or later`))
 	})
 
-	It("has the simulator with no compiler, even through a link, where a bare binary has not", func() {
+	It("has the simulator with no compiler, even through a link, which a bare binary lacks", func() {
 		link := filepath.Join(newDir(), "gpusoak")
 		Expect(os.Symlink(filepath.Join(root, "bin", "gpusoak"), link)).To(Succeed())
 		Expect(withoutCompiler(link)).To(ContainSubstring("ok simulator"))
@@ -55,18 +60,20 @@ var _ = Describe("a release", Ordered, ContinueOnFailure, func() {
 
 	It("has an image that loads, has the simulator, and finds a driver that is mounted into it", func() {
 		needsDocker()
-		file, image := filepath.Join(out, "image.tar"), "localhost/"+strings.ToLower(filepath.Base(scratch))+":release"
+		file := filepath.Join(out, "image.tar")
+		image := "localhost/" + strings.ToLower(filepath.Base(scratch)) + ":release"
 		must(releaseScript, "image", scratch, file, image)
 		must("docker", "load", "--input", file)
 		DeferCleanup(func() { must("docker", "rmi", "--force", image) })
 		doctor := func(args ...string) string {
-			output, _ := exec.Command("docker", append(append([]string{"run", "--rm", "--network", "none"}, args...), image, "doctor")...).CombinedOutput()
+			args = slices.Concat([]string{"run", "--rm", "--network", "none"}, args, []string{image, "doctor"})
+			output, _ := exec.Command("docker", args...).CombinedOutput()
 			return strings.Join(strings.Fields(string(output)), " ")
 		}
 		Expect(doctor()).To(And(ContainSubstring("ok simulator"), ContainSubstring("libnvidia-ml.so.1: cannot open")))
 		nvml, _ := filepath.Glob(filepath.Join(root, "lib/gpusoak/sim/*libnvidia-ml.so.1"))
 		Expect(nvml).To(HaveLen(1))
-		// Without its model the library loads, and answers as NVIDIA's does without the kernel module.
+		// With no simulator behind it, the library loads and answers as NVIDIA's does without its kernel module.
 		Expect(doctor("--volume", nvml[0]+":/usr/lib64/libnvidia-ml.so.1:ro")).To(MatchRegexp(`(?i)driver.not.loaded`))
 	})
 })

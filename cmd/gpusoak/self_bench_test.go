@@ -1,7 +1,6 @@
 package main_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,50 +12,68 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-func resultOf(b *testing.B, binary string, args ...string) (r result.Result) {
-	output, err := exec.Command(binary, append(args, "--format", "json")...).Output()
-	if json.Unmarshal(output, &r) != nil {
-		b.Fatalf("%v: %v: %s", args, err, output)
-	}
-	return r
+// churnLoad is what the gpusoak under watch does.
+type churnLoad struct {
+	runtime   string
+	churn     string // more keys of the scenario's churn
+	processes int    // the fewest that it must get through
 }
 
-// BenchmarkSelfSoak has one gpusoak judge another, which churns through so many
-// processes meanwhile. It fails unless every leak finding passes.
+// command makes the gpusoak under watch. Its rests show its own memory, with no worker beside it.
+func (l churnLoad) command(b *testing.B, binary, dir string, repeats int) []string {
+	file := filepath.Join(b.TempDir(), "churn.yaml")
+	check(b, os.WriteFile(file, fmt.Appendf(nil, `version: 1
+repeat: %d
+rest: 2s
+agents: [{command: [sleep, 1d]}]
+phases: [{name: churn, duration: 12s, churn: {rate: max, lifetime: 0s, exits: [clean, sigterm, sigkill], %s}}]`,
+		repeats, l.churn), 0o644))
+	return []string{binary, "run", file, "--driver", "sim", "--runtime", l.runtime, "--out", dir}
+}
+
+// length is how long the load needs for its processes, going by a short trial.
+func (l churnLoad) length(b *testing.B, binary string) time.Duration {
+	const (
+		margin   = 1.15
+		shortest = 5 * time.Minute
+	)
+	command := l.command(b, binary, b.TempDir(), 2)
+	trial := resultOf(b, exec.Command(command[0], command[1:]...))
+	secondsEach := trial.Run.Seconds / float64(trial.Counts.Processes)
+	return max(shortest, time.Duration(margin*secondsEach*float64(l.processes))*time.Second)
+}
+
+// BenchmarkSelfSoak has one gpusoak watch another, which churns through many
+// processes meanwhile. It fails unless every finding passes.
 func BenchmarkSelfSoak(b *testing.B) {
 	binary := buildBinary(b)
-	for _, load := range []struct {
-		runtime, churn string
-		processes      int
-	}{{"process", "parallel: 4", 50_000}, {"docker", "parallel: 3, containers: each", 500}} {
+	for _, load := range []churnLoad{
+		{runtime: "process", churn: "parallel: 4", processes: 50_000},
+		{runtime: "docker", churn: "parallel: 3, containers: each", processes: 500},
+	} {
 		b.Run(load.runtime, func(b *testing.B) {
-			if load.runtime == "docker" && exec.Command("docker", "version").Run() != nil {
+			if load.runtime == "docker" && !hasDocker() {
 				b.Skip("there is no Docker engine")
 			}
-			// The rests show the first gpusoak's own level, with no worker beside it.
-			run := func(repeats int) []string {
-				file := filepath.Join(b.TempDir(), "churn.yaml")
-				check(b, os.WriteFile(file, fmt.Appendf(nil, `{version: 1, repeat: %d, rest: 2s, agents: [{command: [sleep, 1d]}],
-  phases: [{name: churn, duration: 12s, churn: {rate: max, lifetime: 0s, exits: [clean, sigterm, sigkill], %s}}]}`, repeats, load.churn), 0o644))
-				return []string{"run", file, "--driver", "sim", "--runtime", load.runtime, "--out", b.TempDir()}
-			}
-			const spare, least = 1.15, 5 * time.Minute
-			trial := resultOf(b, binary, run(2)...)
-			length := max(least, time.Duration(spare*float64(load.processes)/float64(trial.Counts.Processes)*trial.Run.Seconds)*time.Second)
+			length := load.length(b, binary)
 			for b.Loop() {
-				args := run(1000)
-				first := keep(b, append([]string{binary}, args...)...)
-				time.Sleep(10 * time.Second) // until its helpers are up
-				verdict := resultOf(b, binary, "watch", "--pid", strconv.Itoa(first.Process.Pid), "--duration", length.String(), "--sample", "500ms", "--out", b.TempDir())
-				b.ReportMetric(mebibytesOf(b, first, "VmHWM"), "peak-MiB")
-				check(b, first.Process.Signal(os.Interrupt))
-				_ = first.Wait() // an interrupted run does not pass
-				churned := resultOf(b, binary, "report", args[len(args)-1]).Counts.Processes
-				if b.ReportMetric(float64(churned), "processes"); churned < load.processes {
+				dir := b.TempDir()
+				watched := startProgram(b, load.command(b, binary, dir, 1000)...)
+				time.Sleep(10 * time.Second) // until its child processes are up
+				r := resultOf(b, exec.Command(binary, "watch", "--pid", strconv.Itoa(watched.Process.Pid),
+					"--duration", length.String(), "--sample", "500ms", "--out", b.TempDir()))
+				b.ReportMetric(mebibytesOf(b, watched, "VmHWM"), "peak-MiB")
+				check(b, watched.Process.Signal(os.Interrupt))
+				_ = watched.Wait() // an interrupted run does not pass
+
+				churned := resultOf(b, exec.Command(binary, "report", dir)).Counts.Processes
+				b.ReportMetric(float64(churned), "processes")
+				if churned < load.processes {
 					b.Errorf("only %d processes ran", churned)
 				}
-				for _, f := range verdict.Findings {
-					if b.Log(f.Summary); f.Verdict != result.Pass {
+				for _, f := range r.Findings {
+					b.Log(f.Summary)
+					if f.Verdict != result.Pass {
 						b.Errorf("%s %s: %s %v", f.Check, f.Metric, f.Verdict, f.Details)
 					}
 				}

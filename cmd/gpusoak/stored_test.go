@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -15,10 +16,9 @@ import (
 var _ = Describe("a run directory of format version 1", func() {
 	judge := func(name string) judged {
 		GinkgoHelper()
-		dir := newDir()
-		Expect(os.CopyFS(dir, os.DirFS(filepath.Join("testdata/run-version-1", name)))).To(Succeed())
+		dir := copyOf("testdata/run-version-1/"+name, name)
 		Expect(invoke("validate", filepath.Join(dir, "scenario.yaml")).code()).To(Equal(0))
-		r := invoke("report", dir, "--format", "json").printed()
+		r := report(dir)
 		Expect(r.Complete).To(BeTrue())
 		Expect(r.Simulated).To(BeFalse())
 		return r
@@ -28,9 +28,15 @@ var _ = Describe("a run directory of format version 1", func() {
 		r := judge("agent-leak")
 		Expect(r.Counts).To(Equal(result.Counts{Processes: 611, Scrapes: 2420}))
 		Expect(r.failures()).To(ConsistOf("leak memory", "leak series"))
-		Expect(r.Findings).To(HaveEach(Or(HaveField("Verdict", result.Pass), And(HaveField("Subject", "nvitop-exporter 1.3.1"), HaveField("Trigger.Name", "process")))))
+		for _, f := range r.Findings {
+			if f.Subject == "nvitop-exporter 1.3.1" && slices.Contains(r.failures(), nameOf(f)) {
+				Expect(f).To(And(HaveField("Verdict", result.Fail), HaveField("Trigger.Name", "process")))
+			} else {
+				Expect(f.Verdict).To(Equal(result.Pass), f.Summary)
+			}
+		}
 		Expect(r.finding("leak memory").Trigger.PerEvent.Value).To(BeNumerically("~", 6<<10, 2<<10))
-		Expect(told(r.finding("leak series"))).To(And(ContainSubstring("9 per GPU process"), ContainSubstring("process_gpu_memory_MiB +447")))
+		Expect(r).To(haveFinding(result.Fail, "leak series", `9 per GPU process.*process_gpu_memory_MiB \+447`))
 	})
 
 	It("passes every check of a healthy driver, from each vantage", func() {
@@ -43,6 +49,6 @@ var _ = Describe("a run directory of format version 1", func() {
 var _ = DescribeTable("schema prints what the docs publish", func(name string) {
 	printed := invoke("schema", name)
 	Expect(printed.code()).To(Equal(0))
-	Expect(json.Valid(printed.Out.Contents())).To(BeTrue())
-	Expect(os.ReadFile("../../docs/schema/" + name + ".schema.json")).To(MatchJSON(printed.Out.Contents()))
+	Expect(json.Valid(printed.output())).To(BeTrue())
+	Expect(os.ReadFile("../../docs/schema/" + name + ".schema.json")).To(MatchJSON(printed.output()))
 }, Entry(nil, "scenario"), Entry(nil, "result"))

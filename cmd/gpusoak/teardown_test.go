@@ -2,12 +2,12 @@ package main_test
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"slices"
 	"syscall"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -15,89 +15,83 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// marked is a run whose processes and scratch files can be told from all others.
-type marked struct {
+// tagged is a run whose processes and scratch files can be told from all others by their TMPDIR.
+type tagged struct {
 	*invocation
 	temp string
 }
 
-func markedRun(args ...string) marked {
+func taggedRun(args ...string) tagged {
 	GinkgoHelper()
 	temp := newDir()
-	return marked{launch(withEnv("TMPDIR="+temp), append([]string{"run", "--driver", "sim", "--runtime", "process"}, args...)...), temp}
+	args = append([]string{"run", "--driver", "sim", "--runtime", "process"}, args...)
+	return tagged{launch(withEnv("TMPDIR="+temp), args...), temp}
 }
 
-func (m marked) leftovers() (found []string) {
-	environs, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, path := range environs {
-		if environ, _ := os.ReadFile(path); bytes.Contains(environ, []byte("TMPDIR="+m.temp+"\x00")) {
+// leftovers lists the run's processes and scratch files.
+func (t tagged) leftovers() []string {
+	found, _ := filepath.Glob(t.temp + "/*")
+	environments, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, path := range environments {
+		environment, _ := os.ReadFile(path) // the process may have ended
+		if bytes.Contains(environment, []byte("TMPDIR="+t.temp+"\x00")) {
 			found = append(found, filepath.Dir(path))
 		}
 	}
-	files, _ := filepath.Glob(m.temp + "/*")
-	return append(found, files...)
+	return found
 }
 
-var _ = Describe("the end of a run", func() {
-	interrupt := func(signal syscall.Signal) marked {
-		run := markedRun("agent-leak", "--", subject, "daemon", "fork")
-		run.underWay()
-		Eventually(run.leftovers).Should(ContainElement(Satisfy(func(path string) bool {
-			command, _ := os.ReadFile(path + "/cmdline")
-			return bytes.Contains(command, []byte("__worker"))
-		})))
+var _ = Describe("the end of a run", slow, func() {
+	// signalled has workers, and an agent that has left its parent and its session.
+	signalled := func(signal syscall.Signal, firstModes ...string) tagged {
+		args := slices.Concat([]string{"agent-leak", "--", subject}, firstModes, []string{"daemon", "fork"})
+		run := taggedRun(args...)
+		run.untilRows(haveWorkers("ready", 2))
+		Expect(run.leftovers()).NotTo(BeEmpty())
 		run.Signal(signal)
 		return run
 	}
 
 	DescribeTable("by a signal writes a report that cannot pass, and leaves nothing", func(signal syscall.Signal) {
-		run := interrupt(signal)
+		run := signalled(signal)
 		Expect(run.code()).To(Equal(3))
-		Expect(run.result().Complete).To(BeFalse())
-		Expect(run.result().Findings).NotTo(ContainElement(HaveField("Verdict", result.Pass)))
+		r := run.result()
+		Expect(r.Complete).To(BeFalse())
+		Expect(r.Findings).To(HaveEach(HaveField("Verdict", result.Inconclusive)))
 		Expect(run.leftovers()).To(BeEmpty())
-	}, Entry(nil, syscall.SIGINT), Entry(nil, syscall.SIGTERM))
+	},
+		Entry(nil, syscall.SIGINT),
+		Entry(nil, syscall.SIGTERM),
+	)
 
-	It("by SIGKILL leaves nothing but a record that can be judged", func() {
-		run := interrupt(syscall.SIGKILL)
-		Eventually(run.leftovers, "30s").Should(BeEmpty())
-		report := invoke("report", run.dir())
-		Expect(report.code()).To(Equal(3))
-		Expect(report.stdout()).To(ContainSubstring("gpusoak was killed"))
-		Expect(filepath.Join(run.dir(), "report.html")).To(BeARegularFile())
+	It("by SIGKILL leaves nothing but a record that can be judged, even of an agent that changed user", func() {
+		var modes []string
+		if os.Geteuid() == 0 {
+			modes = []string{"nobody"}
+		}
+		run := signalled(syscall.SIGKILL, modes...)
+		Eventually(run.leftovers, patience, recordPoll).Should(BeEmpty())
+		Expect(report(run.dir())).To(haveFinding(result.Inconclusive, "run-valid", "gpusoak was killed"))
 	})
 
 	It("leaves nothing after flat-out churn", func() {
-		run := markedRun("churn-storm", "--duration", "8s")
-		Expect(run.code()).To(Equal(0))
-		Expect(run.result().Counts.Processes).To(BeNumerically(">", 50))
+		run := taggedRun("churn-storm")
+		run.untilRows(haveWorkers("ended", 100))
+		r := run.stop()
+		Expect(r.failures()).To(BeEmpty())
+		Expect(r.finding("run-valid").Summary).To(ContainSubstring("it was interrupted"))
 		Expect(run.leftovers()).To(BeEmpty())
 	})
 
 	It("is not brought on by a hang-up or a closed pipe", func() {
-		run := launch(func(cmd *exec.Cmd) {
-			cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", `"$0" watch --duration 4s -- "$1" 2>&1 | true`, gpusoak, subject}
+		piped := launch(func(cmd *exec.Cmd) {
+			cmd.Path = "/bin/sh"
+			cmd.Args = []string{"sh", "-c", `"$0" watch --duration 3s -- "$1" 2>&1 | true`, gpusoak, subject}
 		})
-		hungUp := watch("--duration", "4s", "--", subject)
+		hungUp := keepWatching("--", subject)
 		hungUp.underWay()
 		hungUp.Signal(syscall.SIGHUP)
-		Expect(hungUp.result().Complete).To(BeTrue())
-		Expect(run.result().Complete).To(BeTrue())
-	})
-})
-
-var _ = Describe("a user who is not root", func() {
-	It("gets PID namespaces through a user namespace", func() {
-		if os.Geteuid() != 0 {
-			Skip("every other spec already runs without root")
-		}
-		if !strings.Contains(launch(asNobody, "doctor").stdout(), "ok PID namespaces") {
-			Skip("this machine forbids unprivileged user namespaces")
-		}
-		file := filepath.Join(scratch, "unprivileged.yaml")
-		text := fmt.Sprintf("version: 1\nvantages: [inside]\nagents: [{command: [%q]}]\nsample: 100ms\nphases: [{name: load, duration: 5s, workers: [{memory: 64MiB, duty: 40}]}]", subject)
-		Expect(os.WriteFile(file, []byte(text), 0o644)).To(Succeed())
-		run := launch(asNobody, "run", file, "--driver", "sim:565.77", "--runtime", "namespace")
-		Expect(run.result().failures()).To(ConsistOf("pid-namespace"))
+		hungUp.recordsOn(2 * time.Second)
+		Expect(piped.result().Complete).To(BeTrue())
 	})
 })

@@ -1,8 +1,10 @@
 package main_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -12,7 +14,8 @@ import (
 var _ = Describe("the command line", func() {
 	DescribeTable("refuses a mistake with exit code 2, its cause, and no run directory",
 		func(line string, cause string) {
-			refused := invoke(strings.Fields(line)...)
+			own := strings.NewReplacer("$PID", strconv.Itoa(os.Getpid()), "$PAGE", serve(http.NotFound))
+			refused := launch(withoutDocker, strings.Fields(own.Replace(line))...)
 			Expect(refused.code()).To(Equal(2))
 			Expect(refused.stderr()).To(ContainSubstring(cause))
 			Expect(refused.stdout()).To(BeEmpty())
@@ -40,8 +43,11 @@ var _ = Describe("the command line", func() {
 		Entry(nil, "watch --pid 4194303", "no running process has PID 4194303"),
 		Entry(nil, "watch --match nothing-is-called-this", "no running process"),
 		Entry(nil, "watch --match (", "missing closing"),
-		Entry(nil, "watch --tty --pid 1", "--tty"),
-		Entry(nil, "watch --pid 1 --scrape http://127.0.0.1:1/ -- sleep 1", "one agent"),
+		Entry(nil, "watch --tty --pid $PID", "--tty"),
+		Entry(nil, "watch --pid $PID --scrape $PAGE -- sleep 1", "one agent"),
+		Entry(nil, "watch --resume . --sample 1s", "--sample cannot change a run that has begun"),
+		Entry(nil, "run driver-check --driver sim:all --format csv", "a matrix has no format csv"),
+		Entry(nil, "run driver-check --driver sim:565.77,nvidia", `"nvidia" is not one`),
 		Entry(nil, "report /nowhere", "no such file"),
 		Entry(nil, "report .", "not a run directory"),
 		Entry(nil, "analyze", "one or more files"),
@@ -50,10 +56,10 @@ var _ = Describe("the command line", func() {
 	)
 
 	It("never falls back to the simulator", func() {
-		if strings.Contains(invoke("doctor").stdout(), "ok NVIDIA driver") {
+		if strings.Contains(launch(withoutDocker, "doctor").stdout(), "ok NVIDIA driver") {
 			Skip("this machine has a GPU")
 		}
-		refused := invoke("run", "agent-leak", "--", "sleep", "600")
+		refused := launch(withoutDocker, "run", "agent-leak", "--", "sleep", "600")
 		Expect(refused.code()).To(Equal(2))
 		Expect(refused.stderr()).To(And(ContainSubstring("libnvidia-ml.so.1"), ContainSubstring("--driver sim")))
 	})
@@ -71,13 +77,24 @@ var _ = Describe("the command line", func() {
 		listed := invoke("list")
 		Expect(listed.code()).To(Equal(0))
 		var names []string
-		for line := range strings.Lines(string(listed.Out.Contents())) {
-			names = append(names, strings.Fields(line)[0])
-			shown := invoke("show", names[len(names)-1])
+		for line := range strings.Lines(string(listed.output())) {
+			name := strings.Fields(line)[0]
+			names = append(names, name)
+			shown := invoke("show", name)
 			Expect(shown.code()).To(Equal(0))
-			Expect(invoke("validate", writeFile("copy.yaml", string(shown.Out.Contents()))).code()).To(Equal(0))
+			Expect(invoke("validate", writeFile("copy.yaml", string(shown.output()))).code()).To(Equal(0))
 		}
 		Expect(names).To(ConsistOf("agent-leak", "churn-storm", "driver-check", "idle-holders", "nightly"))
+	})
+
+	It("finds the manual's example scenarios valid", func() {
+		examples, _ := filepath.Glob("../../docs/examples/*.yaml")
+		Expect(examples).NotTo(BeEmpty())
+		for _, example := range examples {
+			path, err := filepath.Abs(example)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(invoke("validate", path).code()).To(Equal(0))
+		}
 	})
 
 	It("leaves a directory that is not empty as it is", func() {
@@ -89,7 +106,8 @@ var _ = Describe("the command line", func() {
 	})
 
 	It("keeps terminal escapes in an argument from reaching the terminal", func() {
-		Expect(invoke("watch", "--", "\x1b[2Jnothing").stderr()).To(And(ContainSubstring("nothing"), Not(ContainSubstring("\x1b"))))
+		refused := invoke("watch", "--", "\x1b[2Jnothing")
+		Expect(refused.stderr()).To(And(ContainSubstring("nothing"), Not(ContainSubstring("\x1b"))))
 	})
 
 	It("completes scenarios and the values of flags", func() {
@@ -99,8 +117,9 @@ var _ = Describe("the command line", func() {
 	})
 
 	It("says what a machine lacks and how to get it", func() {
-		doctor := launch(withEnv("DOCKER_HOST=unix://"+newDir()+"/dead.sock"), "doctor")
+		doctor := launch(withoutDocker, "doctor")
 		Expect(doctor.code()).To(Equal(0))
-		Expect(doctor.stdout()).To(And(ContainSubstring("ok simulator"), MatchRegexp(`lacking Docker .*dead\.sock.*Install and start Docker`)))
+		Expect(doctor.stdout()).To(ContainSubstring("ok simulator"))
+		Expect(doctor.stdout()).To(MatchRegexp(`lacking Docker .*dead\.sock.*Install and start Docker`))
 	})
 })

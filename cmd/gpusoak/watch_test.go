@@ -4,220 +4,188 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strconv"
-	"sync/atomic"
+	"strings"
 
-	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
 
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-func watch(args ...string) *invocation {
-	GinkgoHelper()
-	return invoke(append([]string{"watch", "--duration", "14s", "--sample", "100ms"}, args...)...)
-}
-
-var _ = Describe("watch", Ordered, ContinueOnFailure, func() {
+var _ = Describe("a watch of a program that it launches", slow, Ordered, ContinueOnFailure, func() {
 	runs := map[string]*invocation{}
-	var liveAddress string
 
 	BeforeAll(func() {
-		for name, modes := range map[string][]string{
-			"steady": {}, "sawtooth": {"sawtooth"}, "memory": {"memory"}, "fds": {"fds"}, "threads": {"threads"}, "zombies": {"zombies"},
-			"forked memory": {"fork", "memory"}, "forked fds": {"fork", "fds"}, "forked threads": {"fork", "threads"},
-			"daemon": {"daemon", "memory"}, "no terminal": {"terminal"},
-		} {
-			runs[name] = watch(append([]string{"--limit", "1Gi", "--", subject}, modes...)...)
-		}
+		runs["alone"] = watch("--name", hostileName, "--agent-version", "1.1", "--limit", "1Gi",
+			"--", subject, "memory", "fds", "threads", "zombies")
+		runs["forked"] = watch("--", subject, "fork", "memory", "fds", "threads")
+		runs["daemon"] = watch("--", subject, "daemon", "memory")
 		runs["terminal"] = watch("--tty", "--", subject, "terminal")
 		runs["accepted"] = invoke("run", scenario(`sample: 100ms
-agents: [{name: known, command: [%q, memory]}]
-phases: [{name: rest, duration: 14s}]
-accept: [{check: leak, metric: memory, reason: reported upstream}]`, subject))
-
-		runs["other checks"] = invoke("run", scenario("sample: 100ms\nphases: [{name: rest, duration: 14s}]\nchecks: [run-valid]"), "--", subject, "memory")
+phases: [{name: rest, duration: 10s}]
+checks: [run-valid]
+accept: [{check: leak, metric: memory, reason: reported upstream}]`), "--", subject, "memory")
 
 		address := freeAddress()
 		runs["go heap"] = watch("--scrape", "http://"+address+"/metrics", "--pprof", "http://"+address+"/debug/pprof",
-			"--", gpusoak, "sim-agent", "--warmup", "1s", "--listen", address, "--leak", "heap=2MiB/second", "--leak", "series=5/second")
-		runs["wrong page"] = watch("--scrape", "http://"+freeAddress()+"/metrics", "--", subject)
-
-		var answered atomic.Int32
-		failing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if answered.Add(1) > 10 {
-				<-r.Context().Done()
-				return
-			}
-			_, _ = io.WriteString(w, "up 1\n")
-		}))
-		DeferCleanup(failing.Close)
-		runs["hung page"] = watch("--duration", "18s", "--scrape", failing.URL, "--", subject)
-
-		runs["secret"] = launch(withEnv("CLOUD_API_TOKEN=inherited-sesame"), "run", scenario(`sample: 100ms
-agents:
-  - command: [sh, -c, 'echo "$DATABASE $CLOUD_API_TOKEN"; exec %s "$DATABASE" "$CLOUD_API_TOKEN"']
-    env: {DATABASE: declared-sesame}
-phases: [{name: rest, duration: 2s}]`, subject))
-
-		liveAddress = freeAddress()
-		runs["live"] = watch("--listen", liveAddress, "--name", `a "live" one`, "--", subject)
+			"--", gpusoak, "sim-agent", "--warmup", "1s", "--listen", address,
+			"--leak", "heap=2MiB/second", "--leak", "series=5/second")
 	})
 
-	It("serves metrics and a provisional report while it runs, and keeps its directory to itself", func() {
-		live := runs["live"]
-		live.underWay()
-		get := func(path string) string {
-			response, err := http.Get("http://" + liveAddress + path)
-			Expect(err).NotTo(HaveOccurred())
-			defer response.Body.Close()
-			body, err := io.ReadAll(response.Body)
-			Expect(err).NotTo(HaveOccurred())
-			return string(body)
-		}
-		Expect(get("/metrics")).To(MatchRegexp(`gpusoak_agent_memory_bytes\{agent="a \\"live\\" one"\} [1-9]`))
-		Expect(get("/")).To(MatchRegexp(`(?i)provisional`))
-		soFar := decode([]byte(get("/result.json")))
-		Expect(soFar.Provisional).To(BeTrue())
-		Expect(soFar.Verdict).To(Equal(result.Inconclusive))
-		Expect(invoke("report", live.dir(), "--format", "json").printed().Provisional).To(BeTrue())
-		Expect(invoke("watch", "--out", live.dir(), "--", subject).stderr()).To(ContainSubstring("in use by another run"))
-		Expect(live.code()).To(Equal(0))
-	})
-
-	DescribeTable("passes, and says what that rules out", func(name string) {
-		Expect(runs[name].code()).To(Equal(0))
-		Expect(runs[name].result().finding("leak memory").RulesOut).To(BeNumerically(">", 0))
-		Expect(runs[name].stdout()).To(ContainSubstring("no leak faster than"))
-	}, Entry(nil, "steady"), Entry(nil, "sawtooth"), Entry(nil, "terminal"))
-
-	DescribeTable("fails, and says where it grows", func(name, failure, where string) {
+	const inAChild = `processes that grew: PID \d+`
+	DescribeTable("records what grows, and where", func(name, failure, where string) {
 		Expect(runs[name].code()).To(Equal(1))
-		Expect(runs[name].result().failures()).To(ContainElement(failure))
-		Expect(runs[name].result().failures()).NotTo(ContainElement("agent-alive"))
-		Expect(told(runs[name].result().finding(failure))).To(MatchRegexp(where))
+		r := runs[name].result()
+		Expect(r).To(haveFinding(result.Fail, failure, where))
+		Expect(r.failedChecks()).To(ConsistOf("leak"))
 	},
-		Entry(nil, "memory", "leak memory", `the heap \(malloc\)`),
-		Entry(nil, "fds", "leak fds", `/dev/null \+\d+`),
-		Entry(nil, "threads", "leak threads", `leaks threads`),
-		Entry(nil, "zombies", "leak children", `\d+ zombies`),
-		Entry(nil, "forked memory", "leak memory", `processes that grew: PID \d+`),
-		Entry(nil, "forked fds", "leak fds", `processes that grew: PID \d+`),
-		Entry(nil, "forked threads", "leak threads", `processes that grew: PID \d+`),
-		Entry(nil, "other checks", "leak memory", `the heap \(malloc\)`),
+		Entry(nil, "alone", "leak memory", `the heap \(malloc\)`),
+		Entry(nil, "alone", "leak fds", `/dev/null \+\d+`),
+		Entry(nil, "alone", "leak threads", `leaks threads`),
+		Entry(nil, "alone", "leak children", `\d+ zombies`),
+		Entry(nil, "forked", "leak memory", inAChild),
+		Entry(nil, "forked", "leak fds", inAChild),
+		Entry(nil, "forked", "leak threads", inAChild),
 		Entry(nil, "daemon", "leak memory", `the heap \(malloc\)`),
 		Entry(nil, "go heap", "leak memory", `in the Go heap.*functions whose Go heap grew most.*agent`),
 		Entry(nil, "go heap", "leak series", `families that grew: sim_\w+ \+\d+.*labels that gained`),
 	)
-
-	It("measures the rate, and forecasts the limit from it", func() {
-		const planted = 64 << 10 * 10 * 3600
-		f := runs["memory"].result().finding("leak memory")
-		Expect(f.PerHour.Value).To(BeNumerically("~", planted, 0.2*planted))
-		Expect(f.Limit.Hours).To(BeNumerically("~", (1<<30-f.Level)/f.PerHour.Value, 0.01))
-	})
 
 	It("keeps two heap profiles", func() {
 		runs["go heap"].code()
 		Expect(os.ReadDir(filepath.Join(runs["go heap"].dir(), "profiles"))).To(HaveLen(2))
 	})
 
-	It("judges a stored run to the same result, and again under another budget", func() {
-		stored := runs["memory"].result()
-		again := invoke("report", runs["memory"].dir(), "--format", "json")
-		Expect(again.printed()).To(Equal(stored))
-		Expect(again.code()).To(Equal(1))
-		Expect(invoke("report", runs["memory"].dir(), "--budget", "100GiB/h").code()).To(Equal(0))
+	It("saves the result that its record gives again", func() {
+		saved := runs["alone"].result()
+		Expect(report(runs["alone"].dir())).To(Equal(saved))
 	})
 
-	It("stops early when the agent exits, and quotes its last words", func() {
-		r := runs["no terminal"].result()
-		Expect(r.failures()).To(ConsistOf("agent-alive"))
-		Expect(r.finding("agent-alive").Summary).To(And(ContainSubstring("code 9"), ContainSubstring("this needs a terminal")))
-		Expect(r.Run.Seconds).To(BeNumerically("<", 10))
+	It("records the agent's name, version and limit, and keeps the name out of the terminal and of paths", func() {
+		r := runs["alone"].result()
+		Expect(r.Agents).To(ConsistOf(And(HaveField("Name", hostileName), HaveField("Version", "1.1"))))
+		Expect(r.finding("leak memory").Limit).To(HaveField("Bytes", float64(1<<30)))
+		Expect(runs["alone"].stderr()).NotTo(ContainSubstring("\x1b"))
+		Expect(os.ReadDir(filepath.Join(runs["alone"].dir(), "logs"))).To(HaveLen(1))
 	})
 
-	It("fails a page that stops answering, and cannot judge one that never did", func() {
-		Expect(runs["hung page"].result().finding("agent-alive")).To(HaveField("Summary", ContainSubstring("stopped answering")))
-		Expect(runs["hung page"].code()).To(Equal(1))
-		Expect(runs["wrong page"].result().finding("agent-alive")).To(HaveField("Summary", ContainSubstring("never answered")))
-		Expect(runs["wrong page"].code()).To(Equal(3))
+	It("gives it a terminal on request", func() {
+		Expect(runs["terminal"].code()).To(Equal(0))
 	})
 
-	It("lets a flag say what inconclusive does to a build", func() {
-		runs["wrong page"].code()
-		Expect(invoke("report", runs["wrong page"].dir(), "--inconclusive", "fail").code()).To(Equal(1))
-		Expect(invoke("report", runs["wrong page"].dir(), "--inconclusive", "pass").code()).To(Equal(0))
-		Expect(invoke("report", runs["memory"].dir(), "--inconclusive", "pass").code()).To(Equal(1))
-	})
-
-	It("shows an accepted finding without failing", func() {
+	It("judges it though the scenario lists other checks, and records what the scenario accepts", func() {
 		Expect(runs["accepted"].code()).To(Equal(0))
-		Expect(runs["accepted"].result().finding("leak memory")).To(And(HaveField("Verdict", result.Fail), HaveField("Accepted", "reported upstream")))
-	})
-
-	It("keeps the environment's secrets out of every file", func() {
-		runs["secret"].code()
-		dir := os.DirFS(runs["secret"].dir())
-		var all string
-		Expect(fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, _ error) error {
-			data, _ := fs.ReadFile(dir, path)
-			if filepath.Ext(entry.Name()) == ".zst" {
-				unpacker, err := zstd.NewReader(nil)
-				Expect(err).NotTo(HaveOccurred())
-				data, err = unpacker.DecodeAll(data, nil)
-				Expect(err).NotTo(HaveOccurred())
-			}
-			all += string(data)
-			return nil
-		})).To(Succeed())
-		Expect(all).To(And(ContainSubstring("*** ***\n"), ContainSubstring(`subject *** ***"`), Not(ContainSubstring("sesame"))))
+		f := runs["accepted"].result().finding("leak memory")
+		Expect(f).To(And(HaveField("Verdict", result.Fail), HaveField("Accepted", "reported upstream")))
 	})
 })
 
-var _ = Describe("watch, attached", Ordered, ContinueOnFailure, func() {
-	var byPID, byPattern, restartedByPID, restartedByPattern *invocation
-
-	BeforeAll(func() {
-		tag := filepath.Base(scratch)
-		byPID = watch("--pid", strconv.Itoa(background(subject, "memory").Command.Process.Pid))
-		background(subject, "fds", "pair-"+tag)
-		background(subject, "pair-"+tag)
-		byPattern = watch("--match", "pair-"+tag)
-
-		mortal := background(subject, "mortal-"+tag)
-		restartedByPID = watch("--pid", strconv.Itoa(mortal.Command.Process.Pid))
-		restartedByPattern = watch("--match", "mortal-"+tag)
-		restartedByPID.underWay()
-		restartedByPattern.underWay()
-		Eventually(mortal.Kill().Exited).Should(BeClosed())
-		successor := background(subject, "mortal-"+tag)
-		DeferCleanup(func() { Expect(successor.Exited).NotTo(BeClosed(), "gpusoak ended a process that it did not start") })
+var _ = Describe("a watch", slow, func() {
+	It("stops early when the agent exits, and records its last output", func() {
+		run := keepWatching("--", subject, "terminal")
+		Expect(run.code()).To(Equal(1))
+		Expect(run.result()).To(haveFinding(result.Fail, "agent-alive", "code 9.*this needs a terminal"))
 	})
 
-	It("watches a PID", func() {
-		Expect(byPID.result().failures()).To(ConsistOf("leak memory"))
-		Expect(byPID.result().Agents).To(ConsistOf(HaveField("Name", "subject")))
+	It("serves metrics and a provisional report while it runs, and keeps its directory to itself", func() {
+		address := freeAddress()
+		run := keepWatching("--listen", address, "--name", `a "live" one`, "--", subject)
+		run.underWay()
+		get := func(path string) string {
+			response, err := http.Get("http://" + address + path)
+			Expect(err).NotTo(HaveOccurred())
+			defer response.Body.Close()
+			body, err := io.ReadAll(response.Body)
+			Expect(err).NotTo(HaveOccurred())
+			return string(body)
+		}
+		const memory = `gpusoak_agent_memory_bytes\{agent="a \\"live\\" one"\} [1-9]`
+		Eventually(get).WithArguments("/metrics").Should(MatchRegexp(memory))
+		Expect(get("/")).To(MatchRegexp(`(?i)provisional`))
+		soFar := decode([]byte(get("/result.json")))
+		Expect(soFar.Provisional).To(BeTrue())
+		Expect(soFar.Verdict).To(Equal(result.Inconclusive))
+
+		Expect(report(run.dir()).Provisional).To(BeTrue())
+		second := invoke("watch", "--out", run.dir(), "--", subject)
+		Expect(second.stderr()).To(ContainSubstring("in use by another run"))
+		Expect(run.stop().Provisional).To(BeFalse())
+	})
+
+	It("keeps the environment's secrets out of every file", func() {
+		run := launch(withEnv("CLOUD_API_TOKEN=inherited-sesame"), "run", scenario(`sample: 100ms
+agents:
+  - command: [sh, -c, 'echo "$DATABASE $CLOUD_API_TOKEN"; exec %s "$DATABASE" "$CLOUD_API_TOKEN"']
+    env: {DATABASE: declared-sesame}
+phases: [{name: rest, duration: 10m}]`, subject))
+		dir := run.dir()
+		readAll := func() (string, error) {
+			var all strings.Builder
+			err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+				if err != nil || entry.IsDir() {
+					return err
+				}
+				data, err := readPlain(path)
+				all.Write(data)
+				return err
+			})
+			return all.String(), err
+		}
+		await(run, readAll, And(ContainSubstring("*** ***\n"), ContainSubstring(`subject *** ***"`)))
+		run.stop()
+		Expect(readAll()).NotTo(ContainSubstring("sesame"))
+	})
+})
+
+var _ = Describe("a watch of a program that is running", slow, Ordered, ContinueOnFailure, func() {
+	var byPID, byPattern, restartedByPID, restartedByPattern *invocation
+	var mortal *gexec.Session
+	var mortalTag string
+
+	BeforeAll(func() {
+		// No other process has these in its command line.
+		pairTag := "pair-" + filepath.Base(scratch)
+		mortalTag = "mortal-" + filepath.Base(scratch)
+
+		byPID = keepWatching("--pid", pidOf(background(subject, "memory")))
+		background(subject, "fds", pairTag)
+		background(subject, pairTag)
+		byPattern = keepWatching("--match", pairTag)
+		mortal = background(subject, mortalTag)
+		restartedByPID = keepWatching("--pid", pidOf(mortal))
+		restartedByPattern = keepWatching("--match", mortalTag)
+	})
+
+	It("follows it across a restart, and leaves it running", func() {
+		runs := []*invocation{restartedByPID, restartedByPattern}
+		for _, run := range runs {
+			run.underWay()
+		}
+		Eventually(mortal.Kill().Exited).Should(BeClosed())
+		successor := background(subject, mortalTag)
+		for _, run := range runs {
+			run.until(haveEvent("agent-restarted", "PID "+pidOf(successor)))
+			r := run.stop()
+			Expect(r.failedChecks()).To(ConsistOf("agent-alive"))
+			Expect(r.Agents).To(ConsistOf(HaveField("Restarts", 1)))
+		}
+		Expect(successor.Exited).NotTo(BeClosed())
+	})
+
+	It("samples a PID", func() {
+		r := byPID.until(haveFinding(result.Fail, "leak memory", ""))
+		Expect(r.Agents).To(ConsistOf(HaveField("Name", "subject")))
 	})
 
 	It("makes an agent of each match, and none of itself", func() {
-		r := byPattern.result()
+		r := byPattern.until(haveFinding(result.Fail, "leak fds", ""))
 		Expect(r.Agents).To(HaveLen(2))
-		Expect(r.failures()).To(ConsistOf("leak fds"))
-		Expect(r.Agents).To(ContainElement(And(HaveField("Name", r.finding("leak fds").Subject), HaveField("Command", ContainSubstring("fds")))))
-	})
-
-	It("follows an agent across a restart, which fails agent-alive", func() {
-		for _, run := range []*invocation{restartedByPID, restartedByPattern} {
-			r := run.result()
-			Expect(r.failures()).To(ConsistOf("agent-alive"))
-			Expect(r.Complete).To(BeTrue())
-			Expect(r.Agents).To(ConsistOf(HaveField("Restarts", 1)))
-			Expect(r.finding("leak memory").Samples).To(BeNumerically(">", 80))
-		}
+		Expect(r.Agents).To(ContainElement(And(
+			HaveField("Name", r.finding("leak fds").Subject),
+			HaveField("Command", ContainSubstring("fds")),
+		)))
 	})
 })

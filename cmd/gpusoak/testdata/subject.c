@@ -38,6 +38,9 @@ static void act(const char *mode) {
     usleep(30000);
     munmap(block, 8 << 20);
   }
+  // Neighbours differ in protection, so the kernel cannot merge them. None is touched, so memory stays flat.
+  if (!strcmp(mode, "mappings"))
+    for (int i = 0; i < 32; i++) mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (!strcmp(mode, "terminal") && !isatty(STDOUT_FILENO)) {
     puts("this needs a terminal");
     exit(9);
