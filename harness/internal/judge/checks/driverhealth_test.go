@@ -10,62 +10,87 @@ import (
 
 var _ = Describe("driver-health", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(catalog.DriverHealthCheck).from(record.Inside).phase(trio()...) })
+	BeforeEach(func() { r = newRun(catalog.DriverHealthCheck).withVantages(record.Inside).phase(threeWorkers()...) })
 	broken := func(p *record.Poll) { p.Memory.Error = "Unknown Error" }
 	slowing := func(p *record.Poll) { p.List.Micros = int64(p.To / 10) }
 
 	It("passes a healthy driver, and gives its latency", func() {
-		Expect(r.about("driver")).To(passWith("50 polls", "no Xid"))
-		Expect(r.judge().Driver.Latency).To(ContainElement(And(HaveField("Call", record.ListCall), HaveField("MedianSeconds", BeNumerically("~", 30e-6, 1e-6)))))
+		Expect(r.findingOn("driver")).To(passWith("50 polls", "no Xid"))
+		Expect(r.judge().Driver.Latency).To(ContainElement(And(
+			HaveField("Call", record.ListCall),
+			HaveField("MedianSeconds", BeNumerically("~", 30e-6, 1e-6)),
+		)))
 	})
 
 	DescribeTable("judges an event", func(e record.Event, verdict OmegaMatcher) {
 		r.add(record.Row{Event: &e})
-		Expect(r.about("driver")).To(verdict)
+		Expect(r.findingOn("driver")).To(verdict)
 	},
-		Entry("a hang", record.Event{Kind: record.NVMLHang, Subject: record.Inside, Text: "no return"}, failWith("Inside", "10 s into the run", "hung: no return")),
-		Entry("a crash", record.Event{Kind: record.NVMLCrash, Subject: record.Host, Text: "SIGSEGV"}, failWith("crashed: SIGSEGV")),
-		Entry("a library that stops loading", record.Event{Kind: record.NVMLFailed, Subject: record.Inside, Text: "mismatch"}, failWith("no longer start")),
-		Entry("one that never loaded there", record.Event{Kind: record.NVMLFailed, Subject: record.Neighbour, Text: "absent"}, beUnsettled("never started")),
-		Entry("a call that is overdue at the end", record.Event{Kind: record.NVMLStall, Text: "a call had not returned"}, beUnsettled("when the run ended")),
+		Entry("a hang",
+			record.Event{Kind: record.NVMLHang, Subject: record.Inside, Text: "no return"},
+			failWith("Inside", "10 s into the run", "hung: no return")),
+		Entry("a crash",
+			record.Event{Kind: record.NVMLCrash, Subject: record.Host, Text: "SIGSEGV"},
+			failWith("crashed: SIGSEGV")),
+		Entry("a library that stops loading",
+			record.Event{Kind: record.NVMLFailed, Subject: record.Inside, Text: "mismatch"},
+			failWith("no longer start")),
+		Entry("one that never loaded there",
+			record.Event{Kind: record.NVMLFailed, Subject: record.Neighbour, Text: "absent"},
+			beInconclusive("never started")),
+		Entry("a call that is overdue at the end",
+			record.Event{Kind: record.NVMLStall, Text: "a call had not returned"},
+			beInconclusive("when the run ended")),
 		Entry("the driver's Xid", record.Event{Kind: record.Xid, Code: 79, Text: "Xid 79"}, failWith("Xid 79")),
-		Entry("a context switch timeout", record.Event{Kind: record.Xid, Code: 109, Text: "Xid 109"}, failWith("Xid 109")),
-		Entry("a killed program's Xid", record.Event{Kind: record.Xid, Code: 45, Text: "Xid 45"}, And(passWith(), detail("Xid 45"))),
+		Entry("a context switch timeout",
+			record.Event{Kind: record.Xid, Code: 109, Text: "Xid 109"},
+			failWith("Xid 109")),
+		Entry("a killed program's Xid",
+			record.Event{Kind: record.Xid, Code: 45, Text: "Xid 45"},
+			And(passWith(), haveDetail("Xid 45"))),
 	)
 
 	It("mentions an error that came once, and fails one that keeps coming", func() {
-		Expect(r.withDriver(broken).wait(200).about("driver")).To(And(passWith(), detail("once or twice with Unknown Error")))
-		Expect(r.wait(second).about("driver")).To(And(failWith(record.MemoryCall, "Unknown Error"), Not(detail("once or twice"))))
+		r.withDriver(broken).wait(200)
+		Expect(r.findingOn("driver")).To(And(passWith(), haveDetail("once or twice with Unknown Error")))
+		Expect(r.wait(second).findingOn("driver")).To(And(
+			failWith(record.MemoryCall, "Unknown Error"),
+			Not(haveDetail("once or twice")),
+		))
 	})
 
-	It("passes calls that are unsupported or race with churn, and says when Xids go unheard", func() {
+	It("passes calls that are unsupported or race with churn, and says when it cannot listen for Xids", func() {
 		r.withDriver(func(p *record.Poll) {
-			p.Rates.Error, p.Utilization.Error, p.Xids = record.NotSupported, record.Raced, false
+			p.Rates.Error = record.NotSupported
+			p.Utilization.Error = record.Raced
+			p.Xids = false
 		})
-		Expect(r.wait(minute).about("driver")).To(passWith("cannot be listened for"))
+		Expect(r.wait(minute).findingOn("driver")).To(passWith("cannot be listened for"))
 	})
 
 	It("fails latency that rises steadily", func() {
-		Expect(r.withDriver(slowing).wait(minute).about("driver")).To(failWith("steadily slower", "0.03 ms at first"))
+		r.withDriver(slowing).wait(minute)
+		Expect(r.findingOn("driver")).To(failWith("steadily slower", "0.03 ms at first"))
 	})
 
 	It("passes latency that steps up once", func() {
-		Expect(r.wait(minute).withDriver(func(p *record.Poll) { p.List.Micros = 9000 }).wait(minute).about("driver")).To(passWith())
+		r.wait(minute).withDriver(func(p *record.Poll) { p.List.Micros = 9000 }).wait(minute)
+		Expect(r.findingOn("driver")).To(passWith())
 	})
 
 	It("passes latency that rises as tenants arrive", func() {
 		r.withDriver(slowing)
 		for pid := range uint32(20) {
-			r.admit(record.Tenant{PID: 1 + pid}, 100, 0)
+			r.addTenant(record.Tenant{PID: 1 + pid}, 100, 0)
 			r.wait(3 * second)
 		}
-		Expect(r.about("driver")).To(passWith())
+		Expect(r.findingOn("driver")).To(passWith())
 	})
 
-	It("is unsettled when an observer is lost for good, but not after one stall", func() {
+	It("is inconclusive when an observer is lost for good, but not after one stall", func() {
 		r.silent = record.Inside
-		Expect(r.wait(20 * second).about("driver")).To(beUnsettled("inside vantage are missing"))
+		Expect(r.wait(20 * second).findingOn("driver")).To(beInconclusive("inside vantage are missing"))
 		r.silent = ""
-		Expect(r.wait(10 * minute).about("driver")).To(passWith())
+		Expect(r.wait(10 * minute).findingOn("driver")).To(passWith())
 	})
 })

@@ -10,16 +10,16 @@ import (
 )
 
 var _ = Describe("a resumed run", func() {
-	var p *program
+	var p *fakeAgent
 	BeforeEach(func() { p = watchAlone(catalog.LeakCheck, record.Agent{}) })
 	resume := func(mebibytes int64) {
 		p.event(record.Resumed, "", "the run went on")
 		p.processes = nil
 		p.fork("exporter --port 8000", mebibytes)
 	}
-	memory := func() result.Finding { return p.about(exporter) }
+	memory := func() result.Finding { return p.findingOn(exporter) }
 
-	It("takes no leak from an agent that comes back larger", func() {
+	It("does not call it a leak when the agent comes back larger", func() {
 		p.wait(5 * minute)
 		resume(200)
 		p.wait(5 * minute)
@@ -27,27 +27,28 @@ var _ = Describe("a resumed run", func() {
 	})
 
 	It("still fails a leak that the new agent has given back", func() {
-		p.act = func() { grow(p.root(), 100) }
+		p.beforeSample = func() { grow(p.root(), 100) }
 		p.wait(5 * minute)
 		resume(50)
 		p.wait(5 * minute)
 		Expect(memory()).To(failWith("352 MiB/h"))
 	})
 
-	It("keeps the failure that its first part proved, however quiet the rest", func() {
-		p.act = func() { grow(p.root(), 100) }
+	It("is inconclusive when only its first part grew, however quiet the rest", func() {
+		p.beforeSample = func() { grow(p.root(), 100) }
 		p.wait(5 * minute)
-		p.act = nil
+		p.beforeSample = nil
 		resume(50)
 		p.wait(20 * minute)
-		Expect(memory().Verdict).NotTo(Equal(result.Pass))
+		Expect(memory()).To(beInconclusive("352 MiB/h"))
 	})
 
 	It("keeps a driver's rising latency, which the reboot reset", func() {
 		r := newRun(catalog.DriverHealthCheck)
-		r.withDriver(func(poll *record.Poll) { poll.List.Micros = 100 + int64(r.now%(2*minute))/10 }).wait(2*minute - second)
+		r.withDriver(func(poll *record.Poll) { poll.List.Micros = 100 + int64(r.now%(2*minute))/10 })
+		r.wait(2*minute - second)
 		r.event(record.Resumed, "", "the run went on")
-		Expect(r.wait(2 * minute).about("driver")).To(failWith("steadily slower"))
+		Expect(r.wait(2 * minute).findingOn("driver")).To(failWith("steadily slower"))
 	})
 })
 
@@ -55,12 +56,12 @@ var _ = Describe("a step of the wall clock", func() {
 	// NVML stamps its samples by that clock, so after a step back it gives none for a while.
 	stepped := func(recorded bool) result.Finding {
 		r := newRun(catalog.UtilizationCheck)
-		r.phase(trio()...)
+		r.phase(threeWorkers()...)
 		if recorded {
 			r.event(record.ClockStepped, "", "the wall clock jumped 20s back")
 		}
-		r.withDriver(func(p *record.Poll) { p.Samples = nil }).phase(trio()...)
-		return r.about(record.Host)
+		r.withDriver(func(p *record.Poll) { p.Samples = nil }).phase(threeWorkers()...)
+		return r.findingOn(record.Host)
 	}
 
 	It("is not held against the driver", func() {

@@ -18,34 +18,35 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-var everyCheck = []string{
-	catalog.LeakCheck, catalog.AgentAliveCheck, catalog.AgentAccuracyCheck, catalog.PIDListedCheck, catalog.PIDNamespaceCheck, catalog.ProcessMemoryCheck,
-	catalog.DeviceMemoryCheck, catalog.UtilizationCheck, catalog.MemoryReleaseCheck, catalog.IdleHolderCheck, catalog.DriverHealthCheck, catalog.RunValidCheck,
-}
+var everyCheck = catalog.ChecksFor(^catalog.Evidence(0))
 
 var _ = Describe("Judge", func() {
 	var r *run
 	BeforeEach(func() { r = newRun(catalog.PIDListedCheck, catalog.ProcessMemoryCheck, catalog.RunValidCheck) })
 
 	It("passes nothing of a run that was cut off, and still fails what it proved", func() {
-		r.phase(trio()...).killed = true
-		Expect(r.judge().Findings).To(HaveEach(beUnsettled()))
-		out := r.withDriver(swapEnds).phase(trio()...).judge()
-		Expect(out.Findings).To(HaveExactElements(beUnsettled("did not reach its end. So far: On the host"), failWith("swapped"), beUnsettled()))
+		r.phase(threeWorkers()...).killed = true
+		Expect(r.judge().Findings).To(HaveEach(beInconclusive()))
+		out := r.withDriver(swapEnds).phase(threeWorkers()...).judge()
+		Expect(out.Findings).To(HaveExactElements(
+			beInconclusive("did not reach its end. So far: On the host"),
+			failWith("swapped"),
+			beInconclusive(),
+		))
 		Expect(out).To(And(HaveField("Verdict", result.Fail), HaveField("Complete", false)))
 	})
 
 	It("neither passes nor fails for the rows that damage took", func() {
-		r.phase(trio()...).start(trio()...)
+		r.phase(threeWorkers()...).start(threeWorkers()...)
 		r.wait(2 * second).workers = nil
 		r.event(record.Damage, "", "line 9")
-		Expect(r.wait(10 * second).judge().Findings).To(HaveEach(beUnsettled()))
+		Expect(r.wait(10 * second).judge().Findings).To(HaveEach(beInconclusive()))
 	})
 
-	DescribeTable("accepts only the findings that the scenario names", func(a record.Acceptance, verdict result.Verdict) {
+	DescribeTable("accepts only what the scenario names", func(a record.Acceptance, verdict result.Verdict) {
 		a.Reason = "known"
 		r.header.Accept = []record.Acceptance{a}
-		out := r.withDriver(swapEnds).phase(trio()...).judge()
+		out := r.withDriver(swapEnds).phase(threeWorkers()...).judge()
 		Expect(out.Verdict).To(Equal(verdict))
 		Expect(out.Findings[1]).To(failWith("swapped"))
 		reasons := map[result.Verdict]string{result.Pass: "known", result.Fail: ""}
@@ -53,7 +54,8 @@ var _ = Describe("Judge", func() {
 	},
 		Entry("by check", record.Acceptance{Check: catalog.ProcessMemoryCheck}, result.Pass),
 		Entry("by subject", record.Acceptance{Check: catalog.ProcessMemoryCheck, Subject: record.Host}, result.Pass),
-		Entry("another subject", record.Acceptance{Check: catalog.ProcessMemoryCheck, Subject: record.Inside}, result.Fail),
+		Entry("another subject", record.Acceptance{Check: catalog.ProcessMemoryCheck, Subject: record.Inside},
+			result.Fail),
 		Entry("another metric", record.Acceptance{Check: catalog.ProcessMemoryCheck, Metric: "fds"}, result.Fail),
 		Entry("another check", record.Acceptance{Check: catalog.PIDListedCheck}, result.Fail),
 	)
@@ -62,17 +64,24 @@ var _ = Describe("Judge", func() {
 		for _, check := range r.header.Checks {
 			r.header.Accept = append(r.header.Accept, record.Acceptance{Check: check, Reason: "known"})
 		}
-		r.phase(trio()...).killed = true
+		r.phase(threeWorkers()...).killed = true
 		Expect(r.judge().Verdict).To(Equal(result.Inconclusive))
 	})
 
 	It("keeps the other findings when a check crashes in its constructor, or is unknown", func() {
-		r.header.Checks, r.header.Ignore = []string{catalog.PIDListedCheck, catalog.IdleHolderCheck, "future"}, []string{"("}
-		Expect(r.phase(trio()...).judge().Findings).To(HaveExactElements(passWith(), beUnsettled("crashed"), beUnsettled("does not know")))
+		r.header.Checks = []string{catalog.PIDListedCheck, catalog.IdleHolderCheck, "future"}
+		r.header.Ignore = []string{"("}
+		r.phase(threeWorkers()...)
+		Expect(r.judge().Findings).To(HaveExactElements(
+			passWith(),
+			beInconclusive("crashed"),
+			beInconclusive("does not know"),
+		))
 	})
 
 	DescribeTable("passes no check on an empty record", func(vantages []string) {
-		r.header.Checks, r.header.Vantages = everyCheck, vantages
+		r.header.Checks = everyCheck
+		r.header.Vantages = vantages
 		findings := r.judge().Findings
 		Expect(findings).To(HaveEach(HaveField("Verdict", result.Inconclusive)))
 		for _, check := range everyCheck {
@@ -85,9 +94,9 @@ var _ = Describe("Judge", func() {
 
 	It("gives a result for rows that are lost, repeated or hold wild numbers", func() {
 		r.header.Checks = everyCheck
-		p := r.from(record.Inside).watch(record.Agent{Scrape: "http://agent", Accuracy: true, Limit: 512 * mib})
-		p.act = func() { grow(p.root(), 100) }
-		stored, err := json.Marshal(r.phase(trio()...).phase(trio()...).rows)
+		p := r.withVantages(record.Inside).watch(record.Agent{Scrape: "http://agent", Accuracy: true, Limit: 512 * mib})
+		p.beforeSample = func() { grow(p.root(), 100) }
+		stored, err := json.Marshal(r.phase(threeWorkers()...).phase(threeWorkers()...).rows)
 		Expect(err).NotTo(HaveOccurred())
 		for seed := range uint64(20) {
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -98,9 +107,11 @@ var _ = Describe("Judge", func() {
 				at := row.T
 				scramble(reflect.ValueOf(&row), random)
 				row.T = at // the reader passes on no time that goes backwards
-				r.rows = append(r.rows, slices.Repeat([]record.Row{row}, []int{0, 1, 1, 1, 1, 2}[random.IntN(6)])...)
+				copies := []int{0, 1, 1, 1, 1, 2}[random.IntN(6)]
+				r.rows = append(r.rows, slices.Repeat([]record.Row{row}, copies)...)
 			}
-			Expect(r.judge().Findings).NotTo(ContainElement(HaveField("Summary", ContainSubstring("crashed"))), "seed %d", seed)
+			crash := HaveField("Summary", ContainSubstring("crashed"))
+			Expect(r.judge().Findings).NotTo(ContainElement(crash), "seed %d", seed)
 		}
 	})
 
@@ -112,7 +123,7 @@ var _ = Describe("Judge", func() {
 	})
 })
 
-// scramble puts an extreme in one number in fifty.
+// scramble replaces one number in fifty with an extreme value.
 func scramble(v reflect.Value, random *rand.Rand) {
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -127,7 +138,8 @@ func scramble(v reflect.Value, random *rand.Rand) {
 		}
 	default:
 		extreme := []int64{0, -1, math.MaxInt64, math.MinInt64}[random.IntN(4)]
-		if hit := random.IntN(50) == 0; hit && v.CanInt() {
+		hit := random.IntN(50) == 0
+		if hit && v.CanInt() {
 			v.SetInt(extreme)
 		} else if hit && v.CanUint() {
 			v.SetUint(uint64(extreme))
@@ -138,7 +150,7 @@ func scramble(v reflect.Value, random *rand.Rand) {
 // judgeNight streams repeats of about a minute, each with 500 workers and 500
 // processes of a job. It gives the heap that is held after the last row.
 func judgeNight(repeats int) (out *result.Result, held int64) {
-	r := newRun(everyCheck...).from(record.Inside)
+	r := newRun(everyCheck...).withVantages(record.Inside)
 	r.header.Sample = second
 	header := r.header
 	header.Agents = []record.Agent{{Name: exporter, Scrape: "http://agent"}}
@@ -146,11 +158,11 @@ func judgeNight(repeats int) (out *result.Result, held int64) {
 		r.sink = func(row record.Row) { yield(row) }
 		r.watch(header.Agents[0])
 		for repeat := 1; repeat <= repeats; repeat++ {
-			r.phase(trio()...).begin(record.Phase{Index: 1, Repeat: repeat, Churn: true, Job: true})
+			r.phase(threeWorkers()...).begin(record.Phase{Index: 1, Repeat: repeat, Churn: true, Job: true})
 			for range 50 {
 				for range 10 {
 					r.start(record.Worker{Churn: true})
-					r.admit(record.Tenant{PID: uint32(2_000_000 + r.lastID)}, 10, 0)
+					r.addTenant(record.Tenant{PID: uint32(2_000_000 + r.lastID)}, 10, 0)
 				}
 				r.wait(second).stopAll()
 				r.tenants = nil

@@ -10,26 +10,31 @@ import (
 )
 
 var _ = Describe("leak", func() {
-	var p *program
+	var p *fakeAgent
 	BeforeEach(func() { p = watchAlone(catalog.LeakCheck, record.Agent{Scrape: "http://agent"}) })
-	on := func(metric result.Metric) (found result.Finding) {
+	on := func(metric result.Metric) result.Finding {
 		GinkgoHelper()
-		Expect(p.judge().Findings).To(ContainElement(And(HaveField("Subject", exporter), HaveField("Metric", metric)), &found))
-		return found
+		return p.findingOnMetric(metric)
 	}
 	leakMemory := func() { grow(p.root(), 100) }
 	shares := func(name string, amount int64) []record.Share { return []record.Share{{Name: name, Amount: amount}} }
 
 	It("passes a steady agent, and says what it did not try", func() {
 		Expect(p.wait(5 * minute).judge().Findings).To(And(HaveLen(5), HaveEach(passWith("no leak faster than"))))
-		Expect(on(result.Memory)).To(And(passWith("about 50 MiB"), detail("growth with GPU load or GPU processes.")))
+		Expect(on(result.Memory)).To(And(
+			passWith("about 50 MiB"),
+			haveDetail("growth with GPU load or GPU processes."),
+		))
 		Expect(on(result.Children)).To(passWith("does not accumulate child processes"))
 	})
 
 	It("fails with the rate, and the time to the cgroup's limit or a given one", func() {
-		p.act = leakMemory
+		p.beforeSample = leakMemory
 		p.wait(5 * minute).add(record.Row{Cgroup: &record.Cgroup{Limit: 512 * mib}})
-		Expect(on(result.Memory)).To(And(failWith("352 MiB/h", "512 MiB cgroup limit in 74 min"), detail("anonymous memory +")))
+		Expect(on(result.Memory)).To(And(
+			failWith("352 MiB/h", "512 MiB cgroup limit in 74 min"),
+			haveDetail("anonymous memory +"),
+		))
 		p.header.Agents[0].Limit = 1024 * mib
 		Expect(on(result.Memory)).To(failWith("1 GiB limit"))
 		p.header.Agents[0].Budget.PerHour = 1024 * mib
@@ -37,9 +42,9 @@ var _ = Describe("leak", func() {
 	})
 
 	It("fails a leak that is swapped out", func() {
-		p.act = func() { p.root()[record.Swap] += 100 }
+		p.beforeSample = func() { p.root()[record.Swap] += 100 }
 		p.wait(5 * minute)
-		Expect(on(result.Memory)).To(And(failWith(), detail("swap +")))
+		Expect(on(result.Memory)).To(And(failWith(), haveDetail("swap +")))
 	})
 
 	It("sees no change in file pages that the kernel drops, or that come back", func() {
@@ -49,10 +54,13 @@ var _ = Describe("leak", func() {
 		}
 		page(20 << 10)
 		p.wait(5 * second)
-		p.act = func() { grow(p.root(), 40); page(-40) }
+		p.beforeSample = func() {
+			grow(p.root(), 40)
+			page(-40)
+		}
 		p.wait(5 * minute)
 		Expect(on(result.Memory)).To(failWith("141 MiB/h"))
-		p.act = func() { page(10) }
+		p.beforeSample = func() { page(10) }
 		p.wait(20 * minute)
 		Expect(on(result.Memory)).To(passWith())
 	})
@@ -65,9 +73,9 @@ var _ = Describe("leak", func() {
 
 	It("leaves the warm-up out", func() {
 		p.begin(record.Phase{Warmup: true})
-		p.act = leakMemory
+		p.beforeSample = leakMemory
 		p.wait(10 * minute).begin(record.Phase{Index: 1})
-		p.act = nil
+		p.beforeSample = nil
 		p.wait(minute)
 		Expect(on(result.Memory)).To(passWith())
 	})
@@ -75,34 +83,42 @@ var _ = Describe("leak", func() {
 	It("says where each metric grows", func() {
 		child := p.fork("helper", 10)
 		p.page.Heap = 5 * mib
-		p.act = func() {
+		p.beforeSample = func() {
 			grow(child, 100)
 			child[record.Descriptors]++
 			child[record.Threads]++
 			p.page.Series++
 			if n := int64(p.now / second); n%100 == 0 {
 				p.add(record.Row{Detail: &record.Detail{
-					Mappings: shares("the heap (malloc)", n*mib), Descriptors: shares("sockets", n), Families: shares("gpu_memory", n), Labels: shares("pid", n),
+					Mappings:    shares("the heap (malloc)", n*mib),
+					Descriptors: shares("sockets", n),
+					Families:    shares("gpu_memory", n),
+					Labels:      shares("pid", n),
 				}})
 			}
 		}
 		p.wait(5 * minute)
-		Expect(on(result.Memory)).To(And(failWith(), detail("PID 902 (helper) +19.5 MiB"), detail("the heap (malloc) +200 MiB"), detail("native memory")))
-		Expect(on(result.Descriptors)).To(And(failWith("file descriptors: 3600/h"), detail("sockets +200")))
-		Expect(on(result.Threads)).To(And(failWith(), detail("(helper) +200")))
-		Expect(on(result.SeriesCount)).To(And(failWith(), detail("gpu_memory +200"), detail("pid +200")))
+		Expect(on(result.Memory)).To(And(
+			failWith(),
+			haveDetail("PID 902 (helper) +19.5 MiB"),
+			haveDetail("the heap (malloc) +200 MiB"),
+			haveDetail("native memory"),
+		))
+		Expect(on(result.Descriptors)).To(And(failWith("file descriptors: 3600/h"), haveDetail("sockets +200")))
+		Expect(on(result.Threads)).To(And(failWith(), haveDetail("(helper) +200")))
+		Expect(on(result.SeriesCount)).To(And(failWith(), haveDetail("gpu_memory +200"), haveDetail("pid +200")))
 	})
 
 	It("fails children that are not reaped, though that finding is advisory", func() {
-		p.act = func() { p.fork("probe", 0)[record.State] = record.Zombie }
+		p.beforeSample = func() { p.fork("probe", 0)[record.State] = record.Zombie }
 		Expect(p.wait(minute).judge().Verdict).To(Equal(result.Fail))
-		Expect(on(result.Children)).To(And(failWith(), detail("60 zombies"), HaveField("Advisory", true)))
+		Expect(on(result.Children)).To(And(failWith(), haveDetail("60 zombies"), HaveField("Advisory", true)))
 	})
 
 	It("fails a leak that a supervisor keeps restarting", func() {
 		for range 5 {
 			server := p.fork("server", 100)
-			p.act = func() { grow(server, 500) }
+			p.beforeSample = func() { grow(server, 500) }
 			p.wait(2 * minute)
 			p.endNewest()
 		}
@@ -120,22 +136,30 @@ var _ = Describe("leak", func() {
 			}
 			p.rest(repeat)
 		}
-		Expect(on(result.Memory)).To(And(failWith("100 KiB per GPU process", "nothing that shows at rest"), HaveField("Trigger.Name", "process")))
+		Expect(on(result.Memory)).To(And(
+			failWith("100 KiB per GPU process", "nothing that shows at rest"),
+			HaveField("Trigger.Name", "process"),
+		))
 	})
 
-	DescribeTable("a Go heap that rises", func(kibibytes, native int64, span record.Millis, collected bool, verdict OmegaMatcher) {
+	DescribeTable("a Go heap that rises", func(
+		kibibytes, native int64, span record.Millis, collected bool, verdict OmegaMatcher,
+	) {
 		p.page.Heap = mib
-		p.act = func() {
+		p.beforeSample = func() {
 			grow(p.root(), kibibytes+native)
-			if p.page.Heap += kibibytes << 10; collected && p.now == 5*second {
+			p.page.Heap += kibibytes << 10
+			if collected && p.now == 5*second {
 				p.page.Heap = mib
 			}
 		}
 		p.wait(span)
 		Expect(on(result.Memory)).To(verdict)
 	},
-		Entry("may be garbage before the first collection", int64(40), int64(0), minute, false, beUnsettled("1.04 MiB to 3.34 MiB", "not yet been collected")),
-		Entry("is a leak once it was collected", int64(40), int64(0), minute, true, And(failWith(), detail("in the Go heap"))),
+		Entry("may be garbage before the first collection", int64(40), int64(0), minute, false,
+			beInconclusive("1.04 MiB to 3.34 MiB", "not yet been collected")),
+		Entry("is a leak once it was collected", int64(40), int64(0), minute, true,
+			And(failWith(), haveDetail("in the Go heap"))),
 		Entry("is a leak after the forced collection", int64(15), int64(0), 3*minute, false, failWith()),
 		Entry("is a leak far beyond the first goal", int64(200), int64(0), minute, false, failWith()),
 		Entry("does not excuse native growth", int64(40), int64(200), minute, false, failWith()),
@@ -144,36 +168,42 @@ var _ = Describe("leak", func() {
 	It("withholds a blind agent's pass, but not its failure", func() {
 		p.event(record.AgentBlind, exporter, "sees no workers")
 		p.wait(minute)
-		Expect(on(result.Memory)).To(And(beUnsettled("exporter sees no workers"), HaveField("RulesOut", BeZero())))
-		p.act = leakMemory
+		Expect(on(result.Memory)).To(And(beInconclusive("exporter sees no workers"), HaveField("RulesOut", BeZero())))
+		p.beforeSample = leakMemory
 		p.wait(5 * minute)
 		Expect(on(result.Memory)).To(failWith())
 	})
 
-	It("is unsettled with few samples", func() {
+	It("is inconclusive with few samples", func() {
 		p.wait(3 * second)
-		Expect(on(result.Memory)).To(And(beUnsettled(), advise("at least 6 samples")))
+		Expect(on(result.Memory)).To(And(beInconclusive(), advise("at least 6 samples")))
 	})
 
-	It("is unsettled when memory cannot be read from half-way", func() {
+	It("is inconclusive when memory cannot be read from half-way", func() {
 		p.wait(5*minute).event(record.ReadFailed, exporter, "permission denied")
 		p.root()[record.RSS] = record.Unknown
 		p.wait(5 * minute)
-		Expect(on(result.Memory)).To(And(beUnsettled("samples end after 5 min"), detail("permission denied")))
+		Expect(on(result.Memory)).To(And(beInconclusive("samples end after 5 min"), haveDetail("permission denied")))
 	})
 
-	It("lets a run pass whose only unsettled findings are advisory", func() {
+	It("lets a run pass whose only inconclusive findings are advisory", func() {
 		p.page.Series = record.Unknown
 		Expect(p.wait(minute).judge().Verdict).To(Equal(result.Pass))
-		Expect(on(result.SeriesCount)).To(beUnsettled())
+		Expect(on(result.SeriesCount)).To(beInconclusive())
 	})
 
 	DescribeTable("NVML's own memory", func(perPoll int64, verdict OmegaMatcher) {
 		r := newRun(catalog.LeakCheck)
 		r.everyStep = func() {
-			r.add(record.Row{Observer: &record.Observer{Vantage: record.Host, Native: 20*mib + perPoll*int64(r.now/200), Descriptors: 9, Threads: 6}})
+			native := 20*mib + perPoll*int64(r.now/200)
+			r.add(record.Row{Observer: &record.Observer{
+				Vantage:     record.Host,
+				Native:      native,
+				Descriptors: 9,
+				Threads:     6,
+			}})
 		}
-		Expect(r.wait(minute).about("NVML (host observer)")).To(And(verdict, HaveField("Advisory", true)))
+		Expect(r.wait(minute).findingOn("NVML (host observer)")).To(And(verdict, HaveField("Advisory", true)))
 	},
 		Entry("passes when level", int64(0), passWith("20 MiB")),
 		Entry("fails when it grows", int64(64<<10), And(failWith(), advise("another driver"))),

@@ -40,7 +40,15 @@ type recorded struct {
 }
 
 func (line recorded) poll(at record.Millis) *record.Poll {
-	p := &record.Poll{Vantage: record.Host, GPU: gpu0, From: at, To: at, Since: line.Since, Used: line.Used, Busy: line.Busy}
+	p := &record.Poll{
+		Vantage: record.Host,
+		GPU:     gpu0,
+		From:    at,
+		To:      at,
+		Since:   line.Since,
+		Used:    line.Used,
+		Busy:    line.Busy,
+	}
 	for _, s := range line.Samples {
 		p.Samples = append(p.Samples, record.Sample(s))
 	}
@@ -52,7 +60,7 @@ func (line recorded) poll(at record.Millis) *record.Poll {
 
 // replay keeps the spacing of the polls within each case. The recording has no
 // empty GPU, so the one poll that stands for a baseline is made up.
-func replay(doctor func(*record.Poll), checks ...string) *run {
+func replay(corrupt func(*record.Poll), checks ...string) *run {
 	GinkgoHelper()
 	packed, err := os.ReadFile("testdata/nvml-580.jsonl.zst")
 	Expect(err).NotTo(HaveOccurred())
@@ -62,7 +70,8 @@ func replay(doctor func(*record.Poll), checks ...string) *run {
 
 	r := newRun(checks...).wait(200)
 	var previous uint64
-	for lines, index := json.NewDecoder(text), 0; lines.More(); {
+	var index int
+	for lines := json.NewDecoder(text); lines.More(); {
 		var line recorded
 		Expect(lines.Decode(&line)).To(Succeed())
 		if line.Workers == nil {
@@ -71,12 +80,14 @@ func replay(doctor func(*record.Poll), checks ...string) *run {
 			}
 			previous = line.Now
 			p := line.poll(r.now)
-			doctor(p)
+			corrupt(p)
 			r.add(record.Row{Poll: p})
 			continue
 		}
 		r.stopAll()
-		r.now, previous, index = r.now+second, 0, index+1
+		r.now += second
+		previous = 0
+		index++
 		r.begin(record.Phase{Index: index, Workers: len(line.Workers)})
 		for _, w := range line.Workers {
 			r.start(record.Worker{PID: w.PID, Bytes: w.MiB * mib, Duty: w.Duty})
@@ -91,7 +102,7 @@ var _ = Describe("the recording of a healthy driver", func() {
 	untouched := func(*record.Poll) {}
 
 	DescribeTable("passes", func(check, subject string, phrases ...string) {
-		Expect(replay(untouched, check).about(subject)).To(passWith(phrases...))
+		Expect(replay(untouched, check).findingOn(subject)).To(passWith(phrases...))
 	},
 		Entry(nil, catalog.PIDListedCheck, record.Host),
 		Entry(nil, catalog.PIDNamespaceCheck, record.Host, "both give host PIDs"),
@@ -99,24 +110,32 @@ var _ = Describe("the recording of a healthy driver", func() {
 		Entry(nil, catalog.DeviceMemoryCheck, record.Host),
 		Entry(nil, catalog.UtilizationCheck, record.Host, "3 turns", "added up", "idle workers got 0"),
 		Entry(nil, catalog.DriverHealthCheck, "driver", "616 polls"),
+		Entry(nil, catalog.IdleHolderCheck, "node"),
 		Entry(nil, catalog.RunValidCheck, "run", "13 workers"),
 	)
 
-	It("fails no check", func() {
-		findings := replay(untouched, everyCheck...).judge().Findings
-		Expect(findings).NotTo(ContainElement(Or(HaveField("Verdict", result.Fail), HaveField("Summary", ContainSubstring("crashed")))))
-		for _, check := range everyCheck {
-			Expect(findings).To(ContainElement(HaveField("Check", check)))
-		}
+	DescribeTable("is inconclusive where it has no evidence", func(check, subject, phrase string) {
+		Expect(replay(untouched, check).findingOn(subject)).To(beInconclusive(phrase))
+	},
+		Entry(nil, catalog.AgentAliveCheck, "run", "no agent"),
+		Entry(nil, catalog.AgentAccuracyCheck, "run", "no agent"),
+		Entry(nil, catalog.PIDNamespaceCheck, record.Inside, "not observed from inside"),
+		Entry(nil, catalog.MemoryReleaseCheck, record.Host, "after the last worker ended"),
+		Entry(nil, catalog.IdleHolderCheck, "unowned memory", "hardly polled"),
+	)
+
+	It("is inconclusive on leaks, as its observer's own memory was not recorded", func() {
+		findings := replay(untouched, catalog.LeakCheck).judge().Findings
+		Expect(findings).To(HaveEach(HaveField("Verdict", result.Inconclusive)))
 	})
 
-	DescribeTable("fails once it is doctored", func(doctor func(*record.Poll), check, phrase string) {
-		Expect(replay(doctor, check).about(record.Host)).To(failWith(phrase))
+	DescribeTable("fails once it is corrupted", func(corrupt func(*record.Poll), check, phrase string) {
+		Expect(replay(corrupt, check).findingOn(record.Host)).To(failWith(phrase))
 	},
 		Entry("summed", runningSum, catalog.ProcessMemoryCheck, "summed"),
 		Entry("swapped", swapEnds, catalog.ProcessMemoryCheck, "swapped"),
 		Entry("zero memory", giveEach(0), catalog.ProcessMemoryCheck, "zero"),
-		Entry("ghost memory", ghost, catalog.DeviceMemoryCheck, "no listed process"),
+		Entry("unowned memory", addUnownedMemory, catalog.DeviceMemoryCheck, "no listed process"),
 		Entry("zero utilization", sampleAs(0), catalog.UtilizationCheck, "zero utilization"),
 		Entry("halved utilization", func(p *record.Poll) {
 			for i := range p.Samples {
@@ -126,6 +145,8 @@ var _ = Describe("the recording of a healthy driver", func() {
 		Entry("a missing worker", func(p *record.Poll) {
 			p.Processes = slices.DeleteFunc(p.Processes, func(e record.Listed) bool { return e.PID == 2030 })
 		}, catalog.PIDListedCheck, "PID 2030"),
-		Entry("a stale PID", func(p *record.Poll) { p.Processes = append(p.Processes, record.Listed{PID: 1979}) }, catalog.PIDListedCheck, "still lists PID 1979"),
+		Entry("a stale PID", func(p *record.Poll) {
+			p.Processes = append(p.Processes, record.Listed{PID: 1979})
+		}, catalog.PIDListedCheck, "still lists PID 1979"),
 	)
 })

@@ -9,35 +9,32 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-func sampleAs(percent uint32) func(*record.Poll) {
-	return func(p *record.Poll) {
-		for i := range p.Samples {
-			p.Samples[i].SM = percent
-		}
-	}
-}
-
 var _ = Describe("utilization", func() {
 	var r *run
-	BeforeEach(func() { r = newRun(catalog.UtilizationCheck).from(record.Inside) })
-	share := func() { r.phase(sized(64, 50), sized(128, 25)) }
+	BeforeEach(func() { r = newRun(catalog.UtilizationCheck).withVantages(record.Inside) })
+	share := func() { r.phase(workerOf(64, 50), workerOf(128, 25)) }
 
 	It("passes turns, and the bias of a shared GPU", func() {
-		r.phase(trio()...).withDriver(func(p *record.Poll) {
+		r.phase(threeWorkers()...).withDriver(func(p *record.Poll) {
 			if len(p.Samples) == 2 {
-				p.Samples[0].SM, p.Samples[1].SM = 75, 0
+				p.Samples[0].SM = 75
+				p.Samples[1].SM = 0
 			}
 		})
 		share()
-		Expect(r.judge().Findings).To(HaveEach(passWith("within 0.0 points of its duty in 1 turn", "added up", "idle workers got 0")))
+		Expect(r.judge().Findings).To(HaveEach(passWith(
+			"within 0.0 points of its duty in 1 turn",
+			"added up",
+			"idle workers got 0",
+		)))
 	})
 
 	It("claims nothing of idle workers when there were none", func() {
-		Expect(r.phase(sized(64, 50)).about(record.Host).Summary).To(HaveSuffix("in 1 turn."))
+		Expect(r.phase(workerOf(64, 50)).findingOn(record.Host).Summary).To(HaveSuffix("in 1 turn."))
 	})
 
 	DescribeTable("fails", func(driver func(*record.Poll), phrases ...string) {
-		Expect(r.withDriver(driver).phase(trio()...).about(record.Host)).To(failWith(phrases...))
+		Expect(r.withDriver(driver).phase(threeWorkers()...).findingOn(record.Host)).To(failWith(phrases...))
 	},
 		Entry("zeros", sampleAs(0), "zero utilization", "PID 5001", "busy 30%"),
 		Entry("no samples at all", func(p *record.Poll) { p.Samples = nil }, "zero utilization"),
@@ -62,73 +59,87 @@ var _ = Describe("utilization", func() {
 					p.Busy = 95
 				}
 			})
-			Expect(r.phase(trio()...).about(record.Host)).To(passWith())
+			Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(passWith())
 		})
 
 		DescribeTable("still fails a device that never agrees", func(busy uint32, phrase string) {
-			Expect(r.withDriver(func(p *record.Poll) { p.Busy = busy }).phase(trio()...).about(record.Host)).To(failWith(phrase))
-		}, Entry(nil, uint32(90), "add up to 30%, and the device 90%"), Entry(nil, uint32(0), "add up to 30%, and the device 0%"))
+			r.withDriver(func(p *record.Poll) { p.Busy = busy }).phase(threeWorkers()...)
+			Expect(r.findingOn(record.Host)).To(failWith(phrase))
+		},
+			Entry(nil, uint32(90), "add up to 30%, and the device 90%"),
+			Entry(nil, uint32(0), "add up to 30%, and the device 0%"),
+		)
 	})
 
 	It("passes a busy period that a late driver gives to several polls of the device", func() {
 		r.withDriver(func(p *record.Poll) {
 			if p.To > 3*second && p.To <= 4*second {
-				p.Busy, p.Samples = 95, nil
+				p.Busy = 95
+				p.Samples = nil
 			}
 		})
-		Expect(r.phase(trio()...).about(record.Host)).To(passWith())
+		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(passWith())
 	})
 
 	Context("after many good turns", func() {
 		BeforeEach(func() {
 			for range 20 {
-				r.phase(trio()...)
+				r.phase(threeWorkers()...)
 			}
 		})
 
 		It("passes one stall, and mentions it", func() {
-			Expect(r.withDriver(sampleAs(5)).phase(trio()...).about(record.Host)).To(And(passWith(), detail("1 of 21 windows")))
+			r.withDriver(sampleAs(5)).phase(threeWorkers()...)
+			Expect(r.findingOn(record.Host)).To(And(passWith(), haveDetail("1 of 21 windows")))
 		})
 
 		It("still fails sums that are wrong whenever the GPU is shared", func() {
 			r.withDriver(sampleAs(5))
 			share()
-			Expect(r.about(record.Host)).To(failWith("add up to 10%, and the device 75%"))
+			Expect(r.findingOn(record.Host)).To(failWith("add up to 10%, and the device 75%"))
 		})
 	})
 
-	It("is unsettled beside a busy tenant, but not an idle one", func() {
-		other := r.admit(record.Tenant{PID: 77}, 900, 0)
-		Expect(r.phase(trio()...).about(record.Host)).To(passWith())
+	It("is inconclusive beside a busy tenant, but not an idle one", func() {
+		other := r.addTenant(record.Tenant{PID: 77}, 900, 0)
+		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(passWith())
 		other.duty = 60
-		Expect(r.withDriver(sampleAs(45)).phase(trio()...).judge().Findings).To(HaveEach(beUnsettled("another process was using")))
+		r.withDriver(sampleAs(45)).phase(threeWorkers()...)
+		Expect(r.judge().Findings).To(HaveEach(beInconclusive("another process was using")))
 	})
 
-	It("is unsettled in a nested run on a GPU that something hidden keeps busy", func() {
+	It("is inconclusive in a nested run on a GPU that something hidden keeps busy", func() {
 		r.header.Nested = true
-		Expect(r.withDriver(func(p *record.Poll) { p.Busy = 90 }).phase(trio()...).about(record.Host)).To(beUnsettled("hidden"))
+		r.withDriver(func(p *record.Poll) { p.Busy = 90 }).phase(threeWorkers()...)
+		Expect(r.findingOn(record.Host)).To(beInconclusive("hidden"))
 	})
 
-	It("is unsettled with no busy worker, or no support", func() {
-		Expect(r.phase(sized(64, 0)).about(record.Host)).To(beUnsettled("no busy worker"))
+	It("is inconclusive with no busy worker, or no support", func() {
+		Expect(r.phase(workerOf(64, 0)).findingOn(record.Host)).To(beInconclusive("no busy worker"))
 		r.withDriver(func(p *record.Poll) { p.Utilization.Error = record.NotSupported })
-		Expect(r.phase(trio()...).about(record.Host)).To(beUnsettled(record.NotSupported))
+		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(beInconclusive(record.NotSupported))
 	})
 
 	Describe("caps", func() {
 		trial := func(limit, free, held int, length record.Millis) []result.Finding {
 			r.begin(record.Phase{Stage: record.Uncapped, Name: "limit", Cap: limit})
-			r.start(sized(0, free))
+			r.start(workerOf(0, free))
 			r.wait(5 * second).stopAll()
 			r.begin(record.Phase{Name: "limit", Cap: limit})
-			r.start(sized(0, 100))
+			r.start(workerOf(0, 100))
 			// A limiter takes a while to find its level.
-			r.wait(length / 3).withDriver(func(p *record.Poll) { p.Busy = uint32(held) }).wait(length * 2 / 3).stopAll()
+			r.wait(length / 3).withDriver(func(p *record.Poll) { p.Busy = uint32(held) })
+			r.wait(length * 2 / 3).stopAll()
 			return r.rest(0).judge().Findings
 		}
 
-		DescribeTable("judges the settled part of a trial", func(limit, free, held int, length record.Millis, verdict OmegaMatcher) {
-			Expect(trial(limit, free, held, length)).To(HaveExactElements(And(HaveField("Subject", "cap in limit"), verdict)))
+		DescribeTable("judges the settled part of a trial", func(
+			limit, free, held int, length record.Millis, verdict OmegaMatcher,
+		) {
+			Expect(trial(limit, free, held, length)).To(HaveExactElements(And(
+				HaveField("Subject", "cap in limit"),
+				verdict,
+			)))
 		},
 			Entry("a cap that holds", 30, 100, 34, 12*second, passWith("30% holds", "34% busy", "without it 100%")),
 			Entry("one that holds for long", 30, 100, 34, 5*minute, passWith("34% busy")),
@@ -136,14 +147,14 @@ var _ = Describe("utilization", func() {
 			Entry("one that is just over it", 30, 100, 37, 12*second, failWith("37% busy")),
 			Entry("one that does not", 10, 100, 100, 12*second, failWith("10% does not hold", "100% busy")),
 			Entry("a high one that does not", 90, 100, 100, 12*second, failWith("90% does not hold")),
-			Entry("one that nothing can exceed", 100, 100, 100, 12*second, beUnsettled("even without the cap")),
-			Entry("a worker too weak to test it", 30, 40, 30, 12*second, beUnsettled("only 40% busy")),
-			Entry("a trial that is too short", 30, 100, 30, second, beUnsettled("long enough")),
+			Entry("one that nothing can exceed", 100, 100, 100, 12*second, beInconclusive("even without the cap")),
+			Entry("a worker too weak to test it", 30, 40, 30, 12*second, beInconclusive("only 40% busy")),
+			Entry("a trial that is too short", 30, 100, 30, second, beInconclusive("long enough")),
 		)
 
-		It("is unsettled beside a busy tenant", func() {
-			r.admit(record.Tenant{PID: 77}, 900, 60)
-			Expect(trial(30, 100, 90, 12*second)).To(HaveExactElements(beUnsettled("another process")))
+		It("is inconclusive beside a busy tenant", func() {
+			r.addTenant(record.Tenant{PID: 77}, 900, 60)
+			Expect(trial(30, 100, 90, 12*second)).To(HaveExactElements(beInconclusive("another process")))
 		})
 	})
 })

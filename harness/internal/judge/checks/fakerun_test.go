@@ -13,16 +13,16 @@ const (
 	second = record.Millis(1000)
 	minute = 60 * second
 	gpu0   = "GPU-0"
-	// context is what the made-up driver adds to each allocation.
-	context = 500 * mib
+	// contextBytes is what the made-up driver adds to each allocation.
+	contextBytes = 500 * mib
 	// A worker's PIDs are its ID plus these.
 	hostPIDs, ownPIDs = 5000, 100
 )
 
-// run builds a record of a healthy node, which a spec then spoils through the hooks.
+// run builds a record of a healthy node, to which a spec adds faults through the hooks.
 type run struct {
 	header record.Header
-	end    *record.End // of a finished run, if left nil
+	end    *record.End // nil is a run that finished
 	killed bool        // it has no end marker
 	rows   []record.Row
 	sink   func(record.Row) // takes the rows in place of that list
@@ -52,18 +52,24 @@ type tenant struct {
 
 func newRun(checks ...string) *run {
 	return &run{header: record.Header{
-		Version: record.Version, Sample: 200, Grace: 10 * second, Runtime: "namespace", Checks: checks, Vantages: []string{record.Host},
-		Node: result.Node{Driver: "580.178.04", GPUs: []result.GPU{{UUID: gpu0}}},
+		Version:  record.Version,
+		Sample:   200,
+		Grace:    10 * second,
+		Runtime:  "namespace",
+		Checks:   checks,
+		Vantages: []string{record.Host},
+		Node:     result.Node{Driver: "580.178.04", GPUs: []result.GPU{{UUID: gpu0}}},
 	}}
 }
 
-func (r *run) from(vantages ...string) *run {
+func (r *run) withVantages(vantages ...string) *run {
 	r.header.Vantages = append(r.header.Vantages, vantages...)
 	return r
 }
 
 func (r *run) add(row record.Row) {
-	if row.T = r.now; r.sink != nil {
+	row.T = r.now
+	if r.sink != nil {
 		r.sink(row)
 	} else {
 		r.rows = append(r.rows, row)
@@ -99,10 +105,19 @@ func (r *run) poll(vantage, gpu string) {
 		return
 	}
 	stamp := uint64(r.now) * 1000
-	p := &record.Poll{Vantage: vantage, GPU: gpu, From: r.now - 2, To: r.now, Since: stamp - uint64(r.header.Sample)*1000, Used: 2 * mib, Xids: true}
+	p := &record.Poll{
+		Vantage: vantage,
+		GPU:     gpu,
+		From:    r.now - 2,
+		To:      r.now,
+		Since:   stamp - uint64(r.header.Sample)*1000,
+		Used:    2 * mib,
+		Xids:    true,
+	}
 	p.List.Micros = 30
 	use := func(pid uint32, shown bool, bytes uint64, duty uint32) {
-		p.Used, p.Busy = p.Used+bytes+6*mib, min(100, p.Busy+duty)
+		p.Used += bytes + 6*mib
+		p.Busy = min(100, p.Busy+duty)
 		if shown {
 			p.Processes = append(p.Processes, record.Listed{PID: pid, Bytes: bytes})
 		}
@@ -122,7 +137,8 @@ func (r *run) poll(vantage, gpu string) {
 			pid = w.PID
 		}
 		if w.GPU == gpu {
-			use(uint32(pid), seesAll || vantage == record.Inside && w.Container == "", uint64(w.Bytes+context), uint32(w.Duty))
+			shown := seesAll || (vantage == record.Inside && w.Container == "")
+			use(uint32(pid), shown, uint64(w.Bytes+contextBytes), uint32(w.Duty))
 		}
 	}
 	if r.driver != nil {
@@ -132,23 +148,29 @@ func (r *run) poll(vantage, gpu string) {
 }
 
 func (r *run) step(w *worker, step record.Worker) {
-	step.ID, step.Elapsed = w.ID, r.now-w.ready
+	step.ID = w.ID
+	step.Elapsed = r.now - w.ready
 	step.Spun = step.Elapsed * record.Millis(w.Duty) / 100
 	step.Waited = step.Spun
 	r.add(record.Row{Worker: &step})
 }
 
-func sized(mebibytes int64, duty int) record.Worker {
+func workerOf(mebibytes int64, duty int) record.Worker {
 	return record.Worker{Bytes: mebibytes * mib, Duty: duty}
 }
 
-// trio is a turn of driver-check.
-func trio() []record.Worker { return []record.Worker{sized(256, 30), sized(512, 0), sized(1024, 0)} }
+// threeWorkers are of different sizes and only one is busy, as in a phase of driver-check.
+func threeWorkers() []record.Worker {
+	return []record.Worker{workerOf(256, 30), workerOf(512, 0), workerOf(1024, 0)}
+}
 
 func (r *run) launch(spec record.Worker) *worker {
 	r.lastID++
-	spec.ID, spec.State, spec.GPU = r.lastID, record.Started, cmp.Or(spec.GPU, gpu0)
-	spec.PID, spec.ContainerPID = cmp.Or(spec.PID, hostPIDs+spec.ID), cmp.Or(spec.ContainerPID, ownPIDs+spec.ID)
+	spec.ID = r.lastID
+	spec.State = record.Started
+	spec.GPU = cmp.Or(spec.GPU, gpu0)
+	spec.PID = cmp.Or(spec.PID, hostPIDs+spec.ID)
+	spec.ContainerPID = cmp.Or(spec.ContainerPID, ownPIDs+spec.ID)
 	r.add(record.Row{Worker: &spec})
 	return &worker{Worker: spec, ready: r.now}
 }
@@ -174,7 +196,8 @@ func (r *run) begin(stage record.Phase) {
 	if r.now == 0 {
 		r.wait(second)
 	}
-	stage.Stage, stage.Name = cmp.Or(stage.Stage, record.Active), cmp.Or(stage.Name, "work")
+	stage.Stage = cmp.Or(stage.Stage, record.Active)
+	stage.Name = cmp.Or(stage.Name, "work")
 	r.lastPhase = stage.Index
 	r.add(record.Row{Phase: &stage})
 }
@@ -200,14 +223,14 @@ func (r *run) churn(count int, life record.Millis) {
 	}
 }
 
-func (r *run) admit(who record.Tenant, mebibytes uint64, duty uint32) *tenant {
+func (r *run) addTenant(who record.Tenant, mebibytes uint64, duty uint32) *tenant {
 	t := &tenant{Tenant: who, bytes: mebibytes * mib, duty: duty}
 	r.add(record.Row{Tenant: &who})
 	r.tenants = append(r.tenants, t)
 	return t
 }
 
-func (r *run) evict(t *tenant) {
+func (r *run) removeTenant(t *tenant) {
 	r.tenants = slices.DeleteFunc(r.tenants, func(other *tenant) bool { return other == t })
 }
 

@@ -6,19 +6,19 @@ import (
 
 const exporter = "exporter"
 
-// program is a made-up agent. A spec changes its fields as the run goes.
-type program struct {
+// fakeAgent is a made-up agent. A spec changes its fields as the run goes.
+type fakeAgent struct {
 	*run
-	processes []*record.Reading // the first is its root
-	lastID    int
-	page      *record.Scrape // nil if it is not scraped
-	act       func()         // before each sample
+	processes    []*record.Reading // the first is its root
+	lastID       int
+	page         *record.Scrape // nil if it is not scraped
+	beforeSample func()         // may be nil
 }
 
-func (r *run) watch(described record.Agent) *program {
+func (r *run) watch(described record.Agent) *fakeAgent {
 	described.Name = exporter
 	r.header.Agents = append(r.header.Agents, described)
-	p := &program{run: r}
+	p := &fakeAgent{run: r}
 	if described.Scrape != "" {
 		p.page = &record.Scrape{Series: 40}
 	}
@@ -27,14 +27,16 @@ func (r *run) watch(described record.Agent) *program {
 	return p
 }
 
-// watchAlone is gpusoak watch: an agent and no GPU.
-func watchAlone(check string, described record.Agent) *program {
+// watchAlone builds a run as gpusoak watch makes it, with an agent and no GPU.
+func watchAlone(check string, described record.Agent) *fakeAgent {
 	r := newRun(check)
-	r.header.Node.GPUs, r.header.Vantages, r.header.Sample = nil, nil, second
+	r.header.Node.GPUs = nil
+	r.header.Vantages = nil
+	r.header.Sample = second
 	return r.watch(described)
 }
 
-func (p *program) fork(command string, mebibytes int64) *record.Reading {
+func (p *fakeAgent) fork(command string, mebibytes int64) *record.Reading {
 	p.lastID++
 	p.add(record.Row{Process: &record.Process{ID: p.lastID, PID: 900 + p.lastID, Command: command}})
 	reading := &record.Reading{record.ProcessID: int64(p.lastID), record.Descriptors: 8, record.Threads: 4}
@@ -48,17 +50,17 @@ func grow(reading *record.Reading, kibibytes int64) {
 	reading[record.Anonymous] += kibibytes
 }
 
-func (p *program) endNewest() {
+func (p *fakeAgent) endNewest() {
 	last := len(p.processes) - 1
 	p.add(record.Row{Tick: &record.Tick{Gone: []int{int(p.processes[last][record.ProcessID])}}})
 	p.processes = p.processes[:last]
 }
 
-func (p *program) root() *record.Reading { return p.processes[0] }
+func (p *fakeAgent) root() *record.Reading { return p.processes[0] }
 
-func (p *program) sample() {
-	if p.act != nil {
-		p.act()
+func (p *fakeAgent) sample() {
+	if p.beforeSample != nil {
+		p.beforeSample()
 	}
 	var tick record.Tick
 	for _, reading := range p.processes {
