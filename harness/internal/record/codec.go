@@ -11,11 +11,12 @@ import (
 // fast, because decoding is most of the work of judging a long run.
 func decodeRow(line []byte) (Row, error) {
 	var row Row
-	if fastjson.Unmarshal(line, &row) == nil {
+	if fastjson.UnmarshalOf(line, &row) == nil {
 		return row, nil
 	}
 	// The error becomes part of a result, so it is worded by encoding/json.
-	row = Row{}
-	err := json.Unmarshal(line, &row)
-	return row, err
+	// It gets a variable of its own, which keeps row off the heap.
+	var again Row
+	err := json.Unmarshal(line, &again)
+	return again, err
 }

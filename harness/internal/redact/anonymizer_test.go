@@ -73,13 +73,13 @@ var _ = Describe("an anonymizer", func() {
 })
 
 var _ = DescribeTable("recording and sharing differ only as stated",
-	func(name string, whenRecording, whenSharing bool) {
-		Expect(redact.SecretName(name)).To(Equal(whenRecording))
+	func(name string, secretWhenRecording bool, sharedValue string) {
+		Expect(redact.SecretName(name)).To(Equal(secretWhenRecording))
 		shared := redact.NewAnonymizer("", nil).Text(name + "=value")
-		Expect(shared == name+"="+redact.Hidden).To(Equal(whenSharing), shared)
+		Expect(shared).To(Equal(name + "=" + sharedValue))
 	},
-	Entry(nil, "HF_TOKEN", true, true),
-	Entry(nil, "SSH_AUTH_SOCK", false, false),
-	Entry(nil, "X-Amz-Signature", false, true),
-	Entry(nil, "TOKEN_FILE", true, false),
+	Entry(nil, "HF_TOKEN", true, "***"),
+	Entry(nil, "SSH_AUTH_SOCK", false, "value"),
+	Entry(nil, "X-Amz-Signature", false, "***"),
+	Entry(nil, "TOKEN_FILE", true, "value"),
 )
