@@ -4,97 +4,131 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"syscall"
 	"time"
 
+	"github.com/gpusoak/gpusoak/workloads/internal/callback"
 	"github.com/gpusoak/gpusoak/workloads/internal/spawner"
 )
 
-// Errors that a Child's end can be.
+const (
+	// closeTimeout is how long a child may take to end by itself once its connection is closed.
+	closeTimeout = 2 * time.Second
+	// killTimeout is how long a process may take to end after SIGKILL before it counts as stuck.
+	killTimeout = 10 * time.Second
+	// lateCallTimeout is how long a child's call is still waited for after its exit was reported.
+	lateCallTimeout = time.Second
+)
+
+// The errors for a child that outlived SIGKILL, and for one that went down with its container.
+//
+// Not for outside use.
 var (
 	ErrUnkillable = errors.New("it is still there after SIGKILL")
 	ErrLost       = errors.New("its container ended")
 )
 
-// Process asks for a child in one of the roles given to Serve.
+// Process asks for a child in one of the roles given to [Serve].
+//
+// Not for outside use.
 type Process struct {
 	Role      string
-	OnHost    bool     // whatever the runtime
-	Container string   // processes with one name share a container
+	OnHost    bool     // run it on the host, whatever the pool's runtime
+	Container string   // processes with the same name here share a container
 	Env       []string // NAME=VALUE
 }
 
-// Child is a running process of ours. Reads and writes go to its connection.
+// Child is a running process of a pool. Reads and writes go to its connection.
+//
+// Not for outside use.
 type Child struct {
-	PID int // the host's
+	PID int // the host's; zero if the child cannot be seen from gpusoak's PID namespace
 
-	conn   *net.UnixConn
+	conn   callback.Conn
 	signal func(syscall.Signal)
-	ended  chan struct{}
-	exit   spawner.Exit
+	exited chan struct{}
+	exit   spawner.Exit // may be read once exited is closed
 }
 
 // Start starts a child and waits for it to call back.
+//
+// Not for outside use.
 func (p *Pool) Start(ctx context.Context, process Process) (*Child, error) {
-	b, err := p.box(ctx, boxKey{host: process.OnHost, name: process.Container})
+	s, err := p.sandboxFor(ctx, sandboxKey{host: process.OnHost, name: process.Container})
 	if err != nil {
 		return nil, err
 	}
-	ticket, calls, done := p.hub.Expect()
+	ticket, calls, done := p.callbacks.Expect()
 	defer done()
-	child := &Child{ended: make(chan struct{})}
-	child.signal = b.spawner.Start([]string{process.Role, ticket}, process.Env, func(exit spawner.Exit) {
+	child := &Child{exited: make(chan struct{})}
+	child.signal = s.spawner.Start([]string{process.Role, ticket}, process.Env, func(exit spawner.Exit) {
 		child.exit = exit
-		close(child.ended)
+		close(child.exited)
 	})
-	giveUp := time.NewTimer(callTimeout)
-	defer giveUp.Stop()
-	for ended := child.ended; ; {
-		select {
-		case call := <-calls:
-			child.conn, child.PID = call.Conn, call.PID
-			return child, nil
-		case <-ended:
-			// A quick child's call can arrive after the news of its end.
-			ended = nil
-			giveUp.Reset(time.Second)
-		case <-giveUp.C:
-			if ended != nil {
-				child.signal(syscall.SIGKILL)
-				return nil, fmt.Errorf("it gave no sign of life in %s", callTimeout)
-			}
-			return nil, errors.Join(errors.New("it ended at its start"), child.exit.Err())
-		}
+	call, err := child.awaitCall(calls)
+	if err != nil {
+		return nil, err
+	}
+	child.conn = call.Conn
+	child.PID = call.PID
+	return child, nil
+}
+
+// awaitCall kills a child that neither calls back nor exits in time.
+func (c *Child) awaitCall(calls <-chan callback.Call) (callback.Call, error) {
+	select {
+	case call := <-calls:
+		return call, nil
+	case <-time.After(callbackTimeout):
+		c.signal(syscall.SIGKILL)
+		return callback.Call{}, fmt.Errorf("it gave no sign of life in %s", callbackTimeout)
+	case <-c.exited:
+	}
+	// The call and the exit come over different sockets, so a quick child's can arrive in either order.
+	select {
+	case call := <-calls:
+		return call, nil
+	case <-time.After(lateCallTimeout):
+		return callback.Call{}, errors.Join(errors.New("it ended at its start"), c.exit.Err())
 	}
 }
 
+// Read reads what the child wrote to its connection.
+//
+// Not for outside use.
 func (c *Child) Read(data []byte) (int, error) { return c.conn.Read(data) }
 
+// Write writes to the child's connection.
+//
+// Not for outside use.
 func (c *Child) Write(data []byte) (int, error) { return c.conn.Write(data) }
 
-// Close ends the connection, which tells the child to end, and kills it if it
-// does not. The error says how it ended, unless that was cleanly.
+// Close closes the connection, which tells the child to end, and kills the child
+// if it does not. The error says how it ended, and is nil for a clean exit.
+//
+// Not for outside use.
 func (c *Child) Close() error {
 	c.conn.Close()
-	if err := c.wait(exitTimeout / 5); err != nil {
+	if err := c.waitOrKill(closeTimeout); err != nil {
 		return err
 	}
-	return c.err()
+	return c.exitError()
 }
 
-func (c *Child) err() error {
+// exitError says how a child that has exited did so. It is nil for a clean exit.
+func (c *Child) exitError() error {
 	if c.exit.Code == spawner.Lost {
 		return ErrLost
 	}
 	return c.exit.Err()
 }
 
-// wait kills a child that has not ended after patience.
-func (c *Child) wait(patience time.Duration) error {
-	for _, limit := range []time.Duration{patience, exitTimeout} {
+// waitOrKill waits for the child to exit, and kills it after timeout. It fails
+// only if the child outlives that too.
+func (c *Child) waitOrKill(timeout time.Duration) error {
+	for _, limit := range []time.Duration{timeout, killTimeout} {
 		select {
-		case <-c.ended:
+		case <-c.exited:
 			return nil
 		case <-time.After(limit):
 			c.signal(syscall.SIGKILL)

@@ -9,56 +9,52 @@ import (
 	"time"
 )
 
-// failurePause keeps workers that cannot start from being retried flat out.
+// failurePause is how long a failed worker keeps its place among the parallel
+// ones, so that workers that cannot start are not retried flat out.
 const failurePause = 500 * time.Millisecond
 
 // Churn describes a stream of short-lived workers.
+//
+// Not for outside use.
 type Churn struct {
-	Worker   Worker   // what they have in common; its Seed decides all that varies
-	GPUs     []string // taken in turn
-	Rate     float64  // starts a second; +Inf is flat out
-	Parallel int      // the most that are alive at once
-	Lifetime time.Duration
-	Exits    []string // drawn from for each worker
-	Isolated bool     // each gets a container of its own
+	Worker   Worker        // what the workers have in common; its Seed decides their seeds and exits
+	GPUs     []string      // UUIDs, which the workers take in turn
+	Rate     float64       // starts a second; +Inf is flat out
+	Parallel int           // the most that are alive at once; zero is 1
+	Lifetime time.Duration // from when a worker is ready until it is told to end
+	Exits    []string      // each worker's Exit is drawn from these; empty keeps that of Worker
+	Isolated bool          // each worker gets a container of its own
 }
 
-// Churn starts workers until ctx ends, and returns when they are all gone.
-// Born is called for each in turn, and gives the function that takes its steps.
+// Churn starts workers until ctx ends, and returns when they are all gone. It
+// calls born before each start, one call at a time, and reports that worker's
+// steps to the function that born returns.
+//
+// Not for outside use.
 func (p *Pool) Churn(ctx context.Context, c Churn, born func(Worker) func(Truth)) {
 	random := rand.New(rand.NewPCG(c.Worker.Seed, 0))
 	slots := make(chan struct{}, max(1, c.Parallel))
 	var alive sync.WaitGroup
 	defer alive.Wait()
-	var gap time.Duration
-	if !math.IsInf(c.Rate, 1) {
-		gap = time.Duration(float64(time.Second) / c.Rate)
-	}
-	next := time.Now()
-	for i := 0; sleep(ctx, time.Until(next)); i++ {
+	nextStart := time.Now()
+	for i := 0; sleep(ctx, time.Until(nextStart)); i++ {
 		select {
 		case slots <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
-		// Starts that were missed are not made up for in a burst.
-		if next = next.Add(gap); time.Since(next) > 0 {
-			next = time.Now()
+		nextStart = nextStart.Add(c.interval())
+		if now := time.Now(); nextStart.Before(now) {
+			// Starts that were missed are not made up for in a burst.
+			nextStart = now
 		}
-		w := c.Worker
-		w.GPU, w.Seed = c.GPUs[i%len(c.GPUs)], random.Uint64()
-		if len(c.Exits) > 0 {
-			w.Exit = c.Exits[random.IntN(len(c.Exits))]
-		}
-		if c.Isolated {
-			w.Container = fmt.Sprintf("process %x", w.Seed)
-		}
-		report := born(w)
+		w := c.nthWorker(i, random)
+		onStep := born(w)
 		alive.Go(func() {
 			defer func() { <-slots }()
-			ok := p.work(ctx, w, c.Lifetime, report)
+			ok := p.runWorker(ctx, w, c.Lifetime, onStep)
 			if c.Isolated {
-				p.discard(boxKey{name: w.Container}, nil)
+				p.discardContainer(w.Container)
 			}
 			if !ok {
 				sleep(ctx, failurePause)
@@ -67,7 +63,29 @@ func (p *Pool) Churn(ctx context.Context, c Churn, born func(Worker) func(Truth)
 	}
 }
 
-// sleep reports false if ctx ended first.
+// interval is the time from one start to the next.
+func (c Churn) interval() time.Duration {
+	if math.IsInf(c.Rate, 1) {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / c.Rate)
+}
+
+// nthWorker describes worker n, counted from zero.
+func (c Churn) nthWorker(n int, random *rand.Rand) Worker {
+	w := c.Worker
+	w.GPU = c.GPUs[n%len(c.GPUs)]
+	w.Seed = random.Uint64()
+	if len(c.Exits) > 0 {
+		w.Exit = c.Exits[random.IntN(len(c.Exits))]
+	}
+	if c.Isolated {
+		w.Container = fmt.Sprintf("process %x", w.Seed)
+	}
+	return w
+}
+
+// sleep waits for d or until ctx ends, and returns false if ctx has ended.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():

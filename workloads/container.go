@@ -1,21 +1,28 @@
 package workloads
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gpusoak/gpusoak/workloads/internal/docker"
 )
 
+// stopGrace is how long a container has between SIGTERM and SIGKILL.
+const stopGrace = 20 * time.Second
+
 // Image describes a container of the user's own image.
+//
+// Not for outside use.
 type Image struct {
 	Ref          string
 	Command      []string // as after the image in docker run
-	Env          []string
+	Env          []string // NAME=VALUE
 	User         string
 	TTY          bool
 	Mounts       []string // HOST:CONTAINER or HOST:CONTAINER:ro
@@ -27,6 +34,8 @@ type Image struct {
 }
 
 // Container is the state of a Docker container.
+//
+// Not for outside use.
 type Container struct {
 	ID, Name, Image string
 	PID             int // the host's; zero unless it is running
@@ -34,10 +43,12 @@ type Container struct {
 	OOMKilled       bool
 }
 
-// Require says whether an image can be launched, and gets ready to. It must
-// come before any worker. Unless gpu is set, a node with no GPU is no error.
+// Require fails if an image cannot be launched, and otherwise prepares to launch
+// it. It must come before any worker. A node with no GPU is an error only if gpu is set.
+//
+// Not for outside use.
 func (p *Pool) Require(ctx context.Context, image Image, gpu bool) error {
-	engine, err := p.docker(ctx)
+	engine, err := p.connectDocker(ctx)
 	if err != nil {
 		return err
 	}
@@ -49,77 +60,109 @@ func (p *Pool) Require(ctx context.Context, image Image, gpu bool) error {
 	}
 	if !gpu {
 		if _, err := p.GPUs(ctx); err != nil {
-			return nil
+			return nil // the container will run without a GPU
 		}
 	}
 	_, err = p.prepareDocker(ctx)
 	return err
 }
 
-// Launch starts a container of an image that was required, with the GPU if
-// there is one. Ended is closed when its output ends; stop removes it.
-func (p *Pool) Launch(ctx context.Context, image Image) (id string, ended <-chan struct{}, stop func() error, err error) {
-	spec := docker.Spec{
-		Image: image.Ref, Command: image.Command, Env: image.Env, User: image.User, TTY: image.TTY,
-		CapAdd: image.CapAdd, Network: image.Network, PIDMode: "host", Memory: image.Memory,
-	}
-	if spec.Network == "" {
-		spec.Network = "host"
-	}
-	if p.access != nil {
-		spec.GPU = *p.access
-	}
-	if p.sim != nil {
-		spec.Binds = []string{p.dir + ":" + p.dir + ":ro"}
-	}
-	for _, mount := range image.Mounts {
-		// Docker would take a relative path for a volume's name.
-		source, rest, _ := strings.Cut(mount, ":")
-		if source, err = filepath.Abs(source); err != nil {
-			return "", nil, nil, err
-		}
-		// It would also make a missing one, as root.
-		if _, err := filepath.EvalSymlinks(source); err != nil {
-			return "", nil, nil, fmt.Errorf("mount %s: %w", mount, err)
-		}
-		spec.Binds = append(spec.Binds, source+":"+rest)
-	}
-	switch image.PIDNamespace {
-	case "own":
-		spec.PIDMode = ""
-	case "workers":
-		b, err := p.box(ctx, boxKey{})
-		if err != nil {
-			return "", nil, nil, err
-		}
-		spec.PIDMode = "container:" + b.container
+// Launch starts a container of an image that passed [Pool.Require], with the GPU
+// if there is one. Ended is closed when its output ends, and stop removes it.
+//
+// Not for outside use.
+func (p *Pool) Launch(
+	ctx context.Context, image Image,
+) (id string, ended <-chan struct{}, stop func() error, err error) {
+	spec, err := p.containerSpec(ctx, image)
+	if err != nil {
+		return "", nil, nil, err
 	}
 	container, err := p.engine.Run(ctx, spec)
 	if err != nil {
 		return "", nil, nil, err
 	}
-	done := make(chan struct{})
-	following, unfollow := context.WithCancel(context.Background())
+	outputEnded := make(chan struct{})
+	copying, stopCopying := context.WithCancel(context.Background())
 	go func() {
-		defer close(done)
-		if err := container.CopyOutput(following, image.Output); err != nil && following.Err() == nil {
+		defer close(outputEnded)
+		err := container.CopyOutput(copying, image.Output)
+		if err != nil && copying.Err() == nil {
 			fmt.Fprintf(image.Output, "\ngpusoak lost this output: %v\n", err)
 		}
 	}()
-	return container.ID, done, func() error {
+	stop = func() error {
 		err := container.Remove(stopGrace)
-		unfollow()
-		<-done
+		stopCopying()
+		<-outputEnded
 		return err
-	}, nil
+	}
+	return container.ID, outputEnded, stop, nil
 }
 
-// ErrNoContainer is in Inspect's error when the engine answered, and has no such container.
+func (p *Pool) containerSpec(ctx context.Context, image Image) (docker.Spec, error) {
+	spec := docker.Spec{
+		Image:   image.Ref,
+		Command: image.Command,
+		Env:     image.Env,
+		User:    image.User,
+		TTY:     image.TTY,
+		CapAdd:  image.CapAdd,
+		Network: cmp.Or(image.Network, "host"),
+		PIDMode: "host",
+		Memory:  image.Memory,
+	}
+	if p.gpuAccess != nil {
+		spec.GPU = *p.gpuAccess
+	}
+	if p.sim != nil {
+		spec.Binds = []string{readOnlyBind(p.scratchDir)}
+	}
+	for _, mount := range image.Mounts {
+		bind, err := bindForMount(mount)
+		if err != nil {
+			return docker.Spec{}, err
+		}
+		spec.Binds = append(spec.Binds, bind)
+	}
+	switch image.PIDNamespace {
+	case "own":
+		spec.PIDMode = ""
+	case "workers":
+		workers, err := p.sandboxFor(ctx, sandboxKey{})
+		if err != nil {
+			return docker.Spec{}, err
+		}
+		spec.PIDMode = "container:" + workers.process.containerID
+	}
+	return spec, nil
+}
+
+// bindForMount turns one of an Image's Mounts into a bind that is safe to give to Docker.
+func bindForMount(mount string) (string, error) {
+	source, rest, _ := strings.Cut(mount, ":")
+	// Docker would take a relative path for a volume's name.
+	source, err := filepath.Abs(source)
+	if err != nil {
+		return "", err
+	}
+	// Docker would create a missing path, as root.
+	if _, err := filepath.EvalSymlinks(source); err != nil {
+		return "", fmt.Errorf("mount %s: %w", mount, err)
+	}
+	return source + ":" + rest, nil
+}
+
+// ErrNoContainer is in the error of [Pool.Inspect] when the engine answered that it has no such container.
+//
+// Not for outside use.
 var ErrNoContainer = docker.ErrNoContainer
 
 // Inspect looks a container up by name or ID, whoever started it.
+//
+// Not for outside use.
 func (p *Pool) Inspect(ctx context.Context, name string) (Container, error) {
-	engine, err := p.docker(ctx)
+	engine, err := p.connectDocker(ctx)
 	if err != nil {
 		return Container{}, err
 	}
@@ -127,18 +170,24 @@ func (p *Pool) Inspect(ctx context.Context, name string) (Container, error) {
 	return Container(state), err
 }
 
-// EngineStopping reports whether the Docker engine takes no new connection. One
-// that shuts down stops its containers while it still answers on the old ones.
+// EngineStopping reports whether the Docker engine refuses new connections. That
+// is the sign of a shutdown: the engine still answers on its old connections
+// while it stops its containers.
+//
+// Not for outside use.
 func (p *Pool) EngineStopping(ctx context.Context) bool {
 	engine, err := docker.Connect(ctx, "")
-	if err == nil {
-		engine.Close()
+	if err != nil {
+		return ctx.Err() == nil
 	}
-	return err != nil && ctx.Err() == nil
+	engine.Close()
+	return false
 }
 
-// WatchOOM calls killed for each out-of-memory kill in a container that has
-// been inspected, until ctx ends.
+// WatchOOM calls killed for each out-of-memory kill in a container, until ctx
+// ends. The container must have been given to [Pool.Inspect] first.
+//
+// Not for outside use.
 func (p *Pool) WatchOOM(ctx context.Context, name string, killed func()) {
 	p.engine.WatchOOM(ctx, name, killed)
 }

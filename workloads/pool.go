@@ -1,5 +1,3 @@
-// Package workloads puts load on GPUs: workers of known size and duty, churn,
-// and the runtimes that they run in. Package harness is its intended user.
 package workloads
 
 import (
@@ -10,44 +8,66 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/gpusoak/gpusoak/workloads/internal/callback"
 	"github.com/gpusoak/gpusoak/workloads/internal/docker"
 	"github.com/gpusoak/gpusoak/workloads/internal/driverfiles"
-	"github.com/gpusoak/gpusoak/workloads/internal/hub"
 	"github.com/gpusoak/gpusoak/workloads/internal/owner"
 	"github.com/gpusoak/gpusoak/workloads/internal/spawner"
 	"github.com/gpusoak/gpusoak/workloads/sim"
 )
 
-// Config says which driver a pool's processes use.
+// Config says which binary and which driver a pool's processes use.
+//
+// Not for outside use.
 type Config struct {
-	Executable string      // the gpusoak binary, which every child is
-	Sim        *sim.Config // nil is the node's own driver
-	DriverRoot string      // where that is installed, if not at /
-	Preload    string      // a library that some processes will be started with
+	Executable string      // the gpusoak binary; every child runs it, in one role or another
+	Sim        *sim.Config // nil means the node's own driver
+	DriverRoot string      // where the node's driver is installed; empty means /
+	Preload    string      // libraries, as in LD_PRELOAD, that containers of workers must be able to load
 	Hold       *os.File    // kept open until all of the pool is gone, however this process ends; may be nil
 }
 
 // Pool owns the processes and containers of one run. They end when it is
 // closed, or soon after this process dies.
+//
+// Not for outside use.
 type Pool struct {
-	config     Config
-	dir        string
-	dismiss    func() // ends the janitor, which removes dir and the containers
-	hub        *hub.Hub
-	sim        *sim.Driver
-	libraryDir string // for the driver; empty is the loader's own search
-	runtime    string
-	image      string
-	access     *docker.Access
+	config Config
 
-	mu     sync.Mutex
-	engine *docker.Engine
-	boxes  map[boxKey]*box
+	// A pool starts, signals and talks to its processes only through these two.
+	starter   sandboxStarter
+	callbacks callbackListener
+
+	scratchDir  string
+	stopJanitor func() // returns once the janitor has removed scratchDir and the containers
+	sim         *sim.Driver
+	libraryDir  string // holds the driver's libraries; empty leaves them to the loader's own search
+
+	// Choose and Require set these, before there is any worker.
+	runtime   string
+	image     string         // of the workers' containers; empty until it is built
+	gpuAccess *docker.Access // nil until a way is found to give a container the GPU
+
+	mu        sync.Mutex
+	engine    *docker.Engine          // nil until it is first needed
+	sandboxes map[sandboxKey]*sandbox // nil once the pool is closed
 }
 
-// Open makes a pool whose workers are plain processes, until Choose says otherwise.
+// callbackListener receives the connections that the pool's children make to
+// it. Its methods are those of [callback.Listener].
+type callbackListener interface {
+	Expect() (ticket string, calls <-chan callback.Call, done func())
+	Close()
+}
+
+var errClosed = errors.New("the run is over")
+
+// Open makes a pool. Its workers are plain processes until [Pool.Choose] says otherwise.
+//
+// Not for outside use.
 func Open(config Config) (*Pool, error) {
-	p := &Pool{config: config, runtime: processRuntime, boxes: map[boxKey]*box{}}
+	p := newPool(config)
+	p.starter = systemStarter{pool: p}
 	if err := p.open(); err != nil {
 		p.Close()
 		return nil, err
@@ -55,38 +75,60 @@ func Open(config Config) (*Pool, error) {
 	return p, nil
 }
 
-func (p *Pool) open() (err error) {
-	if p.dir, err = makeScratch(); err != nil {
+// newPool returns a pool that still needs its starter and its callbacks.
+func newPool(config Config) *Pool {
+	return &Pool{config: config, runtime: processRuntime, sandboxes: map[sandboxKey]*sandbox{}}
+}
+
+func (p *Pool) open() error {
+	dir, err := makeScratchDir()
+	if err != nil {
 		return fmt.Errorf("make a scratch directory: %w", err)
 	}
-	if p.dismiss, err = startJanitor(p.config, p.dir); err != nil {
-		os.RemoveAll(p.dir)
+	p.scratchDir = dir
+	p.stopJanitor, err = startJanitor(p.config, dir)
+	if err != nil {
+		os.RemoveAll(dir)
 		return fmt.Errorf("start the janitor: %w", err)
 	}
-	if p.hub, err = hub.Listen(filepath.Join(p.dir, "hub")); err != nil {
+	listener, err := callback.Listen(filepath.Join(dir, callbackSocket))
+	if err != nil {
 		return fmt.Errorf("listen for workers: %w", err)
 	}
+	p.callbacks = listener
 	switch {
 	case p.config.Sim != nil:
-		config := *p.config.Sim
-		config.Dir = p.dir
-		if p.sim, err = sim.Start(config); err != nil {
-			return err
-		}
-		p.libraryDir = p.sim.LibraryDir()
+		return p.startSimulator(*p.config.Sim)
 	case p.config.DriverRoot != "":
-		found, err := driverfiles.Under(p.config.DriverRoot)
-		if err != nil {
-			return err
-		}
-		p.libraryDir = filepath.Join(p.dir, "driver")
-		return driverfiles.Link(found, p.libraryDir)
+		return p.linkDriver(p.config.DriverRoot)
 	}
 	return nil
 }
 
-// Environ is this process's environment with NAME=VALUE entries laid over it,
-// and with the pool's driver first on the library path.
+func (p *Pool) startSimulator(config sim.Config) error {
+	config.Dir = p.scratchDir
+	driver, err := sim.Start(config)
+	if err != nil {
+		return err
+	}
+	p.sim = driver
+	p.libraryDir = driver.LibraryDir()
+	return nil
+}
+
+func (p *Pool) linkDriver(root string) error {
+	installed, err := driverfiles.Under(root)
+	if err != nil {
+		return err
+	}
+	p.libraryDir = filepath.Join(p.scratchDir, "driver")
+	return driverfiles.Link(installed, p.libraryDir)
+}
+
+// Environ returns this process's environment with the NAME=VALUE entries laid
+// over it, and with the pool's driver first on the library path.
+//
+// Not for outside use.
 func (p *Pool) Environ(entries []string) []string {
 	env := spawner.Override(os.Environ(), entries)
 	if p.libraryDir == "" {
@@ -96,18 +138,12 @@ func (p *Pool) Environ(entries []string) []string {
 }
 
 // Close ends everything that the pool started.
+//
+// Not for outside use.
 func (p *Pool) Close() {
-	p.mu.Lock()
-	boxes := p.boxes
-	p.boxes = nil
-	p.mu.Unlock()
-	var closing sync.WaitGroup
-	for _, b := range boxes {
-		closing.Go(b.close)
-	}
-	closing.Wait()
-	if p.hub != nil {
-		p.hub.Close()
+	p.closeSandboxes()
+	if p.callbacks != nil {
+		p.callbacks.Close()
 	}
 	if p.sim != nil {
 		p.sim.Close()
@@ -115,24 +151,23 @@ func (p *Pool) Close() {
 	if p.engine != nil {
 		p.engine.Close()
 	}
-	if p.dismiss != nil {
-		p.dismiss()
+	if p.stopJanitor != nil {
+		p.stopJanitor()
 	}
 }
 
-var errClosed = errors.New("the run is over")
-
-// docker connects at first use, and leaves word for the janitor.
-func (p *Pool) docker(ctx context.Context) (*docker.Engine, error) {
+// connectDocker connects to the engine at the first call. It also leaves the
+// file that tells the janitor to look for containers.
+func (p *Pool) connectDocker(ctx context.Context) (*docker.Engine, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.engine != nil {
 		return p.engine, nil
 	}
-	engine, err := docker.Connect(ctx, owner.Mark())
+	engine, err := docker.Connect(ctx, owner.ID())
 	if err != nil {
 		return nil, err
 	}
 	p.engine = engine
-	return engine, os.WriteFile(filepath.Join(p.dir, dockerUsedFile), nil, 0o644)
+	return engine, os.WriteFile(filepath.Join(p.scratchDir, dockerUsedFile), nil, 0o644)
 }

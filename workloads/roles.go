@@ -3,30 +3,34 @@ package workloads
 import (
 	"io"
 
-	"github.com/gpusoak/gpusoak/workloads/internal/hub"
+	"github.com/gpusoak/gpusoak/workloads/internal/callback"
 	"github.com/gpusoak/gpusoak/workloads/internal/spawner"
 	"github.com/gpusoak/gpusoak/workloads/internal/worker"
 )
 
-// The first arguments that make the gpusoak binary a child of a pool.
+// A role is the first argument of the gpusoak binary when a pool starts it as a child.
 const (
 	workerRole    = "__worker"
 	probeRole     = "__probe"
 	spawnerRole   = "__init"
-	namespaceRole = "__init-namespace"
+	namespaceRole = "__init-namespace" // a spawner that first mounts its own /proc
 	janitorRole   = "__janitor"
 )
 
-// Serve is the main function of a pool's children. Roles has those that the
-// caller starts with Pool.Start. It reports false when args name no child.
+// Serve is the main function of a pool's children. Roles holds the main
+// functions of those that the caller starts with [Pool.Start]. Serve returns
+// false when args are not those of a child.
+//
+// Not for outside use.
 func Serve(args []string, roles map[string]func(io.ReadWriter) error) (bool, error) {
 	if len(args) != 2 {
 		return false, nil
 	}
-	main := roles[args[0]]
-	switch args[0] {
+	role := args[0]
+	main := roles[role]
+	switch role {
 	case janitorRole:
-		return true, janitor(args[1])
+		return true, runJanitor(args[1])
 	case workerRole:
 		main = worker.Main
 	case probeRole:
@@ -37,12 +41,12 @@ func Serve(args []string, roles map[string]func(io.ReadWriter) error) (bool, err
 	if main == nil {
 		return false, nil
 	}
-	if args[0] == namespaceRole {
+	if role == namespaceRole {
 		if err := spawner.MountProc(); err != nil {
 			return true, err
 		}
 	}
-	conn, err := hub.Dial(args[1])
+	conn, err := callback.Dial(args[1])
 	if err != nil {
 		return true, err
 	}

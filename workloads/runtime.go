@@ -2,17 +2,14 @@ package workloads
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gpusoak/gpusoak/workloads/internal/docker"
 	"github.com/gpusoak/gpusoak/workloads/internal/driverfiles"
-	"github.com/gpusoak/gpusoak/workloads/internal/worker"
 )
 
 const (
@@ -22,40 +19,47 @@ const (
 	dockerRuntime    = "docker"
 )
 
-// probeBox is the container in which a runtime is tried out. No scenario can name it.
-const probeBox = "\x00probe"
+// probeContainer is the container in which a runtime is tried out. The NUL keeps scenarios from naming it.
+const probeContainer = "\x00probe"
 
-// Choice is the runtime that a pool took.
+// Choice is the runtime that a pool chose.
+//
+// Not for outside use.
 type Choice struct {
 	Runtime string
 	Detail  string  // such as how its containers get the GPU; may be empty
-	Refused []error // why auto passed over better ones
+	Refused []error // why auto passed over better runtimes
 }
 
-// Choose puts workers in a runtime: process, namespace, docker, or auto for the
-// first of docker, namespace and process that works. It works if a process in
-// it can see a GPU. Choose must come before any worker. The containers that
-// are named start now; any other starts at its first use, which can take seconds.
+// Choose sets the runtime of the pool's workers: process, namespace, docker, or
+// auto for the first of docker, namespace and process that works. A runtime
+// works if a process in it can see a GPU. Choose must come before any worker.
+// The named containers start now; any other starts at its first use, which can
+// take seconds.
+//
+// Not for outside use.
 func (p *Pool) Choose(ctx context.Context, runtime string, containers ...string) (Choice, error) {
-	candidates := []string{runtime}
+	var candidates []string
 	switch runtime {
 	case autoRuntime, "":
 		candidates = []string{dockerRuntime, namespaceRuntime, processRuntime}
 	case processRuntime, namespaceRuntime, dockerRuntime:
+		candidates = []string{runtime}
 	default:
 		return Choice{}, fmt.Errorf("unknown runtime %q: use auto, process, namespace or docker", runtime)
 	}
 	var choice Choice
 	for _, candidate := range candidates {
+		p.runtime = candidate
 		var err error
-		if p.runtime = candidate; candidate == dockerRuntime {
+		if candidate == dockerRuntime {
 			choice.Detail, err = p.prepareDocker(ctx)
 		} else {
-			err = p.try(ctx)
+			err = p.tryRuntime(ctx)
 		}
 		if err == nil {
 			choice.Runtime = candidate
-			return choice, p.openAll(ctx, containers)
+			return choice, p.openContainers(ctx, containers)
 		}
 		choice.Refused = append(choice.Refused, fmt.Errorf("the %s runtime does not work here: %w", candidate, err))
 	}
@@ -63,96 +67,77 @@ func (p *Pool) Choose(ctx context.Context, runtime string, containers ...string)
 	return choice, errors.Join(choice.Refused...)
 }
 
-func (p *Pool) openAll(ctx context.Context, containers []string) error {
+func (p *Pool) openContainers(ctx context.Context, names []string) error {
 	var opening errgroup.Group
-	for _, name := range containers {
+	for _, name := range names {
 		opening.Go(func() error {
-			_, err := p.box(ctx, boxKey{name: name})
+			_, err := p.sandboxFor(ctx, sandboxKey{name: name})
 			return err
 		})
 	}
 	return opening.Wait()
 }
 
-func (p *Pool) try(ctx context.Context) error {
-	defer p.discard(boxKey{name: probeBox}, nil)
-	_, err := p.probe(ctx, Process{Container: probeBox})
+// tryRuntime fails unless a process in the pool's runtime can see a GPU.
+func (p *Pool) tryRuntime(ctx context.Context) error {
+	defer p.discardContainer(probeContainer)
+	_, err := p.probe(ctx, Process{Container: probeContainer})
 	return err
 }
 
-// prepareDocker builds the image and finds a way to the GPU, once. It leaves
-// the pool's runtime as it found it.
+// prepareDocker builds the workers' image and finds a way to give containers the
+// GPU, unless it has before. It describes that way, and does not change the pool's runtime.
 func (p *Pool) prepareDocker(ctx context.Context) (string, error) {
-	engine, err := p.docker(ctx)
+	engine, err := p.connectDocker(ctx)
 	if err != nil {
 		return "", err
 	}
-	if p.access == nil {
-		if p.image == "" {
-			if p.image, err = engine.BuildImage(ctx, p.config.Executable, strings.FieldsFunc(p.config.Preload, func(r rune) bool { return r == ':' })); err != nil {
-				return "", err
-			}
-		}
-		if err := p.findAccess(ctx); err != nil {
+	if p.image == "" {
+		preloads := strings.FieldsFunc(p.config.Preload, func(r rune) bool { return r == ':' })
+		p.image, err = engine.BuildImage(ctx, p.config.Executable, preloads)
+		if err != nil {
 			return "", err
 		}
 	}
-	return fmt.Sprintf("engine %s, GPU through %s", engine.Version, p.access.Name), nil
-}
-
-func (p *Pool) findAccess(ctx context.Context) error {
-	ways := []docker.Access{docker.SharedDirectory(p.libraryDir)}
-	if p.sim == nil {
-		sight, err := p.probe(ctx, Process{OnHost: true})
-		if err != nil {
-			return err
-		}
-		if ways, err = p.engine.Accesses(ctx, driverfiles.Libraries(sight.LibraryDir), driverfiles.Devices(p.config.DriverRoot)); err != nil {
-			return err
+	if p.gpuAccess == nil {
+		if err := p.findGPUAccess(ctx); err != nil {
+			return "", err
 		}
 	}
-	defer func(runtime string) { p.runtime = runtime }(p.runtime)
+	return fmt.Sprintf("engine %s, GPU through %s", engine.Version, p.gpuAccess.Name), nil
+}
+
+// findGPUAccess sets gpuAccess to the first way with which a container sees a GPU.
+func (p *Pool) findGPUAccess(ctx context.Context) error {
+	ways, err := p.gpuAccessCandidates(ctx)
+	if err != nil {
+		return err
+	}
+	chosenRuntime := p.runtime
+	defer func() { p.runtime = chosenRuntime }()
 	p.runtime = dockerRuntime
 	var refusals []string
 	for _, way := range ways {
-		p.access = &way
-		err := p.try(ctx)
+		p.gpuAccess = &way
+		err := p.tryRuntime(ctx)
 		if err == nil {
 			return nil
 		}
 		refusals = append(refusals, fmt.Sprintf("through %s: %v", way.Name, err))
 	}
-	p.access = nil
+	p.gpuAccess = nil
 	return fmt.Errorf("no container can reach the GPU (%s)", strings.Join(refusals, "; "))
 }
 
-// GPUs lists the UUIDs of the GPUs that CUDA shows on the host, which
-// CUDA_VISIBLE_DEVICES may narrow.
-func (p *Pool) GPUs(ctx context.Context) ([]string, error) {
-	sight, err := p.probe(ctx, Process{OnHost: true})
-	return sight.GPUs, err
-}
-
-func (p *Pool) probe(ctx context.Context, where Process) (worker.Sight, error) {
-	var sight worker.Sight
-	where.Role = probeRole
-	child, err := p.Start(ctx, where)
+func (p *Pool) gpuAccessCandidates(ctx context.Context) ([]docker.Access, error) {
+	if p.sim != nil {
+		return []docker.Access{docker.SharedDirectory(p.libraryDir)}, nil
+	}
+	onHost, err := p.probe(ctx, Process{OnHost: true})
 	if err != nil {
-		return sight, err
+		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { child.conn.Close() })()
-	_ = child.conn.SetDeadline(time.Now().Add(callTimeout)) // a closed connection fails the read below
-	unread := json.NewDecoder(child).Decode(&sight)
-	ended := child.Close()
-	switch {
-	case unread != nil && ended != nil:
-		return sight, ended
-	case unread != nil:
-		return sight, fmt.Errorf("CUDA did not answer: %w", unread)
-	case len(sight.GPUs) == 0:
-		return sight, errors.New("CUDA shows no GPU")
-	case child.PID == 0:
-		return sight, errors.New("its processes cannot be seen from gpusoak's PID namespace")
-	}
-	return sight, nil
+	libraries := driverfiles.Libraries(onHost.LibraryDir)
+	devices := driverfiles.Devices(p.config.DriverRoot)
+	return p.engine.Accesses(ctx, libraries, devices)
 }

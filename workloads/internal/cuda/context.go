@@ -20,12 +20,12 @@ type Context struct {
 	spin   uintptr
 }
 
-// Hold makes a context on the device and allocates that many bytes in it.
-func (d *Driver) Hold(device Device, bytes int64) (*Context, error) {
-	runtime.LockOSThread() // the current context is a thread's
+// NewContext makes a context on the device and allocates that many bytes in it.
+func (d *Driver) NewContext(device Device, bytes int64) (*Context, error) {
+	runtime.LockOSThread() // CUDA's current context belongs to a thread
 	c := &Context{driver: d, device: device.handle}
-	// Without this a waiting worker spins on a CPU, which the agents need. If
-	// it is refused, that is all that is lost.
+	// Without this a waiting worker spins on a CPU, which the agents need. The
+	// worker is still correct if the driver refuses, so the result is ignored.
 	d.setFlags(c.device, blockingSync)
 
 	var context, module uintptr
@@ -63,7 +63,8 @@ func (c *Context) Launch(blocks, threads int, spin time.Duration) error {
 	pinned.Pin(&nanoseconds)
 	defer pinned.Unpin()
 	param := unsafe.Pointer(&nanoseconds)
-	return c.driver.check("cuLaunchKernel", c.driver.launch(c.spin, uint32(blocks), 1, 1, uint32(threads), 1, 1, 0, 0, &param, 0))
+	code := c.driver.launch(c.spin, uint32(blocks), 1, 1, uint32(threads), 1, 1, 0, 0, &param, 0)
+	return c.driver.check("cuLaunchKernel", code)
 }
 
 // Wait returns when the queued kernels have ended.

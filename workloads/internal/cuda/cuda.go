@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 // Library is the driver's usual name.
@@ -33,8 +34,12 @@ type Driver struct {
 	alloc          func(address *uint64, bytes uint64) int32
 	loadModule     func(module *uintptr, image string) int32
 	moduleFunction func(function *uintptr, module uintptr, name string) int32
-	launch         func(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, shared uint32, stream uintptr, params *unsafe.Pointer, extra uintptr) int32
-	synchronize    func() int32
+	launch         func(
+		function uintptr,
+		gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
+		stream uintptr, params *unsafe.Pointer, extra uintptr,
+	) int32
+	synchronize func() int32
 }
 
 // Open loads and initialises the driver. With no GPU visible it has no devices.
@@ -74,8 +79,9 @@ func Open() (*Driver, error) {
 	return d, d.check("cuInit", code)
 }
 
-// bind looks in the whole process before the library, so that a preloaded
-// library takes the call as it would from a linked program.
+// bind points function at the first of the names that exists. It looks in the
+// whole process before the library, so that a preloaded library intercepts the
+// call as it would in a linked program.
 func bind[F any](handle uintptr, function *F, names ...string) error {
 	for _, name := range names {
 		for _, scope := range []uintptr{purego.RTLD_DEFAULT, handle} {
@@ -88,6 +94,7 @@ func bind[F any](handle uintptr, function *F, names ...string) error {
 	return fmt.Errorf("%s has no %s", Library, names[0])
 }
 
+// check turns the result code of a call into an error with CUDA's name for it.
 func (d *Driver) check(call string, code int32) error {
 	if code == 0 {
 		return nil
@@ -96,11 +103,7 @@ func (d *Driver) check(call string, code int32) error {
 	if d.errorName(code, &name) != 0 || name == nil {
 		return fmt.Errorf("%s: CUDA error %d", call, code)
 	}
-	length := 0
-	for *(*byte)(unsafe.Add(name, length)) != 0 {
-		length++
-	}
-	return fmt.Errorf("%s: %s", call, unsafe.String((*byte)(name), length))
+	return fmt.Errorf("%s: %s", call, unix.BytePtrToString((*byte)(name)))
 }
 
 // Device is a GPU that this process may use.

@@ -11,8 +11,8 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// driverMount is where the driver's libraries are mounted when nothing of
-// NVIDIA's puts them in the container.
+// driverMount is where gpusoak mounts the driver's libraries, on a node without
+// NVIDIA's container toolkit to do it.
 const driverMount = "/usr/lib/gpusoak-driver"
 
 const cdiKind = "nvidia.com/gpu"
@@ -36,7 +36,7 @@ func SharedDirectory(dir string) Access {
 
 // Accesses lists the ways that may work on this engine, the preferred first.
 // Some engines accept a request for GPUs and ignore it, so only a probe from
-// inside shows which do.
+// inside a container shows which do. The last way uses the libraries and devices given.
 func (e *Engine) Accesses(ctx context.Context, libraries, devices []string) ([]Access, error) {
 	engine, err := e.api.Info(ctx, client.InfoOptions{})
 	if err != nil {
@@ -44,32 +44,48 @@ func (e *Engine) Accesses(ctx context.Context, libraries, devices []string) ([]A
 	}
 	var ways []Access
 	if hasCDISpec(engine.Info.CDISpecDirs) {
-		ways = append(ways, Access{Name: "CDI", requests: []container.DeviceRequest{{Driver: "cdi", DeviceIDs: []string{cdiKind + "=all"}}}})
+		allGPUs := container.DeviceRequest{Driver: "cdi", DeviceIDs: []string{cdiKind + "=all"}}
+		ways = append(ways, Access{Name: "CDI", requests: []container.DeviceRequest{allGPUs}})
 	}
 	toolkit := []string{"NVIDIA_VISIBLE_DEVICES=all", "NVIDIA_DRIVER_CAPABILITIES=compute,utility"}
 	if _, ok := engine.Info.Runtimes["nvidia"]; ok {
 		ways = append(ways, Access{Name: "NVIDIA's runtime", runtime: "nvidia", env: toolkit})
 	}
-	ways = append(ways, Access{Name: "NVIDIA's runtime hook", env: toolkit,
-		requests: []container.DeviceRequest{{Count: -1, Capabilities: [][]string{{"gpu", "compute", "utility"}}}}})
+	hook := Access{
+		Name:     "NVIDIA's runtime hook",
+		env:      toolkit,
+		requests: []container.DeviceRequest{{Count: -1, Capabilities: [][]string{{"gpu", "compute", "utility"}}}},
+	}
+	return append(ways, hook, mountedDriver(libraries, devices)), nil
+}
 
-	mounted := Access{Name: "device files and mounted libraries", env: []string{"LD_LIBRARY_PATH=" + driverMount}}
+// mountedDriver is the access that needs nothing of NVIDIA's but the driver.
+func mountedDriver(libraries, devices []string) Access {
+	access := Access{Name: "device files and mounted libraries", env: []string{"LD_LIBRARY_PATH=" + driverMount}}
 	for _, path := range devices {
-		mounted.devices = append(mounted.devices, container.DeviceMapping{PathOnHost: path, PathInContainer: "/dev/" + filepath.Base(path), CgroupPermissions: "rw"})
+		access.devices = append(access.devices, container.DeviceMapping{
+			PathOnHost:        path,
+			PathInContainer:   "/dev/" + filepath.Base(path),
+			CgroupPermissions: "rw",
+		})
 	}
 	for _, path := range libraries {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			mounted.binds = append(mounted.binds, target+":"+filepath.Join(driverMount, filepath.Base(path))+":ro")
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			continue
 		}
+		inside := filepath.Join(driverMount, filepath.Base(path))
+		access.binds = append(access.binds, target+":"+inside+":ro")
 	}
-	return append(ways, mounted), nil
+	return access
 }
 
 func hasCDISpec(dirs []string) bool {
 	for _, dir := range dirs {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if spec, _ := os.ReadFile(filepath.Join(dir, entry.Name())); strings.Contains(string(spec), cdiKind) {
+			spec, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+			if strings.Contains(string(spec), cdiKind) {
 				return true
 			}
 		}

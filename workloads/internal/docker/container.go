@@ -31,9 +31,9 @@ type Spec struct {
 	PIDMode string // empty for a namespace of its own
 	GPU     Access
 	Memory  int64 // bytes, with swap; zero is no limit
-	// Own marks gpusoak's image. Its containers talk to a socket of the host's,
-	// which SELinux would forbid.
-	Own bool
+	// OwnImage is set for gpusoak's own image. Its containers connect to a socket
+	// on the host, which SELinux would forbid, so they run without a label.
+	OwnImage bool
 }
 
 // Container is one that this run started.
@@ -44,7 +44,7 @@ type Container struct {
 	tty    bool
 }
 
-// HasImage is nil if the engine has the image.
+// HasImage returns nil if the engine has the image.
 func (e *Engine) HasImage(ctx context.Context, image string) error {
 	_, err := e.imageEnv(ctx, image)
 	return err
@@ -54,7 +54,8 @@ func (e *Engine) imageEnv(ctx context.Context, image string) ([]string, error) {
 	found, err := e.api.ImageInspect(ctx, image)
 	switch {
 	case errdefs.IsNotFound(err):
-		return nil, fmt.Errorf("image %s is not on this node, and gpusoak pulls nothing: get it with docker pull", image)
+		return nil, fmt.Errorf(
+			"image %s is not on this node, and gpusoak pulls nothing: get it with docker pull", image)
 	case err != nil:
 		return nil, fmt.Errorf("look for image %s: %w", image, err)
 	case found.Config == nil:
@@ -72,20 +73,24 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
 	// A request that is cancelled half-way leaves a container that nobody knows of.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	made, err := e.provider.CreateContainer(ctx, testcontainers.ContainerRequest{
-		Image: spec.Image, Cmd: spec.Command, Labels: map[string]string{ownerLabel: e.owner},
+	created, err := e.provider.CreateContainer(ctx, testcontainers.ContainerRequest{
+		Image:  spec.Image,
+		Cmd:    spec.Command,
+		Labels: map[string]string{ownerLabel: e.owner},
 		// The modifiers can be called more than once, so they only assign.
 		ConfigModifier: func(config *container.Config) {
 			config.Env = spawner.Override(imageEnv, slices.Concat(spec.Env, spec.GPU.env))
-			config.User, config.Tty, config.OpenStdin = spec.User, spec.TTY, spec.TTY
+			config.User = spec.User
+			config.Tty = spec.TTY
+			config.OpenStdin = spec.TTY
 		},
 		HostConfigModifier: spec.configureHost,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("create a container of %s: %w", spec.Image, err)
 	}
-	c := &Container{ID: made.GetContainerID(), engine: e, tty: spec.TTY}
-	if err := made.Start(ctx); err != nil {
+	c := &Container{ID: created.GetContainerID(), engine: e, tty: spec.TTY}
+	if err := created.Start(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a container of %s: %w", spec.Image, rootCause(err)), c.Remove(0))
 	}
 	return c, nil
@@ -93,11 +98,19 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
 
 func (s Spec) configureHost(host *container.HostConfig) {
 	host.Binds = slices.Concat(s.Binds, s.GPU.binds)
-	host.CapAdd, host.Memory, host.MemorySwap = s.CapAdd, s.Memory, s.Memory
-	host.NetworkMode, host.PidMode = container.NetworkMode(s.Network), container.PidMode(s.PIDMode)
-	host.Runtime, host.DeviceRequests, host.Devices = s.GPU.runtime, s.GPU.requests, s.GPU.devices
-	host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "4m", "max-file": "2"}}
-	if s.Own {
+	host.CapAdd = s.CapAdd
+	host.Memory = s.Memory
+	host.MemorySwap = s.Memory
+	host.NetworkMode = container.NetworkMode(s.Network)
+	host.PidMode = container.PidMode(s.PIDMode)
+	host.Runtime = s.GPU.runtime
+	host.DeviceRequests = s.GPU.requests
+	host.Devices = s.GPU.devices
+	host.LogConfig = container.LogConfig{
+		Type:   "json-file",
+		Config: map[string]string{"max-size": "4m", "max-file": "2"},
+	}
+	if s.OwnImage {
 		host.SecurityOpt = []string{"label=disable"}
 	}
 }
@@ -107,7 +120,8 @@ func (c *Container) Remove(grace time.Duration) error { return c.engine.remove(c
 
 // CopyOutput writes the container's output until it ends.
 func (c *Container) CopyOutput(ctx context.Context, to io.Writer) error {
-	output, err := c.engine.api.ContainerLogs(ctx, c.ID, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: true})
+	options := client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: true}
+	output, err := c.engine.api.ContainerLogs(ctx, c.ID, options)
 	if err != nil {
 		return err
 	}
@@ -143,11 +157,18 @@ func (e *Engine) Inspect(ctx context.Context, name string) (State, error) {
 		return State{}, fmt.Errorf("container %s: %w", name, err)
 	}
 	c := found.Container
-	return State{ID: c.ID, Name: strings.TrimPrefix(c.Name, "/"), Image: c.Config.Image, PID: c.State.Pid, ExitCode: c.State.ExitCode, OOMKilled: c.State.OOMKilled}, nil
+	return State{
+		ID:        c.ID,
+		Name:      strings.TrimPrefix(c.Name, "/"),
+		Image:     c.Config.Image,
+		PID:       c.State.Pid,
+		ExitCode:  c.State.ExitCode,
+		OOMKilled: c.State.OOMKilled,
+	}, nil
 }
 
 // WatchOOM calls killed for each out-of-memory kill in the named container, until
-// ctx ends. A restart wipes that from the container's state, so only events tell.
+// ctx ends. It reads events, because a restart clears the container's OOMKilled.
 func (e *Engine) WatchOOM(ctx context.Context, name string, killed func()) {
 	filters := client.Filters{}.Add("type", "container").Add("event", "oom")
 	for ctx.Err() == nil {

@@ -19,7 +19,7 @@ import (
 	tclog "github.com/testcontainers/testcontainers-go/log"
 )
 
-// ownerLabel is on every container and image that gpusoak makes.
+// ownerLabel is on every container and image that gpusoak makes. Its value is an owner.ID.
 const ownerLabel = "dev.gpusoak.owner"
 
 const (
@@ -48,7 +48,7 @@ func Connect(ctx context.Context, owner string) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no Docker engine at %s: %w", host, err)
 	}
-	// testcontainers would pass over a dead DOCKER_HOST and take another engine.
+	// Check first, since testcontainers would skip a dead DOCKER_HOST and use another engine.
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	version, err := api.ServerVersion(ctx, client.ServerVersionOptions{})
@@ -56,23 +56,25 @@ func Connect(ctx context.Context, owner string) (*Engine, error) {
 		api.Close()
 		return nil, fmt.Errorf("no Docker engine answers at %s: %w", host, rootCause(err))
 	}
-	// These are testcontainers' only switches. Its reaper is an image to pull.
+	// testcontainers takes these two settings only from the environment. Its reaper,
+	// Ryuk, is off because it would have to be pulled; the janitor does that job.
 	os.Setenv("DOCKER_HOST", host)
 	os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
 	tclog.SetDefault(log.New(io.Discard, "", 0))
-	// Containers name their own network. With this, testcontainers makes none,
-	// which an engine without a bridge could not do.
+	// Each Spec names its network. This option keeps testcontainers from making a
+	// default one, which fails on an engine without a bridge.
 	provider, err := testcontainers.NewDockerProvider(testcontainers.WithDefaultBridgeNetwork("none"))
 	if err != nil {
 		api.Close()
 		return nil, fmt.Errorf("use the Docker engine at %s: %w", host, err)
 	}
-	// A testcontainers properties file can name yet another engine.
+	// Replace the provider's client, since a testcontainers properties file can point it at another engine.
 	provider.Close()
 	provider.SetClient(api)
 	return &Engine{Version: version.Version, owner: owner, api: api, provider: provider}, nil
 }
 
+// findHost returns DOCKER_HOST, or else the usual socket, or a rootless engine's if only that exists.
 func findHost() string {
 	if host := os.Getenv("DOCKER_HOST"); host != "" {
 		return host
@@ -97,28 +99,28 @@ func rootCause(err error) error {
 // Close drops the connection.
 func (e *Engine) Close() { e.api.Close() }
 
-// Sweep removes the containers and images whose owner is chosen, and names
+// Sweep removes the containers and images whose owner matches, and lists
 // them. Each container has grace between SIGTERM and SIGKILL.
-func (e *Engine) Sweep(ctx context.Context, chosen func(owner string) bool, grace time.Duration) ([]string, error) {
+func (e *Engine) Sweep(ctx context.Context, matches func(owner string) bool, grace time.Duration) ([]string, error) {
 	labelled := client.Filters{}.Add("label", ownerLabel)
 	containers, err := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: labelled})
 	if err != nil {
 		return nil, fmt.Errorf("list containers: %w", err)
 	}
 	var removed []string
-	ends := make(chan error)
+	results := make(chan error)
 	for _, c := range containers.Items {
-		if chosen(c.Labels[ownerLabel]) {
+		if matches(c.Labels[ownerLabel]) {
 			removed = append(removed, "container "+c.ID[:12])
-			go func() { ends <- e.remove(c.ID, grace) }()
+			go func() { results <- e.remove(c.ID, grace) }()
 		}
 	}
 	for range removed {
-		err = errors.Join(err, <-ends)
+		err = errors.Join(err, <-results)
 	}
 	images, listErr := e.api.ImageList(ctx, client.ImageListOptions{Filters: labelled})
 	for _, image := range images.Items {
-		if !chosen(image.Labels[ownerLabel]) {
+		if !matches(image.Labels[ownerLabel]) {
 			continue
 		}
 		_, removeErr := e.api.ImageRemove(ctx, image.ID, client.ImageRemoveOptions{Force: true, PruneChildren: true})

@@ -22,8 +22,8 @@ const Binary = "/gpusoak"
 
 const libraryDir = "/usr/lib/gpusoak"
 
-// driverNeeds are the system libraries that NVIDIA's load.
-var driverNeeds = []string{"libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0"}
+// driverDependencies are the system libraries that NVIDIA's libraries load.
+var driverDependencies = []string{"libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0"}
 
 // BuildImage makes an image of the executable and of the system libraries that
 // it, the driver and the preloaded libraries need.
@@ -44,10 +44,15 @@ func (e *Engine) BuildImage(ctx context.Context, executable string, preloads []s
 	if err := pack(archive, dockerfile, files); err != nil {
 		return "", fmt.Errorf("pack the workers' image: %w", err)
 	}
-	tag, err := e.provider.BuildImage(ctx, &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{
-		ContextArchive: archive, Repo: "gpusoak-run", Tag: strings.ToLower(rand.Text()[:12]), KeepImage: true,
-		BuildOptionsModifier: func(options *client.ImageBuildOptions) { options.NetworkMode = "none" },
-	}})
+	tag, err := e.provider.BuildImage(ctx, &testcontainers.ContainerRequest{
+		FromDockerfile: testcontainers.FromDockerfile{
+			ContextArchive:       archive,
+			Repo:                 "gpusoak-run",
+			Tag:                  strings.ToLower(rand.Text()[:12]),
+			KeepImage:            true,
+			BuildOptionsModifier: func(options *client.ImageBuildOptions) { options.NetworkMode = "none" },
+		},
+	})
 	if err != nil {
 		return "", fmt.Errorf("build the workers' image: %w", err)
 	}
@@ -62,21 +67,22 @@ func imageFiles(executable string, preloads []string) (map[string]string, error)
 	}
 	files := map[string]string{Binary: executable, loader: loader}
 	dirs := systemLibraryDirs()
-	wanted := slices.Clone(driverNeeds)
+	wanted := slices.Clone(driverDependencies)
 	for _, path := range append([]string{executable}, preloads...) {
-		wanted = append(wanted, imports(path)...)
+		wanted = append(wanted, importedLibraries(path)...)
 	}
 	for i := 0; i < len(wanted); i++ {
 		name := wanted[i]
 		inside := filepath.Join(libraryDir, name)
-		// The driver's own libraries come with the GPU.
-		if files[inside] != "" || strings.HasPrefix(name, "libcuda.") || strings.HasPrefix(name, "libnvidia-") {
+		// The driver's own libraries are put into the container along with the GPU.
+		ofDriver := strings.HasPrefix(name, "libcuda.") || strings.HasPrefix(name, "libnvidia-")
+		if ofDriver || files[inside] != "" {
 			continue
 		}
 		for _, dir := range dirs {
 			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
 				files[inside] = filepath.Join(dir, name)
-				wanted = append(wanted, imports(files[inside])...)
+				wanted = append(wanted, importedLibraries(files[inside])...)
 				break
 			}
 		}
@@ -84,19 +90,22 @@ func imageFiles(executable string, preloads []string) (map[string]string, error)
 	return files, nil
 }
 
-// systemLibraryDirs starts with where this process found its libc.
+// systemLibraryDirs lists where to look for system libraries, first where this process found its libc.
 func systemLibraryDirs() []string {
 	var dirs []string
 	maps, _ := os.ReadFile("/proc/self/maps")
 	for line := range strings.Lines(string(maps)) {
-		if start := strings.IndexByte(line, '/'); start >= 0 && (strings.Contains(line, "/libc.so") || strings.Contains(line, "/libc-")) {
+		start := strings.IndexByte(line, '/')
+		isLibc := strings.Contains(line, "/libc.so") || strings.Contains(line, "/libc-")
+		if start >= 0 && isLibc {
 			dirs = append(dirs, filepath.Dir(line[start:]))
 		}
 	}
-	return append(slices.Compact(dirs), append(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), "/usr/lib64", "/usr/local/lib")...)
+	libraryPath := filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
+	return slices.Concat(slices.Compact(dirs), libraryPath, []string{"/usr/lib64", "/usr/local/lib"})
 }
 
-func imports(path string) []string {
+func importedLibraries(path string) []string {
 	file, err := elf.Open(path)
 	if err != nil {
 		return nil
@@ -106,6 +115,7 @@ func imports(path string) []string {
 	return names
 }
 
+// interpreter returns the path of the dynamic loader that an executable asks for.
 func interpreter(path string) (string, error) {
 	file, err := elf.Open(path)
 	if err != nil {
@@ -121,6 +131,7 @@ func interpreter(path string) (string, error) {
 	return "", errors.New("the binary is linked statically, and so cannot load a driver")
 }
 
+// pack writes a build context to file as a tar archive, and rewinds the file.
 func pack(file *os.File, dockerfile string, files map[string]string) error {
 	archive := tar.NewWriter(file)
 	err := errors.Join(
@@ -156,5 +167,5 @@ func packFile(archive *tar.Writer, name, path string) error {
 	return err
 }
 
-// OwnEnv is the environment that gpusoak's own image needs.
-func OwnEnv() []string { return []string{"LD_LIBRARY_PATH=" + libraryDir, "HOME=/tmp"} }
+// OwnImageEnv is the environment that gpusoak's own image needs.
+func OwnImageEnv() []string { return []string{"LD_LIBRARY_PATH=" + libraryDir, "HOME=/tmp"} }

@@ -9,11 +9,20 @@ import (
 	"strings"
 )
 
-// needed are the libraries that workers and monitors load, as patterns. The
-// compilers are for the worker's PTX.
-var needed = []string{"libcuda.so.1", "libnvidia-ml.so.1", "libnvidia-ptxjitcompiler.so.1", "libnvidia-nvvm*.so.4", "libnvidia-gpucomp.so.*"}
+// libraryPatterns match the libraries that workers and agents load. The last
+// three compile the worker's PTX.
+var libraryPatterns = []string{
+	"libcuda.so.1",
+	"libnvidia-ml.so.1",
+	"libnvidia-ptxjitcompiler.so.1",
+	"libnvidia-nvvm*.so.4",
+	"libnvidia-gpucomp.so.*",
+}
 
-var libraryDirs = []string{"usr/lib64", "usr/lib/x86_64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib", "lib64", "lib", "."}
+// libraryDirs are the places below a root where the libraries are looked for, in order.
+var libraryDirs = []string{
+	"usr/lib64", "usr/lib/x86_64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib", "lib64", "lib", ".",
+}
 
 // Under finds the directory of the driver's libraries below root.
 func Under(root string) (string, error) {
@@ -26,13 +35,14 @@ func Under(root string) (string, error) {
 			return filepath.Join(root, dir), nil
 		}
 	}
-	return "", fmt.Errorf("no NVIDIA driver under %s: libnvidia-ml.so.1 is in none of %s", root, strings.Join(libraryDirs, ", "))
+	searched := strings.Join(libraryDirs, ", ")
+	return "", fmt.Errorf("no NVIDIA driver under %s: libnvidia-ml.so.1 is in none of %s", root, searched)
 }
 
 // Libraries lists the driver's libraries in dir, by the names that they are loaded under.
 func Libraries(dir string) []string {
 	var paths []string
-	for _, pattern := range needed {
+	for _, pattern := range libraryPatterns {
 		names, _ := fs.Glob(os.DirFS(dir), pattern)
 		for _, name := range names {
 			paths = append(paths, filepath.Join(dir, name))

@@ -12,7 +12,8 @@ import (
 
 var _ = Describe("a driver under another root", func() {
 	It("is linked without that root's own libc", func() {
-		root, links := GinkgoT().TempDir(), filepath.Join(GinkgoT().TempDir(), "driver")
+		root := GinkgoT().TempDir()
+		links := filepath.Join(GinkgoT().TempDir(), "driver")
 		dir := filepath.Join(root, "usr/lib/x86_64-linux-gnu")
 		Expect(os.MkdirAll(dir, 0o755)).To(Succeed())
 		for _, name := range []string{"libc.so.6", "libcuda.so.1", "libnvidia-ml.so.1"} {

@@ -1,5 +1,5 @@
-// Package owner marks what a run makes with the process that made it, so that
-// what a dead run left can be told from what is still in use.
+// Package owner identifies the process that made a scratch directory, container
+// or image, so that what a dead run left can be told from what is still in use.
 package owner
 
 import (
@@ -12,55 +12,71 @@ import (
 	"strings"
 )
 
-type mark struct {
+// identity tells a process from every other, on any machine and across reboots.
+type identity struct {
 	host, boot, namespace string
 	uid, pid              int
-	start                 string
+	startTime             string // tells it from a later process with the same PID
 }
 
-func (m mark) String() string {
-	return fmt.Sprintf("%s %s %s %d %d %s", m.host, m.boot, m.namespace, m.uid, m.pid, m.start)
-}
-
-func self() mark {
+func self() identity {
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	start, _ := startTime(os.Getpid())
-	// The prefixes keep a field that could not be read from vanishing.
-	return mark{"host=" + url.QueryEscape(host), "boot=" + string(bytes.TrimSpace(boot)), "ns=" + namespace, os.Getuid(), os.Getpid(), start}
+	started, _ := startTime(os.Getpid())
+	// With a prefix, a field that could not be read is still one word of the ID.
+	return identity{
+		host:      "host=" + url.QueryEscape(host),
+		boot:      "boot=" + string(bytes.TrimSpace(boot)),
+		namespace: "ns=" + namespace,
+		uid:       os.Getuid(),
+		pid:       os.Getpid(),
+		startTime: started,
+	}
 }
 
-// Mark names this process.
-func Mark() string { return self().String() }
+// ID identifies this process. Other releases of gpusoak read it, so its format is fixed.
+func ID() string {
+	me := self()
+	return fmt.Sprintf("%s %s %s %d %d %s", me.host, me.boot, me.namespace, me.uid, me.pid, me.startTime)
+}
 
-// Dead reports whether a mark is of this user's process on this machine, and
-// that process has certainly ended. In any doubt it says no.
-func Dead(text string) bool {
-	var m mark
-	if _, err := fmt.Sscan(text, &m.host, &m.boot, &m.namespace, &m.uid, &m.pid, &m.start); err != nil {
+// Dead reports whether id is that of a process of this user on this machine that
+// has certainly ended. In any doubt it returns false.
+func Dead(id string) bool {
+	var other identity
+	_, err := fmt.Sscan(id, &other.host, &other.boot, &other.namespace, &other.uid, &other.pid, &other.startTime)
+	if err != nil {
 		return false
 	}
 	me := self()
 	switch {
-	case m.host != me.host || m.uid != me.uid:
+	case other.host != me.host || other.uid != me.uid:
 		return false
-	case m.boot != me.boot:
+	case other.boot != me.boot:
 		return true
-	case m.namespace != me.namespace:
-		return false
+	case other.namespace != me.namespace:
+		return false // its PID means nothing here
 	}
-	start, err := startTime(m.pid)
-	return errors.Is(err, fs.ErrNotExist) || err == nil && start != m.start
+	started, err := startTime(other.pid)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return started != other.startTime
 }
 
-// startTime is empty for a zombie.
+// startTime returns when a process started, in clock ticks since boot. It is empty for a zombie.
 func startTime(pid int) (string, error) {
-	const state, start = 0, 19 // places after the name in /proc/PID/stat
-	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
-	if err != nil || len(fields) <= start || fields[state] == "Z" {
+	// The places of two fields in /proc/PID/stat, counted from the one after the name.
+	const stateField, startField = 0, 19
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
 		return "", err
 	}
-	return fields[start], nil
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	fields := strings.Fields(string(afterName))
+	if len(fields) <= startField || fields[stateField] == "Z" {
+		return "", nil
+	}
+	return fields[startField], nil
 }

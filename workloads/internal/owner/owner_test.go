@@ -19,7 +19,7 @@ const (
 )
 
 var _ = DescribeTable("an owner is dead only when that is certain", func(changes map[int]string, dead bool) {
-	fields := strings.Fields(owner.Mark())
+	fields := strings.Fields(owner.ID())
 	for place, value := range changes {
 		fields[place] = value
 	}
@@ -32,5 +32,5 @@ var _ = DescribeTable("an owner is dead only when that is certain", func(changes
 	Entry("another user's", map[int]string{pid: "4194303", uid: "424242"}, false),
 	Entry("another machine's", map[int]string{boot: "boot=other", host: "host=other.invalid"}, false),
 	Entry("in another PID namespace", map[int]string{pid: "4194303", namespace: "ns=pid:[1]"}, false),
-	Entry("not a mark", map[int]string{pid: "?"}, false),
+	Entry("not an ID", map[int]string{pid: "?"}, false),
 )

@@ -15,8 +15,8 @@ type Client struct {
 	requests *json.Encoder
 
 	mu      sync.Mutex
-	last    uint64
-	waiting map[uint64]func(Exit) // nil once the spawner is gone
+	lastID  uint64
+	waiting map[uint64]func(Exit) // by request ID; nil once the spawner is gone
 }
 
 // Connect takes over the connection on which a spawner called.
@@ -26,29 +26,35 @@ func Connect(conn io.ReadWriteCloser) *Client {
 	return c
 }
 
-// Lost is the code of a child whose spawner went away, and took it along.
+// Lost is the exit code of a child that went down with its spawner.
 const Lost = -2
 
-var lost = Exit{Code: Lost, Stderr: "its container ended"}
+var lostExit = Exit{Code: Lost, Stderr: "its container ended"}
 
+// listen delivers exits until the connection ends, and then reports the remaining children as lost.
 func (c *Client) listen() {
-	for exits := json.NewDecoder(c.conn); ; {
+	exits := json.NewDecoder(c.conn)
+	for {
 		var exit Exit
-		err := exits.Decode(&exit)
-		c.mu.Lock()
-		if err != nil {
-			for _, ended := range c.waiting {
-				ended(lost)
-			}
-			c.waiting = nil
-			c.mu.Unlock()
-			return
+		if exits.Decode(&exit) != nil {
+			break
 		}
-		if ended, ok := c.waiting[exit.ID]; ok {
-			delete(c.waiting, exit.ID)
-			ended(exit)
-		}
-		c.mu.Unlock()
+		c.deliver(exit)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, onExit := range c.waiting {
+		onExit(lostExit)
+	}
+	c.waiting = nil
+}
+
+func (c *Client) deliver(exit Exit) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if onExit, ok := c.waiting[exit.ID]; ok {
+		delete(c.waiting, exit.ID)
+		onExit(exit)
 	}
 }
 
@@ -59,22 +65,23 @@ func (c *Client) Alive() bool {
 	return c.waiting != nil
 }
 
-// Start runs the gpusoak binary with args. Ended is called once, and must not block.
-func (c *Client) Start(args, env []string, ended func(Exit)) (signal func(syscall.Signal)) {
+// Start runs the gpusoak binary with args, and returns a function that signals
+// the child. OnExit is called once, and must not block.
+func (c *Client) Start(args, env []string, onExit func(Exit)) (signal func(syscall.Signal)) {
 	c.mu.Lock()
-	c.last++
-	id := c.last
+	c.lastID++
+	id := c.lastID
 	if c.waiting == nil {
-		ended(lost)
+		onExit(lostExit)
 	} else {
-		c.waiting[id] = ended
+		c.waiting[id] = onExit
 	}
 	c.mu.Unlock()
-	c.send(request{ID: id, Args: args, Env: env})
-	return func(signal syscall.Signal) { c.send(request{ID: id, Signal: signal}) }
+	c.send(Request{ID: id, Args: args, Env: env})
+	return func(signal syscall.Signal) { c.send(Request{ID: id, Signal: signal}) }
 }
 
-func (c *Client) send(r request) {
+func (c *Client) send(r Request) {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	_ = c.requests.Encode(r) // listen reports a broken connection to everyone waiting

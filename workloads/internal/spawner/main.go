@@ -1,6 +1,7 @@
-// Package spawner starts workers and observers on request. It is PID 1 of each
-// namespace or container of ours, since Go cannot join those from outside, and
-// a plain child on the host, so that every runtime takes the same path.
+// Package spawner starts and signals workers and observers on request. Go cannot
+// join a PID namespace from outside, so a spawner is PID 1 of each namespace or
+// container that gpusoak makes. The host has one too, so that every runtime
+// starts processes in the same way.
 package spawner
 
 import (
@@ -11,7 +12,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,13 +19,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lastWords is how much of the start of a child's standard error is kept. A Go
+// keptStderrBytes is how much of the start of a child's standard error is kept. A Go
 // crash names its cause first, and then goes on for pages.
-const lastWords = 2048
+const keptStderrBytes = 2048
 
-// request starts a child when Args is set, and otherwise signals it.
-type request struct {
-	ID     uint64
+// Request starts a child when Args is set, and otherwise signals it.
+type Request struct {
+	ID     uint64 // the client's name for the child
 	Args   []string
 	Env    []string
 	Signal syscall.Signal
@@ -33,24 +33,24 @@ type request struct {
 
 // Exit is how a child ended.
 type Exit struct {
-	ID     uint64
+	ID     uint64 // of the request that started it
 	Code   int
-	Signal syscall.Signal
-	Stderr string
+	Signal syscall.Signal // zero unless a signal ended it
+	Stderr string         // the start of what it wrote there
 }
 
-// Err is nil for a clean exit.
+// Err describes the exit with the first line of Stderr. It is nil for a clean exit.
 func (e Exit) Err() error {
-	said, _, _ := strings.Cut(strings.TrimSpace(e.Stderr), "\n")
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(e.Stderr), "\n")
 	switch {
 	case e.Signal != 0:
-		return fmt.Errorf("ended by %s", strings.TrimSuffix(unix.SignalName(e.Signal)+": "+said, ": "))
+		return fmt.Errorf("ended by %s", strings.TrimSuffix(unix.SignalName(e.Signal)+": "+firstLine, ": "))
 	case e.Code == 0:
 		return nil
-	case said == "":
+	case firstLine == "":
 		return fmt.Errorf("exited with code %d", e.Code)
 	}
-	return errors.New(said)
+	return errors.New(firstLine)
 }
 
 type child struct {
@@ -88,22 +88,13 @@ func Main(conn io.ReadWriter) error {
 		return err
 	}
 	s := &server{self: self, children: map[int]child{}, exits: json.NewEncoder(conn)}
-	deaths := make(chan os.Signal, 1)
-	signal.Notify(deaths, syscall.SIGCHLD)
-	requests := make(chan request)
-	go func() {
-		defer close(requests)
-		for decoder := json.NewDecoder(conn); ; {
-			var next request
-			if decoder.Decode(&next) != nil {
-				return
-			}
-			requests <- next
-		}
-	}()
+	childExited := make(chan os.Signal, 1)
+	signal.Notify(childExited, syscall.SIGCHLD)
+	requests := make(chan Request)
+	go readRequests(conn, requests)
 	for {
 		select {
-		case <-deaths:
+		case <-childExited:
 			s.reap()
 		case next, open := <-requests:
 			if !open {
@@ -114,7 +105,20 @@ func Main(conn io.ReadWriter) error {
 	}
 }
 
-func (s *server) serve(r request) {
+// readRequests closes requests when the connection ends.
+func readRequests(conn io.Reader, requests chan<- Request) {
+	defer close(requests)
+	decoder := json.NewDecoder(conn)
+	for {
+		var next Request
+		if decoder.Decode(&next) != nil {
+			return
+		}
+		requests <- next
+	}
+}
+
+func (s *server) serve(r Request) {
 	if r.Args != nil {
 		if err := s.start(r); err != nil {
 			s.send(Exit{ID: r.ID, Code: 1, Stderr: "start: " + err.Error()})
@@ -123,12 +127,12 @@ func (s *server) serve(r request) {
 	}
 	for pid, c := range s.children {
 		if c.id == r.ID {
-			_ = unix.Kill(pid, r.Signal) // it is our child and not yet reaped
+			_ = unix.Kill(pid, r.Signal) // it cannot fail: the child is ours and not yet reaped
 		}
 	}
 }
 
-func (s *server) start(r request) error {
+func (s *server) start(r Request) error {
 	output, input, err := os.Pipe()
 	if err != nil {
 		return err
@@ -147,14 +151,14 @@ func (s *server) start(r request) error {
 	s.children[pid] = c
 	go func() {
 		defer output.Close()
-		said, _ := io.ReadAll(io.LimitReader(output, lastWords))
-		_, _ = io.Copy(io.Discard, output) // so that the child never blocks on it
-		c.stderr <- string(said)
+		kept, _ := io.ReadAll(io.LimitReader(output, keptStderrBytes))
+		_, _ = io.Copy(io.Discard, output) // so that the child never blocks on a full pipe
+		c.stderr <- string(kept)
 	}()
 	return nil
 }
 
-// reap also collects orphans, as PID 1 must.
+// reap reports every child that has exited. It also collects orphans, as PID 1 must.
 func (s *server) reap() {
 	for {
 		var status unix.WaitStatus
@@ -182,23 +186,4 @@ func (s *server) send(exit Exit) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	_ = s.exits.Encode(exit) // a broken connection ends Main through the reader
-}
-
-// Override lays NAME=VALUE entries over an environment. A library path goes
-// before the one that is there, so that neither hides the other's libraries.
-func Override(base, entries []string) []string {
-	env := slices.Clone(base)
-	for _, entry := range entries {
-		name, _, _ := strings.Cut(entry, "=")
-		at := slices.IndexFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
-		switch {
-		case at < 0:
-			env = append(env, entry)
-		case name == "LD_LIBRARY_PATH" && env[at] != name+"=":
-			env[at] = entry + ":" + env[at][len(name)+1:]
-		default:
-			env[at] = entry
-		}
-	}
-	return env
 }

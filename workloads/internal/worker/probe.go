@@ -10,13 +10,13 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/internal/cuda"
 )
 
-// Sight is what CUDA shows a process.
-type Sight struct {
+// ProbeResult is what CUDA shows to a process.
+type ProbeResult struct {
 	GPUs       []string // UUIDs
 	LibraryDir string   // where the loader found the driver
 }
 
-// Probe is a process that reports its Sight and ends.
+// Probe is the main function of a process that sends one ProbeResult and ends.
 func Probe(conn io.ReadWriter) error {
 	driver, err := cuda.Open()
 	if err != nil {
@@ -26,15 +26,16 @@ func Probe(conn io.ReadWriter) error {
 	if err != nil {
 		return err
 	}
-	var sight Sight
+	var result ProbeResult
 	for _, device := range devices {
-		sight.GPUs = append(sight.GPUs, device.UUID)
+		result.GPUs = append(result.GPUs, device.UUID)
 	}
 	maps, _ := os.ReadFile("/proc/self/maps")
 	for line := range strings.Lines(string(maps)) {
-		if start := strings.IndexByte(line, '/'); start >= 0 && strings.Contains(line, "/libcuda.so") {
-			sight.LibraryDir = filepath.Dir(line[start:])
+		start := strings.IndexByte(line, '/')
+		if start >= 0 && strings.Contains(line, "/libcuda.so") {
+			result.LibraryDir = filepath.Dir(line[start:])
 		}
 	}
-	return json.NewEncoder(conn).Encode(sight)
+	return json.NewEncoder(conn).Encode(result)
 }

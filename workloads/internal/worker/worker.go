@@ -22,15 +22,19 @@ const (
 	// reportEvery bounds how much of a killed worker's busy time goes unreported.
 	reportEvery = 500 * time.Millisecond
 
-	// A limiter charges by the size of a launch, so a flat-out worker makes
-	// many short launches of more blocks than the device holds at once.
+	// A compute limiter charges by the size of a launch, so a flooding worker
+	// makes many short launches of more blocks than the device holds at once.
 	floodBlocksPerSM = 64
 	floodThreads     = 128
 	floodLaunches    = 16
 	floodSpin        = 250 * time.Microsecond
+
+	// warpThreads is the size of a paced worker's kernel: one warp counts as a busy GPU.
+	warpThreads = 32
 )
 
-// Order tells a worker what to be. It ends when its connection does.
+// Order tells a worker what to do, which it does until its connection ends. The
+// fields are those of workloads.Worker.
 type Order struct {
 	GPU      string
 	Bytes    int64
@@ -40,14 +44,16 @@ type Order struct {
 	Deadline time.Duration // it ends by itself after this long; zero is never
 }
 
-// Report is a worker's own truth. Its first asks for the order, and its second
-// says that it holds its memory.
+// Report is what a worker says of itself. The first asks for the order, the
+// second says that it holds its memory, and the rest give its busy time.
 type Report struct {
-	PID                   int
+	PID int // in its own namespace
+	// Since it had its memory: the time that passed, that its kernels were told
+	// to spin, and that it waited for them.
 	Elapsed, Spun, Waited time.Duration
 }
 
-// Main is a worker process.
+// Main is the main function of a worker process.
 func Main(conn io.ReadWriter) error {
 	if err := json.NewEncoder(conn).Encode(Report{PID: os.Getpid()}); err != nil {
 		return err
@@ -62,22 +68,23 @@ func Main(conn io.ReadWriter) error {
 			os.Exit(1)
 		})
 	}
-	dismissed := make(chan struct{})
+	stop := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(io.Discard, conn) // any end of the connection means the same
-		close(dismissed)
+		_, _ = io.Copy(io.Discard, conn) // EOF and an error both mean stop
+		close(stop)
 	}()
-	gpu, err := hold(order)
+	gpu, err := openGPU(order)
 	if err != nil {
 		return err
 	}
-	if err := work(gpu, order, json.NewEncoder(conn), dismissed); err != nil {
+	if err := work(gpu, order, json.NewEncoder(conn), stop); err != nil {
 		return err
 	}
 	return gpu.Close()
 }
 
-func hold(order Order) (*cuda.Context, error) {
+// openGPU makes a context on the ordered GPU, with the ordered memory allocated.
+func openGPU(order Order) (*cuda.Context, error) {
 	driver, err := cuda.Open()
 	if err != nil {
 		return nil, err
@@ -88,58 +95,71 @@ func hold(order Order) (*cuda.Context, error) {
 	}
 	for _, device := range devices {
 		if device.UUID == order.GPU {
-			return driver.Hold(device, order.Bytes)
+			return driver.NewContext(device, order.Bytes)
 		}
 	}
 	return nil, fmt.Errorf("%s is not among the %d GPUs that CUDA shows here", order.GPU, len(devices))
 }
 
-func work(gpu *cuda.Context, order Order, reports *json.Encoder, dismissed <-chan struct{}) error {
+// work keeps the GPU busy and sends reports until stop is closed.
+func work(gpu *cuda.Context, order Order, reports *json.Encoder, stop <-chan struct{}) error {
 	random := rand.New(rand.NewPCG(order.Seed, 0))
-	truth := Report{PID: os.Getpid()}
-	began, nextReport := time.Now(), time.Duration(0)
-	var owed, accounted time.Duration
+	report := Report{PID: os.Getpid()}
+	began := time.Now()
+	var (
+		// These two are counted from began.
+		nextReport   time.Duration
+		lastCycleEnd time.Duration
+		// owed is the busy time that the duty asks for and that has not been launched.
+		owed time.Duration
+	)
 	for {
-		if truth.Elapsed = time.Since(began); truth.Elapsed >= nextReport {
-			if err := reports.Encode(truth); err != nil {
+		report.Elapsed = time.Since(began)
+		if report.Elapsed >= nextReport {
+			if err := reports.Encode(report); err != nil {
 				return err
 			}
-			nextReport = truth.Elapsed + reportEvery
+			nextReport = report.Elapsed + reportEvery
 		}
 		// Uneven cycles keep workers from falling into step with each other.
-		cycleEnd := truth.Elapsed + period*3/4 + time.Duration(random.Int64N(int64(period/2)))
-		owed = min(owed+(cycleEnd-accounted)*time.Duration(order.Duty)/100, catchUp)
-		accounted = cycleEnd
+		cycleEnd := report.Elapsed + period*3/4 + time.Duration(random.Int64N(int64(period/2)))
+		busyShare := (cycleEnd - lastCycleEnd) * time.Duration(order.Duty) / 100
+		owed = min(owed+busyShare, catchUp)
+		lastCycleEnd = cycleEnd
 
 		launched := time.Now()
 		var spun time.Duration
 		var err error
 		switch {
 		case order.Flood:
-			spun, cycleEnd, err = floodLaunches*floodSpin, 0, burst(gpu, floodLaunches, gpu.Multiprocessors*floodBlocksPerSM, floodThreads, floodSpin)
+			err = launchAndWait(gpu, floodLaunches, gpu.Multiprocessors*floodBlocksPerSM, floodThreads, floodSpin)
+			spun = floodLaunches * floodSpin
+			cycleEnd = 0 // it never rests
 		case owed > 0:
-			spun, owed, err = owed, 0, burst(gpu, 1, 1, 32, owed)
+			err = launchAndWait(gpu, 1, 1, warpThreads, owed)
+			spun = owed
+			owed = 0
 		case order.Duty == 0:
-			cycleEnd = nextReport
+			cycleEnd = nextReport // it wakes only to report
 		}
 		if err != nil {
 			return err
 		}
 		if spun > 0 {
-			truth.Spun += spun
-			truth.Waited += time.Since(launched)
+			report.Spun += spun
+			report.Waited += time.Since(launched)
 		}
 		select {
-		case <-dismissed:
-			truth.Elapsed = time.Since(began)
-			_ = reports.Encode(truth) // nobody may be listening, and the context is still to be closed
+		case <-stop:
+			report.Elapsed = time.Since(began)
+			_ = reports.Encode(report) // nobody may be listening, and the context must be closed either way
 			return nil
 		case <-time.After(cycleEnd - time.Since(began)):
 		}
 	}
 }
 
-func burst(gpu *cuda.Context, launches, blocks, threads int, spin time.Duration) error {
+func launchAndWait(gpu *cuda.Context, launches, blocks, threads int, spin time.Duration) error {
 	for range launches {
 		if err := gpu.Launch(blocks, threads, spin); err != nil {
 			return err
