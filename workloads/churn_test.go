@@ -105,16 +105,16 @@ var _ = Describe("churn", func() {
 			Expect(workers).To(HaveEach(HaveField("Last().Err", Succeed())))
 			return each(workers[:12], func(h *history) string { return h.Worker.Exit })
 		}
-		ofSeed1 := []string{
-			"clean", "clean", "sigterm", "sigterm", "clean", "clean",
-			"clean", "clean", "sigterm", "clean", "sigterm", "clean",
+		ofSeed2 := []string{
+			"sigkill", "clean", "sigkill", "sigterm", "sigterm", "clean",
+			"clean", "sigkill", "sigkill", "sigterm", "clean", "clean",
 		}
 
-		Expect(exits(1, 0.5)).To(Equal(ofSeed1))
+		Expect(exits(2, 0.5)).To(Equal(ofSeed2))
 		signalCounts := each(node.Processes()[:12], func(p *fakeProcess) int { return len(p.Signals()) })
-		Expect(signalCounts).To(Equal([]int{0, 0, 1, 1, 0, 0, 0, 0}), "only a clean exit needs no signal")
-		Expect(exits(1, flatOut)).To(Equal(ofSeed1))
-		Expect(exits(2, 0.5)).NotTo(Equal(ofSeed1))
+		Expect(signalCounts).To(Equal([]int{1, 0, 1, 1, 1, 0, 0, 1, 1, 1, 0, 0}), "only a clean exit needs no signal")
+		Expect(exits(2, flatOut)).To(Equal(ofSeed2))
+		Expect(exits(3, 0.5)).NotTo(Equal(ofSeed2))
 	}))
 
 	It("stops its workers with its phase, and returns when they are gone", onFakeNode(func(pool *Pool, node *fakeNode) {

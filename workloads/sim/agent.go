@@ -12,6 +12,8 @@ import (
 // It uses whichever NVML the loader finds, real or simulated.
 //
 // Give it a process to itself: it tunes the Go runtime, and what it leaks stays leaked.
+//
+// Not for outside use: run the command gpusoak sim-agent instead.
 func Agent(ctx context.Context, args []string, stdout io.Writer) error {
 	return agent.Run(ctx, args, stdout)
 }

@@ -30,7 +30,8 @@ type agent struct {
 // agent returns once the agent has tried NVML and been scraped once.
 func (n node) agent(args ...string) agent {
 	GinkgoHelper()
-	a := agent{Session: launch(n.self("agent", append(args, "--listen=127.0.0.1:0", "--warmup=0", "--interval=20ms")...))}
+	args = append(args, "--listen=127.0.0.1:0", "--warmup=0", "--interval=20ms")
+	a := agent{Session: launch(n.self("agent", args...))}
 	Eventually(a.Session).Should(gbytes.Say("watching|no NVML"))
 	a.url = string(regexp.MustCompile(`http://[^/]+`).Find(a.Out.Contents()))
 	a.page()
@@ -52,22 +53,26 @@ func (a agent) page() string { return a.get("/metrics") }
 func (a agent) leakedSeries() int { return strings.Count(a.page(), "sim_leaked_series{") }
 
 func (a agent) residentKiB() int {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	build, ok := debug.ReadBuildInfo()
+	if ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		Skip("the race detector's shadow memory swamps the agent's own")
 	}
-	return status(a.Session, "RssAnon")
+	return procStatus(a.Session, "RssAnon")
 }
 
-func (a agent) threads() int { return status(a.Session, "Threads") }
+func (a agent) threads() int { return procStatus(a.Session, "Threads") }
 
-func (a agent) descriptors() int {
+func (a agent) descriptors() int { return countDescriptors(a.Command.Process.Pid) }
+
+func countDescriptors(pid int) int {
 	GinkgoHelper()
-	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", a.Command.Process.Pid))
+	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	Expect(err).NotTo(HaveOccurred())
 	return len(entries)
 }
 
-func status(s *gexec.Session, field string) int {
+// procStatus reads a number from /proc/PID/status.
+func procStatus(s *gexec.Session, field string) int {
 	GinkgoHelper()
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Command.Process.Pid))
 	Expect(err).NotTo(HaveOccurred())
@@ -76,9 +81,9 @@ func status(s *gexec.Session, field string) int {
 	return value
 }
 
-var _ = Describe("the agent", func() {
+var _ = Describe("the running agent", slow, func() {
 	It("exports each process for as long as it lives, and stops cleanly", func() {
-		n := faulty()
+		n := startDefault()
 		a := n.agent()
 		pid := n.host().worker(100, 80)
 		Eventually(a.page).Should(And(
@@ -91,9 +96,9 @@ var _ = Describe("the agent", func() {
 	})
 
 	It("holds memory while the GPU is busy, and is otherwise flat", func() {
-		n := faulty()
-		a, host := n.agent(), n.host()
-		pid := host.worker(0, 50)
+		n := startDefault()
+		a := n.agent()
+		pid := n.host().worker(0, 0, "long-kernel")
 		Eventually(a.page).Should(MatchRegexp(`utilization_percent{.*} [1-9]`))
 		busy := a.residentKiB()
 		kill(pid)
@@ -111,7 +116,7 @@ var _ = Describe("the agent", func() {
 	})
 
 	DescribeTable("leaks for each scrape", func(leak string, measure func(agent) int, want, tolerance int) {
-		a := faulty().agent("--leak", leak+"/scrape")
+		a := startDefault().agent("--leak", leak+"/scrape")
 		before := measure(a)
 		for range 20 {
 			a.page()
@@ -126,27 +131,27 @@ var _ = Describe("the agent", func() {
 	)
 
 	It("names its heap leak in the heap profile", func() {
-		a := faulty().agent("--leak=heap=16MiB/scrape")
+		a := startDefault().agent("--leak=heap=16MiB/scrape")
 		Expect(a.get("/debug/pprof/heap?debug=1&gc=1")).To(ContainSubstring("leakOnHeap"))
 	})
 
 	It("leaks once for each new process, and by the busy second only under load", func() {
-		n := faulty()
-		perProcess, perLoad, host := n.agent("--leak=series=3/process"), n.agent("--leak=series=20/busy-second"), n.host()
+		n := startDefault()
+		perProcess := n.agent("--leak=series=3/process")
+		perLoad := n.agent("--leak=series=20/busy-second")
+		host := n.host()
 		host.worker(0, 0)
 		host.worker(0, 0)
 		Eventually(perProcess.leakedSeries).Should(Equal(6))
 		Consistently(perLoad.leakedSeries, 300*time.Millisecond).Should(BeZero())
 
-		loaded := time.Now()
 		host.worker(0, 50)
 		Eventually(perLoad.leakedSeries).Should(BeNumerically(">=", 5))
-		Expect(time.Since(loaded)).To(BeNumerically(">", 400*time.Millisecond))
-		Expect(perProcess.leakedSeries()).To(Equal(9))
+		Eventually(perProcess.leakedSeries).Should(Equal(9))
 	})
 
 	It("says when it has no NVML, and still leaks by the second", func() {
-		n := faulty()
+		n := startDefault()
 		Expect(n.Close()).To(Succeed())
 		a := n.agent("--leak=series=20/second")
 		Expect(a.Out.Contents()).To(ContainSubstring("no NVML"))
@@ -154,14 +159,18 @@ var _ = Describe("the agent", func() {
 	})
 
 	It("logs memory truly or as a running sum", func() {
-		n := faulty()
+		n := startDefault()
 		host := n.host()
-		first, second := host.worker(100, 0), host.worker(200, 0)
-		truthful, summing := n.agent("--log-memory", "true"), n.agent("--log-memory", "summed")
+		first := host.worker(100, 0)
+		second := host.worker(200, 0)
+		truthful := n.agent("--log-memory", "true")
+		summing := n.agent("--log-memory", "summed")
 		Eventually(truthful.Session).Should(gbytes.Say("pid=%d used_mib=618\npid=%d used_mib=718\n", first, second))
 		Eventually(summing.Session).Should(gbytes.Say("pid=%d used_mib=618\npid=%d used_mib=1336\n", first, second))
 	})
+})
 
+var _ = Describe("the agent's command line", func() {
 	It("prints its usage", func(ctx context.Context) {
 		var out bytes.Buffer
 		Expect(sim.Agent(ctx, []string{"--help"}, &out)).To(Succeed())

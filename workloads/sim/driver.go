@@ -2,6 +2,10 @@
 // leaks to run on it. The driver is a real libnvidia-ml.so.1 and libcuda.so.1
 // that follow real processes, so programs run on it unchanged. It computes
 // nothing: a kernel only takes time. See docs/simulator.md.
+//
+// Other programs may use [Start], [Config], [Driver], [Versions] and [Faults],
+// to test their own GPU code on a machine without a GPU. [Agent] and [Check] are
+// exported only for gpusoak's own commands, and are not for outside use.
 package sim
 
 import (
@@ -38,7 +42,8 @@ func (c Config) Validate() error {
 }
 
 func (c Config) node() (*model.Node, error) {
-	return model.New(model.Config{Version: c.Version, Faults: c.Faults, GPUs: c.GPUs, PID: uint32(os.Getpid())}, time.Now())
+	config := model.Config{Version: c.Version, Faults: c.Faults, GPUs: c.GPUs, MPSServerPID: uint32(os.Getpid())}
+	return model.New(config, time.Now())
 }
 
 // Driver is a running simulated driver. Its model lives in the process that
@@ -59,18 +64,18 @@ func Start(c Config) (*Driver, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the simulated driver: %w", err)
 	}
-	d := &Driver{libraryDir: dir}
-	if err = native.Install(dir); err == nil {
-		d.server, err = server.Listen(filepath.Join(dir, native.SocketName), node)
+	if err := native.Install(dir); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
+	running, err := server.Listen(filepath.Join(dir, native.SocketName), node)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	return d, nil
+	return &Driver{libraryDir: dir, server: running}, nil
 }
 
-// makeLibraryDir sets modes outright, since agents and containers may run as
-// other users whatever our umask is.
+// makeLibraryDir makes a directory in parent that every user can read, whatever
+// the umask, since agents and containers may run as other users.
 func makeLibraryDir(parent string) (string, error) {
 	if parent == "" {
 		return "", errors.New("no directory was given for its libraries")
@@ -87,8 +92,9 @@ func makeLibraryDir(parent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if mode := info.Mode(); mode&0o011 != 0o011 {
-		if err := os.Chmod(parent, mode|0o011); err != nil {
+	const searchableByOthers = 0o011
+	if info.Mode()&searchableByOthers != searchableByOthers {
+		if err := os.Chmod(parent, info.Mode()|searchableByOthers); err != nil {
 			return "", err
 		}
 	}
@@ -108,6 +114,8 @@ func Versions() []string { return model.Versions() }
 // Faults lists the faults that can be planted in the driver.
 func Faults() []string { return model.Faults() }
 
-// Check reports why the libraries cannot be had on this machine, if they cannot.
-// It compiles them unless they are prebuilt or cached.
+// Check returns an error if the libraries cannot be had on this machine. It
+// compiles them unless they are prebuilt or cached.
+//
+// Not for outside use: it is part of gpusoak doctor. [Start] returns the same error.
 func Check() error { return native.Check() }

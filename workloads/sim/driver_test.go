@@ -21,7 +21,7 @@ import (
 
 var _ = Describe("the default driver", func() {
 	It("accounts for memory as 580.178.04 does", func() {
-		host := start(sim.Config{}).host()
+		host := startDefault().host()
 		Expect(host.usedMiB()).To(BeZero())
 		a := host.worker(100, 0)
 		Expect(host.view().V2.Used).To(BeEquivalentTo(657260544), "the recorded figure")
@@ -35,65 +35,68 @@ var _ = Describe("the default driver", func() {
 		Expect(v.V2.Used + v.V2.Reserved + v.V2.Free).To(Equal(v.V2.Total))
 	})
 
-	It("reports a lone worker's duty, and nothing when nothing is newer", func() {
-		host := start(sim.Config{}).host()
+	It("reports a lone worker's duty, and nothing when nothing is newer", slow, func() {
+		host := startDefault().host()
 		pid := host.worker(0, 40)
 		Eventually(func(g Gomega) {
-			v := ask[view](host, order{Since: uint64(time.Now().Add(-400 * time.Millisecond).UnixMicro())})
-			g.Expect(v.Device).To(BeNumerically("~", 40, 3))
-			g.Expect(v.Samples).To(ConsistOf(And(HaveField("Pid", pid), HaveField("SmUtil", BeNumerically("~", 40, 3)))))
+			v := host.viewSince(time.Now().Add(-400 * time.Millisecond))
+			aboutItsDuty := BeNumerically("~", 40, 3)
+			g.Expect(v.Device).To(aboutItsDuty)
+			g.Expect(v.Samples).To(ConsistOf(And(HaveField("Pid", pid), HaveField("SmUtil", aboutItsDuty))))
 		}).Should(Succeed())
-		Expect(ask[view](host, order{Since: uint64(time.Now().Add(time.Hour).UnixMicro())}).SampleStatus).To(Equal(nvml.ERROR_NOT_FOUND))
+		Expect(host.viewSince(time.Now().Add(time.Hour)).SampleStatus).To(Equal(nvml.ERROR_NOT_FOUND))
 	})
 
-	It("queues kernels, and sleeps until they are done", func() {
-		worker := launch(start(sim.Config{}).command(workerPath, "0", "0", "queue"))
+	It("returns from a launch before the kernel ends", func() {
+		worker := launch(startDefault().command(workerPath, "0", "0", "long-kernel"))
 		Eventually(worker).Should(gbytes.Say("ready"))
-		var launched, done, cpu int
-		Expect(fmt.Sscan(string(worker.Out.Contents()), &launched, &done, &cpu)).To(Equal(3))
-		Expect(launched).To(BeNumerically("<", 750))
-		Expect(done).To(BeNumerically(">=", 1000))
-		Expect(cpu).To(BeNumerically("<", 100))
 	})
 
-	DescribeTable("releases a killed process", func(mode string) {
-		host := start(sim.Config{}).host()
+	It("sleeps until the queued kernels are done", slow, func() {
+		worker := launch(startDefault().command(workerPath, "0", "0", "synchronize"))
+		Eventually(worker).Should(gbytes.Say("ready"))
+		var realMilliseconds, cpuMilliseconds int
+		Expect(fmt.Sscan(string(worker.Out.Contents()), &realMilliseconds, &cpuMilliseconds)).To(Equal(2))
+		Expect(realMilliseconds).To(BeNumerically(">=", 1000))
+		Expect(cpuMilliseconds).To(BeNumerically("<", 100))
+	})
+
+	DescribeTable("releases a killed process", slow, func(mode string) {
+		host := startDefault().host()
 		kill(host.worker(100, 50, mode))
 		Eventually(host.listed).Should(BeEmpty())
 		Expect(host.usedMiB()).To(BeZero())
 	}, Entry("when its socket closes", ""), Entry("though a child keeps its socket open", "clone"))
 
 	It("drops a live process that gave up its context", func() {
-		host := start(sim.Config{}).host()
+		host := startDefault().host()
 		host.worker(100, 0, "release")
 		Expect(host.listed()).To(BeEmpty())
 	})
 
-	It("keeps threads and forked children apart", func() {
-		host := start(sim.Config{}).host()
+	It("keeps threads and forked children apart", slow, func() {
+		host := startDefault().host()
 		pid := host.worker(100, 0, "threads")
 		Eventually(host.listed).Should(Equal(map[uint32]int{pid: 618}))
 	})
 
 	It("runs out of memory when the device is full", func() {
-		n := start(sim.Config{})
+		n := startDefault()
 		n.host().worker(60_000, 0)
 		Eventually(launch(n.command(workerPath, "30000", "0"))).Should(gbytes.Say("CUDA_ERROR_OUT_OF_MEMORY"))
 	})
 
-	It("keeps nothing of the processes that have gone", func() {
-		n := start(sim.Config{})
+	It("keeps nothing of the processes that have gone", slow, func() {
+		n := startDefault()
 		host := n.host()
-		descriptors := func() ([]os.DirEntry, error) { return os.ReadDir("/proc/self/fd") }
 		host.view()
-		before, err := descriptors()
-		Expect(err).NotTo(HaveOccurred())
+		descriptors := countDescriptors(os.Getpid())
 		goroutines := runtime.NumGoroutine()
 		for range 200 {
 			Expect(n.command(workerPath, "4", "0", "exit").Run()).To(Succeed())
 		}
 		Eventually(host.usedMiB).Should(BeZero())
-		Eventually(descriptors).Should(WithTransform(func(fds []os.DirEntry) int { return len(fds) }, BeNumerically("<=", len(before))))
+		Eventually(countDescriptors).WithArguments(os.Getpid()).Should(BeNumerically("<=", descriptors))
 		Eventually(runtime.NumGoroutine).Should(BeNumerically("<=", goroutines+2))
 	})
 
@@ -126,18 +129,18 @@ var _ = Describe("the default driver", func() {
 		Expect(host.listed()).To(HaveKey(pid))
 	})
 
-	It("serves another user", func() {
+	It("serves another user", slow, func() {
 		if os.Getuid() != 0 {
 			Skip("only root can start a process as another user")
 		}
 		defer syscall.Umask(syscall.Umask(0o077))
-		cmd := start(sim.Config{}).command(workerPath, "0", "0", "exit")
+		cmd := startDefault().command(workerPath, "0", "0", "exit")
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
 		Expect(cmd.Output()).To(HavePrefix("ready"))
 	})
 
-	It("fails its callers once it is closed", func() {
-		n := start(sim.Config{})
+	It("fails its callers once it is closed", slow, func() {
+		n := startDefault()
 		worker := launch(n.command(workerPath, "0", "50"))
 		Eventually(worker).Should(gbytes.Say("ready"))
 		Expect(n.Close()).To(Succeed())
@@ -145,12 +148,12 @@ var _ = Describe("the default driver", func() {
 		Expect(worker).To(gbytes.Say("CUDA_ERROR_UNKNOWN"))
 	})
 
-	It("runs gpustat unchanged", func() {
+	It("runs gpustat unchanged", slow, func() {
 		gpustat, err := exec.LookPath("gpustat")
 		if err != nil {
 			skipUnlessCI("gpustat is not on PATH; conda-forge has it")
 		}
-		n := start(sim.Config{})
+		n := startDefault()
 		pid := n.host().worker(100, 0)
 		cmd := n.command(gpustat, "--show-pid", "--no-color")
 		cmd.Env = append(os.Environ(), cmd.Env...)

@@ -31,13 +31,13 @@ type view struct {
 	Xid           uint64
 }
 
-// order asks a probe to start a worker beside itself, or else for a view.
-type order struct {
-	Worker []string
-	Since  uint64
+// request asks a probe to start a worker in its own namespace, or else for a view.
+type request struct {
+	Worker []string // its command line
+	Since  uint64   // the view has the samples after this, in Unix microseconds
 }
 
-// serveProbe is the probe's side. It starts workers so that they share its namespace.
+// serveProbe is the main function of a probe: a process that uses NVML for a spec.
 func serveProbe() {
 	if status := nvml.Init(); status != nvml.SUCCESS {
 		panic(status)
@@ -46,28 +46,31 @@ func serveProbe() {
 	events, _ := nvml.EventSetCreate()
 	types, _ := device.GetSupportedEventTypes()
 	_ = device.RegisterEvents(types, events)
-	for in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ; {
-		var o order
-		if in.Decode(&o) != nil {
+	in := json.NewDecoder(os.Stdin)
+	out := json.NewEncoder(os.Stdout)
+	for {
+		var r request
+		if in.Decode(&r) != nil {
 			return
 		}
-		if o.Worker == nil {
-			_ = out.Encode(look(device, events, o.Since))
+		if r.Worker == nil {
+			_ = out.Encode(readView(device, events, r.Since))
 			continue
 		}
-		cmd := exec.Command(o.Worker[0], o.Worker[1:]...)
+		cmd := exec.Command(r.Worker[0], r.Worker[1:]...)
 		ready, _ := cmd.StdoutPipe()
 		if err := cmd.Start(); err != nil {
 			panic(err)
 		}
-		if line, _ := bufio.NewReader(ready).ReadString('\n'); !strings.HasPrefix(line, "ready") {
+		line, _ := bufio.NewReader(ready).ReadString('\n')
+		if !strings.HasPrefix(line, "ready") {
 			panic(line)
 		}
 		_ = out.Encode(cmd.Process.Pid)
 	}
 }
 
-func look(device nvml.Device, events nvml.EventSet, since uint64) view {
+func readView(device nvml.Device, events nvml.EventSet, since uint64) view {
 	var v view
 	v.Version, _ = nvml.SystemGetDriverVersion()
 	v.Name, _ = device.GetName()
@@ -85,8 +88,10 @@ func look(device nvml.Device, events nvml.EventSet, since uint64) view {
 	v.V1, _ = device.GetMemoryInfo()
 	v.V2, _ = device.GetMemoryInfo_v2()
 	rates, status := device.GetUtilizationRates()
-	v.Device, v.DeviceStatus = rates.Gpu, status
-	if v.Samples, v.SampleStatus = device.GetProcessUtilization(since); v.SampleStatus != nvml.SUCCESS {
+	v.Device = rates.Gpu
+	v.DeviceStatus = status
+	v.Samples, v.SampleStatus = device.GetProcessUtilization(since)
+	if v.SampleStatus != nvml.SUCCESS {
 		v.Samples = nil
 	}
 	if event, status := events.Wait(0); status == nvml.SUCCESS && event.Device == device {
@@ -95,11 +100,10 @@ func look(device nvml.Device, events nvml.EventSet, since uint64) view {
 	return v
 }
 
-// probe is the spec's side.
+// probe is a spec's handle on a probe process.
 type probe struct {
 	*gexec.Session
-	orders  *json.Encoder
-	answers func() string
+	requests *json.Encoder
 }
 
 func (n node) host() probe {
@@ -116,31 +120,37 @@ func (n node) container() probe {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
-	trial, cmd := exec.Command("true"), n.self("probe")
-	trial.SysProcAttr, cmd.SysProcAttr = isolated, isolated
+	trial := exec.Command("true")
+	trial.SysProcAttr = isolated
 	if err := trial.Run(); err != nil {
 		skipUnlessCI("this machine allows no PID namespace: " + err.Error())
 	}
+	cmd := n.self("probe")
+	cmd.SysProcAttr = isolated
 	return attach(cmd)
 }
 
 func attach(cmd *exec.Cmd) probe {
 	GinkgoHelper()
-	orders, err := cmd.StdinPipe()
+	requests, err := cmd.StdinPipe()
 	Expect(err).NotTo(HaveOccurred())
-	p := probe{Session: launch(cmd), orders: json.NewEncoder(orders)}
-	p.answers = func() string {
-		line, _ := bufio.NewReader(p.Out).ReadString('\n')
-		return line
-	}
-	return p
+	return probe{Session: launch(cmd), requests: json.NewEncoder(requests)}
 }
 
-func ask[T int | view](p probe, o order) (answer T) {
+// readOutput returns what the probe has printed of its next line, without waiting.
+func (p probe) readOutput() string {
+	line, _ := bufio.NewReader(p.Out).ReadString('\n')
+	return line
+}
+
+func ask[T int | view](p probe, r request) (answer T) {
 	GinkgoHelper()
-	Expect(p.orders.Encode(o)).To(Succeed())
+	Expect(p.requests.Encode(r)).To(Succeed())
 	var line string
-	Eventually(func() string { line += p.answers(); return line }).WithPolling(time.Millisecond).Should(HaveSuffix("\n"))
+	Eventually(func() string {
+		line += p.readOutput()
+		return line
+	}).WithPolling(time.Millisecond).Should(HaveSuffix("\n"))
 	Expect(json.Unmarshal([]byte(line), &answer)).To(Succeed())
 	return answer
 }
@@ -148,12 +158,19 @@ func ask[T int | view](p probe, o order) (answer T) {
 // worker returns the PID that the new worker has in the probe's namespace.
 func (p probe) worker(mebibytes, duty int, mode ...string) uint32 {
 	GinkgoHelper()
-	return uint32(ask[int](p, order{Worker: append([]string{workerPath, fmt.Sprint(mebibytes), fmt.Sprint(duty)}, mode...)}))
+	command := append([]string{workerPath, fmt.Sprint(mebibytes), fmt.Sprint(duty)}, mode...)
+	return uint32(ask[int](p, request{Worker: command}))
 }
 
 func (p probe) view() view {
 	GinkgoHelper()
-	return ask[view](p, order{})
+	return ask[view](p, request{})
+}
+
+// viewSince is a view with only the samples after that time.
+func (p probe) viewSince(since time.Time) view {
+	GinkgoHelper()
+	return ask[view](p, request{Since: uint64(since.UnixMicro())})
 }
 
 // listed is the compute list as MiB by PID.

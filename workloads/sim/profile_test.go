@@ -10,6 +10,7 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/sim"
 )
 
+// pids says which PIDs a driver shows to a caller in a container.
 type pids bool
 
 const (
@@ -17,9 +18,22 @@ const (
 	containerPIDs pids = false
 )
 
-var _ = DescribeTable("a driver version, seen from containers", func(version string, list pids, listedMiB int, samples pids) {
+var _ = DescribeTable("a driver version, seen from containers", slow, checkVersion,
+	Entry(nil, "535.54.03", hostPIDs, 618, hostPIDs),
+	Entry(nil, "535.104.12", hostPIDs, 618, hostPIDs),
+	Entry(nil, "560.35.03", containerPIDs, 0, hostPIDs),
+	Entry(nil, "565.77", containerPIDs, 618, hostPIDs),
+	Entry(nil, "570.172.08", containerPIDs, 618, containerPIDs),
+	Entry(nil, "580.178.04", containerPIDs, 618, containerPIDs),
+)
+
+// checkVersion runs a worker of 618 MiB in a container, and reads NVML there, in
+// another container and on the host.
+func checkVersion(version string, list pids, listedMiB int, samples pids) {
 	n := start(sim.Config{Version: version})
-	host, inside, neighbour := n.host(), n.container(), n.container()
+	host := n.host()
+	inside := n.container()
+	neighbour := n.container()
 	pid := map[pids]uint32{containerPIDs: inside.worker(100, 50)}
 
 	v := host.view()
@@ -43,14 +57,7 @@ var _ = DescribeTable("a driver version, seen from containers", func(version str
 	} else {
 		Expect(neighbour.view().SampleStatus).To(Equal(nvml.ERROR_NOT_FOUND))
 	}
-},
-	Entry(nil, "535.54.03", hostPIDs, 618, hostPIDs),
-	Entry(nil, "535.104.12", hostPIDs, 618, hostPIDs),
-	Entry(nil, "560.35.03", containerPIDs, 0, hostPIDs),
-	Entry(nil, "565.77", containerPIDs, 618, hostPIDs),
-	Entry(nil, "570.172.08", containerPIDs, 618, containerPIDs),
-	Entry(nil, "580.178.04", containerPIDs, 618, containerPIDs),
-)
+}
 
 var _ = It("garbles every process after the first on 535.54.03", func() {
 	host := start(sim.Config{Version: "535.54.03"}).host()

@@ -26,6 +26,9 @@ const (
 	roleVariable = "SIM_TEST_ROLE"
 )
 
+// slow marks specs that wait on the real clock, or need root, namespaces or other programs.
+var slow = Label("slow")
+
 // workerPath is testdata/worker.c, compiled.
 var workerPath string
 
@@ -48,7 +51,8 @@ func TestMain(m *testing.M) {
 
 func TestSim(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(15 * time.Second)
+	// Specs wait for events. This limit only ends one that has failed, so it suits the busiest machine.
+	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
 	RunSpecs(t, "Simulator")
 }
@@ -57,7 +61,9 @@ var _ = BeforeSuite(func() {
 	dir := GinkgoT().TempDir()
 	Expect(os.Chmod(dir, 0o755)).To(Succeed())
 	workerPath = filepath.Join(dir, "worker")
-	out, err := exec.Command("cc", "testdata/worker.c", "-o", workerPath, "-pthread", "-L"+start(sim.Config{}).LibraryDir(), "-lcuda").CombinedOutput()
+	libraryDir := startDefault().LibraryDir()
+	compile := exec.Command("cc", "testdata/worker.c", "-o", workerPath, "-pthread", "-L"+libraryDir, "-lcuda")
+	out, err := compile.CombinedOutput()
 	Expect(err).NotTo(HaveOccurred(), "%s", out)
 })
 
@@ -75,9 +81,14 @@ func start(c sim.Config) node {
 	return node{driver}
 }
 
-func faulty(faults ...string) node {
+func startDefault() node {
 	GinkgoHelper()
-	return start(sim.Config{Faults: faults})
+	return start(sim.Config{})
+}
+
+func startWithFault(fault string) node {
+	GinkgoHelper()
+	return start(sim.Config{Faults: []string{fault}})
 }
 
 // command has an environment of its own, so that no CUDA variable of the caller's reaches it.
@@ -88,6 +99,7 @@ func (n node) command(path string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// self is a command that runs this test binary in a role.
 func (n node) self(role string, args ...string) *exec.Cmd {
 	GinkgoHelper()
 	path, err := os.Executable()
@@ -97,7 +109,7 @@ func (n node) self(role string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// launch ends the command's whole process group with the spec.
+// launch starts a command, and kills its whole process group when the spec ends.
 func launch(cmd *exec.Cmd) *gexec.Session {
 	GinkgoHelper()
 	session, err := gexec.Start(cmd, GinkgoWriter, GinkgoWriter)

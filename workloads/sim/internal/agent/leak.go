@@ -29,8 +29,8 @@ const (
 	perScrape     trigger = "scrape"
 )
 
-// activity is how many of each trigger there have been since the start.
-type activity map[trigger]float64
+// triggerCounts has the number of times that each trigger has happened since the start.
+type triggerCounts map[trigger]float64
 
 type leak struct {
 	resource resource
@@ -41,8 +41,8 @@ type leak struct {
 // heapBlock is one of Go's size classes, so nothing is lost to rounding.
 type heapBlock [4096]byte
 
-// leaker keeps what it has lost equal to what its leaks owe. Working from totals
-// makes fractions add up, and a late tick lose nothing.
+// leaker makes the planted leaks happen. It works from totals since the start, so
+// that fractions add up and a late tick loses nothing.
 type leaker struct {
 	leaks []leak
 
@@ -52,22 +52,23 @@ type leaker struct {
 	threads int
 }
 
-func (l *leaker) owed(r resource, so activity) float64 {
+// target is how much of a resource should have leaked by now.
+func (l *leaker) target(r resource, counts triggerCounts) float64 {
 	var total float64
 	for _, planted := range l.leaks {
 		if planted.resource == r {
-			total += planted.amount * so[planted.trigger]
+			total += planted.amount * counts[planted.trigger]
 		}
 	}
 	return total
 }
 
-func (l *leaker) catchUp(so activity) error {
-	l.leakOnHeap(int(l.owed(heap, so)))
+func (l *leaker) update(counts triggerCounts) error {
+	l.leakOnHeap(int(l.target(heap, counts)))
 	return cmp.Or(
-		l.memory.resize(l.owed(memory, so)),
-		repeatUntil(&l.fds, int(l.owed(fds, so)), leakDescriptor),
-		repeatUntil(&l.threads, int(l.owed(threads, so)), leakThread),
+		l.memory.resize(l.target(memory, counts)),
+		repeatUntil(&l.fds, int(l.target(fds, counts)), leakDescriptor),
+		repeatUntil(&l.threads, int(l.target(threads, counts)), leakThread),
 	)
 }
 
@@ -81,6 +82,7 @@ func (l *leaker) leakOnHeap(total int) {
 	}
 }
 
+// repeatUntil calls f, and counts its successes in done, until there are total of them.
 func repeatUntil(done *int, total int, f func() error) error {
 	for ; *done < total; *done++ {
 		if err := f(); err != nil {
@@ -97,23 +99,23 @@ func leakDescriptor() error {
 	return nil
 }
 
-// deadlock is a pthread mutex, with room to spare, that is locked and never unlocked.
-var deadlock [16]uint64
+// lockedMutex is a pthread mutex, with room to spare, that is locked and never unlocked.
+var lockedMutex [16]uint64
 
 // leakThread starts a C thread that waits for a lock for ever. A goroutine would
 // take one of the runtime's idle threads, and the count would not rise.
 func leakThread() error {
-	var symbols [3]uintptr
-	for i, name := range [...]string{"pthread_mutex_trylock", "pthread_mutex_lock", "pthread_create"} {
-		var err error
-		if symbols[i], err = purego.Dlsym(purego.RTLD_DEFAULT, name); err != nil {
-			return fmt.Errorf("leak a thread: %w", err)
-		}
+	tryLock, tryLockErr := purego.Dlsym(purego.RTLD_DEFAULT, "pthread_mutex_trylock")
+	lock, lockErr := purego.Dlsym(purego.RTLD_DEFAULT, "pthread_mutex_lock")
+	create, createErr := purego.Dlsym(purego.RTLD_DEFAULT, "pthread_create")
+	if err := cmp.Or(tryLockErr, lockErr, createErr); err != nil {
+		return fmt.Errorf("leak a thread: %w", err)
 	}
-	tryLock, lock, create := symbols[0], symbols[1], symbols[2]
 	var thread uintptr
-	purego.SyscallN(tryLock, uintptr(unsafe.Pointer(&deadlock)))
-	code, _, _ := purego.SyscallN(create, uintptr(unsafe.Pointer(&thread)), 0, lock, uintptr(unsafe.Pointer(&deadlock)))
+	purego.SyscallN(tryLock, uintptr(unsafe.Pointer(&lockedMutex)))
+	// The thread's main function is pthread_mutex_lock itself.
+	code, _, _ := purego.SyscallN(create,
+		uintptr(unsafe.Pointer(&thread)), 0, lock, uintptr(unsafe.Pointer(&lockedMutex)))
 	if errno := unix.Errno(uint32(code)); errno != 0 {
 		return fmt.Errorf("leak a thread: %w", errno)
 	}

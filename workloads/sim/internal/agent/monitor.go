@@ -1,5 +1,5 @@
-// Package agent is a small GPU monitor whose leaks are planted, so that a leak
-// detector can be held to a known answer.
+// Package agent is a small GPU monitor with planted leaks, so that a leak
+// detector can be checked against a known answer.
 package agent
 
 import (
@@ -26,12 +26,12 @@ type monitor struct {
 	stdout  io.Writer
 	started time.Time
 
-	mu         sync.Mutex
-	so         activity
-	latest     reading
-	appetite   *appetite
-	leaker     leaker
-	complained bool
+	mu            sync.Mutex
+	counts        triggerCounts
+	latest        reading
+	baseline      *baseline
+	leaker        leaker
+	reportedError bool
 }
 
 // Run parses args and monitors until ctx ends.
@@ -45,8 +45,12 @@ func Run(ctx context.Context, args []string, stdout io.Writer) error {
 	}
 	settleRuntime()
 	m := &monitor{
-		options: o, stdout: stdout, started: time.Now(),
-		so: activity{}, appetite: newAppetite(o), leaker: leaker{leaks: o.leaks},
+		options:  o,
+		stdout:   stdout,
+		started:  time.Now(),
+		counts:   triggerCounts{},
+		baseline: newBaseline(o),
+		leaker:   leaker{leaks: o.leaks},
 	}
 	failed := make(chan error, 1)
 	if o.listen != "" {
@@ -62,7 +66,8 @@ func Run(ctx context.Context, args []string, stdout io.Writer) error {
 	// NVML can block for ever, so nothing waits for this goroutine.
 	go m.poll(ctx)
 
-	ticks, seconds := time.Tick(tick), time.Tick(time.Second)
+	ticks := time.Tick(tick)
+	seconds := time.Tick(time.Second)
 	for {
 		select {
 		case <-ctx.Done():
@@ -73,7 +78,7 @@ func Run(ctx context.Context, args []string, stdout io.Writer) error {
 			m.update(func() {})
 		case <-seconds:
 			m.update(m.everySecond)
-			// Garbage that is never left to pile up cannot look like growth.
+			// Garbage that piled up would look like growth.
 			debug.FreeOSMemory()
 		}
 	}
@@ -87,9 +92,11 @@ func (m *monitor) poll(ctx context.Context) {
 	}
 	m.update(func() { fmt.Fprintf(m.stdout, "watching %d GPU(s)\n", len(library.gpus)) })
 	ticks := time.Tick(m.interval)
-	for last := time.Now(); ; {
-		r, now := library.read(), time.Now()
-		m.update(func() { m.absorb(r, now.Sub(last)) })
+	last := time.Now()
+	for {
+		r := library.read()
+		now := time.Now()
+		m.update(func() { m.countReading(r, now.Sub(last)) })
 		last = now
 		select {
 		case <-ctx.Done():
@@ -99,42 +106,48 @@ func (m *monitor) poll(ctx context.Context) {
 	}
 }
 
-// update makes a change alone, and then brings the agent's memory in line with it.
+// update makes a change under the lock, and then brings the baseline and the leaks up to date.
 func (m *monitor) update(change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	change()
-	m.so[perSecond] = time.Since(m.started).Seconds()
-	err := cmp.Or(m.appetite.catchUp(m.so, m.latest.load > 0), m.leaker.catchUp(m.so))
-	// Like a real program at a limit, it limps on.
-	if err != nil && !m.complained {
-		m.complained = true
+	m.counts[perSecond] = time.Since(m.started).Seconds()
+	busy := m.latest.load > 0
+	err := cmp.Or(m.baseline.update(m.counts, busy), m.leaker.update(m.counts))
+	// Like a real program that has hit a limit, it says so once and keeps running.
+	if err != nil && !m.reportedError {
+		m.reportedError = true
 		fmt.Fprintln(m.stdout, err)
 	}
 }
 
-func (m *monitor) absorb(r reading, elapsed time.Duration) {
-	m.so[perBusySecond] += r.load * elapsed.Seconds()
+// countReading counts the busy time and the new processes in a poll that came elapsed after the last.
+func (m *monitor) countReading(r reading, elapsed time.Duration) {
+	m.counts[perBusySecond] += r.load * elapsed.Seconds()
 	for i, p := range r.processes {
 		same := func(q gpuProcess) bool { return q.pid == p.pid }
-		if !slices.ContainsFunc(m.latest.processes, same) && !slices.ContainsFunc(r.processes[:i], same) {
-			m.so[perProcess]++
+		inLastPoll := slices.ContainsFunc(m.latest.processes, same)
+		onEarlierGPU := slices.ContainsFunc(r.processes[:i], same)
+		if !inLastPoll && !onEarlierGPU {
+			m.counts[perProcess]++
 		}
 	}
 	m.latest = r
 }
 
-// scraped counts a scrape and returns what its page shows.
-func (m *monitor) scraped() (processes []gpuProcess, leakedSeries int) {
+// countScrape counts a scrape and returns what its page shows.
+func (m *monitor) countScrape() (processes []gpuProcess, leakedSeries int) {
 	m.update(func() {
-		m.so[perScrape]++
-		processes, leakedSeries = m.latest.processes, int(m.leaker.owed(series, m.so))
+		m.counts[perScrape]++
+		processes = m.latest.processes
+		leakedSeries = int(m.leaker.target(series, m.counts))
 	})
 	return processes, leakedSeries
 }
 
+// everySecond draws new noise, and prints the lines that --log-memory asks for.
 func (m *monitor) everySecond() {
-	m.appetite.drawNoise()
+	m.baseline.drawNoise()
 	if m.logMemory == "" {
 		return
 	}

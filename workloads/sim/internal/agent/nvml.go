@@ -14,16 +14,18 @@ const (
 	nvmlInsufficientSize = 7
 	// notAvailable is NVML's figure for memory that it does not know.
 	notAvailable = math.MaxUint64
-	// averageOver spans several of the driver's sampling periods, each of which goes to one process.
+	// averageOver spans several of the driver's sampling periods, since each is credited to one process.
 	averageOver = time.Second
 )
 
+// processRecord has the layout of nvmlProcessInfo_v2_t.
 type processRecord struct {
 	pid   uint32
 	bytes uint64
 	_     [2]uint32
 }
 
+// sampleRecord has the layout of nvmlProcessUtilizationSample_t.
 type sampleRecord struct {
 	pid     uint32
 	time    uint64
@@ -44,7 +46,7 @@ type gpuProcess struct {
 	percent uint32
 }
 
-// nvml is the library, through purego, for one goroutine.
+// nvml is the loaded library. Only one goroutine may use it.
 type nvml struct {
 	listProcesses, listSamples, utilization uintptr
 
@@ -81,7 +83,8 @@ func openNVML() (*nvml, error) {
 		"nvmlDeviceGetProcessUtilization":         &n.listSamples,
 		"nvmlDeviceGetUtilizationRates":           &n.utilization,
 	} {
-		if *function, err = purego.Dlsym(library, name); err != nil {
+		*function, err = purego.Dlsym(library, name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,12 +100,13 @@ func openNVML() (*nvml, error) {
 		if status := call(byIndex, uintptr(i), uintptr(unsafe.Pointer(&n.gpus[i].handle))); status != 0 {
 			return nil, fmt.Errorf("nvmlDeviceGetHandleByIndex(%d) returned %d", i, status)
 		}
-		n.gpus[i].samples, n.gpus[i].sampled = make([]sampleRecord, 0, 256), time.Now()
+		n.gpus[i].samples = make([]sampleRecord, 0, 256)
+		n.gpus[i].sampled = time.Now()
 	}
 	return n, nil
 }
 
-// read leaves out what a GPU does not answer.
+// read polls every GPU, and leaves out the figures of calls that fail.
 func (n *nvml) read() reading {
 	var r reading
 	for i := range n.gpus {
@@ -115,11 +119,13 @@ func (n *nvml) read() reading {
 		for _, record := range n.processes(g) {
 			p := gpuProcess{pid: record.pid, gpu: i, bytes: record.bytes}
 			// The two lists differ in order and length, so they are joined by PID.
-			if at := slices.IndexFunc(g.samples, func(s sampleRecord) bool { return s.pid == p.pid }); at >= 0 {
+			at := slices.IndexFunc(g.samples, func(s sampleRecord) bool { return s.pid == p.pid })
+			if at >= 0 {
 				p.percent = g.samples[at].percent
 			}
 			// A broken driver can repeat a PID, and a page with a repeated series is invalid.
-			if !slices.ContainsFunc(r.processes, func(q gpuProcess) bool { return q.pid == p.pid && q.gpu == i }) {
+			same := func(q gpuProcess) bool { return q.pid == p.pid && q.gpu == p.gpu }
+			if !slices.ContainsFunc(r.processes, same) {
 				r.processes = append(r.processes, p)
 			}
 		}
@@ -129,9 +135,11 @@ func (n *nvml) read() reading {
 
 func (n *nvml) processes(g *gpu) []processRecord {
 	for {
-		// Half is offered, since some drivers write records wider than they should.
+		// Only half of the buffer is offered, since some drivers write records wider than they should.
 		count := uint32(len(n.records) / 2)
-		switch call(n.listProcesses, g.handle, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&n.records[0]))) {
+		status := call(n.listProcesses,
+			g.handle, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&n.records[0])))
+		switch status {
 		case 0:
 			return n.records[:count]
 		case nvmlInsufficientSize:
@@ -146,10 +154,13 @@ func (n *nvml) refreshSamples(g *gpu) {
 	if time.Since(g.sampled) < averageOver {
 		return
 	}
-	since, buffer := g.sampled.UnixMicro(), g.samples[:cap(g.samples)]
+	since := g.sampled.UnixMicro()
+	buffer := g.samples[:cap(g.samples)]
 	g.sampled = time.Now()
 	count := uint32(len(buffer))
-	if call(n.listSamples, g.handle, uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&count)), uintptr(since)) != 0 {
+	status := call(n.listSamples,
+		g.handle, uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&count)), uintptr(since))
+	if status != 0 {
 		count = 0
 	}
 	g.samples = buffer[:count]

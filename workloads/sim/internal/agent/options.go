@@ -3,12 +3,9 @@ package agent
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/pflag"
 )
@@ -28,9 +25,6 @@ Examples:
   gpusoak sim-agent --leak memory=64KiB/process --leak fds=0.5/second
   gpusoak run agent-leak --driver sim -- gpusoak sim-agent --leak heap=1MiB/busy-second
 `
-
-// maxAmount is beyond any useful leak, and keeps sums of amounts exact.
-const maxAmount = 1 << 36
 
 type options struct {
 	interval  time.Duration
@@ -70,7 +64,8 @@ func parseOptions(args []string, stdout io.Writer) (options, error) {
 		return o, fmt.Errorf("--log-memory %q: use true or summed", o.logMemory)
 	}
 	var err error
-	if o.cache, err = parseSize(*cache); err != nil {
+	o.cache, err = parseSize(*cache)
+	if err != nil {
 		return o, fmt.Errorf("--cache: %w", err)
 	}
 	for _, spec := range *leaks {
@@ -98,35 +93,9 @@ func parseLeak(spec string) (leak, error) {
 	case memory, heap:
 		l.amount, err = parseSize(amount)
 	case fds, threads, series:
-		var ok bool
-		if l.amount, ok = parseAmount(amount, 1); !ok {
-			err = fmt.Errorf("bad count %q: use a number such as 2 or 0.5", amount)
-		}
+		l.amount, err = parseCount(amount)
 	default:
 		err = fmt.Errorf("cannot leak %q: use memory, heap, fds, threads or series", what)
 	}
 	return l, err
-}
-
-var sizeUnits = map[string]float64{
-	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
-	"k": 1 << 10, "ki": 1 << 10, "kib": 1 << 10,
-	"m": 1 << 20, "mi": 1 << 20, "mib": 1 << 20,
-	"g": 1 << 30, "gi": 1 << 30, "gib": 1 << 30,
-}
-
-func parseSize(text string) (float64, error) {
-	digits := strings.TrimRightFunc(text, unicode.IsLetter)
-	unit, known := sizeUnits[strings.ToLower(text[len(digits):])]
-	bytes, ok := parseAmount(strings.TrimSpace(digits), unit)
-	if !known || !ok {
-		return 0, fmt.Errorf("bad size %q: use one such as 512, 64KiB or 1.5MiB, up to 64GiB", text)
-	}
-	return bytes, nil
-}
-
-func parseAmount(text string, unit float64) (float64, bool) {
-	n, err := strconv.ParseFloat(text, 64)
-	n *= unit
-	return n, err == nil && !math.IsNaN(n) && n >= 0 && n <= maxAmount
 }

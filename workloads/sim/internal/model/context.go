@@ -8,14 +8,14 @@ const (
 	// firstAddress only has to look like a device pointer.
 	firstAddress = 0x7f00_0000_0000
 
-	// sliceWait is what each busy rival adds to a kernel. With it, two workers keep
-	// the device as busy as they were recorded to.
+	// sliceWait is how much each other busy context delays a kernel. With this value,
+	// two workers keep the device as busy as they did in a recording of real hardware.
 	sliceWait = 500 * time.Microsecond
 	// longestKernel keeps a nonsense duration from overflowing the clock.
 	longestKernel = 365 * 24 * time.Hour
 )
 
-// Context is one process's presence on one device.
+// Context is the CUDA context of one process on one device.
 type Context struct {
 	process Process
 	device  *Device
@@ -63,8 +63,8 @@ func (c *Context) Free(address uint64) bool {
 func (c *Context) Launch(nanoseconds uint64) {
 	start := latest(c.busyUntil, c.device.node.now)
 	length := time.Duration(min(nanoseconds, uint64(longestKernel)))
-	for _, rival := range c.device.contexts {
-		if rival.busyUntil.After(start) {
+	for _, other := range c.device.contexts {
+		if other.busyUntil.After(start) {
 			length += sliceWait
 		}
 	}
@@ -85,7 +85,7 @@ func (c *Context) end(delay time.Duration) {
 	c.busyUntil = earliest(c.busyUntil, now)
 	c.releaseAt = now.Add(delay)
 	c.allocations = nil
-	c.device.reap(now)
+	c.device.releaseDue(now)
 }
 
 func latest(a, b time.Time) time.Time {

@@ -23,6 +23,7 @@ const (
 	excessBase       = 3264 << 10
 	excessPerContext = 5760 << 10
 
+	// releaseDelay is how long the driver keeps the context of a process that died.
 	releaseDelay = 110 * time.Millisecond
 )
 
@@ -34,10 +35,10 @@ type Device struct {
 	Index int // NVML's
 	ID    [16]byte
 
-	node     *Node
-	contexts []*Context // oldest first, which is the process list's order
-	stale    []Process
-	ghost    uint64 // bytes that are in use and that nobody owns
+	node       *Node
+	contexts   []*Context // oldest first, which is the process list's order
+	stale      []Process  // dead, and still listed by the stale-pid fault
+	ghostBytes uint64     // of dead processes, and still in use by the ghost-memory fault
 	sampler
 }
 
@@ -51,7 +52,7 @@ func (d *Device) UUID() string {
 
 // Memory returns the true figures, which are the same from every namespace.
 func (d *Device) Memory() Memory {
-	used := d.ghost
+	used := d.ghostBytes
 	for _, c := range d.contexts {
 		used += c.bytes + excessPerContext
 	}
@@ -68,45 +69,54 @@ func (d *Device) firstContextExtra() uint64 {
 	return excessBase
 }
 
-// Open makes a context for p; it reports false when the device is full.
+// Open makes a context for p. It returns false when the device is full.
 func (d *Device) Open(p Process) (*Context, bool) {
 	if !d.fits(contextBytes + excessPerContext + d.firstContextExtra()) {
 		return nil, false
 	}
-	if n := d.node; n.firstDevice == nil {
-		n.firstDevice, n.firstUse = d, n.now
+	if d.node.firstDevice == nil {
+		d.node.firstDevice = d
+		d.node.firstUse = d.node.now
 	}
 	// A PID that has been reused is no longer stale.
 	d.stale = slices.DeleteFunc(d.stale, func(old Process) bool {
-		return old.HostPID == p.HostPID || old.Namespace == p.Namespace && old.LocalPID == p.LocalPID
+		sameLocalPID := old.Namespace == p.Namespace && old.LocalPID == p.LocalPID
+		return old.HostPID == p.HostPID || sameLocalPID
 	})
 	c := &Context{process: p, device: d, bytes: contextBytes}
 	d.contexts = append(d.contexts, c)
 	return c, true
 }
 
-// fits releases the dead early rather than refuse: processes start here a
-// hundred times faster than on hardware, so their remains alone could fill the card.
+// fits reports whether that many bytes are free. If need be it releases dead
+// processes' contexts early: processes start here a hundred times faster than on
+// hardware, so the dead alone could fill the card.
 func (d *Device) fits(bytes uint64) bool {
 	if bytes > d.Memory().Free {
-		d.reap(d.node.now.Add(releaseDelay))
+		d.releaseDue(d.node.now.Add(releaseDelay))
 	}
 	return bytes <= d.Memory().Free
 }
 
-// reap removes the contexts that are due for release by the given time.
-func (d *Device) reap(by time.Time) {
+// releaseDue removes the contexts that are due for release by the given time.
+func (d *Device) releaseDue(by time.Time) {
 	d.contexts = slices.DeleteFunc(d.contexts, func(c *Context) bool {
 		if c.releaseAt.IsZero() || c.releaseAt.After(by) {
 			return false
 		}
 		c.released = true
 		if d.node.faults[ghostMemory] {
-			d.ghost = min(d.ghost+c.bytes, (totalBytes-reservedBytes)/2)
+			d.ghostBytes = min(d.ghostBytes+c.bytes, (totalBytes-reservedBytes)/2)
 		}
 		if d.node.faults[stalePID] {
-			d.stale = append(d.stale[max(0, len(d.stale)+1-maxStale):], c.process)
+			d.stale = appendBounded(d.stale, c.process, maxStale)
 		}
 		return true
 	})
+}
+
+// appendBounded appends item, and drops the oldest items beyond limit.
+func appendBounded[T any](items []T, item T, limit int) []T {
+	excess := max(0, len(items)+1-limit)
+	return append(items[excess:], item)
 }

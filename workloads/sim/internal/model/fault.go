@@ -26,10 +26,11 @@ const (
 )
 
 const (
-	// onset delays the faults that strike once, so that a run first records some health.
+	// onset is the time from the first context until the hang, crash and xid faults
+	// begin, so that a run first records a healthy driver.
 	onset = 2 * time.Second
-	// grace is how long a client that connects after the onset is still answered.
-	grace = 3 * time.Second
+	// lateClientGrace is how long a client that connects after the onset is still answered.
+	lateClientGrace = 3 * time.Second
 	// xidFallenOffBus is the Xid of a GPU that has fallen off the bus.
 	xidFallenOffBus = 79
 )
@@ -57,7 +58,8 @@ func parseFaults(names []string) (map[fault]bool, error) {
 	return faults, nil
 }
 
-// Effect is harm that the library does to its caller. The numbers are nvml.c's.
+// Effect is what a fault makes the library do to the process that called it.
+// The numbers match those in nvml.c.
 type Effect uint32
 
 // The effects.
@@ -71,9 +73,9 @@ const (
 // ListEffect is what asking for the compute process list does to a client that
 // connected at the given time.
 func (n *Node) ListEffect(connected time.Time) Effect {
-	due := n.struck()
+	due := n.pastOnset()
 	if connected.After(n.firstUse.Add(onset)) {
-		due = due && n.now.Sub(connected) >= grace
+		due = due && n.now.Sub(connected) >= lateClientGrace
 	}
 	switch {
 	case due && n.faults[crash]:
@@ -86,13 +88,13 @@ func (n *Node) ListEffect(connected time.Time) Effect {
 	return Harmless
 }
 
-// Xid returns the error that has struck the device, if one has.
+// Xid returns the device's Xid error, if it has one. Only the first device to be used gets one.
 func (d *Device) Xid() (code uint32, ok bool) {
 	n := d.node
-	return xidFallenOffBus, n.faults[xid] && n.firstDevice == d && n.struck()
+	return xidFallenOffBus, n.faults[xid] && n.firstDevice == d && n.pastOnset()
 }
 
 // MIG reports whether the device is in MIG mode.
 func (d *Device) MIG() bool { return d.node.faults[mig] }
 
-func (n *Node) struck() bool { return n.firstDevice != nil && n.now.Sub(n.firstUse) >= onset }
+func (n *Node) pastOnset() bool { return n.firstDevice != nil && n.now.Sub(n.firstUse) >= onset }

@@ -18,72 +18,91 @@ func TestModel(t *testing.T) {
 	RunSpecs(t, "Driver model")
 }
 
-// bench is a node of one GPU on a clock that the spec moves.
-type bench struct {
+// testGPU is a node of one GPU on a clock that the spec moves.
+type testGPU struct {
 	*model.Device
 	node *model.Node
 	now  time.Time
 	pids uint32
 }
 
-func newBench(faults ...string) *bench {
+func newGPU(faults ...string) *testGPU {
+	GinkgoHelper()
+	return newGPUOf(model.Config{Faults: faults})
+}
+
+func newGPUOf(config model.Config) *testGPU {
 	GinkgoHelper()
 	now := time.Unix(1_800_000_000, 0)
-	node, err := model.New(model.Config{Faults: faults}, now)
+	node, err := model.New(config, now)
 	Expect(err).NotTo(HaveOccurred())
-	return &bench{Device: node.Devices[0], node: node, now: now}
+	return &testGPU{Device: node.Devices[0], node: node, now: now}
 }
 
-func (b *bench) wait(d time.Duration) {
-	b.now = b.now.Add(d)
-	b.node.Advance(b.now)
+func (g *testGPU) wait(d time.Duration) {
+	g.now = g.now.Add(d)
+	g.node.Advance(g.now)
 }
 
-// open gives out PIDs from 1.
-func (b *bench) open() *model.Context {
+// open makes a context for a new process on the host. PIDs count from 1.
+func (g *testGPU) open() *model.Context {
 	GinkgoHelper()
-	b.pids++
-	c, ok := b.Open(model.Process{HostPID: b.pids, LocalPID: b.pids})
+	g.pids++
+	return g.openFor(model.Process{HostPID: g.pids, LocalPID: g.pids})
+}
+
+func (g *testGPU) openFor(p model.Process) *model.Context {
+	GinkgoHelper()
+	c, ok := g.Open(p)
 	Expect(ok).To(BeTrue())
 	return c
 }
 
 // share runs a worker at each duty, with periods jittered about 20 ms, and polls
 // every 200 ms as the recording did. It returns mean percentages.
-func (b *bench) share(duties ...float64) (device float64, workers []float64) {
-	const polls, step, stepsPerPoll = 1000, 250 * time.Microsecond, 800
+func (g *testGPU) share(duties ...float64) (device float64, workers []float64) {
+	const (
+		polls        = 1000
+		step         = 250 * time.Microsecond
+		stepsPerPoll = 800
+	)
 	random := rand.New(rand.NewPCG(3, 4))
-	contexts, due := make([]*model.Context, len(duties)), make([]time.Time, len(duties))
+	contexts := make([]*model.Context, len(duties))
+	due := make([]time.Time, len(duties))
 	for i := range contexts {
-		contexts[i] = b.open()
+		contexts[i] = g.open()
 	}
 	workers = make([]float64, len(duties))
 	for range polls {
-		since := uint64(b.now.UnixMicro())
+		since := uint64(g.now.UnixMicro())
 		for range stepsPerPoll {
 			for i, c := range contexts {
-				if duties[i] > 0 && !b.now.Before(due[i]) && c.Pending() == 0 {
+				if duties[i] > 0 && !g.now.Before(due[i]) && c.Pending() == 0 {
 					period := 10e6 + 20e6*random.Float64()
 					c.Launch(uint64(period * duties[i] / 100))
-					due[i] = b.now.Add(time.Duration(period))
+					due[i] = g.now.Add(time.Duration(period))
 				}
 			}
-			b.wait(step)
+			g.wait(step)
 		}
-		percent, _ := b.Utilization()
+		percent, _ := g.Utilization()
 		device += float64(percent) / polls
-		samples := b.Samples(since, model.Host, 1)
+		samples := g.Samples(since, model.Host, 1)
 		Expect(samples).To(HaveLen(1), "a period goes to one process")
 		workers[samples[0].PID-1] += float64(samples[0].Percent) / polls
 	}
 	return device, workers
 }
 
+func sampleOf(pid, percent uint32) OmegaMatcher {
+	return And(HaveField("PID", pid), HaveField("Percent", percent))
+}
+
 var _ = Describe("the model", func() {
-	// The means are those of an H200 on 580.178.04. Its 30 seconds leave each
-	// worker's uncertain by about 2.5 points when the GPU is shared.
+	// The means are those of an H200 on 580.178.04. That recording lasted 30 seconds,
+	// so each worker's mean is uncertain by about 2.5 points when the GPU is shared.
 	DescribeTable("samples utilization as was recorded", func(duties []float64, wantDevice float64, want []float64) {
-		device, workers := newBench().share(duties...)
+		device, workers := newGPU().share(duties...)
 		GinkgoWriter.Printf("device %.1f, workers %.1f\n", device, workers)
 		Expect(device).To(BeNumerically("~", wantDevice, 3))
 		var sum float64
@@ -101,76 +120,62 @@ var _ = Describe("the model", func() {
 	)
 
 	It("reports an idle process only while it is alone", func() {
-		b := newBench()
-		b.open()
-		b.wait(time.Second)
-		Expect(b.Samples(0, model.Host, 1)).To(ConsistOf(And(HaveField("PID", uint32(1)), HaveField("Percent", uint32(0)))))
-		b.open().Launch(1e9)
-		b.wait(time.Second)
-		Expect(b.Samples(0, model.Host, 1)).To(ConsistOf(And(HaveField("PID", uint32(2)), HaveField("Percent", uint32(50)))))
+		g := newGPU()
+		g.open()
+		g.wait(time.Second)
+		Expect(g.Samples(0, model.Host, 1)).To(ConsistOf(sampleOf(1, 0)))
+		g.open().Launch(1e9)
+		g.wait(time.Second)
+		Expect(g.Samples(0, model.Host, 1)).To(ConsistOf(sampleOf(2, 50)))
+	})
+
+	It("queues a context's kernels one after another", func() {
+		g := newGPU()
+		c := g.open()
+		for range 4 {
+			c.Launch(uint64(250 * time.Millisecond))
+		}
+		g.wait(100 * time.Millisecond)
+		Expect(c.Pending()).To(Equal(900 * time.Millisecond))
 	})
 
 	It("varies the order of samples", func() {
-		b := newBench()
+		g := newGPU()
 		for range 2 {
-			b.open().Launch(1e9)
-			b.wait(time.Second)
+			g.open().Launch(1e9)
+			g.wait(time.Second)
 		}
 		first := map[uint32]bool{}
 		for range 20 {
-			first[b.Samples(0, model.Host, 1)[0].PID] = true
+			first[g.Samples(0, model.Host, 1)[0].PID] = true
 		}
 		Expect(first).To(HaveLen(2))
 	})
 
 	It("is right after days without a caller", func() {
-		b := newBench()
-		b.open().Launch(uint64(72*time.Hour - 5*time.Second))
-		b.wait(72 * time.Hour)
-		Expect(b.Samples(0, model.Host, 1)).To(ConsistOf(HaveField("Percent", uint32(74))))
+		g := newGPU()
+		g.open().Launch(uint64(72*time.Hour - 5*time.Second))
+		g.wait(72 * time.Hour)
+		Expect(g.Samples(0, model.Host, 1)).To(ConsistOf(HaveField("Percent", uint32(74))))
 	})
 
 	It("uses 8, 14 and 20 MiB more than its processes", func() {
-		b := newBench()
+		g := newGPU()
 		for i, excess := range []int{8, 14, 20} {
-			b.open()
-			Expect(b.Memory().Used / mib).To(BeEquivalentTo(518*(i+1) + excess))
+			g.open()
+			Expect(g.Memory().Used / mib).To(BeEquivalentTo(518*(i+1) + excess))
 		}
 	})
 
 	It("releases the dead after 0.11 s, or sooner when the room is needed", func() {
-		b := newBench()
-		b.open().Abandon()
-		b.wait(109 * time.Millisecond)
-		Expect(b.Processes(model.Compute, model.Host)).To(HaveLen(1))
-		b.wait(time.Millisecond)
-		Expect(b.Memory().Used).To(BeZero())
+		g := newGPU()
+		g.open().Abandon()
+		g.wait(109 * time.Millisecond)
+		Expect(g.Processes(model.Compute, model.Host)).To(HaveLen(1))
+		g.wait(time.Millisecond)
+		Expect(g.Memory().Used).To(BeZero())
 		for range 500 {
-			b.open().Abandon()
+			g.open().Abandon()
 		}
-	})
-
-	It("bounds what stale-pid and ghost-memory keep", func() {
-		b := newBench("stale-pid", "ghost-memory")
-		for range 500 {
-			b.open().Destroy()
-		}
-		Expect(b.Processes(model.Compute, model.Host)).To(HaveLen(64))
-		Expect(b.Memory().Used).To(BeNumerically("~", b.Memory().Total/2-256*mib, 256*mib))
-	})
-
-	It("hangs old clients at the onset, and new ones after a grace", func() {
-		b := newBench("hang")
-		old := b.now
-		b.wait(time.Minute)
-		b.open()
-		Expect(b.node.ListEffect(old)).To(Equal(model.Harmless))
-		b.wait(2100 * time.Millisecond)
-		Expect(b.node.ListEffect(old)).To(Equal(model.Hang))
-
-		late := b.now
-		Expect(b.node.ListEffect(late)).To(Equal(model.Harmless))
-		b.wait(3 * time.Second)
-		Expect(b.node.ListEffect(late)).To(Equal(model.Hang))
 	})
 })

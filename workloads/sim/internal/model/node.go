@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// MaxDevices is the most GPUs that a node can have; link.h has the same bound.
+// MaxDevices is the most GPUs that a node can have; connection.h has the same bound.
 const MaxDevices = 16
 
 // Namespace identifies a PID namespace.
@@ -21,7 +21,7 @@ const Host Namespace = 0
 
 // Process is a caller of the driver.
 type Process struct {
-	HostPID   uint32
+	HostPID   uint32 // zero if the host cannot see it
 	LocalPID  uint32 // in its own namespace
 	Namespace Namespace
 }
@@ -45,8 +45,9 @@ type Node struct {
 type Config struct {
 	Version string // empty is the newest
 	Faults  []string
-	GPUs    int    // zero is 1
-	PID     uint32 // a live host process, to stand for the MPS server
+	GPUs    int // zero is 1
+	// MPSServerPID is a live host process, which the mps fault lists as the MPS server.
+	MPSServerPID uint32
 }
 
 // New returns an idle node whose time is now.
@@ -62,21 +63,22 @@ func New(c Config, now time.Time) (*Node, error) {
 	if c.GPUs < 0 || c.GPUs > MaxDevices {
 		return nil, fmt.Errorf("cannot simulate %d GPUs: use 1 to %d", c.GPUs, MaxDevices)
 	}
-	n := &Node{Profile: profile, faults: faults, mpsPID: c.PID, random: rand.New(rand.NewPCG(1, 2)), now: now}
+	n := &Node{Profile: profile, faults: faults, mpsPID: c.MPSServerPID, random: rand.New(rand.NewPCG(1, 2)), now: now}
 	for i := range max(c.GPUs, 1) {
 		// The same UUIDs in every run let two runs be compared.
 		id := sha256.Sum256(fmt.Appendf(nil, "simulated GPU %d", i))
-		n.Devices = append(n.Devices, &Device{Index: i, ID: [16]byte(id[:16]), node: n, sampler: sampler{opened: now}})
+		device := &Device{Index: i, ID: [16]byte(id[:16]), node: n, sampler: sampler{periodStart: now}}
+		n.Devices = append(n.Devices, device)
 	}
 	return n, nil
 }
 
-// Advance moves the node's time forward. Everything else happens at that time,
-// so an idle node costs nothing.
+// Advance moves the node's time forward, and catches up on what happened in
+// between. Every other method acts at that time, so an idle node needs no timer.
 func (n *Node) Advance(now time.Time) {
 	for _, d := range n.Devices {
 		d.sample(n.now, now)
-		d.reap(now)
+		d.releaseDue(now)
 	}
 	n.now = now
 }

@@ -48,5 +48,6 @@ func findProfile(version string) (Profile, error) {
 			return p, nil
 		}
 	}
-	return Profile{}, fmt.Errorf("unknown simulated driver version %q: use one of %s", version, strings.Join(Versions(), ", "))
+	known := strings.Join(Versions(), ", ")
+	return Profile{}, fmt.Errorf("unknown simulated driver version %q: use one of %s", version, known)
 }

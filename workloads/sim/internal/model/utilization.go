@@ -11,7 +11,7 @@ const (
 	period = 200 * time.Millisecond
 	// MaxSamples is how many periods are buffered, and so the longest reply.
 	MaxSamples = 100
-	// garbageEvery is how many replies there are to each one of garbage.
+	// garbageEvery makes every fifth reply garbage, under the garbage-samples fault.
 	garbageEvery = 5
 )
 
@@ -22,6 +22,7 @@ type Sample struct {
 	Percent uint32
 }
 
+// reading is a device's utilization in one period.
 type reading struct {
 	time    uint64 // Unix microseconds
 	percent float64
@@ -29,9 +30,9 @@ type reading struct {
 }
 
 type sampler struct {
-	opened   time.Time     // when the current period began
-	busy     time.Duration // of the current period so far
-	readings []reading     // oldest first
+	periodStart time.Time     // of the current period
+	busy        time.Duration // in the current period so far
+	readings    []reading     // oldest first
 }
 
 // sample accounts for the time between from and to, in which nothing was launched.
@@ -40,43 +41,53 @@ func (d *Device) sample(from, to time.Time) {
 	for _, c := range d.contexts {
 		busyUntil = latest(busyUntil, c.busyUntil)
 	}
-	if unbuffered := to.Sub(d.opened)/period - MaxSamples; unbuffered > 0 {
-		d.opened, d.busy = d.opened.Add(unbuffered*period), 0
-		from = d.opened
+	// Skip the periods that are too old to stay in the buffer.
+	if skipped := to.Sub(d.periodStart)/period - MaxSamples; skipped > 0 {
+		d.startPeriod(d.periodStart.Add(skipped * period))
+		from = d.periodStart
 	}
 	for {
-		closes := d.opened.Add(period)
-		d.busy += max(0, earliest(busyUntil, earliest(closes, to)).Sub(from))
-		if closes.After(to) {
+		periodEnd := d.periodStart.Add(period)
+		busyEnd := earliest(busyUntil, earliest(periodEnd, to))
+		d.busy += max(0, busyEnd.Sub(from))
+		if periodEnd.After(to) {
 			return
 		}
-		d.readings = append(d.readings[max(0, len(d.readings)+1-MaxSamples):], reading{
-			// Counted back from the present, so that stamps follow a wall clock that was set.
-			time:    uint64(to.Add(closes.Sub(to)).UnixMicro()),
+		// Counted back from the present, so that time stamps follow a wall clock that was set.
+		stamp := to.Add(periodEnd.Sub(to))
+		d.readings = appendBounded(d.readings, reading{
+			time:    uint64(stamp.UnixMicro()),
 			percent: 100 * float64(d.busy) / float64(period),
-			owner:   d.resident(closes),
-		})
-		d.opened, d.busy, from = closes, 0, closes
+			owner:   d.resident(periodEnd),
+		}, MaxSamples)
+		d.startPeriod(periodEnd)
+		from = periodEnd
 	}
 }
 
-// resident is the context that holds the GPU at a moment: one of those that are
-// running, or else the last that ran. The driver credits it with the whole
-// period, which is where the recorded bias towards light users comes from.
+func (s *sampler) startPeriod(at time.Time) {
+	s.periodStart = at
+	s.busy = 0
+}
+
+// resident returns the context that has the GPU at a moment: a random one of
+// those that are running, or else the last that ran. The driver credits it with
+// the whole period, which is why real samples overstate light users.
 func (d *Device) resident(at time.Time) *Context {
-	var holder *Context
+	var resident *Context
 	running := 0
 	for _, c := range d.contexts {
 		switch {
 		case c.busyUntil.After(at):
-			if running++; d.node.random.IntN(running) == 0 {
-				holder = c
+			running++
+			if d.node.random.IntN(running) == 0 {
+				resident = c
 			}
-		case holder == nil || c.busyUntil.After(holder.busyUntil):
-			holder = c
+		case resident == nil || c.busyUntil.After(resident.busyUntil):
+			resident = c
 		}
 	}
-	return holder
+	return resident
 }
 
 // Utilization is the share of the last period in which any kernel ran.
@@ -91,14 +102,15 @@ func (d *Device) Utilization() (percent uint32, supported bool) {
 func (d *Device) SamplesSupported() bool { return !d.MIG() && !d.node.faults[unsupported] }
 
 // Samples returns the utilization after since (Unix microseconds) as a caller in
-// the given namespace is told it. nth counts that caller's questions from 1.
+// the given namespace sees it. Nth counts that caller's calls, from 1.
 func (d *Device) Samples(since uint64, from Namespace, nth int) []Sample {
 	n := d.node
 	if n.faults[garbageSamples] && nth%garbageEvery == 0 {
 		return d.garbage()
 	}
 	var samples []Sample
-	periods, anyBusy := uint32(0), false
+	var periods uint32
+	anyBusy := false
 	for _, r := range d.readings {
 		if r.time <= since {
 			continue
@@ -113,14 +125,18 @@ func (d *Device) Samples(since uint64, from Namespace, nth int) []Sample {
 		}
 		i := slices.IndexFunc(samples, func(s Sample) bool { return s.PID == pid })
 		if i < 0 {
-			i, samples = len(samples), append(samples, Sample{PID: pid})
+			i = len(samples)
+			samples = append(samples, Sample{PID: pid})
 		}
-		// A process reads up to a point under the device, and never 100.
+		// As on real hardware, a process's figure is rounded down and is never 100.
 		samples[i].Percent += min(uint32(r.percent), 99)
 		samples[i].Time = r.time
 		anyBusy = anyBusy || samples[i].Percent > 0
 	}
-	samples = slices.DeleteFunc(samples, func(s Sample) bool { return anyBusy && s.Percent == 0 })
+	if anyBusy {
+		// Idle processes are reported only while no process is busy.
+		samples = slices.DeleteFunc(samples, func(s Sample) bool { return s.Percent == 0 })
+	}
 	for i := range samples {
 		samples[i].Percent = (samples[i].Percent + periods/2) / periods
 		if n.faults[zeroUtilization] {
@@ -131,8 +147,8 @@ func (d *Device) Samples(since uint64, from Namespace, nth int) []Sample {
 	return samples
 }
 
-// garbage keeps its time stamps sane, or a caller that asks for what is newer
-// would never be answered again.
+// garbage returns impossible PIDs and percentages. Its time stamps are real, or a
+// caller that asks for newer samples would never get any again.
 func (d *Device) garbage() []Sample {
 	const pidLimit = 1 << 22 // Linux hands out no PID from here on
 	random := d.node.random

@@ -21,7 +21,7 @@ func (n *Node) CUDAOrder(byBus bool) []*Device {
 func Visible(devices []*Device, value string) []*Device {
 	var visible []*Device
 	for entry := range strings.SplitSeq(value, ",") {
-		d := named(devices, strings.TrimSpace(entry))
+		d := findDevice(devices, strings.TrimSpace(entry))
 		if d == nil {
 			break
 		}
@@ -33,13 +33,22 @@ func Visible(devices []*Device, value string) []*Device {
 	return visible
 }
 
-// named finds a device by index, or by a prefix that only its UUID has.
-func named(devices []*Device, entry string) *Device {
-	if i, err := strconv.Atoi(entry); err == nil && i >= 0 && i < len(devices) {
-		return devices[i]
+// findDevice finds a device by index, or by a prefix that only its UUID has.
+func findDevice(devices []*Device, entry string) *Device {
+	index, err := strconv.Atoi(entry)
+	if err == nil && index >= 0 && index < len(devices) {
+		return devices[index]
 	}
-	matches := slices.DeleteFunc(slices.Clone(devices), func(d *Device) bool { return !strings.HasPrefix(d.UUID(), entry) })
-	if len(matches) != 1 || !strings.HasPrefix(entry, "GPU-") {
+	if !strings.HasPrefix(entry, "GPU-") {
+		return nil
+	}
+	var matches []*Device
+	for _, d := range devices {
+		if strings.HasPrefix(d.UUID(), entry) {
+			matches = append(matches, d)
+		}
+	}
+	if len(matches) != 1 {
 		return nil
 	}
 	return matches[0]

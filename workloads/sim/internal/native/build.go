@@ -21,7 +21,7 @@ const SocketName = "driver.sock"
 //go:embed src
 var sources embed.FS
 
-const header = "src/link.h"
+const header = "src/connection.h"
 
 type library struct{ name, source string }
 
@@ -33,7 +33,7 @@ var libraries = [...]library{
 // Check reports whether the libraries are prebuilt, are cached or can be compiled.
 func Check() error {
 	for _, l := range libraries {
-		if _, err := l.image(); err != nil {
+		if _, err := l.binary(); err != nil {
 			return err
 		}
 	}
@@ -44,12 +44,12 @@ func Check() error {
 // names, readable by every user.
 func Install(dir string) error {
 	for _, l := range libraries {
-		image, err := l.image()
+		binary, err := l.binary()
 		if err != nil {
 			return err
 		}
 		path := filepath.Join(dir, l.name)
-		if err := writeAtomically(path, image); err != nil {
+		if err := writeAtomically(path, binary); err != nil {
 			return fmt.Errorf("install %s: %w", l.name, err)
 		}
 		// One inode under both names makes the loader share one copy, and so one connection.
@@ -64,24 +64,25 @@ func Install(dir string) error {
 	return nil
 }
 
-// image returns the compiled library: a release's, the cache's or a new one.
-func (l library) image() ([]byte, error) {
-	if image := l.prebuilt(); len(image) > 0 {
-		return image, nil
+// binary returns the compiled library: the release's, else the cached one, else a new one.
+func (l library) binary() ([]byte, error) {
+	if binary := l.prebuilt(); len(binary) > 0 {
+		return binary, nil
 	}
 	cached, err := l.cachePath()
 	if err != nil {
 		return l.compile()
 	}
-	if image, err := os.ReadFile(cached); err == nil && len(image) > 0 {
-		return image, nil
+	binary, err := os.ReadFile(cached)
+	if err == nil && len(binary) > 0 {
+		return binary, nil
 	}
-	image, err := l.compile()
+	binary, err = l.compile()
 	if err == nil && os.MkdirAll(filepath.Dir(cached), 0o755) == nil {
 		// A cache that cannot be written only costs the next start a second.
-		_ = writeAtomically(cached, image)
+		_ = writeAtomically(cached, binary)
 	}
-	return image, err
+	return binary, err
 }
 
 func (l library) cachePath() (string, error) {
@@ -92,8 +93,8 @@ func (l library) cachePath() (string, error) {
 	return filepath.Join(cache, "gpusoak", "sim", l.fileName(l.command())), nil
 }
 
-// fileName changes with the source, so that a library is never taken for that
-// of another gpusoak, and no loader takes it for NVIDIA's.
+// fileName starts with a hash of the source and the command. That keeps the
+// libraries of different gpusoaks apart, and a loader from taking one for NVIDIA's.
 func (l library) fileName(command []string) string {
 	key := sha256.New()
 	fmt.Fprintln(key, runtime.GOARCH, command)
@@ -121,13 +122,12 @@ func compiler() string {
 	if cc := strings.TrimSpace(os.Getenv("CC")); cc != "" {
 		return cc
 	}
-	var found string
 	for _, name := range []string{"cc", "gcc", "clang"} {
 		if _, err := exec.LookPath(name); err == nil {
-			found = cmp.Or(found, name)
+			return name
 		}
 	}
-	return cmp.Or(found, "cc")
+	return "cc"
 }
 
 func (l library) compile() ([]byte, error) {
@@ -137,7 +137,8 @@ func (l library) compile() ([]byte, error) {
 		cc, err = filepath.Abs(cc)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("build the simulated driver: no C compiler (%w): install gcc or clang, or name one in CC", err)
+		return nil, fmt.Errorf(
+			"build the simulated driver: no C compiler (%w): install gcc or clang, or name one in CC", err)
 	}
 	dir, err := os.MkdirTemp("", "gpusoak-cc-")
 	if err != nil {
@@ -156,7 +157,7 @@ func (l library) compile() ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, l.name))
 }
 
-// writeAtomically lets concurrent builds race: a reader sees a whole file or none.
+// writeAtomically is safe beside other builds: a reader sees a whole file or none.
 func writeAtomically(path string, data []byte) error {
 	f, err := os.CreateTemp(filepath.Dir(path), ".partial-")
 	if err != nil {

@@ -24,7 +24,7 @@ var _ = Describe("building the libraries", func() {
 		GinkgoT().Setenv("XDG_CACHE_HOME", cache)
 	})
 
-	It("survives a race, and then needs no compiler", func() {
+	It("works twice at once without a warning, and then needs no compiler", func() {
 		wrapper := filepath.Join(GinkgoT().TempDir(), "strict-cc")
 		Expect(os.WriteFile(wrapper, []byte("#!/bin/sh\nexec cc -Wall -Werror \"$@\"\n"), 0o755)).To(Succeed())
 		GinkgoT().Setenv("CC", wrapper)

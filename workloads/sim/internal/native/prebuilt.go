@@ -15,26 +15,26 @@ func Prebuild(prefix string) error {
 		return err
 	}
 	for _, l := range libraries {
-		image, err := l.compile()
+		binary, err := l.compile()
 		if err != nil {
 			return err
 		}
-		if err := writeAtomically(filepath.Join(dir, l.fileName(nil)), image); err != nil {
+		if err := writeAtomically(filepath.Join(dir, l.fileName(nil)), binary); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// prebuilt is empty unless the library came with the running binary.
+// prebuilt returns the library that was released with the running gpusoak, or nil.
 func (l library) prebuilt() []byte {
 	self, err := os.Executable()
 	if err != nil {
 		return nil
 	}
-	image, err := os.ReadFile(filepath.Join(filepath.Dir(self), "..", prebuiltDir, l.fileName(nil)))
+	binary, err := os.ReadFile(filepath.Join(filepath.Dir(self), "..", prebuiltDir, l.fileName(nil)))
 	if err != nil {
 		return nil
 	}
-	return image
+	return binary
 }

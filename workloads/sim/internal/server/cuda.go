@@ -55,6 +55,7 @@ func (s *session) answerCUDA(req request) reply {
 	return d.answer(req, s.process)
 }
 
+// initCUDA is cuInit. Visible is the caller's CUDA_VISIBLE_DEVICES, and restricted says that it was set.
 func (s *session) initCUDA(restricted, byBus bool, visible string) reply {
 	if s.cuda != nil {
 		return reply{}
@@ -79,17 +80,19 @@ func (d *cudaDevice) answer(req request, caller model.Process) reply {
 	case "cuda.uuid":
 		return reply{data: d.device.ID[:]}
 	case "cuda.name":
-		return reply{data: record{}.chars(model.Name, int(min(req.arg[1], uint64(len(model.Name)+1))))}
+		size := min(req.arg[1], uint64(len(model.Name)+1))
+		return reply{data: cStruct{}.chars(model.Name, int(size))}
 	case "cuda.attribute":
 		if value, ok := cudaAttributes[req.arg[1]]; ok {
 			return number(value)
 		}
 	case "cuda.retain":
 		if d.context == nil {
-			var ok bool
-			if d.context, ok = d.device.Open(caller); !ok {
+			context, ok := d.device.Open(caller)
+			if !ok {
 				return reply{status: cudaOutOfMemory}
 			}
+			d.context = context
 		}
 		d.retains++
 		return reply{}
@@ -107,20 +110,21 @@ func (d *cudaDevice) answerInContext(op string, arg uint64) reply {
 		if !ok {
 			return reply{status: cudaOutOfMemory}
 		}
-		return reply{data: record{}.u64(address)}
+		return reply{data: cStruct{}.u64(address)}
 	case "cuda.free":
 		if arg != 0 && !d.context.Free(arg) {
 			return reply{status: cudaInvalidValue}
 		}
 	case "cuda.memory":
 		m := d.device.Memory()
-		return reply{data: record{}.u64(m.Free, m.Total-m.Reserved)}
+		return reply{data: cStruct{}.u64(m.Free, m.Total-m.Reserved)}
 	case "cuda.launch":
 		d.context.Launch(arg)
 	case "cuda.pending":
 		return reply{value: uint64(d.context.Pending())}
 	case "cuda.release":
-		if d.retains--; d.retains == 0 {
+		d.retains--
+		if d.retains == 0 {
 			d.context.Destroy()
 			d.context = nil
 		}
@@ -128,7 +132,7 @@ func (d *cudaDevice) answerInContext(op string, arg uint64) reply {
 	return reply{}
 }
 
-// abandon lets go of whatever the caller held when it went away.
+// abandon releases the contexts of a caller that has gone away.
 func (s *session) abandon() {
 	for _, d := range s.cuda {
 		if d.context != nil {

@@ -23,7 +23,7 @@ const (
 	processWideBytes = 32
 )
 
-// answerNVML expects the device's index as the first argument, and the room in
+// answerNVML expects the device's index as the first argument, and the capacity of
 // the caller's buffer as the second.
 func (s *session) answerNVML(req request) reply {
 	profile, devices := s.node.Profile, s.node.Devices
@@ -45,8 +45,10 @@ func (s *session) answerNVML(req request) reply {
 		return reply{status: nvmlNotFound}
 	case "nvml.xid":
 		for _, d := range devices {
-			if code, ok := d.Xid(); ok && req.arg[0]&(1<<d.Index) != 0 {
-				return reply{value: uint64(d.Index), data: record{}.u32(code)}
+			code, failed := d.Xid()
+			awaited := req.arg[0]&(1<<d.Index) != 0
+			if failed && awaited {
+				return reply{value: uint64(d.Index), data: cStruct{}.u32(code)}
 			}
 		}
 		return reply{status: nvmlTimeout}
@@ -58,7 +60,7 @@ func (s *session) answerNVML(req request) reply {
 }
 
 func (s *session) answerDevice(d *model.Device, req request) reply {
-	room := req.arg[1]
+	capacity := req.arg[1]
 	switch req.op {
 	case "nvml.by-index":
 		return reply{value: uint64(d.Index)}
@@ -67,9 +69,9 @@ func (s *session) answerDevice(d *model.Device, req request) reply {
 	case "nvml.zero":
 		return number(0)
 	case "nvml.uuid":
-		return text(d.UUID(), room)
+		return text(d.UUID(), capacity)
 	case "nvml.name":
-		return text(model.Name, room)
+		return text(model.Name, capacity)
 	case "nvml.pci":
 		return pciInfo(uint32(d.Index + 1))
 	case "nvml.mig":
@@ -79,31 +81,31 @@ func (s *session) answerDevice(d *model.Device, req request) reply {
 		return number(0)
 	case "nvml.memory-v1":
 		m := d.Memory()
-		return reply{data: record{}.u64(m.Total, m.Free, m.Used+m.Reserved)}
+		return reply{data: cStruct{}.u64(m.Total, m.Free, m.Used+m.Reserved)}
 	case "nvml.memory-v2":
 		const version = 2<<24 | 40
 		m := d.Memory()
-		return reply{data: record{}.u32(version, 0).u64(m.Total, m.Reserved, m.Free, m.Used)}
+		return reply{data: cStruct{}.u32(version, 0).u64(m.Total, m.Reserved, m.Free, m.Used)}
 	case "nvml.utilization":
 		if percent, ok := d.Utilization(); ok {
-			return reply{data: record{}.u32(percent, 0)}
+			return reply{data: cStruct{}.u32(percent, 0)}
 		}
 	case "nvml.processes-v1":
-		return s.processes(d, model.List(req.arg[2]), room, processV1Bytes)
+		return s.processes(d, model.List(req.arg[2]), capacity, processV1Bytes)
 	case "nvml.processes-v2":
-		return s.processes(d, model.List(req.arg[2]), room, processV2Bytes)
+		return s.processes(d, model.List(req.arg[2]), capacity, processV2Bytes)
 	case "nvml.samples":
 		if d.SamplesSupported() {
-			return s.samples(d, req.arg[2], room)
+			return s.samples(d, req.arg[2], capacity)
 		}
 	}
 	return reply{status: nvmlNotSupported}
 }
 
-func (s *session) processes(d *model.Device, list model.List, room uint64, size int) reply {
+func (s *session) processes(d *model.Device, list model.List, capacity uint64, size int) reply {
 	entries := d.Processes(list, s.process.Namespace)
 	r := reply{value: uint64(len(entries))}
-	if r.value > room {
+	if r.value > capacity {
 		r.status = nvmlInsufficientSize
 		return r
 	}
@@ -116,18 +118,18 @@ func (s *session) processes(d *model.Device, list model.List, room uint64, size 
 	}
 	for _, e := range entries {
 		const noInstance = math.MaxUint32
-		full := record{}.u32(e.PID, 0).u64(e.Bytes).u32(noInstance, noInstance).u64(0)
+		full := cStruct{}.u32(e.PID, 0).u64(e.Bytes).u32(noInstance, noInstance).u64(0)
 		r.data = append(r.data, full[:written]...)
 	}
-	// Wide records are cut off where the real driver overran its caller's buffer.
+	// The real driver overran its caller's buffer with wide records; here they are cut off at its end.
 	r.data = r.data[:len(entries)*size]
 	return r
 }
 
 // samples answers a size probe with the size of the driver's buffer, whatever it
 // holds, so that the count cannot grow before the call that follows.
-func (s *session) samples(d *model.Device, since, room uint64) reply {
-	if room == 0 {
+func (s *session) samples(d *model.Device, since, capacity uint64) reply {
+	if capacity == 0 {
 		return reply{status: nvmlInsufficientSize, value: model.MaxSamples}
 	}
 	s.sampleCalls[d.Index]++
@@ -136,7 +138,7 @@ func (s *session) samples(d *model.Device, since, room uint64) reply {
 	switch {
 	case r.value == 0:
 		r.status = nvmlNotFound
-	case r.value > room:
+	case r.value > capacity:
 		r.status = nvmlInsufficientSize
 	default:
 		for _, sample := range samples {
@@ -146,15 +148,15 @@ func (s *session) samples(d *model.Device, since, room uint64) reply {
 	return r
 }
 
-func text(s string, room uint64) reply {
-	if uint64(len(s)) >= room {
+func text(s string, capacity uint64) reply {
+	if uint64(len(s)) >= capacity {
 		return reply{status: nvmlInsufficientSize}
 	}
-	return reply{data: record{}.chars(s, len(s)+1)}
+	return reply{data: cStruct{}.chars(s, len(s)+1)}
 }
 
 func pciInfo(bus uint32) reply {
 	const h100 = 0x2330_10de // device and vendor
 	address := fmt.Sprintf("0000:%02X:00.0", bus)
-	return reply{data: record{}.chars(address, 16).u32(0, bus, 0, h100, 0).chars("0000"+address, 32)}
+	return reply{data: cStruct{}.chars(address, 16).u32(0, bus, 0, h100, 0).chars("0000"+address, 32)}
 }

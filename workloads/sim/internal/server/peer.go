@@ -11,16 +11,18 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
 )
 
-// identify names a caller. The kernel gives its PID in our namespace. Its own
-// PID and namespace come from its greeting, because /proc does not show us the
-// namespace of another user's process.
+// identify says which process is calling. The kernel gives its PID in our
+// namespace. Its own PID and namespace come from its hello request, because /proc
+// does not show the namespace of another user's process.
 func identify(conn *net.UnixConn, hello request) (model.Process, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return model.Process{}, err
 	}
 	var peer *unix.Ucred
-	controlErr := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	controlErr := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
 	if err := cmp.Or(controlErr, err); err != nil {
 		return model.Process{}, err
 	}
@@ -34,13 +36,13 @@ func identify(conn *net.UnixConn, hello request) (model.Process, error) {
 	case inode != 0 && inode != namespaceInode("self"):
 		p.Namespace = model.Namespace(inode)
 	case p.HostPID != p.LocalPID:
-		// It is in some container, and nothing says which: give it one to itself.
+		// It is in a container, but nothing says which, so it counts as alone in one.
 		p.Namespace = model.Namespace(1<<63 | uint64(p.HostPID))
 	}
 	return p, nil
 }
 
-// namespaceInode is 0 when /proc does not tell.
+// namespaceInode identifies a process's PID namespace. It is 0 when /proc does not show that.
 func namespaceInode(pid string) uint64 {
 	var stat unix.Stat_t
 	if unix.Stat("/proc/"+pid+"/ns/pid", &stat) != nil {
@@ -61,7 +63,8 @@ func afterExit(pid uint32, f func()) (stop func()) {
 	_ = unix.SetNonblock(fd, true)
 	pidfd := os.NewFile(uintptr(fd), "pidfd")
 	go func() {
-		if raw, err := pidfd.SyscallConn(); err == nil && raw.Read(readable) == nil {
+		raw, err := pidfd.SyscallConn()
+		if err == nil && raw.Read(readable) == nil {
 			f()
 		}
 	}()

@@ -1,6 +1,6 @@
 // Package server answers the simulated libraries' calls over a Unix socket. It
-// knows who is calling and how NVML and CUDA spell an answer; what the answer
-// is, is package model's.
+// identifies the caller and encodes answers as NVML and CUDA do. The answers
+// themselves come from package model.
 package server
 
 import (
@@ -114,8 +114,8 @@ func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 	defer afterExit(process.HostPID, hangUp)()
 
 	caller := &session{node: s.node, process: process, connected: time.Now()}
-	defer s.atPresent(caller.abandon)
-	var answer reply
+	defer s.withNode(caller.abandon)
+	var answer reply // the first, to the hello, is empty
 	for {
 		if _, err := conn.Write(answer.encode()); err != nil {
 			return
@@ -124,12 +124,12 @@ func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 		if err != nil {
 			return
 		}
-		s.atPresent(func() { answer = caller.answer(req) })
+		s.withNode(func() { answer = caller.answer(req) })
 	}
 }
 
-// atPresent runs f alone on the node, brought up to date.
-func (s *Server) atPresent(f func()) {
+// withNode locks the node, advances it to the present, and runs f.
+func (s *Server) withNode(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.node.Advance(time.Now())

@@ -9,15 +9,16 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
 )
 
-// The layouts are those of struct request and struct reply in link.h.
+// The layouts are those of struct request and struct reply in connection.h.
 const (
 	opBytes      = 24
 	requestBytes = opBytes + 4*8
+	replyBytes   = 24
 	maxTextBytes = 4096
 )
 
 // Both ends are on one machine.
-var order = binary.NativeEndian
+var byteOrder = binary.NativeEndian
 
 type request struct {
 	op   string
@@ -31,8 +32,8 @@ type status int32
 type reply struct {
 	status status
 	effect model.Effect
-	value  uint64 // for the library's own use
-	data   record // copied to the caller's buffer as it is
+	value  uint64  // for the library's own use
+	data   cStruct // copied to the caller's buffer as it is
 }
 
 func readRequest(r io.Reader) (request, error) {
@@ -42,9 +43,9 @@ func readRequest(r io.Reader) (request, error) {
 	}
 	req := request{op: string(bytes.TrimRight(head[:opBytes], "\x00"))}
 	for i := range req.arg {
-		req.arg[i] = order.Uint64(head[opBytes+8*i:])
+		req.arg[i] = byteOrder.Uint64(head[opBytes+8*i:])
 	}
-	size := order.Uint64(head[requestBytes-8:])
+	size := byteOrder.Uint64(head[requestBytes-8:])
 	if size > maxTextBytes {
 		return request{}, errors.New("request text is too long")
 	}
@@ -55,32 +56,35 @@ func readRequest(r io.Reader) (request, error) {
 }
 
 func (r reply) encode() []byte {
-	head := make(record, 0, 24+len(r.data)).u32(uint32(r.status), uint32(r.effect)).u64(r.value, uint64(len(r.data)))
+	head := make(cStruct, 0, replyBytes+len(r.data))
+	head = head.u32(uint32(r.status), uint32(r.effect))
+	head = head.u64(r.value, uint64(len(r.data)))
 	return append(head, r.data...)
 }
 
-// record builds a C structure field by field. Padding is the caller's to add.
-type record []byte
+// cStruct builds a C structure field by field. Padding is the caller's to add.
+type cStruct []byte
 
-func (r record) u32(values ...uint32) record {
+func (r cStruct) u32(values ...uint32) cStruct {
 	for _, v := range values {
-		r = order.AppendUint32(r, v)
+		r = byteOrder.AppendUint32(r, v)
 	}
 	return r
 }
 
-func (r record) u64(values ...uint64) record {
+func (r cStruct) u64(values ...uint64) cStruct {
 	for _, v := range values {
-		r = order.AppendUint64(r, v)
+		r = byteOrder.AppendUint64(r, v)
 	}
 	return r
 }
 
 // chars appends a char array of the given size, cutting text to leave room for its NUL.
-func (r record) chars(text string, size int) record {
+func (r cStruct) chars(text string, size int) cStruct {
 	field := make([]byte, size)
 	copy(field[:max(0, size-1)], text)
 	return append(r, field...)
 }
 
-func number(n int) reply { return reply{data: record{}.u32(uint32(n))} }
+// number is a reply whose data is one unsigned int.
+func number(n int) reply { return reply{data: cStruct{}.u32(uint32(n))} }

@@ -5,7 +5,7 @@ import "math"
 // mpsServerBytes is the little that an MPS server holds for itself.
 const mpsServerBytes = 28 * mib
 
-// List names one of NVML's process lists. The numbers are nvml.c's.
+// List names one of NVML's process lists. The numbers match those in nvml.c.
 type List uint64
 
 // The lists.
@@ -21,16 +21,17 @@ type Entry struct {
 	Bytes uint64 // all ones is "not available"
 }
 
-// Processes returns a list as a caller in the given namespace is told it.
+// Processes returns a process list as a caller in the given namespace sees it.
 func (d *Device) Processes(list List, from Namespace) []Entry {
 	n := d.node
-	clients := Compute
+	// Under MPS, CUDA processes are in the MPS list, and the compute list has only the server.
+	clientList := Compute
 	if n.faults[mps] {
-		clients = MPS
+		clientList = MPS
 	}
 	var entries []Entry
 	switch {
-	case list == clients:
+	case list == clientList:
 		entries = d.clients(from)
 	case list == Compute && len(d.contexts) > 0:
 		entries = []Entry{d.mpsServer(from)}
@@ -65,7 +66,7 @@ func (d *Device) clients(from Namespace) []Entry {
 			entries[i-1].Bytes, entries[i].Bytes = entries[i].Bytes, entries[i-1].Bytes
 		}
 	}
-	// The dead hold nothing, so that the list still adds up to the device's figure.
+	// Stale PIDs have no memory, so that the list still adds up to the device's figure.
 	for _, p := range d.stale {
 		if pid, ok := p.seenFrom(from, n.Profile.hostList); ok {
 			entries = append(entries, Entry{PID: pid})
@@ -74,14 +75,14 @@ func (d *Device) clients(from Namespace) []Entry {
 	return entries
 }
 
-// mpsServer borrows a PID that is alive where the caller looks.
+// mpsServer gives the server a PID that is alive in the caller's namespace.
 func (d *Device) mpsServer(from Namespace) Entry {
 	server := Process{HostPID: d.node.mpsPID, LocalPID: 1, Namespace: from}
 	pid, _ := server.seenFrom(from, d.node.Profile.hostList)
 	return Entry{pid, mpsServerBytes}
 }
 
-// seenFrom returns the PID by which a caller is told of p, if it is told at all.
+// seenFrom returns the PID under which a caller in that namespace sees p, if it sees p at all.
 // A driver that does not translate PIDs does not filter by namespace either.
 func (p Process) seenFrom(from Namespace, untranslated bool) (pid uint32, visible bool) {
 	if from == Host || untranslated {

@@ -20,36 +20,36 @@ func (m *monitor) handler() http.Handler {
 }
 
 func (m *monitor) serveMetrics(w http.ResponseWriter, _ *http.Request) {
-	processes, leakedSeries := m.scraped()
+	processes, leakedSeries := m.countScrape()
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 
-	describe(w, "sim_process_gpu_memory_bytes", "GPU memory that a process holds.")
+	writeGaugeHeader(w, "sim_process_gpu_memory_bytes", "GPU memory that a process holds.")
 	for _, p := range processes {
 		if p.bytes != notAvailable {
 			fmt.Fprintf(w, "sim_process_gpu_memory_bytes{pid=\"%d\",gpu=\"%d\"} %d\n", p.pid, p.gpu, p.bytes)
 		}
 	}
-	describe(w, "sim_process_gpu_utilization_percent", "A process's use of a GPU over the last second.")
+	writeGaugeHeader(w, "sim_process_gpu_utilization_percent", "A process's use of a GPU over the last second.")
 	for _, p := range processes {
 		fmt.Fprintf(w, "sim_process_gpu_utilization_percent{pid=\"%d\",gpu=\"%d\"} %d\n", p.pid, p.gpu, p.percent)
 	}
 
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	describe(w, "go_memstats_heap_inuse_bytes", "Bytes in heap spans that are in use.")
+	writeGaugeHeader(w, "go_memstats_heap_inuse_bytes", "Bytes in heap spans that are in use.")
 	fmt.Fprintln(w, "go_memstats_heap_inuse_bytes", stats.HeapInuse)
-	describe(w, "go_memstats_sys_bytes", "Bytes that the Go runtime has from the system.")
+	writeGaugeHeader(w, "go_memstats_sys_bytes", "Bytes that the Go runtime has from the system.")
 	fmt.Fprintln(w, "go_memstats_sys_bytes", stats.Sys)
 
-	// These are counted and not stored, so that a leak of series is no leak of memory.
+	// These are counted and not stored, so that leaking series does not leak memory too.
 	if leakedSeries > 0 {
-		describe(w, "sim_leaked_series", "Series that were planted to never go away.")
+		writeGaugeHeader(w, "sim_leaked_series", "Series that were planted to never go away.")
 	}
 	for id := range leakedSeries {
 		fmt.Fprintf(w, "sim_leaked_series{id=\"%d\"} 1\n", id)
 	}
 }
 
-func describe(w io.Writer, gauge, help string) {
+func writeGaugeHeader(w io.Writer, gauge, help string) {
 	fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s gauge\n", gauge, help)
 }

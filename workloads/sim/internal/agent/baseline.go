@@ -21,9 +21,10 @@ const (
 	cacheEntries = 8
 )
 
-// appetite is the memory of a healthy program: all the ways of growing that a
-// leak detector must not take for a leak.
-type appetite struct {
+// baseline is the memory that the agent has without any leak. It grows in all
+// the healthy ways that a leak detector must not take for a leak: a warm-up, a
+// bounded cache, a step at the first use of each feature, memory held under load, and noise.
+type baseline struct {
 	warmupTime time.Duration
 	random     *rand.Rand
 	held       region
@@ -33,39 +34,46 @@ type appetite struct {
 	firstUse                   map[trigger]float64
 }
 
-func newAppetite(o options) *appetite {
+func newBaseline(o options) *baseline {
 	random := rand.New(rand.NewPCG(o.seed, 0))
-	about := func(bytes float64) float64 { return bytes * (0.75 + random.Float64()/2) }
-	return &appetite{
-		warmupTime: o.warmup, random: random,
-		warmup: about(warmupBytes), cache: o.cache, busy: about(busyBytes),
+	vary := func(bytes float64) float64 { return bytes * (0.75 + random.Float64()/2) }
+	return &baseline{
+		warmupTime: o.warmup,
+		random:     random,
+		warmup:     vary(warmupBytes),
+		cache:      o.cache,
+		busy:       vary(busyBytes),
 		firstUse: map[trigger]float64{
-			perBusySecond: about(firstUseBytes), perProcess: about(firstUseBytes), perScrape: about(firstUseBytes),
+			perBusySecond: vary(firstUseBytes),
+			perProcess:    vary(firstUseBytes),
+			perScrape:     vary(firstUseBytes),
 		},
 	}
 }
 
-func (a *appetite) drawNoise() { a.noise = a.random.Float64() * noiseBytes }
+func (b *baseline) drawNoise() { b.noise = b.random.Float64() * noiseBytes }
 
-func (a *appetite) catchUp(so activity, busy bool) error {
+// update makes the right amount of memory resident for the counts so far.
+func (b *baseline) update(counts triggerCounts, busy bool) error {
 	warm := 1.0
-	if a.warmupTime > 0 {
-		warm = min(1, so[perSecond]/a.warmupTime.Seconds())
+	if b.warmupTime > 0 {
+		warm = min(1, counts[perSecond]/b.warmupTime.Seconds())
 	}
-	bytes := a.warmup*warm + a.cache*min(1, so[perProcess]/cacheEntries) + a.noise
-	for kind, step := range a.firstUse {
-		if so[kind] > 0 {
+	cacheFill := min(1, counts[perProcess]/cacheEntries)
+	bytes := b.warmup*warm + b.cache*cacheFill + b.noise
+	for kind, step := range b.firstUse {
+		if counts[kind] > 0 {
 			bytes += step
 		}
 	}
 	if busy {
-		bytes += a.busy
+		bytes += b.busy
 	}
-	return a.held.resize(bytes)
+	return b.held.resize(bytes)
 }
 
-// settleRuntime makes Go take at the start what it would otherwise take bit by
-// bit, which in a run of a minute looks like a leak.
+// settleRuntime makes the Go runtime allocate at the start what it would otherwise
+// allocate bit by bit, which in a run of a minute looks like a leak.
 func settleRuntime() {
 	const (
 		// Each processor has caches of its own to fill.
