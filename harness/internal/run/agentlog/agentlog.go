@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// fileBytes caps a log. The one before it is kept as NAME.1, so between one
-	// and two times this much of the latest output is there.
-	fileBytes = 4 << 20
-	// lineBytes is where output with no line ends, such as a screen's, is cut.
-	lineBytes = 64 << 10
+	// maxFileBytes caps a log file. A full one is renamed to NAME.1, so between one
+	// and two times this much of the latest output is kept.
+	maxFileBytes = 4 << 20
+	// maxLineBytes is where output without line ends, such as a full-screen program's, is cut.
+	maxLineBytes = 64 << 10
 )
 
 // Log is a program's output file. Writing to it never fails: a program must
@@ -27,12 +27,12 @@ type Log struct {
 	path    string
 	secrets redact.Set
 	file    *os.File
-	size    int64
-	pending []byte
+	size    int64  // of the file, in bytes
+	pending []byte // an unfinished line
 }
 
 // Create opens the log at path, and adds to it if it exists.
-func Create(path string, hide redact.Set) (*Log, error) {
+func Create(path string, secrets redact.Set) (*Log, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, fmt.Errorf("make the log directory: %w", err)
 	}
@@ -41,14 +41,14 @@ func Create(path string, hide redact.Set) (*Log, error) {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}
 	size, _ := file.Seek(0, io.SeekEnd)
-	return &Log{path: path, secrets: hide, file: file, size: size}, nil
+	return &Log{path: path, secrets: secrets, file: file, size: size}, nil
 }
 
-// Write holds an unfinished line back, as a secret may be split between writes.
+// Write stores whole lines. It holds an unfinished one back, since a secret may be split between writes.
 func (l *Log) Write(data []byte) (int, error) {
 	l.pending = append(l.pending, data...)
 	end := bytes.LastIndexAny(l.pending, "\r\n") + 1
-	if len(l.pending) > lineBytes && end == 0 {
+	if len(l.pending) > maxLineBytes && end == 0 {
 		end = l.safeCut()
 	}
 	l.store(l.pending[:end])
@@ -56,8 +56,8 @@ func (l *Log) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// safeCut masks what is pending, and gives a place before any secret that has
-// begun in it but not ended.
+// safeCut masks what is pending, and returns how much of it can be stored without
+// cutting a secret that has begun but not ended. The first secret is the longest.
 func (l *Log) safeCut() int {
 	l.pending = []byte(l.secrets.Mask(string(l.pending)))
 	if len(l.secrets) == 0 {
@@ -70,7 +70,7 @@ func (l *Log) store(data []byte) {
 	if len(data) == 0 {
 		return
 	}
-	if l.size >= fileBytes {
+	if l.size >= maxFileBytes {
 		l.file.Close()
 		_ = os.Rename(l.path, l.path+".1") // if this fails, Create empties the log instead
 		l.file, _ = os.Create(l.path)
@@ -86,45 +86,16 @@ func (l *Log) Close() error {
 	return l.file.Close()
 }
 
-// LastLine gives the last line of text in a log, or is empty.
+// LastLine returns the last line of text in a log, cut to its last 300 bytes. It is empty if there is none.
 func LastLine(path string) string {
-	const most = 300
+	const tailBytes = 300
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	_, _ = file.Seek(-most, io.SeekEnd) // a shorter log is read from its start
-	tail, _ := io.ReadAll(io.LimitReader(file, most))
+	_, _ = file.Seek(-tailBytes, io.SeekEnd) // a shorter log is read from its start
+	tail, _ := io.ReadAll(io.LimitReader(file, tailBytes))
 	text := strings.TrimSpace(strings.ToValidUTF8(string(tail), ""))
 	return strings.TrimSpace(text[strings.LastIndexAny(text, "\r\n")+1:])
-}
-
-// Follower reads the lines that are added to a file.
-type Follower struct {
-	Path   string
-	seen   os.FileInfo
-	offset int64
-}
-
-// Next gives the whole lines added since the last call, but only the latest of
-// them when there are very many. It starts over when the file is replaced.
-func (f *Follower) Next() ([]byte, error) {
-	file, err := os.Open(f.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if f.seen == nil || !os.SameFile(f.seen, info) || info.Size() < f.offset {
-		f.offset = 0
-	}
-	f.seen, f.offset = info, max(f.offset, info.Size()-fileBytes)
-	data, err := io.ReadAll(io.NewSectionReader(file, f.offset, info.Size()-f.offset))
-	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	f.offset += int64(len(data))
-	return data, err
 }

@@ -37,9 +37,9 @@ var _ = Describe("a log", func() {
 		stored, err := os.ReadFile(path)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(strings.Count(string(stored), "say ***"+separator)).To(Equal(30_000))
-	}, Entry("in lines", "\n"), Entry("on a screen, which has none", " "))
+	}, Entry("in lines", "\n"), Entry("in output without line ends", " "))
 
-	It("keeps only the latest of a flood", func() {
+	It("keeps only the latest few MiB", func() {
 		for range 30 {
 			Expect(io.WriteString(log, strings.Repeat(strings.Repeat("x", 1023)+"\n", 1024))).To(Equal(1 << 20))
 		}

@@ -1,10 +1,11 @@
-// Package keeper starts a user's program under a small supervisor process that
-// outlives gpusoak just long enough to stop the program and all it started.
+// Package keeper starts a user's program under a small supervisor process, the
+// keeper. However gpusoak ends, the keeper lives on just long enough to stop the
+// program and everything that the program started.
 //
-// A parent-death signal would miss grandchildren and programs that change
-// user. The keeper is a subreaper instead, and acts when its pipe to gpusoak
-// closes. Each program has a keeper of its own, so that an orphan can still be
-// told to be that program's.
+// A parent-death signal would miss grandchildren and programs that change user.
+// So the keeper is a subreaper, which inherits the program's orphans, and it acts
+// when its standard input closes. Each program has a keeper of its own, so the
+// parent of an orphan still says which program it belongs to.
 package keeper
 
 import (
@@ -27,22 +28,23 @@ const Role = "__keeper"
 // because killing a GPU monitor in the middle of a driver call can wedge the GPU.
 const Grace = 20 * time.Second
 
-// killWait is how long a killed process may take to go before it is given up on.
-const killWait = 5 * time.Second
+// killTimeout is how long a killed process may take to exit before it counts as stuck.
+const killTimeout = 5 * time.Second
 
-// Program is what a keeper runs. It travels over a pipe, so its secrets show
-// in no command line.
+// Program is what a keeper runs. It is sent over a pipe, so that its secrets
+// are in no command line.
 type Program struct {
 	Command []string
 	Env     []string
 	TTY     bool
 	User    string
-	Log     string // the file for its output
+	Log     string // the file for its stdout
 	Secrets redact.Set
 	Limit   int64 // bytes of memory above which it is stopped; zero is none
 }
 
-// report is a line from the keeper: first PID or Error, then Exit, and Stuck if need be.
+// report is one line from the keeper. The first has PID or Error. Later ones have
+// an Exit, or the PIDs that survived SIGKILL.
 type report struct {
 	PID   int    `json:",omitempty"`
 	Error string `json:",omitempty"`
@@ -50,11 +52,12 @@ type report struct {
 	Stuck []int  `json:",omitempty"`
 }
 
-// Exit is how a program's first process ended, or that the program is being stopped.
+// Exit is how a program's first process ended or, if Bytes is set, the news that
+// the program is over its memory limit and is being stopped.
 type Exit struct {
 	Code   int
 	Signal string // empty unless a signal ended it
-	Bytes  int64  // what it held when it was found over its limit; else zero
+	Bytes  int64  // its memory when it was found over its limit; else zero
 }
 
 // OK reports whether it ended with success.
@@ -75,64 +78,79 @@ type Kept struct {
 	// and is closed when nothing of the program is left or the keeper is killed.
 	Exited <-chan Exit
 
-	empty <-chan struct{}
-	leash io.Closer
-	stuck []int
+	stdin io.Closer     // the keeper's; closing it stops the program
+	gone  chan struct{} // closed when the keeper has exited
+	stuck []int         // may be read once gone is closed
 }
 
 // Start runs a program under a keeper. Executable is the gpusoak binary. The
-// keeper holds the file open for as long as it lives.
+// keeper keeps hold open for as long as it lives.
 func Start(executable string, hold *os.File, program Program) (*Kept, error) {
 	cmd := exec.Command(executable, Role)
 	cmd.ExtraFiles = []*os.File{hold}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	leash, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	output, err := cmd.StdoutPipe()
+	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start the keeper: %w", err)
 	}
-	reports := json.NewDecoder(output)
-	var first report
-	if err = json.NewEncoder(leash).Encode(program); err == nil {
-		err = reports.Decode(&first)
-	}
-	if err == nil && first.Error != "" {
-		err = errors.New(first.Error)
-	}
+	reports := json.NewDecoder(stdout)
+	pid, err := sendProgram(program, stdin, reports)
 	if err != nil {
-		leash.Close()
+		stdin.Close()
 		_ = cmd.Wait() // err has the cause
 		return nil, err
 	}
-	exited, empty := make(chan Exit, 2), make(chan struct{})
-	kept := &Kept{Keeper: cmd.Process.Pid, PID: first.PID, Exited: exited, empty: empty, leash: leash}
+	// There is room for both exits that a keeper can send, so Stop works without a reader.
+	exited := make(chan Exit, 2)
+	kept := &Kept{Keeper: cmd.Process.Pid, PID: pid, Exited: exited, stdin: stdin, gone: make(chan struct{})}
 	go func() {
-		defer close(empty)
+		defer close(kept.gone)
 		defer close(exited)
-		for {
-			var next report
-			if reports.Decode(&next) != nil {
-				_ = cmd.Wait() // the keeper's own status says nothing of the program
-				return
-			}
-			if next.Exit != nil {
-				exited <- *next.Exit
-			}
-			kept.stuck = append(kept.stuck, next.Stuck...)
-		}
+		kept.readReports(reports, exited)
+		_ = cmd.Wait() // the keeper's own status says nothing of the program
 	}()
 	return kept, nil
 }
 
+// sendProgram tells a new keeper what to run, and returns the PID that the program got.
+func sendProgram(program Program, stdin io.Writer, reports *json.Decoder) (int, error) {
+	if err := json.NewEncoder(stdin).Encode(program); err != nil {
+		return 0, err
+	}
+	var first report
+	if err := reports.Decode(&first); err != nil {
+		return 0, err
+	}
+	if first.Error != "" {
+		return 0, errors.New(first.Error)
+	}
+	return first.PID, nil
+}
+
+// readReports returns when the keeper's output ends.
+func (k *Kept) readReports(reports *json.Decoder, exited chan<- Exit) {
+	for {
+		var next report
+		if reports.Decode(&next) != nil {
+			return
+		}
+		if next.Exit != nil {
+			exited <- *next.Exit
+		}
+		k.stuck = append(k.stuck, next.Stuck...)
+	}
+}
+
 // Stop ends the program and its descendants, and lists the PIDs that survived SIGKILL.
 func (k *Kept) Stop() []int {
-	k.leash.Close()
-	<-k.empty
+	k.stdin.Close()
+	<-k.gone
 	return k.stuck
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 )
 
-// launch starts the program, and gives a channel that closes when its output has ended.
-func launch(program Program) (pid int, logged <-chan struct{}, err error) {
+// launch starts the program, and returns a channel that closes when its output has ended.
+func launch(program Program) (pid int, outputEnded <-chan struct{}, err error) {
 	// The command is looked up on the program's own PATH.
 	for _, entry := range program.Env {
 		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
@@ -28,7 +28,8 @@ func launch(program Program) (pid int, logged <-chan struct{}, err error) {
 	cmd.Env = program.Env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if program.User != "" {
-		if cmd.SysProcAttr.Credential, err = credential(program.User); err != nil {
+		cmd.SysProcAttr.Credential, err = credential(program.User)
+		if err != nil {
 			return 0, nil, err
 		}
 	}
@@ -48,7 +49,7 @@ func launch(program Program) (pid int, logged <-chan struct{}, err error) {
 	go func() {
 		defer close(done)
 		defer log.Close()
-		_, _ = io.Copy(log, output) // a terminal ends with an error, and the log gives none
+		_, _ = io.Copy(log, output) // an error is how a terminal's output ends; writing the log never fails
 	}()
 	return cmd.Process.Pid, done, nil
 }
@@ -59,29 +60,39 @@ func startPiped(cmd *exec.Cmd) (*os.File, error) {
 		return nil, err
 	}
 	defer input.Close()
-	cmd.Stdout, cmd.Stderr = input, input
+	cmd.Stdout = input
+	cmd.Stderr = input
 	return output, cmd.Start()
 }
 
 func startOnTerminal(cmd *exec.Cmd) (*os.File, error) {
 	// A CI job has no TERM, or one that curses refuses.
-	if !slices.ContainsFunc(cmd.Env, func(entry string) bool {
-		return strings.HasPrefix(entry, "TERM=") && entry != "TERM=" && entry != "TERM=dumb"
-	}) {
+	usableTerm := func(entry string) bool {
+		term, ok := strings.CutPrefix(entry, "TERM=")
+		return ok && term != "" && term != "dumb"
+	}
+	if !slices.ContainsFunc(cmd.Env, usableTerm) {
 		cmd.Env = append(cmd.Env, "TERM=xterm-256color")
 	}
 	return pty.StartWithSize(cmd, &pty.Winsize{Rows: 50, Cols: 160})
 }
 
-// credential reads a name, UID, or either with :GROUP. It is nil for our own.
+// findAccount looks a user up by name or UID. A UID with no account gets the GID of the same number.
+func findAccount(name string) *user.User {
+	if account, err := user.Lookup(name); err == nil {
+		return account
+	}
+	if account, err := user.LookupId(name); err == nil {
+		return account
+	}
+	return &user.User{Uid: name, Gid: name}
+}
+
+// credential reads USER or USER:GROUP, each a name or a number. It returns nil
+// if those are the keeper's own.
 func credential(spec string) (*syscall.Credential, error) {
 	name, group, _ := strings.Cut(spec, ":")
-	account, err := user.Lookup(name)
-	if err != nil {
-		if account, err = user.LookupId(name); err != nil {
-			account = &user.User{Uid: name, Gid: name}
-		}
-	}
+	account := findAccount(name)
 	if named, err := user.LookupGroup(group); err == nil {
 		account.Gid = named.Gid
 	} else if group != "" {
@@ -98,12 +109,12 @@ func credential(spec string) (*syscall.Credential, error) {
 		return nil, fmt.Errorf("only root can run a program as user %q", spec)
 	}
 	// Access to GPU device files often comes through a group such as video.
-	who := &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	identity := &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	groups, _ := account.GroupIds()
 	for _, id := range groups {
 		if number, err := strconv.ParseUint(id, 10, 32); err == nil {
-			who.Groups = append(who.Groups, uint32(number))
+			identity.Groups = append(identity.Groups, uint32(number))
 		}
 	}
-	return who, nil
+	return identity, nil
 }

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"maps"
 	"os"
 	"time"
 
@@ -11,31 +10,38 @@ import (
 )
 
 const (
-	// weighEvery lets a program that fills 2 GiB a second overshoot by 200 MiB.
-	weighEvery = 100 * time.Millisecond
-	// freezeFactor times its limit is what a program may reach while it shuts
-	// down. Beyond that it waits for its SIGKILL stopped, which takes no memory.
+	// measureInterval lets a program that fills 2 GiB a second overshoot by 200 MiB.
+	measureInterval = 100 * time.Millisecond
+	// freezeFactor times its limit is what a program may reach while it shuts down.
+	// Beyond that it gets SIGSTOP, so that it takes no more memory before its SIGKILL.
 	freezeFactor = 2
 )
 
-// enforce weighs the keeper's descendants until the keeper ends, and delivers
-// their memory once it is over the limit. The keeper does this itself, so that
-// it holds even while gpusoak is stopped.
-func enforce(limit int64) <-chan int64 {
+// watchLimit measures the keeper's descendants until the keeper ends, and
+// delivers their memory the first time that it is over the limit. The keeper does
+// this itself, so that the limit holds even while gpusoak is stopped. With a
+// limit of zero the channel is nil.
+func watchLimit(limit int64) <-chan int64 {
 	if limit == 0 {
 		return nil
 	}
 	over := make(chan int64, 1)
 	go func() {
-		family := tree{table: proc.System.NewTable(), members: map[int]*proc.Handle{}, buffer: make([]byte, 64<<10)}
-		told := false
-		for range time.Tick(weighEvery) {
-			switch bytes := family.weigh(); {
-			case bytes > limit && !told:
-				told = true
+		processes := tree{
+			table:   proc.System.NewTable(),
+			members: map[int]*proc.Handle{},
+			buffer:  make([]byte, 64<<10),
+		}
+		reported := false
+		for range time.Tick(measureInterval) {
+			bytes := processes.memory()
+			processes.addNew()
+			switch {
+			case bytes > limit && !reported:
+				reported = true
 				over <- bytes
 			case bytes > freezeFactor*limit:
-				for pid := range family.members {
+				for pid := range processes.members {
 					_ = unix.Kill(pid, unix.SIGSTOP) // it may have just gone
 				}
 			}
@@ -47,20 +53,28 @@ func enforce(limit int64) <-chan int64 {
 // tree is the keeper's descendants.
 type tree struct {
 	table   *proc.Table
-	members map[int]*proc.Handle
-	buffer  []byte
+	members map[int]*proc.Handle // by PID
+	buffer  []byte               // for reading /proc
 }
 
-// weigh sums resident and swapped memory, as the leak check does.
-func (t *tree) weigh() (bytes int64) {
-	maps.DeleteFunc(t.members, func(_ int, handle *proc.Handle) bool {
+// memory sums resident and swapped bytes, as the leak check does. It forgets the processes that have ended.
+func (t *tree) memory() int64 {
+	var bytes int64
+	for pid, handle := range t.members {
 		usage, err := handle.Read(t.buffer)
-		if bytes += (max(0, usage.RSS) + max(0, usage.Swap)) << 10; err != nil {
+		kibibytes := max(0, usage.RSS) + max(0, usage.Swap)
+		bytes += kibibytes << 10
+		if err != nil {
 			handle.Close()
+			delete(t.members, pid)
 		}
-		return err != nil
-	})
-	found, _ := t.table.New() // the next round looks again
+	}
+	return bytes
+}
+
+// addNew adds the descendants that have started since the last call.
+func (t *tree) addNew() {
+	found, _ := t.table.New() // after an error, the next call looks again
 	proc.Adopt(found, func(stat proc.Stat) bool {
 		if stat.Parent != os.Getpid() && t.members[stat.Parent] == nil {
 			return false
@@ -70,5 +84,4 @@ func (t *tree) weigh() (bytes int64) {
 		}
 		return true
 	})
-	return bytes
 }

@@ -15,12 +15,21 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 )
 
-// heldFile is the descriptor of the file that Start was given.
+// heldFile is the descriptor of the file that Start was given to hold.
 const heldFile = 3
 
-// Main is the keeper process. It returns once nothing of its program is left.
-func Main(leash io.Reader, output io.Writer) error {
-	// Handled, not ignored: an ignored signal would stay so in the program.
+const (
+	// lastLineTimeout is how long the news of an exit waits for the program's last output to reach the log.
+	lastLineTimeout = 200 * time.Millisecond
+	// flushTimeout is how long the keeper waits for that before it exits itself.
+	flushTimeout = time.Second
+	// stopPollInterval is how often a program that is being stopped is searched for new processes.
+	stopPollInterval = 100 * time.Millisecond
+)
+
+// Main is the main function of the keeper process. It returns once nothing of its program is left.
+func Main(input io.Reader, output io.Writer) error {
+	// These are caught and dropped. If they were ignored, the program would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP, syscall.SIGINT)
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
@@ -31,51 +40,51 @@ func Main(leash io.Reader, output io.Writer) error {
 	send := func(r report) {
 		sending.Lock()
 		defer sending.Unlock()
-		_ = json.NewEncoder(output).Encode(r) // gpusoak may be gone, and the work goes on
+		_ = json.NewEncoder(output).Encode(r) // if gpusoak is gone, the program must still be stopped
 	}
 	var program Program
-	if err := json.NewDecoder(leash).Decode(&program); err != nil {
+	if err := json.NewDecoder(input).Decode(&program); err != nil {
 		return err
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		send(report{Error: "become a subreaper: " + err.Error()})
 		return err
 	}
-	pid, logged, err := launch(program)
+	pid, outputEnded, err := launch(program)
 	if err != nil {
 		send(report{Error: err.Error()})
 		return err
 	}
 	send(report{PID: pid})
 
-	empty, released := make(chan struct{}), make(chan struct{})
+	allGone := make(chan struct{})
+	inputClosed := make(chan struct{})
 	go func() {
 		reap(pid, func(exit Exit) {
-			// Its last words should be in the log when gpusoak hears of its end.
-			waitFor(logged, 200*time.Millisecond)
+			waitFor(outputEnded, lastLineTimeout)
 			send(report{Exit: &exit})
 		})
-		close(empty)
+		close(allGone)
 	}()
 	go func() {
-		_, _ = io.Copy(io.Discard, leash) // any end of the pipe means the same
-		close(released)
+		_, _ = io.Copy(io.Discard, input) // EOF and an error both mean stop
+		close(inputClosed)
 	}()
 	select {
-	case <-empty:
-	case <-released:
+	case <-allGone:
+	case <-inputClosed:
 	case <-terminated:
-	case bytes := <-enforce(program.Limit):
+	case bytes := <-watchLimit(program.Limit):
 		send(report{Exit: &Exit{Bytes: bytes}})
 	}
-	if stuck := stopAll(empty); len(stuck) > 0 {
+	if stuck := stopAll(allGone); len(stuck) > 0 {
 		send(report{Stuck: stuck})
 	}
-	waitFor(logged, time.Second)
+	waitFor(outputEnded, flushTimeout)
 	return nil
 }
 
-// reap collects children until there are none.
+// reap collects children until there are none, and calls ended for the one with the PID first.
 func reap(first int, ended func(Exit)) {
 	for {
 		var status unix.WaitStatus
@@ -92,34 +101,39 @@ func reap(first int, ended func(Exit)) {
 	}
 }
 
-// stopAll signals every descendant, those born meanwhile too, and lists the ones that stay.
-func stopAll(empty <-chan struct{}) []int {
+// stopAll sends SIGTERM to every descendant, those that start meanwhile too, and
+// SIGKILL after Grace. It lists the ones that outlive that.
+func stopAll(allGone <-chan struct{}) []int {
 	type identity struct {
 		pid   int
 		start uint64
 	}
-	asked := map[identity]bool{}
-	for began, pause := time.Now(), time.Duration(0); !waitFor(empty, pause); pause = 100 * time.Millisecond {
-		var left []int
+	terminated := map[identity]bool{}
+	began := time.Now()
+	for pause := time.Duration(0); !waitFor(allGone, pause); pause = stopPollInterval {
+		var alive []int
 		for _, stat := range proc.System.Descendants(os.Getpid()) {
-			left = append(left, stat.PID)
-			// A signal fails only for a process that has just gone, or one
-			// that is not ours to signal, which is then reported.
-			if id := (identity{stat.PID, stat.Start}); time.Since(began) > Grace {
+			alive = append(alive, stat.PID)
+			id := identity{stat.PID, stat.Start}
+			// A signal fails only for a process that has just gone, or for one that
+			// the keeper may not signal, which ends up in the list.
+			switch {
+			case time.Since(began) > Grace:
 				_ = unix.Kill(stat.PID, unix.SIGKILL)
-			} else if !asked[id] {
-				asked[id] = true
+			case !terminated[id]:
+				terminated[id] = true
 				_ = unix.Kill(stat.PID, unix.SIGTERM)
-				_ = unix.Kill(stat.PID, unix.SIGCONT)
+				_ = unix.Kill(stat.PID, unix.SIGCONT) // a stopped process would not act on SIGTERM
 			}
 		}
-		if time.Since(began) > Grace+killWait {
-			return left
+		if time.Since(began) > Grace+killTimeout {
+			return alive
 		}
 	}
 	return nil
 }
 
+// waitFor reports whether done was closed within the limit.
 func waitFor(done <-chan struct{}, limit time.Duration) bool {
 	select {
 	case <-done:

@@ -19,6 +19,7 @@ type Container struct {
 	Limit     int64  // of memory, in bytes; zero is none
 }
 
+// pod has the few fields of the API's Pod that are needed.
 type pod struct {
 	Metadata struct{ Name, DeletionTimestamp string }
 	Spec     struct{ InitContainers, Containers []containerSpec }
@@ -37,11 +38,13 @@ type containerStatus struct {
 	Name, ContainerID string
 	State, LastState  struct {
 		Running    *struct{}
-		Terminated struct{ Reason, ContainerID string }
+		Terminated termination
 	}
 }
 
-func parse(list []byte) ([]Container, error) {
+type termination struct{ Reason, ContainerID string }
+
+func parsePodList(list []byte) ([]Container, error) {
 	var answer struct{ Items []pod }
 	if err := json.Unmarshal(list, &answer); err != nil {
 		return nil, fmt.Errorf("read Kubernetes' list of pods: %w", err)
@@ -51,7 +54,7 @@ func parse(list []byte) ([]Container, error) {
 		for _, spec := range p.Spec.Containers {
 			all = append(all, p.container(spec, p.Status.ContainerStatuses))
 		}
-		// Any other init container is meant to end.
+		// An init container that always restarts is a sidecar. Any other is meant to end.
 		for _, spec := range p.Spec.InitContainers {
 			if spec.RestartPolicy == "Always" {
 				all = append(all, p.container(spec, p.Status.InitContainerStatuses))
@@ -62,7 +65,12 @@ func parse(list []byte) ([]Container, error) {
 }
 
 func (p pod) container(spec containerSpec, statuses []containerStatus) Container {
-	c := Container{Pod: p.Metadata.Name, Name: spec.Name, IP: p.Status.PodIP, Limit: bytesOf(spec.Resources.Limits.Memory)}
+	c := Container{
+		Pod:   p.Metadata.Name,
+		Name:  spec.Name,
+		IP:    p.Status.PodIP,
+		Limit: parseQuantity(spec.Resources.Limits.Memory),
+	}
 	repository, _, _ := strings.Cut(spec.Image, "@")
 	_, c.Tag, _ = strings.Cut(path.Base(repository), ":")
 	for _, status := range statuses {
@@ -72,7 +80,7 @@ func (p pod) container(spec containerSpec, statuses []containerStatus) Container
 		if status.State.Running != nil && p.Metadata.DeletionTimestamp == "" {
 			c.ID = bareID(status.ContainerID)
 		}
-		for _, end := range []struct{ Reason, ContainerID string }{status.LastState.Terminated, status.State.Terminated} {
+		for _, end := range []termination{status.LastState.Terminated, status.State.Terminated} {
 			if end.Reason == "OOMKilled" {
 				c.OOMKilled = bareID(end.ContainerID)
 			}
@@ -84,14 +92,16 @@ func (p pod) container(spec containerSpec, statuses []containerStatus) Container
 // bareID drops the runtime's name, as in containerd://ID.
 func bareID(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
 
-// bytesOf reads a quantity as Kubernetes does, where 1G is 10⁹; a scenario's is 2³⁰.
-func bytesOf(quantity string) int64 {
+// parseQuantity reads a number of bytes as Kubernetes does, or returns zero. There
+// 1G is 10⁹, while in a scenario it is 2³⁰.
+func parseQuantity(quantity string) int64 {
 	number := strings.TrimRight(quantity, "mkKMGTPEi")
 	value, err := strconv.ParseFloat(number, 64)
 	if err != nil {
 		return 0
 	}
-	switch unit := quantity[len(number):]; {
+	unit := quantity[len(number):]
+	switch {
 	case unit == "m":
 		value /= 1000
 	case strings.HasSuffix(unit, "i"):

@@ -24,8 +24,8 @@ import (
 const (
 	accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	timeout    = 15 * time.Second
-	// largestAnswer is far more than the few hundred pods of one node.
-	largestAnswer = 32 << 20
+	// maxResponseBytes is far more than the few hundred pods of one node take.
+	maxResponseBytes = 32 << 20
 )
 
 // Node is this node's name in its cluster, or empty outside one. A pod's host
@@ -35,49 +35,77 @@ func Node() string { return os.Getenv("GPUSOAK_NODE") }
 // List gives the containers of this node's pods that match a label selector. An
 // empty namespace is that of the pod that we run in.
 func List(ctx context.Context, namespace, selector string) ([]Container, error) {
-	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+	host := os.Getenv("KUBERNETES_SERVICE_HOST")
 	if host == "" || Node() == "" {
-		return nil, errors.New("a pod can be found by its label only from inside its cluster: use kubectl gpusoak run, or --match on the node itself")
+		return nil, errors.New("a pod can be found by its label only from inside its cluster: " +
+			"use kubectl gpusoak run, or --match on the node itself")
 	}
-	// The token is read each time, as the kubelet replaces it within the hour.
-	var token, authority, own []byte
-	for name, into := range map[string]*[]byte{"token": &token, "ca.crt": &authority, "namespace": &own} {
-		var err error
-		if *into, err = os.ReadFile(filepath.Join(accountDir, name)); err != nil {
-			return nil, fmt.Errorf("read the pod's service account: %w", err)
-		}
+	// It is read each time, since the kubelet replaces the token within the hour.
+	account, err := readServiceAccount()
+	if err != nil {
+		return nil, fmt.Errorf("read the pod's service account: %w", err)
 	}
-	address := url.URL{
-		Scheme: "https", Host: net.JoinHostPort(host, cmp.Or(port, "443")), Path: "/api/v1/namespaces/" + cmp.Or(namespace, string(own)) + "/pods",
+	query := url.Values{
+		"labelSelector": {selector},
+		"fieldSelector": {"spec.nodeName=" + Node()},
 		// Version 0 is answered from the server's cache, which is indexed by node.
-		RawQuery: url.Values{"labelSelector": {selector}, "fieldSelector": {"spec.nodeName=" + Node()}, "resourceVersion": {"0"}}.Encode(),
+		"resourceVersion": {"0"},
 	}
-	body, err := get(ctx, address.String(), strings.TrimSpace(string(token)), authority)
+	port := cmp.Or(os.Getenv("KUBERNETES_SERVICE_PORT"), "443")
+	address := url.URL{
+		Scheme:   "https",
+		Host:     net.JoinHostPort(host, port),
+		Path:     "/api/v1/namespaces/" + cmp.Or(namespace, account.namespace) + "/pods",
+		RawQuery: query.Encode(),
+	}
+	body, err := account.get(ctx, address.String())
 	if err != nil {
 		return nil, fmt.Errorf("ask Kubernetes for the pods with %s: %w", selector, err)
 	}
-	return parse(body)
+	return parsePodList(body)
 }
 
-func get(ctx context.Context, address, token string, authority []byte) ([]byte, error) {
+// serviceAccount is what Kubernetes mounts into a pod so that it can call the API.
+type serviceAccount struct {
+	token         string
+	caCertificate []byte // in PEM
+	namespace     string
+}
+
+func readServiceAccount() (serviceAccount, error) {
+	token, tokenErr := os.ReadFile(filepath.Join(accountDir, "token"))
+	caCertificate, caErr := os.ReadFile(filepath.Join(accountDir, "ca.crt"))
+	namespace, namespaceErr := os.ReadFile(filepath.Join(accountDir, "namespace"))
+	account := serviceAccount{
+		token:         strings.TrimSpace(string(token)),
+		caCertificate: caCertificate,
+		namespace:     string(namespace),
+	}
+	return account, cmp.Or(tokenErr, caErr, namespaceErr)
+}
+
+func (a serviceAccount) get(ctx context.Context, address string) ([]byte, error) {
 	trusted := x509.NewCertPool()
-	trusted.AppendCertsFromPEM(authority)
-	client := http.Client{Timeout: timeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, DisableKeepAlives: true}}
+	trusted.AppendCertsFromPEM(a.caCertificate)
+	client := http.Client{
+		Timeout:   timeout,
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, DisableKeepAlives: true},
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Authorization", "Bearer "+a.token)
 	request.Header.Set("User-Agent", "gpusoak")
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, cmp.Or(errors.Unwrap(err), err) // without the address, which says nothing new
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 	if err == nil && response.StatusCode != http.StatusOK {
 		var status struct{ Message string }
-		_ = json.Unmarshal(body, &status) // a proxy's answer has only its code
+		_ = json.Unmarshal(body, &status) // a proxy's answer is not JSON, and then the status line serves
 		err = errors.New(cmp.Or(status.Message, response.Status))
 	}
 	return body, err

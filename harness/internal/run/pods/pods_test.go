@@ -14,12 +14,15 @@ func TestPods(t *testing.T) {
 }
 
 var _ = Describe("a list of pods", func() {
-	It("gives the containers that are meant to last, and IDs only for those that will", func() {
-		Expect(parse([]byte(`{"items": [{
+	It("gives containers and sidecars, with IDs for those that run in a pod that stays", func() {
+		Expect(parsePodList([]byte(`{"items": [{
 			"metadata": {"name": "new"},
 			"spec": {
-				"initContainers": [{"name": "setup"}, {"name": "proxy", "restartPolicy": "Always", "image": "localhost:5000/proxy@sha256:00"}],
-				"containers": [{"name": "exporter", "image": "localhost:5000/exporter:4.2", "resources": {"limits": {"memory": "512Mi"}}}]},
+				"initContainers": [
+					{"name": "setup"},
+					{"name": "proxy", "restartPolicy": "Always", "image": "localhost:5000/proxy@sha256:00"}],
+				"containers": [{"name": "exporter", "image": "localhost:5000/exporter:4.2",
+					"resources": {"limits": {"memory": "512Mi"}}}]},
 			"status": {"podIP": "10.0.0.7",
 				"initContainerStatuses": [
 					{"name": "setup", "containerID": "containerd://aa", "state": {"running": {}}},
@@ -29,7 +32,8 @@ var _ = Describe("a list of pods", func() {
 		}, {
 			"metadata": {"name": "old", "deletionTimestamp": "2026-01-05T02:00:00Z"},
 			"spec": {"containers": [{"name": "exporter"}]},
-			"status": {"containerStatuses": [{"name": "exporter", "containerID": "containerd://ee", "state": {"running": {}}}]}
+			"status": {"containerStatuses": [
+				{"name": "exporter", "containerID": "containerd://ee", "state": {"running": {}}}]}
 		}]}`))).To(Equal([]Container{
 			{Pod: "new", Name: "exporter", IP: "10.0.0.7", ID: "dd", OOMKilled: "cc", Tag: "4.2", Limit: 512 << 20},
 			{Pod: "new", Name: "proxy", IP: "10.0.0.7"},
@@ -38,10 +42,16 @@ var _ = Describe("a list of pods", func() {
 	})
 
 	DescribeTable("has limits in Kubernetes' units", func(quantity string, bytes int) {
-		Expect(bytesOf(quantity)).To(BeEquivalentTo(bytes))
+		Expect(parseQuantity(quantity)).To(BeEquivalentTo(bytes))
 	},
-		Entry(nil, "1Gi", 1<<30), Entry(nil, "1G", 1_000_000_000), Entry(nil, "500k", 500_000), Entry(nil, "129e6", 129_000_000),
-		Entry(nil, "1288490188800m", 1288490188), Entry(nil, "4096", 4096), Entry(nil, "", 0))
+		Entry(nil, "1Gi", 1<<30),
+		Entry(nil, "1G", 1_000_000_000),
+		Entry(nil, "500k", 500_000),
+		Entry(nil, "129e6", 129_000_000),
+		Entry(nil, "1288490188800m", 1288490188),
+		Entry(nil, "4096", 4096),
+		Entry(nil, "", 0),
+	)
 
 	It("is not asked for outside a cluster", func(ctx SpecContext) {
 		GinkgoT().Setenv("KUBERNETES_SERVICE_HOST", "")
