@@ -25,8 +25,9 @@ var _ = DescribeTable("a driver version shows a process in a container",
 		Expect(g.Samples(0, container, 1)).To(ConsistOf(sampleOf(sampledPID, 99)))
 
 		By("showing it to other containers exactly where it uses host PIDs")
-		Expect(len(g.Processes(model.Compute, neighbour)) > 0).To(Equal(listed.PID == hostPID))
-		Expect(len(g.Samples(0, neighbour, 1)) > 0).To(Equal(sampledPID == hostPID))
+		countIn := map[uint32]int{hostPID: 1, containerPID: 0}
+		Expect(g.Processes(model.Compute, neighbour)).To(HaveLen(countIn[listed.PID]))
+		Expect(g.Samples(0, neighbour, 1)).To(HaveLen(countIn[sampledPID]))
 	},
 	Entry(nil, "535.54.03", model.Entry{PID: hostPID, Bytes: contextBytes}, hostPID),
 	Entry(nil, "535.104.12", model.Entry{PID: hostPID, Bytes: contextBytes}, hostPID),
