@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Buffer collects samples in order of time.
+// Buffer collects samples in order of time. When it is full it drops half of
+// them, and from then on keeps only the lowest and highest of each stretch.
 type Buffer struct {
 	// Most bounds the samples that are kept; zero keeps all.
 	Most int
@@ -14,7 +15,9 @@ type Buffer struct {
 	count         int
 	latest        float64 // hour
 
-	stride    int // samples that now become two; zero while all are kept
+	// stride is how many samples are reduced to their lowest and highest. It is zero while all are kept.
+	stride int
+	// pending counts the samples of the stretch in progress, whose extremes are low and high.
 	pending   int
 	low, high point
 }
@@ -26,29 +29,46 @@ func (s *Buffer) Add(hour, value float64) {
 	if !finite(value) {
 		return
 	}
-	s.count, s.latest = s.count+1, hour
+	s.count++
+	s.latest = hour
 	if s.stride == 0 {
-		s.hours, s.values = append(s.hours, hour), append(s.values, value)
+		s.keep(point{hour, value})
 	} else {
-		if s.pending == 0 || value < s.low.value {
-			s.low = point{hour, value}
-		}
-		if s.pending == 0 || value >= s.high.value {
-			s.high = point{hour, value}
-		}
-		if s.pending++; s.pending == s.stride {
-			s.flush()
-		}
+		s.addToStretch(point{hour, value})
 	}
 	if s.Most > 0 && len(s.hours) >= s.Most {
-		// Exactly half, as the stride doubles: any fewer, and the early hours
-		// would be thinned more than the later ones each time.
-		keep := Extremes(s.values, (len(s.values)+1)/2)
-		s.hours, s.values = Pick(s.hours, keep), Pick(s.values, keep)
-		s.stride = max(4, 2*s.stride)
+		s.halve()
 	}
 }
 
+func (s *Buffer) keep(p point) {
+	s.hours = append(s.hours, p.hour)
+	s.values = append(s.values, p.value)
+}
+
+func (s *Buffer) addToStretch(p point) {
+	if s.pending == 0 || p.value < s.low.value {
+		s.low = p
+	}
+	if s.pending == 0 || p.value >= s.high.value {
+		s.high = p
+	}
+	s.pending++
+	if s.pending == s.stride {
+		s.flush()
+	}
+}
+
+// halve keeps exactly half of the samples, to match the doubled stride. With any
+// fewer, the early hours would be thinned more than the later ones each time.
+func (s *Buffer) halve() {
+	kept := Extremes(s.values, (len(s.values)+1)/2)
+	s.hours = Pick(s.hours, kept)
+	s.values = Pick(s.values, kept)
+	s.stride = max(4, 2*s.stride)
+}
+
+// flush ends the stretch in progress, and keeps its extremes in order of time.
 func (s *Buffer) flush() {
 	if s.pending == 0 {
 		return
@@ -57,9 +77,9 @@ func (s *Buffer) flush() {
 	if second.hour < first.hour {
 		first, second = second, first
 	}
-	s.hours, s.values = append(s.hours, first.hour), append(s.values, first.value)
+	s.keep(first)
 	if second.hour > first.hour {
-		s.hours, s.values = append(s.hours, second.hour), append(s.values, second.value)
+		s.keep(second)
 	}
 	s.pending = 0
 }
@@ -88,53 +108,4 @@ func (s *Buffer) Rise(hour float64) float64 {
 		return 0
 	}
 	return slices.Min(values[len(values)-fifth:]) - slices.Min(values[:fifth])
-}
-
-// Extremes chooses about most indexes of values: the first, the last, and the
-// lowest and highest of equal stretches. What is not finite is never chosen.
-func Extremes(values []float64, most int) []int {
-	width := 1
-	if most > 0 && len(values) > most {
-		width = (2*len(values) + most - 1) / most
-	}
-	var keep []int
-	last := -1
-	for start := 0; start < len(values); start += width {
-		end := min(start+width, len(values))
-		low, high, first := -1, -1, -1
-		for i := start; i < end; i++ {
-			if !finite(values[i]) {
-				continue
-			}
-			if last = i; first < 0 {
-				first, low, high = i, i, i
-			}
-			if values[i] < values[low] {
-				low = i
-			}
-			if values[i] >= values[high] {
-				high = i
-			}
-		}
-		if first < 0 {
-			continue
-		}
-		if len(keep) == 0 {
-			keep = append(keep, first)
-		}
-		keep = append(keep, min(low, high), max(low, high))
-	}
-	if last >= 0 {
-		keep = append(keep, last)
-	}
-	return slices.Compact(keep)
-}
-
-// Pick copies the values at the indexes.
-func Pick(values []float64, indexes []int) []float64 {
-	picked := make([]float64, len(indexes))
-	for i, index := range indexes {
-		picked[i] = values[index]
-	}
-	return picked
 }

@@ -51,11 +51,13 @@ var _ = Describe("Buffer", func() {
 				Expect(values[i]).To(Equal(all[int(hour)]))
 			}
 			// A floor may give way only to a lower one close by.
-			width, margin := len(all)/stretches, 8*len(all)/most
+			width := len(all) / stretches
+			margin := 8 * len(all) / most
 			for start := 0; start+width <= len(all); start += width {
 				from, _ := slices.BinarySearch(hours, float64(start-margin))
 				to, _ := slices.BinarySearch(hours, float64(start+width+margin))
-				Expect(slices.Min(values[from:to])).To(BeNumerically("<=", slices.Min(all[start:start+width])), "seed %d", seed)
+				floor := slices.Min(all[start : start+width])
+				Expect(slices.Min(values[from:to])).To(BeNumerically("<=", floor), "seed %d", seed)
 			}
 		}
 	})
@@ -73,14 +75,16 @@ var _ = Describe("Extremes", func() {
 			all := noise(seed)
 			keep := series.Extremes(all, 100)
 			Expect(len(keep)).To(BeNumerically("<=", 102))
-			Expect(keep).To(And(ContainElements(0, len(all)-1), Equal(slices.Compact(slices.Sorted(slices.Values(keep))))))
+			Expect(keep).To(ContainElements(0, len(all)-1))
+			Expect(keep).To(Equal(slices.Compact(slices.Sorted(slices.Values(keep)))))
 			Expect(series.Pick(all, keep)).To(ContainElements(500.0, slices.Min(all)))
 		}
 	})
 
 	It("keeps the first and last finite values when the ends are missing", func() {
 		gap := slices.Repeat([]float64{math.NaN()}, 4)
-		Expect(series.Extremes(slices.Concat(gap, []float64{5, 1, 9, 5}, gap[1:], []float64{math.Inf(1)}), 6)).To(Equal([]int{4, 5, 6, 7}))
+		values := slices.Concat(gap, []float64{5, 1, 9, 5}, gap[1:], []float64{math.Inf(1)})
+		Expect(series.Extremes(values, 6)).To(Equal([]int{4, 5, 6, 7}))
 		Expect(series.Extremes(gap, 2)).To(BeEmpty())
 	})
 })

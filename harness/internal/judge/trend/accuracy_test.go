@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 var seed = flag.Int("seed", 1, "seed of the accuracy benchmarks")
@@ -36,12 +38,12 @@ func (s *score) add(c labelled, o Outcome) {
 }
 
 func (s *score) share(label int, v Verdict) float64 {
-	return 100 * s.verdicts[label][v] / sum(s.verdicts[label][:])
+	return 100 * s.verdicts[label][v] / floats.Sum(s.verdicts[label][:])
 }
 
 func (s *score) inconclusive() float64 {
 	undecided := s.verdicts[healthy][Inconclusive] + s.verdicts[leaking][Inconclusive]
-	return 100 * undecided / (sum(s.verdicts[healthy][:]) + sum(s.verdicts[leaking][:]))
+	return 100 * undecided / (floats.Sum(s.verdicts[healthy][:]) + floats.Sum(s.verdicts[leaking][:]))
 }
 
 func (s *score) coverage() float64 { return 100 * s.covers / s.intervals }
@@ -59,7 +61,8 @@ func (s *score) print(set, method string) {
 // correction for ties.
 func mannKendall(y []float64) Verdict {
 	term := func(n float64) float64 { return n * (n - 1) * (2*n + 5) / 18 }
-	signs, ties := 0, map[float64]float64{}
+	signs := 0
+	ties := map[float64]float64{}
 	for i, later := range y {
 		ties[later]++
 		for _, earlier := range y[:i] {
@@ -80,7 +83,7 @@ func mannKendall(y []float64) Verdict {
 func walkAlarms(seed, n int) float64 {
 	var s score
 	for i := range n {
-		s.add(labelled{}, Judge(randomWalk(seed, i)))
+		s.add(labelled{}, randomWalk(seed, i).judge())
 	}
 	return s.share(healthy, Leak)
 }
@@ -88,12 +91,13 @@ func walkAlarms(seed, n int) float64 {
 // BenchmarkAccuracy prints the table of docs/method.md. Run it with -benchtime 1x.
 func BenchmarkAccuracy(b *testing.B) {
 	for b.Loop() {
-		fmt.Println("| Series | Method | False alarms | Leaks found | Leaks called stable | Inconclusive | Interval covers |")
+		fmt.Println("| Series | Method | False alarms | Leaks found | Leaks called stable |",
+			"Inconclusive | Interval covers |")
 		for _, set := range []string{"ordinary", "hard"} {
 			var ours, theirs score
 			for i := range 200 * len(shapes) {
 				c := generate(*seed, i, set == "hard")
-				ours.add(c, Judge(c.Series))
+				ours.add(c, c.judge())
 				theirs.add(c, Outcome{Verdict: mannKendall(c.Values)})
 			}
 			ours.print(set, "gpusoak")
@@ -114,11 +118,12 @@ func tallyPlanted(seed, runs, trigger int, growth float64) (t tally) {
 	for i := range runs {
 		p := healthyPlan(seed, i)
 		p.leak[trigger] = growth
-		o := Judge(p.run())
+		o := p.run().judge()
 		t.verdicts[o.Verdict]++
 		if len(o.Named) == 1 && o.Named[0].Trigger == triggers[trigger] {
 			t.named++
-			if in := o.Named[0].PerEvent; in.Low <= p.cost(trigger) && p.cost(trigger) <= in.High {
+			in := o.Named[0].PerEvent
+			if in.Low <= p.cost(trigger) && p.cost(trigger) <= in.High {
 				t.covered++
 			}
 		}
@@ -134,7 +139,8 @@ func BenchmarkTriggers(b *testing.B) {
 			t.verdicts[Leak], t.named, t.covered, t.verdicts[Inconclusive], t.verdicts[Stable])
 	}
 	for b.Loop() {
-		fmt.Println("| Planted in each repeat | Runs | Leak | Named rightly | Interval covers | Inconclusive | Stable |")
+		fmt.Println("| Planted in each repeat | Runs | Leak | Named rightly | Interval covers |",
+			"Inconclusive | Stable |")
 		row("nothing", 2000, byTime, 0)
 		for _, size := range []float64{4, 1} {
 			for j, trigger := range triggers {
@@ -147,15 +153,16 @@ func BenchmarkTriggers(b *testing.B) {
 func BenchmarkMillionSamples(b *testing.B) {
 	d := newDice(1, 0)
 	plain := sampled(1_000_000, 280, func(x float64) float64 { return (100 + 50*x + d.NormFloat64()) * mib })
-	plain.Bare = true
+	plain.Anonymous = true
 	p := fiveMinutes()
-	p.repeats, p.leak[byProcess] = 1_000_000/60, 8*kib
-	for _, c := range []labelled{{Series: plain, shape: "log"}, {Series: p.run(), shape: "phased"}} {
+	p.repeats = 1_000_000 / 60
+	p.leak[byProcess] = 8 * kib
+	for _, c := range []labelled{{subject: plain, shape: "log"}, {subject: p.run(), shape: "phased"}} {
 		b.Run(c.shape, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if o := Judge(c.Series); o.Verdict != Leak {
-					b.Fatalf("the leak was missed: %s", o.Reason)
+				if o := c.judge(); o.Verdict != Leak {
+					b.Fatalf("the leak was missed: %s", o.Rule)
 				}
 			}
 		})

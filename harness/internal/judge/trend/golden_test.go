@@ -13,7 +13,8 @@ import (
 func outcomeLine(o Outcome) string {
 	line := map[Verdict]string{Inconclusive: "inconclusive", Stable: "stable", Leak: "leak"}[o.Verdict]
 	if o.PerHour != nil {
-		line += fmt.Sprintf(" rate=%.0f", []float64{o.PerHour.Low / kib, o.PerHour.Value / kib, o.PerHour.High / kib})
+		rate := o.PerHour.Times(1.0 / kib)
+		line += fmt.Sprintf(" rate=%.0f", []float64{rate.Low, rate.Value, rate.High})
 	}
 	line += fmt.Sprintf(" rules-out=%.3g need=%.3g", o.RulesOut, o.NeedHours)
 	if o.Creeping {
@@ -29,10 +30,10 @@ func outcomeLine(o Outcome) string {
 }
 
 var _ = DescribeTable("the outcomes of a seed stay as stored",
-	func(name string, cases int, series func(i int) Series) {
+	func(name string, cases int, generate func(i int) subject) {
 		var lines []string
 		for i := range cases {
-			lines = append(lines, fmt.Sprintf("%d %s", i, outcomeLine(Judge(series(i)))))
+			lines = append(lines, fmt.Sprintf("%d %s", i, outcomeLine(generate(i).judge())))
 		}
 		path := "testdata/outcomes-" + name + ".txt"
 		if os.Getenv("UPDATE_GOLDEN") != "" {
@@ -42,10 +43,10 @@ var _ = DescribeTable("the outcomes of a seed stay as stored",
 		Expect(err).NotTo(HaveOccurred())
 		Expect(lines).To(BeComparableTo(strings.Split(strings.TrimSpace(string(stored)), "\n")))
 	},
-	Entry(nil, "ordinary", 20*len(shapes), func(i int) Series { return generate(1, i, false).Series }),
-	Entry(nil, "hard", 20*len(shapes), func(i int) Series { return generate(1, i, true).Series }),
-	Entry(nil, "random-walks", 100, func(i int) Series { return randomWalk(1, i) }),
-	Entry(nil, "phased", 400, func(i int) Series {
+	Entry(nil, "ordinary", 20*len(shapes), func(i int) subject { return generate(1, i, false).subject }),
+	Entry(nil, "hard", 20*len(shapes), func(i int) subject { return generate(1, i, true).subject }),
+	Entry(nil, "random-walks", 100, func(i int) subject { return randomWalk(1, i) }),
+	Entry(nil, "phased", 400, func(i int) subject {
 		// Each of the heaps meets each trigger, with no leak and with four sizes of one.
 		p := healthyPlan(1, i)
 		growth := []float64{0, 256 * kib, 512 * kib, mib, 4 * mib}

@@ -1,83 +1,74 @@
 package trend
 
-const (
-	// Allocators and stacks move a healthy process by a few hundred KiB, or a
-	// few parts in a thousand of a large one, so less is never a leak by default.
-	leastLeakBytes = 512 * kib
-	leastLeakShare = 0.0025
-	// A pass has to exclude this much growth in the last half of the run. A
-	// tighter margin would leave ordinary noise inconclusive.
-	stableBytes = 1 * mib
-	stableShare = 0.02
-	// leastCount is more than a pool of threads or connections adds as it settles.
-	leastCount = 8
-	// leastQuanta is more than rounding at both ends of a window can add.
-	leastQuanta = 2.5
-	// leastStepBytes is glibc's heap increment: a smaller rise is not an event.
-	leastStepBytes = 128 * kib
+import (
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
-// margins are the sizes, in the series' unit, that verdicts turn on.
+// margins are the catalog's margins as they apply to one series, in its unit.
 type margins struct {
 	quantum float64
 	level   float64
 	leak    float64 // the least growth that is a leak
 	stable  float64 // the growth that a pass must exclude
 	step    float64 // the least rise that is a step
-	budget  float64 // per hour; zero is none
-	counted bool
 }
 
-// defaultMargins ignores any budget.
-func defaultMargins(level, quantum float64, count bool) margins {
-	m := margins{quantum: quantum, level: level, counted: count}
-	if count {
-		m.leak = max(leastCount, stableShare*level, leastQuanta*quantum)
-		m.stable = m.leak
-		return m
+func newMargins(m catalog.Margins, level, quantum float64) margins {
+	rounding := leastQuanta * quantum
+	return margins{
+		quantum: quantum,
+		level:   level,
+		leak:    max(m.Leak, m.LeakShare*level, rounding),
+		stable:  max(m.Stable, m.StableShare*level, rounding),
+		step:    m.Step,
 	}
-	m.leak = max(leastLeakBytes, leastLeakShare*level, leastQuanta*quantum)
-	m.stable = max(stableBytes, stableShare*level, leastQuanta*quantum)
-	m.step = leastStepBytes
+}
+
+// marginsOf gives the margins for some of the series' samples, whatever its budget.
+func (in *input) marginsOf(samples fit.Points) margins {
+	return newMargins(in.metric.Margins, samples.Level(), in.Quantum)
+}
+
+// allowing replaces the margins by the growth that a budget allows.
+func (m margins) allowing(growth float64) margins {
+	m.stable = growth
+	m.leak = max(growth, m.rounding())
 	return m
 }
 
-// withBudget replaces the margins by what the budget allows in these hours.
-func (m margins) withBudget(perHour, hours float64) margins {
-	if perHour > 0 {
-		m.budget = perHour
-		m.stable = perHour * hours
-		m.leak = max(m.stable, leastQuanta*m.quantum)
-	}
-	return m
-}
-
-// leakRate is the slowest leak in a window of these hours.
-func (m margins) leakRate(hours float64) float64 {
-	if m.budget > 0 {
-		return max(m.budget, leastQuanta*m.quantum/hours)
-	}
-	return m.leak / hours
-}
+// rounding is the least growth that cannot be an effect of rounding.
+func (m margins) rounding() float64 { return leastQuanta * m.quantum }
 
 // hidden is the growth that rounding, or an allocator's spare room, can absorb unseen.
 func (m margins) hidden() float64 { return max(m.quantum, m.step) }
 
-// coarse reports whether rounding alone is wider than the usual margin.
-func (m margins) coarse() bool {
-	return leastQuanta*m.quantum > defaultMargins(m.level, 0, m.counted).stable
-}
-
-// Reach is roughly the slowest leak, in bytes per hour, that a run of these
-// hours and samples can find in a process of this size. It is zero when the
-// run is too short to find any.
+// Reach is roughly the slowest leak of memory, in bytes per hour, that a run of
+// these hours and samples can find in a process of this size. It is zero when
+// the run is too short to find any.
 func Reach(hours float64, samples int, level float64) float64 {
-	if hours <= 0 || samples < fewestPoints {
+	if hours <= 0 || samples < FewestSamples {
 		return 0
 	}
-	// The margin must be cleared within the last half, by more than the
-	// noise, which weighs more the fewer blocks there are to fit.
-	blocks := min(max(samples/2, fewestPoints), blockCounts[0])
-	headroom := 1 + fewBlocksPenalty/float64(blocks-2)
-	return headroom * defaultMargins(level, 0, false).leak / (hours / 2)
+	// The margin must be cleared within the last half, and by more when that has few samples.
+	headroom := fit.Penalty(max(samples/2, FewestSamples))
+	return headroom * newMargins(catalog.Memory.Describe().Margins, level, 0).leak / (halfShare * hours)
+}
+
+// hoursForSlowLeak is the run length that would tighten a pass's bound to
+// SlowLeak, or zero if there is no call for that. It takes the bound to shrink in
+// proportion to the length: independent noise would do better, but a floor's seldom is.
+func (in *input) hoursForSlowLeak(bound, hours float64) float64 {
+	if !in.inBytes() || in.hourlyBudget > 0 || bound <= SlowLeak {
+		return 0
+	}
+	return hours * bound / SlowLeak
+}
+
+// rerunForBudget is how many times longer a run must be for its bound to come
+// down to the budget or, if the estimate holds up, to clear it.
+func rerunForBudget(estimate, bound, budget float64) float64 {
+	noise := bound - estimate
+	gap := max(budget-estimate, estimate-budget, budget/mostRerun)
+	return max(noise/gap, leastRerun)
 }

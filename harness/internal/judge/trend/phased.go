@@ -1,157 +1,127 @@
 package trend
 
-import "slices"
-
-const (
-	// fewestRounds follow the first repeat: with two, a warm-up that is fading
-	// looks like a leak that is lumpy.
-	fewestRounds = 3
-	// manyRounds put three repeats in the shortest window, so that the trend
-	// over time no longer mistakes the phases for growth.
-	manyRounds = 10
-	// blatant, in stable margins for each round, needs no further evidence.
-	blatant = 3
-	// garbageFactor raises the least leak for growth that may be garbage to
-	// that of the trend over time, which asks for it in half of the run.
-	garbageFactor = 2
-	// gradualShare of a small leak must arrive in more than one rise a phase.
-	// A high-water mark moves in single jumps.
-	gradualShare = 0.4
-	// fallsCleared is how many times its deepest fall a sawtooth must gain
-	// before the gain is more than one tooth.
-	fallsCleared = 3
-
-	tooFewRepeats = "it grew, and there are too few repeats to tell a leak from a phase's first use"
+import (
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
-// phased is one life of a process in a run whose phases repeat.
+// phased is one life of a process in a run that has rests. It is the evidence
+// for unrepeatedRules, and part of that for recurrenceRules and repeatRules.
 type phased struct {
+	in *input
 	repeats
-	margins  // the defaults
-	budget   Budget
-	rounds   ledger
+	margins  // whatever the budget
 	overTime Outcome
 }
 
-// judgePhased weighs the growth from rest to rest with the trend over time.
-func judgePhased(p points, s Series) Outcome {
-	r := phased{
-		repeats:  findRepeats(p, s.Rests),
-		margins:  defaultMargins(p.level(), s.Quantum, s.Count),
-		budget:   s.Budget,
-		overTime: judgeTime(p, s),
+// judgePhased weighs the growth from rest to rest together with the trend over time.
+func judgePhased(samples fit.Points, in *input) Outcome {
+	p := &phased{
+		in:       in,
+		repeats:  findRepeats(samples, in),
+		margins:  in.marginsOf(samples),
+		overTime: judgeTime(samples, in),
 	}
-	if r.count() == 0 || !r.sampled {
-		return r.unrepeated(s.Rests)
+	switch {
+	case p.count() > 0 && p.sampled:
+		return p.judgeRounds(p.toRounds())
+	case len(in.Rests) == 1 || p.hasManyRepeats():
+		// The phases cannot mislead the trend over time.
+		return judgeWithoutEvents(p.overTime, in)
 	}
-	r.rounds = r.ledger()
-	d := r.drivers(r.rounds)
-	if o, ok := r.recurring(d); ok {
+	return judgeWithoutEvents(unrepeatedRules.judge(p), in)
+}
+
+func (p *phased) judgeRounds(rounds fit.Rounds) Outcome {
+	causes := p.attribute(rounds)
+	if o, decided := p.judgeRecurrence(causes); decided {
 		return o
 	}
-	if late := r.rounds.late(); len(late) >= fewestRounds {
-		lateDrivers := r.drivers(late)
-		if o, ok := r.recurring(lateDrivers); ok {
+	// A long warm-up, or a late start, hides a leak from the rounds as a whole.
+	if guard("later-half", len(rounds.Late()) >= fewestRounds) {
+		lateCauses := p.attribute(rounds.Late())
+		if o, decided := p.judgeRecurrence(lateCauses); decided {
 			return o
 		}
-		if r.overTime.Verdict == Leak {
-			d = lateDrivers
+		if p.overTime.Verdict == Leak {
+			causes = lateCauses
 		}
 	}
-	if r.count() >= manyRounds || r.overTime.Verdict != Stable && r.outlasted() || r.bearsOutTrend() {
-		return charge(r.overTime, d, r.margins, r.budget, p.span())
-	}
-	return charge(r.quiet(), d, r.margins, r.budget, p.span())
+	return judgeCosts(repeatRules.judge(newLateRepeats(p, rounds)), causes, p.samples, p.in)
 }
 
-// bearsOutTrend reports late rounds that agree with a leak over time, which
-// began late or comes in lumps too uneven to recur.
-func (r phased) bearsOutTrend() bool {
-	late := r.rounds.late()
-	growth := late.total().growth
-	return r.overTime.Verdict == Leak && len(r.rounds) >= fewestRounds && !fades(r.rounds.rates()) &&
-		slices.Min(late.rates())*r.hoursEach() >= r.stable && growth >= blatant*r.stable && growth >= fallsCleared*r.deepestFall()
+// attribute also uses the rests. With a single phase, the rounds cannot tell
+// time from the phase's events, but growth by time would go on at rest.
+func (p *phased) attribute(rounds fit.Rounds) *attribution {
+	causes := attribute(rounds, p.quantum)
+	timeIsRival := p.phases == 1 && causes.rivals.Has(fit.Clock)
+	if guard("still-at-rest", timeIsRival && p.stillAtRest(fit.Median(rounds.Rates()), p.margins)) {
+		// Scrapes go on through the rests too.
+		causes.dismiss(func(trigger int) bool {
+			return trigger == fit.Clock || p.in.triggers[trigger].Name == catalog.Scrape
+		})
+	}
+	return causes
 }
 
-// outlasted reports a run that went on for long after its repeats.
-func (r phased) outlasted() bool {
-	return r.samples.end()-r.final().hour() > max(r.hoursEach(), recentShare*r.samples.span())
-}
+func (p *phased) hasManyRepeats() bool { return p.count() >= manyRounds }
 
-func (r phased) drivers(l ledger) drivers {
-	d := findDrivers(l, r.quantum)
-	// Scrapes go on through the rests, so quiet rests clear them too when
-	// only their pace, the same as time's, made them a rival.
-	if d.rivals.has(byTime) && r.phases == 1 && r.stillAtRest(median(l.rates()), r.margins) {
-		d.clear(garbageMakers)
-	}
-	return d
-}
-
-// recurring judges growth that comes back in every round. It gives no outcome
-// when there is none, or too little to matter.
-func (r phased) recurring(d drivers) (Outcome, bool) {
-	growth, hours := d.typicalGrowth(), r.samples.span()
-	if !d.recurs() || growth < max(leastQuanta*r.quantum, r.step) {
-		return Outcome{}, false
-	}
-	garbage := d.suspects()&^garbageMakers == 0 || d.rivals&garbageMakers != 0
-	large := growth >= r.leak
-	if garbage && !r.counted {
-		large = growth >= garbageFactor*r.leak
-	}
-	o := r.outcome(d.ledger, meanInterval(d.rates()).widened(r.quantum/d.total().hours()))
-	o.Reason = "it ends higher after every repeat"
-	if r.overTime.Verdict == Leak && r.count() >= manyRounds {
-		o.PerHour, o.Fit = r.overTime.PerHour, r.overTime.Fit
-	}
-	a := newAccount(d, *o.PerHour, true, r.margins, r.budget)
-	excessive := a.excessive(large)
-	convincing := r.convincing(d, garbage)
-	switch {
-	case convincing && excessive != 0:
-		return a.blame(o, excessive), true
-	case convincing && large:
-		return a.tolerate(o, hours), true
-	case d.sure && large && !a.budgeted():
-		o.RulesOut = o.PerHour.High
-		return a.audit(o.withheld("it ends higher after every repeat, but as a heap that is still settling might", r.rerun()), hours), true
-	}
-	return Outcome{}, false
-}
-
-// convincing tells a leak from the other ways to rise a few times in a row.
-func (r phased) convincing(d drivers, garbage bool) bool {
-	total, n := d.total(), len(d.ledger)
-	if (garbage || !d.sure) && total.growth < fallsCleared*r.deepestFall() {
-		return false
-	}
-	// Each is the least that nearly all rounds grew by.
-	each := slices.Sorted(slices.Values(d.rates()))[n/4] * total.hours() / float64(n)
-	switch {
-	case n == 1:
-		first := r.marks[r.base()].floor - r.marks[max(r.base()-r.phases, 0)].floor
-		return each >= blatant*r.stable && (r.overTime.Verdict == Leak || each >= keptPace*first)
-	case each >= blatant*r.stable:
-		return true
-	case !d.sure && r.overTime.Verdict != Leak:
-		return false
-	case each >= r.stable:
-		return true
-	}
-	return n >= fewestRounds && (r.counted || r.creep(r.final().hour()-total.hours()) >= gradualShare*total.growth)
-}
-
-// outcome describes the ledger's rounds, which end at the last rest.
-func (r phased) outcome(l ledger, perHour Interval) Outcome {
-	end, hours := r.final(), l.total().hours()
+// fitted has the figures of some rounds that end at the last rest.
+func (p *phased) fitted(rounds fit.Rounds, perHour fit.Interval) Outcome {
+	end := p.lastMark()
+	hours := rounds.Total().Hours()
 	return Outcome{
-		Samples: r.samples.len(), Level: r.level, PerHour: &perHour,
-		Fit: &Line{From: end.hour() - hours, To: end.hour(), Value: end.floor - perHour.Value*hours},
+		Samples: p.samples.Len(),
+		Level:   p.level,
+		PerHour: &perHour,
+		Fit:     &fit.Line{From: end.Hour() - hours, To: end.Hour(), Value: end.Floor - perHour.Value*hours},
 	}
 }
 
-// rerun is a run twice as long, and with repeats enough.
-func (r phased) rerun() float64 {
-	return r.samples.span() * max(leastRerun, (fewestRounds+1)/float64(r.count()+1))
+// rerunHours is the length of a run that is worth making, and has repeats enough.
+func (p *phased) rerunHours() float64 {
+	return p.samples.Span() * max(leastRerun, (fewestRounds+1)/float64(p.count()+1))
+}
+
+// roseBeforeLevelling reports a series that is stable over time, but ends a stable margin above its start.
+func (p *phased) roseBeforeLevelling() bool {
+	n := p.samples.Len()
+	start := p.samples.Slice(0, max(n/startParts, 1))
+	end := p.samples.From(lastQuarter(n))
+	return p.overTime.Verdict == Stable && end.Min()-start.Min() > p.stable
+}
+
+// roseOnlyInSteps reports a leak over time that could be one step in each phase.
+// A true leak is made of many rises that outlast the rests, and goes on to the end.
+func (p *phased) roseOnlyInSteps() bool {
+	if p.overTime.Verdict != Leak {
+		return false
+	}
+	rate := p.overTime.PerHour.Value
+	window := p.samples.From(p.samples.Index(p.overTime.Fit.From))
+	var creep float64
+	from := 0
+	for _, rest := range p.in.Rests {
+		to := window.After(rest.To)
+		if to > from {
+			creep += window.Slice(from, to).Creep()
+			from = to
+		}
+	}
+	creep += window.From(from).Creep()
+
+	// The last phase may give back what it held, so the growth up to its peak counts too.
+	end := window.Tail(recentShare/2, FewestSamples)
+	peak, _ := end.Drawdown()
+	endCreep := max(end.Creep(), end.Slice(0, peak+1).Creep())
+	return creep < gradualShare*rate*window.Span() || endCreep < endPace*rate*end.Span()
+}
+
+func (p *phased) overTimeUndecided() Outcome { return p.overTime.needing(p.rerunHours()) }
+
+func (p *phased) overTimeWithRerun() Outcome {
+	if p.overTime.Verdict != Inconclusive {
+		return p.overTime
+	}
+	return p.overTime.needing(max(p.overTime.NeedHours, p.rerunHours()))
 }

@@ -3,12 +3,16 @@ package trend
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
 // dice is a seeded source of test data.
 type dice struct{ *rand.Rand }
 
-func newDice(seed, stream int) dice { return dice{rand.New(rand.NewPCG(uint64(seed), uint64(stream)))} }
+func newDice(seed, stream int) dice {
+	return dice{rand.New(rand.NewPCG(uint64(seed), uint64(stream)))}
+}
 
 func (d dice) between(low, high float64) float64 { return low + (high-low)*d.Float64() }
 
@@ -61,7 +65,9 @@ func settling(size, time float64) curve {
 }
 
 func (d draft) sawtooth(height float64) curve {
-	teeth, offset, wobble := d.cycles(10), d.Float64(), d.between(0, 0.3)
+	teeth := d.cycles(10)
+	offset := d.Float64()
+	wobble := d.between(0, 0.3)
 	return func(x float64) float64 {
 		turn := teeth*x + offset
 		_, part := math.Modf(turn + wobble*math.Sin(turn) + 1)
@@ -83,16 +89,20 @@ var shapes = []shape{
 	{"wander", 200, func(draft) (curve, float64) { return level, 0 }},
 	{"warm-up", 16, func(d draft) (curve, float64) { return settling(d.feature(), d.upTo(0.01, 0.12, 0.6)), 0 }},
 	{"cache", 16, func(d draft) (curve, float64) {
-		size, full := d.feature(), d.upTo(0.1, 0.6, 0.95)
+		size := d.feature()
+		full := d.upTo(0.1, 0.6, 0.95)
 		return func(x float64) float64 { return size * min(x, full) / full }, 0
 	}},
 	{"garbage", 80, func(d draft) (curve, float64) { return d.sawtooth(d.feature()), 0 }},
 	{"step", 16, func(d draft) (curve, float64) {
-		size, at := d.feature(), d.upTo(0.1, 0.68, 0.97)
+		size := d.feature()
+		at := d.upTo(0.1, 0.68, 0.97)
 		return func(x float64) float64 { return size * math.Floor(x-at+1) }, 0
 	}},
 	{"daily", 40, func(d draft) (curve, float64) {
-		size, days, offset := d.feature()/4, d.cycles(4), d.Float64()
+		size := d.feature() / 4
+		days := d.cycles(4)
+		offset := d.Float64()
 		return func(x float64) float64 { return size * math.Cos(2*math.Pi*(days*x+offset)) }, 0
 	}},
 	{"spikes", 20, func(d draft) (curve, float64) {
@@ -105,11 +115,13 @@ var shapes = []shape{
 		}, 0
 	}},
 	{"pages", 10, func(d draft) (curve, float64) {
-		size, at := d.between(4, 200)*kib, d.Float64()
+		size := d.between(4, 200) * kib
+		at := d.Float64()
 		return func(x float64) float64 { return size * math.Floor(x-at+1) }, 0
 	}},
 	{"high water", 30, func(d draft) (curve, float64) {
-		heap, jitter := settling(d.feature(), d.upTo(0.01, 0.08, 0.3)), d.base*d.scale(0.001, 0.01)
+		heap := settling(d.feature(), d.upTo(0.01, 0.08, 0.3))
+		jitter := d.base * d.scale(0.001, 0.01)
 		var mark float64
 		return func(x float64) float64 {
 			mark = max(mark, heap(x)+jitter*d.NormFloat64())
@@ -123,39 +135,49 @@ var shapes = []shape{
 	}},
 	{"under garbage", 80, func(d draft) (curve, float64) {
 		height := d.feature()
-		g, garbage := d.growth(height), d.sawtooth(height)
+		g := d.growth(height)
+		garbage := d.sawtooth(height)
 		return func(x float64) float64 { return g*x + garbage(x) }, g
 	}},
 	{"stairs", 40, func(d draft) (curve, float64) {
-		g, steps, offset := d.growth(0), d.cycles(5), d.Float64()
+		g := d.growth(0)
+		steps := d.cycles(5)
+		offset := d.Float64()
 		return func(x float64) float64 { return g * math.Floor(steps*x+offset) / steps }, g
 	}},
 	{"doubling", 100, func(d draft) (curve, float64) {
-		g, latest := d.growth(150*max(d.noise, d.quantum/2)), d.upTo(0.6, 0.92, 0.99)
+		g := d.growth(150 * max(d.noise, d.quantum/2))
+		latest := d.upTo(0.6, 0.92, 0.99)
 		return func(x float64) float64 { return g * latest * math.Exp2(math.Floor(math.Log2(x/latest))) }, g
 	}},
 	{"after warm-up", 20, func(d draft) (curve, float64) {
 		size := d.feature()
-		g, warm := d.growth(size/8), settling(size, d.upTo(0.01, 0.07, 0.3))
+		g := d.growth(size / 8)
+		warm := settling(size, d.upTo(0.01, 0.07, 0.3))
 		return func(x float64) float64 { return g*x + warm(x) }, g
 	}},
 	{"late", 24, func(d draft) (curve, float64) {
-		g, onset := d.growth(25*d.noise), d.upTo(0.3, 0.68, 0.95)
+		g := d.growth(25 * d.noise)
+		onset := d.upTo(0.3, 0.68, 0.95)
 		return func(x float64) float64 { return g * max(x-onset, 0) }, g
 	}},
 	{"killed", 75, func(d draft) (curve, float64) {
-		room, lives := d.base*d.scale(0.7, 4), d.upTo(1.3, 5, 15)
+		room := d.base * d.scale(0.7, 4)
+		lives := d.upTo(1.3, 5, 15)
 		return func(x float64) float64 { return room * math.Mod(lives*x, 1) }, room * lives
 	}},
 	{"by day only", 40, func(d draft) (curve, float64) {
-		g, days, busy := d.growth(0), d.cycles(4), d.between(0.3, 0.7)
+		g := d.growth(0)
+		days := d.cycles(4)
+		busy := d.between(0.3, 0.7)
 		return func(x float64) float64 {
 			day, part := math.Modf(days * x)
 			return g * (day + min(part/busy, 1)) / days
 		}, g
 	}},
 	{accelerating, 10, func(d draft) (curve, float64) {
-		g, power := d.growth(0), d.between(1.3, 3)
+		g := d.growth(0)
+		power := d.between(1.3, 3)
 		return func(x float64) float64 { return g * math.Pow(x, power) }, g
 	}},
 }
@@ -165,7 +187,7 @@ const accelerating = "accelerating"
 
 // labelled is a generated series with its truth.
 type labelled struct {
-	Series
+	subject
 	shape   string
 	perHour float64 // zero if it is healthy
 }
@@ -178,7 +200,8 @@ func generate(seed, i int, hard bool) labelled {
 	if hard {
 		s.fewest = 10
 	}
-	d.samples, d.base = int(d.scale(s.fewest, 4000)), d.scale(20*mib, 2000*mib)
+	d.samples = int(d.scale(s.fewest, 4000))
+	d.base = d.scale(20*mib, 2000*mib)
 	if s.name != "pages" && s.name != "high water" {
 		d.noise = d.base * d.scale(0.0002, 0.012)
 		if d.IntN(5) == 0 {
@@ -186,24 +209,29 @@ func generate(seed, i int, hard bool) labelled {
 		}
 	}
 	// An ordinary series is long enough to hold a dozen independent swings.
-	memory := min(d.upTo(0, 0.9, 0.99)*float64(d.IntN(2)), max(0, 1-12/float64(d.samples)))
+	correlation := min(d.upTo(0, 0.9, 0.99)*float64(d.IntN(2)), max(0, 1-12/float64(d.samples)))
 	if s.name == "wander" {
-		memory = 1 - d.scale(12, 100)/max(float64(d.samples), 100)/d.upTo(1, 1, 10)
+		correlation = 1 - d.scale(12, 100)/max(float64(d.samples), 100)/d.upTo(1, 1, 10)
 	}
 	shaped, growth := s.make(d)
-	c := labelled{Series: Series{Hours: d.clock(), Bare: true}, shape: s.name}
-	c.perHour = growth / last(c.Hours)
+	c := labelled{subject: memory(), shape: s.name}
+	c.Hours = d.clock()
+	c.Anonymous = true
+	c.perHour = growth / fit.Last(c.Hours)
 	swing := d.NormFloat64()
 	for _, hour := range c.Hours {
-		swing = memory*swing + math.Sqrt(1-memory*memory)*d.NormFloat64()
-		c.Values = append(c.Values, d.quantum*math.Round((d.base+shaped(hour/last(c.Hours))+d.noise*swing)/d.quantum))
+		swing = correlation*swing + math.Sqrt(1-correlation*correlation)*d.NormFloat64()
+		value := d.base + shaped(hour/fit.Last(c.Hours)) + d.noise*swing
+		c.Values = append(c.Values, d.quantum*math.Round(value/d.quantum))
 	}
 	return c
 }
 
 // clock gives sample times over ten minutes to two weeks: even, uneven, or with a hole.
 func (d draft) clock() []float64 {
-	tick, unevenness, hole := d.scale(1.0/6, 336)/float64(d.samples), 0.8*float64(d.IntN(2)), d.IntN(8*d.samples)
+	tick := d.scale(1.0/6, 336) / float64(d.samples)
+	unevenness := 0.8 * float64(d.IntN(2))
+	hole := d.IntN(8 * d.samples)
 	hours := make([]float64, d.samples)
 	for i := 1; i < d.samples; i++ {
 		hours[i] = hours[i-1] + tick*(1+unevenness*d.between(-1, 1))
@@ -215,10 +243,11 @@ func (d draft) clock() []float64 {
 }
 
 // randomWalk has no drift, and steps that take it well past the margins.
-func randomWalk(seed, i int) Series {
+func randomWalk(seed, i int) subject {
 	d := newDice(seed, i)
 	n := int(d.scale(50, 3000))
-	stride, value := d.scale(4, 60)*mib/math.Sqrt(float64(n)), 500.0*mib
+	stride := d.scale(4, 60) * mib / math.Sqrt(float64(n))
+	value := 500.0 * mib
 	return sampled(n, 1, func(float64) float64 {
 		value += stride * d.NormFloat64()
 		return value
@@ -226,11 +255,12 @@ func randomWalk(seed, i int) Series {
 }
 
 // sampled takes n even samples of a curve over so many hours, in whole pages.
-func sampled(n int, hours float64, c curve) Series {
-	s := Series{Hours: make([]float64, n), Values: make([]float64, n)}
+func sampled(n int, hours float64, c curve) subject {
+	s := memory()
 	for i := range n {
 		x := float64(i) / float64(n-1)
-		s.Hours[i], s.Values[i] = x*hours, 4*kib*math.Round(c(x)/(4*kib))
+		s.Hours = append(s.Hours, x*hours)
+		s.Values = append(s.Values, 4*kib*math.Round(c(x)/(4*kib)))
 	}
 	return s
 }

@@ -1,169 +1,225 @@
 package trend
 
-import "slices"
+import (
+	"math"
+	"slices"
 
-const (
-	// recentShare is the shortest window: it still holds a few garbage
-	// collections, and is past all but the slowest warm-up.
-	recentShare = 0.3
-
-	// leakDoubt is the chance, at most, that a leak's slope is under the margin.
-	leakDoubt = 0.005
-	// keptPace is how much of its early pace a leak keeps late. A warm-up that
-	// is levelling off keeps less.
-	keptPace = 0.6
-	// lastPace is the same for the very end, where few points make it noisy.
-	lastPace = 0.3
-	// halfPace is the same for the last half against a longer window.
-	halfPace = 0.5
-	// A leak is quoted at its recent rate when that is a tenth faster, with
-	// little doubt: the forecast would otherwise be late.
-	faster      = 1.1
-	fasterDoubt = 0.1
-
-	// growingDoubt withholds a pass on less evidence than a leak needs.
-	growingDoubt = 0.01
-	// quietChance is the least chance of growth under the least leak that a pass needs.
-	quietChance = 0.02
-	// stableChance is how surely a pass excludes the stable margin.
-	stableChance = 0.95
-	// levelChance is the least chance of no growth at all for a series that is
-	// too noisy to exclude the margin.
-	levelChance = 0.1
-	// levelPoints gives each quarter of such a series six samples.
-	levelPoints = 4 * fewestPoints
-	// shortLog is the length under which one printed digit may be the whole story.
-	shortLog = 12
-	// endShare of the samples, held above all that came before, is a step
-	// rather than a spike.
-	endShare = 0.01
-
-	lateStep = "it stepped up near the end"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
-// timeline is one stretch of samples, fitted against time alone.
+// timeline is the evidence for timeRules: one life, fitted against time alone.
 type timeline struct {
-	points
-	margins
-	// The windows all end at the last sample.
-	recent, half, most, whole slope
+	in      *input
+	samples fit.Points
+	margins // those of the hourly budget, if there is one
+
+	recent, half, most, whole *fit.Slope
+	// climb is the window that describes a steady leak, or nil.
+	climb  *fit.Slope
+	stairs fit.Stairs
 }
 
-func newTimeline(p points, s Series) *timeline {
-	m := defaultMargins(p.level(), s.Quantum, s.Count).withBudget(s.Budget.PerHour, p.span()/2)
-	return &timeline{
-		points: p, margins: m,
-		recent: fitWindow(p.tail(recentShare), m.quantum),
-		half:   fitWindow(p.tail(0.5), m.quantum),
-		most:   fitWindow(p.tail(0.75), m.quantum),
-		whole:  fitWindow(p, m.quantum),
+// judgeTime needs FewestSamples.
+func judgeTime(samples fit.Points, in *input) Outcome {
+	t := &timeline{
+		in:      in,
+		samples: samples,
+		margins: in.marginsOf(samples),
+		recent:  fit.FloorSlope(samples.Tail(recentShare, FewestSamples), in.Quantum),
+		half:    fit.FloorSlope(samples.Tail(halfShare, FewestSamples), in.Quantum),
+		most:    fit.FloorSlope(samples.Tail(mostShare, FewestSamples), in.Quantum),
+		whole:   fit.FloorSlope(samples, in.Quantum),
 	}
+	if t.hasBudget() {
+		t.margins = t.allowing(in.hourlyBudget * t.halfHours())
+	}
+	t.climb = t.findClimb()
+	t.stairs = fit.FindStairs(samples, max(stepQuanta*t.quantum, t.step))
+	return timeRules.judge(t)
 }
 
-// judgeTime judges one life of a process against time.
-func judgeTime(p points, s Series) Outcome {
-	if p.len() < fewestPoints {
-		return tooFew(p)
+func (t *timeline) hasBudget() bool    { return t.in.hourlyBudget > 0 }
+func (t *timeline) halfHours() float64 { return halfShare * t.samples.Span() }
+
+// leakRate and stableRate are the margins as growth per hour in the last half.
+func (t *timeline) leakRate() float64   { return t.leak / t.halfHours() }
+func (t *timeline) stableRate() float64 { return t.stable / t.halfHours() }
+
+// leakRateIn is the slowest growth that is a leak within a window.
+func (t *timeline) leakRateIn(window *fit.Slope) float64 {
+	if t.hasBudget() {
+		return max(t.in.hourlyBudget, t.rounding()/window.Span())
 	}
-	l := newTimeline(p, s)
-	if w := l.climb(); w != nil {
-		return l.outcome(Leak, "its floor keeps rising", w)
-	}
-	switch stairs := findStairs(p, l.margins); stairs.verdict() {
-	case Leak:
-		o := l.outcome(Leak, "it rises in steps that keep coming", &l.whole)
-		o.PerHour, o.Fit = stairs.rate()
-		return o
-	case Inconclusive:
-		return l.undecided("it rose in steps, too few to tell whether they keep coming")
-	case Stable:
-	}
-	switch {
-	case l.stillGrowing():
-		return l.undecided("it is still growing, but not steadily enough to tell a leak from warm-up")
-	case l.len() < shortLog && l.coarse() && last(l.y) > l.y[0]:
-		return l.undecided("it rose, and the log has too few digits and samples to say how fast")
-	case l.recent.below(l.leastRate()) <= quietChance:
-		return l.undecided("it is rising at the end")
-	case l.endsHigh():
-		return l.undecided(lateStep)
-	case l.settled(&l.half) || l.settled(&l.recent):
-		return l.passed("its floor is level")
-	case l.wanders():
-		return l.passed("it is noisy, but its floor ends no higher than it was")
-	case l.jumped(&l.half) || l.jumped(&l.recent):
-		return l.undecided(lateStep)
-	case l.half.below(l.leastRate()) <= quietChance:
-		return l.undecided("it grew until too near the end to tell whether it has stopped")
-	case l.budget > 0:
-		return l.undecided(budgetOpen)
-	}
-	return l.undecided("it varies too much to rule out a leak")
+	return t.leak / window.Span()
 }
 
-func (l *timeline) leastRate() float64  { return l.leak / (l.span() / 2) }
-func (l *timeline) stableRate() float64 { return l.stable / (l.span() / 2) }
-
-// climb is the window whose rate describes a steady leak, or nil.
-func (l *timeline) climb() *slope {
-	drift := measureWalk(l.points, l.whole.rate)
-	for _, w := range []*slope{&l.half, &l.recent, &l.most, &l.whole} {
-		if w.below(l.leakRate(w.span())) > leakDoubt || !keepsPace(w) || drift.explains(w) && drift.explains(&l.whole) {
-			continue
+func (t *timeline) findClimb() *fit.Slope {
+	walk := fit.WalkVariance(t.samples, t.whole.Rate)
+	for _, window := range []*fit.Slope{t.half, t.recent, t.most, t.whole} {
+		switch {
+		case window.Below(t.leakRateIn(window)) > leakDoubt:
+		case guard("slowing", !keepsPace(window)):
+		case guard("random-walk", withinWalk(window, walk) && withinWalk(t.whole, walk)):
+		case guard("stopped", t.stoppedAfter(window)):
+		case guard("speeding-up", t.spedUpAfter(window)):
+			return t.recent
+		default:
+			return window
 		}
-		long := w == &l.most || w == &l.whole
-		if long && l.recent.below(lastPace*w.rate) > 0.5 && l.half.below(halfPace*w.rate) > 0.5 {
-			continue
-		}
-		if l.recent.rate > faster*w.rate && l.recent.below(w.rate) < fasterDoubt {
-			return &l.recent
-		}
-		return w
 	}
 	return nil
 }
 
-func keepsPace(w *slope) bool {
-	f, m := w.floor, w.floor.len()
-	return f.from(m/2).sen() >= keptPace*f.slice(0, (m+1)/2).sen() &&
-		f.from(m-max(3, (m+2)/3)).chord() >= lastPace*w.rate
+// keepsPace reports whether a window's floor rises in its later half, and at its end, much as it did before.
+func keepsPace(window *fit.Slope) bool {
+	floor := window.Floor
+	n := floor.Len()
+	early := floor.Slice(0, (n+1)/2).MedianSlope()
+	late := floor.From(n / 2).MedianSlope()
+	end := floor.From(n - max(endBlocks, (n+endParts-1)/endParts)).Chord()
+	return late >= keptPace*early && end >= endPace*window.Rate
 }
 
-func (l *timeline) stillGrowing() bool {
-	return l.whole.below(l.leastRate()) < growingDoubt &&
-		l.half.rate > max(l.leastRate(), halfPace*l.whole.rate) &&
-		l.recent.rate > lastPace*l.whole.rate
-}
-
-func (l *timeline) settled(w *slope) bool {
-	return w.below(l.stableRate()) >= stableChance && w.below(l.leastRate()) > quietChance && !l.jumped(w)
-}
-
-// jumped reports a rise in the last sixth, which a slope barely feels.
-func (l *timeline) jumped(w *slope) bool {
-	y := w.floor.y
-	k := max(1, len(y)/6)
-	return slices.Min(y[len(y)-k:])-median(y[len(y)-max(3*k, 4):]) > max(l.stable/2, l.quantum)
-}
-
-// endsHigh reports a step so late that the last blocks still reach under it.
-func (l *timeline) endsHigh() bool {
-	n := l.len()
-	if n < levelPoints {
+// withinWalk reports whether a random walk with this variance per hour could have made a window's rise.
+func withinWalk(window *fit.Slope, variance float64) bool {
+	if guard("straight-line", window.Rate >= straightDeviations*window.SD) {
 		return false
 	}
-	end := l.from(n - max(samplesAfter, int(endShare*float64(n))))
-	return end.bottom() > slices.Max(l.y[n/2:n*5/6])+l.stable
+	return window.Rate*window.Span() < walkDeviations*math.Sqrt(variance*window.Span())
 }
 
-// wanders reports a series whose noise hides the margin, but which comes back
-// down to where it was. That proves no bound, so it cannot meet a budget.
-func (l *timeline) wanders() bool {
-	n := l.len()
-	if n < levelPoints || l.budget > 0 {
+// stoppedAfter reports whether a long window's growth is missing from both of the late ones.
+func (t *timeline) stoppedAfter(window *fit.Slope) bool {
+	if window == t.half || window == t.recent {
 		return false
 	}
-	quarter := func(k int) float64 { return slices.Min(l.y[(k-1)*n/4 : k*n/4]) }
-	return quarter(4)-min(quarter(2), quarter(3)) <= l.stable/4 &&
-		l.half.below(0) > levelChance && l.recent.below(0) > levelChance
+	return t.recent.Below(endPace*window.Rate) > evenChance && t.half.Below(halfPace*window.Rate) > evenChance
+}
+
+func (t *timeline) spedUpAfter(window *fit.Slope) bool {
+	return t.recent.Rate > fasterPace*window.Rate && t.recent.Below(window.Rate) < fasterDoubt
+}
+
+func (t *timeline) climbs() bool { return t.climb != nil }
+
+func (t *timeline) stillGrowing() bool {
+	return t.whole.Below(t.leakRate()) < growingDoubt &&
+		t.half.Rate > max(t.leakRate(), halfPace*t.whole.Rate) &&
+		t.recent.Rate > endPace*t.whole.Rate
+}
+
+// roseInCoarseLog reports a rise in a short log whose rounding is wider than the usual stable margin.
+func (t *timeline) roseInCoarseLog() bool {
+	coarse := t.rounding() > newMargins(t.in.metric.Margins, t.level, 0).stable
+	rose := fit.Last(t.samples.Y) > t.samples.Y[0]
+	return t.samples.Len() < coarseLogSamples && coarse && rose
+}
+
+// grew reports whether a window very likely grows at the least leak's rate.
+func (t *timeline) grew(window *fit.Slope) bool { return window.Below(t.leakRate()) <= quietChance }
+
+func (t *timeline) risingAtEnd() bool    { return t.grew(t.recent) }
+func (t *timeline) grewInLastHalf() bool { return t.grew(t.half) }
+
+// hasQuarters reports whether each quarter of the samples could be judged alone.
+func (t *timeline) hasQuarters() bool { return t.samples.Len() >= quarters*FewestSamples }
+
+// endsHigh reports a step so late that the last block of the floor still reaches under it.
+func (t *timeline) endsHigh() bool {
+	if !t.hasQuarters() {
+		return false
+	}
+	n := t.samples.Len()
+	end := t.samples.From(n - max(heldSamples, int(heldShare*float64(n))))
+	before := t.samples.Y[n/2 : n*(jumpParts-1)/jumpParts]
+	return end.Min() > slices.Max(before)+t.stable
+}
+
+func (t *timeline) isLevel() bool { return t.levelIn(t.half) || t.levelIn(t.recent) }
+
+func (t *timeline) levelIn(window *fit.Slope) bool {
+	excludesMargin := window.Below(t.stableRate()) >= stableChance
+	return excludesMargin && !guard("level-but-grew", t.grew(window)) && !guard("level-but-jumped", t.jumped(window))
+}
+
+func (t *timeline) levelWithBoundOverBudget() bool {
+	if !t.hasBudget() || !t.isLevel() {
+		return false
+	}
+	_, bound := t.tightest()
+	return bound > t.in.hourlyBudget
+}
+
+// comesBackDown reports a series whose noise hides the margin, but whose floor
+// ends where it was. That proves no bound, so it cannot meet a budget.
+func (t *timeline) comesBackDown() bool {
+	if !t.hasQuarters() || t.hasBudget() {
+		return false
+	}
+	n := t.samples.Len()
+	middle := t.samples.Slice(n/quarters, lastQuarter(n))
+	rise := t.samples.From(lastQuarter(n)).Min() - middle.Min()
+	return rise <= quarterMargin*t.stable && t.half.Below(0) > levelChance && t.recent.Below(0) > levelChance
+}
+
+// lastQuarter is the index at which the last quarter of n samples begins.
+func lastQuarter(n int) int { return (quarters - 1) * n / quarters }
+
+func (t *timeline) jumpedLate() bool { return t.jumped(t.half) || t.jumped(t.recent) }
+
+// jumped reports a rise of half of the stable margin at the end of a window's floor.
+func (t *timeline) jumped(window *fit.Slope) bool {
+	floor := window.Floor
+	n := floor.Len()
+	blocks := max(1, n/jumpParts)
+	baseline := floor.From(n - max(jumpBaseline*blocks, jumpBaselineBlocks))
+	return floor.From(n-blocks).Min()-fit.Median(baseline.Y) > max(t.stable/2, t.quantum)
+}
+
+// fitted has the figures of one window.
+func (t *timeline) fitted(window *fit.Slope) Outcome {
+	return Outcome{Samples: t.samples.Len(), Level: t.level, PerHour: new(window.Interval()), Fit: new(window.Line())}
+}
+
+func (t *timeline) climbRate() Outcome { return t.fitted(t.climb) }
+
+// bound is the fastest growth that a window allows. A falling floor earns no
+// credit, since memory that is given back can hide a leak. Growth of less than
+// one quantum cannot show at all.
+func (t *timeline) bound(window *fit.Slope) float64 {
+	return max(window.Interval().High-min(window.Rate, 0), t.quantum/window.Span())
+}
+
+// tightest gives the late window with the lower bound, unless the more recent one grows faster than that bound.
+func (t *timeline) tightest() (window *fit.Slope, bound float64) {
+	halfBound := t.bound(t.half)
+	recentBound := t.bound(t.recent)
+	if recentBound < halfBound || t.recent.Below(halfBound) < levelChance {
+		return t.recent, recentBound
+	}
+	return t.half, halfBound
+}
+
+func (t *timeline) passed() Outcome {
+	window, bound := t.tightest()
+	o := t.fitted(window)
+	o.RulesOut = bound
+	o.Creeping = window.Below(t.quantum/window.Span()) <= leakDoubt && keepsPace(window)
+	return o.needing(t.in.hoursForSlowLeak(bound, t.samples.Span()))
+}
+
+func (t *timeline) undecided() Outcome {
+	o := t.fitted(t.half)
+	_, bound := t.tightest()
+	o.RulesOut = max(bound, o.PerHour.High)
+	rate := max(o.PerHour.Value, 0)
+	if t.hasBudget() {
+		return o.needing(t.samples.Span() * rerunForBudget(rate, o.RulesOut, t.in.hourlyBudget))
+	}
+	// In a longer run either the noise averages down to the margin, or growth at this rate stands clear of it.
+	noise := o.RulesOut - rate
+	toPass := math.Pow(noise/t.stableRate(), 2)
+	toFail := (noise + t.leakRate()) / rate
+	rerun := max(min(toPass, toFail), leastRerun)
+	return o.needing(t.samples.Span() * min(rerun, mostRerun))
 }

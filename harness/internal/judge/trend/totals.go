@@ -1,94 +1,107 @@
 package trend
 
-import "math"
-
-// A log with running totals is cut into rounds of a few steps. Twenty-four
-// steps resolve a rest of a tenth of the log.
-const (
-	logRounds = 6
-	logSteps  = 4
+import (
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
-// judgeTotals judges a log that has no rests but counts processes or scrapes.
-func judgeTotals(p points, s Series) Outcome {
-	o := judgeTime(p, s)
-	counted := [len(triggers)]points{byProcess: present(s.Hours, s.Processes), byScrape: present(s.Hours, s.Scrapes)}
-	l := logLedger(p, counted)
-	if l == nil {
-		return withoutEvents(o, s.Budget)
-	}
-	d := findDrivers(l, s.Quantum)
-	// A log that ends at rest levels off against time, but not against the
-	// events that drive it.
-	if suspects := d.suspects(); o.Verdict != Leak && d.sure && suspects.size() == 1 && counted[suspects.members()[0]].len() > 0 {
-		j := suspects.members()[0]
-		total := l.total()
-		switch perEvent := judgeTime(against(p, counted[j]), Series{Quantum: s.Quantum, Count: s.Count}); {
-		case perEvent.Verdict == Leak:
-			rate := perEvent.PerHour.times(total.events[j] / total.hours())
-			o.Verdict, o.Reason, o.PerHour = Leak, "it keeps rising with each "+string(triggers[j]), &rate
-			o.Fit = &Line{From: p.end() - total.hours(), To: p.end(), Value: last(p.y) - rate.Value*total.hours()}
-		case perEvent.Verdict == Inconclusive && perEvent.PerHour != nil && o.Verdict == Stable:
-			o = o.withheld("it is level at rest, but may be rising with each "+string(triggers[j]), leastRerun*p.span())
-		}
-	}
-	return charge(o, d, defaultMargins(p.level(), s.Quantum, s.Count), s.Budget, p.span())
+// eventLog is the evidence for totalsRules: a log that has no rests, but running totals of events.
+type eventLog struct {
+	samples  fit.Points
+	overTime Outcome
+
+	// suspect is the one trigger that clearly drives the growth, if there is one.
+	suspect catalog.TriggerName
+	// overEvents is the outcome with the suspect's total in the place of time, or the zero outcome.
+	overEvents    Outcome
+	events, hours float64 // of the suspect, in all rounds
 }
 
-// logLedger leaves out the first block, which holds the start-up. It is nil for
-// a log that is too short.
-func logLedger(p points, counted [len(triggers)]points) ledger {
-	steps := min(logSteps, (p.len()-2)/logRounds)
-	if steps == 0 {
+func judgeTotals(samples fit.Points, in *input) Outcome {
+	overTime := judgeTime(samples, in)
+	totals := make([]fit.Points, len(in.triggers))
+	for i, trigger := range in.triggers {
+		if i != fit.Clock {
+			totals[i] = fit.Clean(in.Hours, in.Totals[trigger.Name])
+		}
+	}
+	rounds := roundsOfLog(samples, totals)
+	if rounds == nil {
+		return judgeWithoutEvents(overTime, in)
+	}
+	causes := attribute(rounds, in.Quantum)
+
+	log := &eventLog{samples: samples, overTime: overTime}
+	suspects := causes.suspects()
+	if overTime.Verdict != Leak && causes.sure && len(suspects) == 1 && suspects[0] != fit.Clock {
+		suspect := suspects[0]
+		total := rounds.Total()
+		log.suspect = in.triggers[suspect].Name
+		log.overEvents = judgeOverEvents(samples, totals[suspect], in)
+		log.events = total.Events[suspect]
+		log.hours = total.Hours()
+	}
+	return judgeCosts(totalsRules.review(overTime, log), causes, samples, in)
+}
+
+// judgeOverEvents applies timeRules, with no budget, to the samples against a running total.
+func judgeOverEvents(samples, totals fit.Points, in *input) Outcome {
+	// Before the first event the process may still have been starting.
+	perEvent := samples.Against(totals).From(1)
+	if tooFewSamples(perEvent) {
+		return Outcome{}
+	}
+	unbudgeted := *in
+	unbudgeted.hourlyBudget = 0
+	return judgeTime(perEvent, &unbudgeted)
+}
+
+// roundsOfLog leaves out the first block, which holds the start-up. It is nil for a log that is too short.
+func roundsOfLog(samples fit.Points, totals []fit.Points) fit.Rounds {
+	// One block is the start-up, and one more is the first mark.
+	const spareBlocks = 2
+	perRound := min(logChanges, (samples.Len()-spareBlocks)/logRounds)
+	if perRound == 0 {
 		return nil
 	}
-	f := p.floor(logRounds*steps + 2).from(1)
-	at := func(k int) mark {
-		m := mark{floor: f.y[k], totals: events{byTime: f.t[k] * secondsPerHour}}
-		for j, c := range counted {
-			if c.len() > 0 {
-				m.totals[j] = c.at(f.t[k])
+	floor := samples.Floor(logRounds*perRound + spareBlocks).From(1)
+	marks := make([]fit.Mark, floor.Len())
+	for k, hour := range floor.T {
+		marks[k] = fit.Mark{Floor: floor.Y[k], Totals: make([]float64, len(totals))}
+		marks[k].Totals[fit.Clock] = hour * fit.SecondsPerHour
+		for trigger, counted := range totals {
+			if counted.Len() > 0 {
+				marks[k].Totals[trigger] = counted.At(hour)
 			}
 		}
-		return m
 	}
-	l := make(ledger, logRounds)
-	for k := range logRounds * steps {
-		l[k/steps] = append(l[k/steps], at(k+1).since(at(k)))
+	rounds := make(fit.Rounds, logRounds)
+	for k := range logRounds * perRound {
+		rounds[k/perRound] = append(rounds[k/perRound], marks[k+1].Since(marks[k]))
 	}
-	return l
+	return rounds
 }
 
-// at is the latest value at the hour, or the first of all.
-func (p points) at(hour float64) float64 { return p.y[max(p.after(hour)-1, 0)] }
+func (l *eventLog) risesPerEvent() bool { return l.overEvents.Verdict == Leak }
 
-// against has a running total in place of the time, and the lowest value that
-// was seen at each total.
-func against(p, totals points) points {
-	var out points
-	k := 0
-	for i, t := range p.t {
-		for k+1 < totals.len() && totals.t[k+1] <= t {
-			k++
-		}
-		if n := out.len(); n > 0 && totals.y[k] <= out.end() {
-			out.y[n-1] = math.Min(out.y[n-1], p.y[i])
-		} else {
-			out.add(totals.y[k], p.y[i])
-		}
-	}
-	// Before the first event the process may still have been starting.
-	return out.from(1)
+func (l *eventLog) mayRisePerEvent() bool {
+	fitted := l.overEvents.PerHour != nil
+	return fitted && l.overEvents.Verdict == Inconclusive && l.overTime.Verdict == Stable
 }
 
-// withoutEvents withholds a pass that cannot speak for a budget per event.
-func withoutEvents(o Outcome, b Budget) Outcome {
-	switch {
-	case o.Verdict != Stable:
-	case b.PerProcess > 0:
-		return o.withheld(Untested(Process), 0)
-	case b.PerScrape > 0:
-		return o.withheld(Untested(Scrape), 0)
-	}
+// eventRate gives the growth per hour at the log's mean pace of events.
+func (l *eventLog) eventRate() Outcome {
+	rate := l.overEvents.PerHour.Times(l.events / l.hours)
+	end := l.samples.End()
+	o := l.overTime
+	o.About = l.suspect
+	o.PerHour = &rate
+	o.Fit = &fit.Line{From: end - l.hours, To: end, Value: fit.Last(l.samples.Y) - rate.Value*l.hours}
 	return o
+}
+
+func (l *eventLog) undecided() Outcome {
+	o := l.overTime
+	o.About = l.suspect
+	return o.needing(leastRerun * l.samples.Span())
 }

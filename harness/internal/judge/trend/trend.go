@@ -1,47 +1,23 @@
-// Package trend tells a leak from warm-up, caches and noise. It works on
-// numbers only: it knows no file format, no clock and no wording of findings.
+// Package trend tells a leak from warm-up, caches and noise. It knows no file
+// format, no clock and no wording. The estimators are in package fit, the rules
+// are the tables in rules.go, and the numbers that they turn on are in thresholds.go.
 package trend
 
-// Series is one metric of one subject over time.
-type Series struct {
-	Hours  []float64 // ascending
-	Values []float64 // bytes or counts; NaN is a missing sample
+import (
+	"math"
 
-	Count   bool    // descriptors, threads and the like, as opposed to bytes
-	Quantum float64 // the last printed digit; zero takes the values' gcd
-	Budget  Budget
-	Limit   float64 // to forecast against; zero is none
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
+)
 
-	// Restarts are the hours at which the process's identity changed. When
-	// Bare is set identities are unknown, and restarts are found from drops.
-	Restarts []float64
-	Bare     bool
-	// Resumed is set when there are gaps of unknown length between the lives, so
-	// that they make no whole.
-	Resumed bool
-
-	// Rests are the quiet stretches of a phased run, in order. With them the
-	// trigger can be named.
-	Rests []Rest
-	// Retains is set for the memory of an agent whose metric series were found
-	// to leak by this trigger.
-	Retains Trigger
-
-	// Processes and Scrapes are running totals at each sample, for a log that
-	// carries them. Nil is unknown.
-	Processes, Scrapes []float64
-}
-
-// Budget is the growth that is tolerated. A zero field is no budget of that kind.
-type Budget struct{ PerHour, PerProcess, PerScrape float64 }
-
-// Rest is the quiet stretch after a phase.
-type Rest struct {
-	From, To float64 // hours
-	Phase    int     // which of the scenario's phases it follows
-	Repeat   int     // from 1; 0 follows a phase that runs once
-	// Totals from the start of the run to the end of this rest.
-	BusySeconds, Processes, Scrapes float64
+// Options are what is known about a series beyond its samples.
+type Options struct {
+	Budget catalog.Budget
+	// Retains is set for the memory of an agent whose metric series were found to leak by this trigger.
+	Retains catalog.TriggerName
+	// Excused is set when the caller knows of a harmless cause that would explain any growth.
+	Excused bool
 }
 
 // Verdict is what a series shows.
@@ -54,49 +30,112 @@ const (
 	Leak
 )
 
-// Trigger is what drives growth. Its event is a second, a busy second of a
-// GPU, a process or a scrape.
-type Trigger string
-
-// The triggers, spelled as in a result.
-const (
-	Time    Trigger = "time"
-	Load    Trigger = "load"
-	Process Trigger = "process"
-	Scrape  Trigger = "scrape"
-)
-
-// Interval is an estimate with its 95% bounds.
-type Interval struct{ Value, Low, High float64 }
-
 // Cost is the growth for each event of a trigger.
 type Cost struct {
-	Trigger  Trigger
-	PerEvent Interval
+	Trigger  catalog.TriggerName
+	PerEvent fit.Interval
 }
-
-// Line is a fitted trend: it starts at Value and rises at the outcome's rate.
-type Line struct{ From, To, Value float64 }
 
 // Outcome is the judgement of one series.
 type Outcome struct {
 	Verdict Verdict
-	// Reason says why, as a lower-case clause without sizes or rates, such as
-	// "it rises in steps that keep coming".
-	Reason  string
+	// Rule is the rule that decided.
+	Rule Rule
+	// About is the trigger that the rule speaks of, for the few rules that speak of one.
+	About catalog.TriggerName
+
 	Samples int
-	Level   float64   // the median of the last half
-	PerHour *Interval // nil when there is too little to fit
-	Fit     *Line
-
-	RulesOut  float64 // growth per hour that the data excludes; zero is none
-	NeedHours float64 // the run length that would rule out the budget, or 0.5 MiB/h; zero is none needed or unknown
-	// Creeping is set when a stable series grows steadily, under the margin.
+	// Level is the median of the last half.
+	Level float64
+	// PerHour and Fit are the fitted growth. They are nil when there is too little to fit.
+	PerHour *fit.Interval
+	Fit     *fit.Line
+	// RulesOut is the growth per hour that the data excludes. Zero is none.
+	RulesOut float64
+	// NeedHours is the run length that would settle the verdict or, for a pass,
+	// rule out SlowLeak. Zero is none needed, or unknown.
+	NeedHours float64
+	// Creeping is set when a stable series grows steadily, under its margin or budget.
 	Creeping bool
+	// ToLimit is the hours from the last sample to the series' limit. Its High may be infinite.
+	ToLimit *fit.Interval
 
-	ToLimit *Interval // hours from the last sample; High may be +Inf
+	// Named are the triggers that drive a leak, the largest first.
+	Named []Cost
+	// Candidates are set in place of Named when the phases cannot separate these triggers.
+	Candidates []catalog.TriggerName
+	// Costs has every trigger that the run exercised. For a pass, High is what it rules out.
+	Costs []Cost
+}
 
-	Named      []Cost    // the triggers that drive a leak, the largest first
-	Candidates []Trigger // set in place of Named when the phases cannot separate these
-	Costs      []Cost    // every trigger that the run exercised; High bounds what a pass rules out
+// Judge says whether a series leaks. It neither changes nor keeps its arguments.
+func Judge(s series.Series, options Options) Outcome {
+	samples := fit.Clean(s.Hours, s.Values)
+	if o, decided := sampleRules.decide(samples); decided {
+		return o
+	}
+	in := newInput(s, options, samples)
+	o := judgeLives(samples, in)
+	o = excuseRules.review(o, excuse{outcome: o, given: options.Excused})
+	if o.Verdict == Leak || o.Creeping {
+		o.ToLimit = forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)
+	}
+	return o
+}
+
+// judgeLife judges the samples of one process, with all that is known of its load.
+func judgeLife(samples fit.Points, in *input) Outcome {
+	switch {
+	case len(in.Rests) > 0:
+		o := judgePhased(samples, in)
+		return retentionRules.review(o, newRetention(o, samples, in))
+	case in.hasTotals():
+		return judgeTotals(samples, in)
+	}
+	return judgeWithoutEvents(judgeTime(samples, in), in)
+}
+
+func tooFewSamples(samples fit.Points) bool { return samples.Len() < FewestSamples }
+
+// unfitted describes a series that is too short to fit.
+func unfitted(samples fit.Points) Outcome {
+	o := Outcome{Samples: samples.Len(), Level: samples.Level()}
+	if samples.Len() > 1 {
+		o.NeedHours = leastRerun * FewestSamples * samples.Span() / float64(samples.Len()-1)
+	}
+	return o
+}
+
+// needing sets the run length that would settle an outcome.
+func (o Outcome) needing(hours float64) Outcome {
+	o.NeedHours = hours
+	return o
+}
+
+// excuse is the evidence for excuseRules.
+type excuse struct {
+	outcome Outcome
+	given   bool
+}
+
+func (e excuse) coversLeak() bool { return e.given && e.outcome.Verdict == Leak }
+
+// growthOnly keeps the measured growth, and drops what was concluded from it.
+func (e excuse) growthOnly() Outcome {
+	o := e.outcome
+	return Outcome{Samples: o.Samples, Level: o.Level, PerHour: o.PerHour, Fit: o.Fit}
+}
+
+// forecast gives the hours until a value that grows at this rate reaches a
+// limit. It is nil with no limit or no growth.
+func forecast(value, limit float64, rate fit.Interval) *fit.Interval {
+	if limit <= 0 || rate.Value <= 0 {
+		return nil
+	}
+	room := max(limit-value, 0)
+	hours := fit.Interval{Value: room / rate.Value, Low: room / rate.High, High: math.Inf(1)}
+	if rate.Low > 0 {
+		hours.High = room / rate.Low
+	}
+	return &hours
 }

@@ -1,6 +1,25 @@
 package trend
 
-import "math"
+import (
+	"math"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
+)
+
+// The triggers of a plan, as indexes of triggers and events.
+const (
+	byTime = iota
+	byLoad
+	byProcess
+	byScrape
+)
+
+var triggers = [...]catalog.TriggerName{catalog.Time, catalog.Load, catalog.Process, catalog.Scrape}
+
+// events holds a number for each trigger.
+type events [len(triggers)]float64
 
 // plan is a phased run, and an agent's behaviour in it.
 type plan struct {
@@ -39,7 +58,8 @@ func (p plan) pace(trigger int) events {
 	case byLoad:
 		e[byLoad] = 0.6 * p.tick
 	case byProcess:
-		e[byLoad], e[byProcess] = 0.15*p.tick, p.processes/float64(p.phase)
+		e[byLoad] = 0.15 * p.tick
+		e[byProcess] = p.processes / float64(p.phase)
 	case byScrape:
 		e[byScrape] = 20
 	}
@@ -76,23 +96,28 @@ func (p plan) kept(totals, each events) float64 {
 	return p.base + leaked
 }
 
-func (p plan) run() Series {
-	s := Series{Count: p.count}
+func (p plan) run() subject {
+	s := memory()
 	var totals events
 	var firstUses float64
-	quantum, holding, each := 4.0*kib, 0, p.each()
+	quantum := 4.0 * kib
+	holding := 0 // samples for which held memory stays
+	each := p.each()
 	if p.count {
+		s.Metric = catalog.Descriptors
 		quantum = 1
 	}
 	sample := func(trigger int) {
+		inLast := len(s.Rests) >= (p.repeats-1)*len(p.phases)
 		for j, n := range p.pace(trigger) {
-			if inLast := len(s.Rests) >= (p.repeats-1)*len(p.phases); inLast && (j == byLoad || j == byProcess) {
+			if inLast && (j == byLoad || j == byProcess) {
 				n *= 1 - p.shortfall
 			}
 			totals[j] += n
 		}
 		value := p.kept(totals, each) + firstUses
-		if holding--; trigger != byTime {
+		holding--
+		if trigger != byTime {
 			holding = p.lingers + 1
 		}
 		if holding > 0 {
@@ -101,7 +126,7 @@ func (p plan) run() Series {
 		if p.noise != nil {
 			value += p.noise(totals[byTime], trigger)
 		}
-		s.Hours = append(s.Hours, totals[byTime]/secondsPerHour)
+		s.Hours = append(s.Hours, totals[byTime]/fit.SecondsPerHour)
 		s.Values = append(s.Values, quantum*math.Round(value/quantum))
 	}
 	for repeat := 1; repeat <= p.repeats; repeat++ {
@@ -112,13 +137,15 @@ func (p plan) run() Series {
 			for range p.phase {
 				sample(trigger)
 			}
-			from := (totals[byTime] + p.tick/2) / secondsPerHour
+			from := (totals[byTime] + p.tick/2) / fit.SecondsPerHour
 			for range p.rest {
 				sample(byTime)
 			}
-			s.Rests = append(s.Rests, Rest{
-				From: from, To: last(s.Hours), Phase: k, Repeat: repeat,
-				BusySeconds: totals[byLoad], Processes: totals[byProcess], Scrapes: totals[byScrape],
+			s.Rests = append(s.Rests, series.Rest{
+				From: from, To: fit.Last(s.Hours), Phase: k, Repeat: repeat,
+				Totals: map[catalog.TriggerName]float64{
+					catalog.Load: totals[byLoad], catalog.Process: totals[byProcess], catalog.Scrape: totals[byScrape],
+				},
 			})
 		}
 	}
@@ -135,12 +162,14 @@ var heaps = []func(d dice, p plan) func(float64, int) float64{
 	},
 	// Garbage that is collected about once in each rest.
 	func(d dice, p plan) func(float64, int) float64 {
-		height, period := d.scale(200*kib, 2*mib), d.between(0.4, 1)*float64(p.rest)*p.tick
+		height := d.scale(200*kib, 2*mib)
+		period := d.between(0.4, 1) * float64(p.rest) * p.tick
 		return func(seconds float64, _ int) float64 { return height * math.Mod(seconds/period, 1) }
 	},
 	// A high-water mark, which scrapes push the most.
 	func(d dice, _ plan) func(float64, int) float64 {
-		spread, mark := d.scale(100*kib, 600*kib), 0.0
+		spread := d.scale(100*kib, 600*kib)
+		mark := 0.0
 		return func(_ float64, trigger int) float64 {
 			peak := spread * d.NormFloat64()
 			if trigger == byScrape {
@@ -162,7 +191,9 @@ func healthyPlan(seed, i int) plan {
 		cache: d.scale(100*kib, 16*mib), cacheBy: d.IntN(len(triggers)), cacheFull: d.between(0.3, 1.8),
 	}
 	if d.IntN(2) == 0 {
-		p.tick, p.phase, p.rest = 0.1, 25+d.IntN(20), 5+d.IntN(6)
+		p.tick = 0.1
+		p.phase = 25 + d.IntN(20)
+		p.rest = 5 + d.IntN(6)
 	}
 	p.noise = heaps[i%len(heaps)](d, p)
 	return p

@@ -1,0 +1,75 @@
+package leak
+
+import (
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
+)
+
+// Reasons that several rules share.
+const (
+	lateStep      = "it stepped up near the end"
+	budgetOpen    = "the run was too short, for its noise, to rule out the budget"
+	tooFewRepeats = "it grew, and there are too few repeats to tell a leak from a phase's first use"
+)
+
+// reasons has a clause for each rule that can make a series a leak or leave it
+// inconclusive. A pass gives its bound and no reason.
+var reasons = map[trend.Rule]string{
+	trend.TooFewSamples: "there are too few samples",
+
+	trend.RisingFloor:     "its floor keeps rising",
+	trend.RecurringSteps:  "it rises in steps that keep coming",
+	trend.FewSteps:        "it rose in steps, too few to tell whether they keep coming",
+	trend.StillGrowing:    "it is still growing, but not steadily enough to tell a leak from warm-up",
+	trend.CoarseRise:      "it rose, and the log has too few digits and samples to say how fast",
+	trend.RisingAtEnd:     "it is rising at the end",
+	trend.EndsHigh:        lateStep,
+	trend.BoundOverBudget: budgetOpen,
+	trend.LateJump:        lateStep,
+	trend.GrewUntilLate:   "it grew until too near the end to tell whether it has stopped",
+	trend.NoisyForBudget:  budgetOpen,
+	trend.TooNoisy:        "it varies too much to rule out a leak",
+
+	trend.RisesPerEvent:   "it keeps rising with each {trigger}",
+	trend.MayRisePerEvent: "it is level at rest, but may be rising with each {trigger}",
+
+	trend.UnrepeatedRise:  tooFewRepeats,
+	trend.UnrepeatedSteps: tooFewRepeats,
+
+	trend.RecurringGrowth: "it ends higher after every repeat",
+	trend.SettlingHeap:    "it ends higher after every repeat, but as a heap that is still settling might",
+
+	trend.TwoRepeats:    tooFewRepeats,
+	trend.UnevenGrowth:  "it grows over time, but not in every repeat",
+	trend.LateGrowth:    "it grew in the last repeats, but not steadily enough to call a leak",
+	trend.UnevenRepeats: "it varies too much from repeat to repeat to rule out a leak",
+
+	trend.UnbudgetedGrowth: "it grows, and perhaps by a trigger that no budget covers",
+	trend.UntestedBudget:   "there is a budget for each {trigger}, but none was counted",
+	trend.UnprovenBudget:   budgetOpen,
+
+	trend.RetainedSeries: "its metric series grow by the same trigger, so its memory was judged " +
+		"without the allocator's jumps; that rate can overstate what stays",
+
+	trend.LeakingLives:  "it grows from each start until it is restarted",
+	trend.SomeLivesLeak: "it was restarted, and grew steadily in some of its lives",
+	trend.ShortParts:    "the run was resumed, and its parts are each too short to judge",
+	trend.ShortLives:    "it was restarted, and did not live through enough repeats to judge",
+
+	trend.Excused: "{excuse}",
+}
+
+// reason says why an outcome has its verdict.
+func reason(c Case, o trend.Outcome) string {
+	return strings.NewReplacer("{trigger}", string(o.About), "{excuse}", c.Excuse).Replace(reasons[o.Rule])
+}
+
+// adviseOnUntested says what to do about a budget for a trigger that had no events.
+func adviseOnUntested(trigger catalog.TriggerName) string {
+	if trigger == catalog.Scrape {
+		return "Leave that budget out, or have scrapes counted: give --scrape, or a log with their total."
+	}
+	return "Leave that budget out, or use a scenario or a log that counts " + trigger.Describe().Cause + "."
+}

@@ -1,0 +1,201 @@
+package leak
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// A forecast gets a date when it is days away, and well within the 292 years that a time.Duration holds.
+const (
+	nearestDateHours  = 48
+	furthestDateHours = 1e6
+)
+
+// blindRerun is how many times longer a run is advised when the detector has no estimate.
+const blindRerun = 4
+
+// summary writes the sentences of one finding.
+type summary struct {
+	Case
+	trend.Outcome
+	metric catalog.Metric
+	limit  *result.Forecast
+}
+
+// summarize sets a finding's summary, details and next step.
+func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
+	s := summary{Case: c, Outcome: outcome, metric: c.Metric.Describe(), limit: f.Limit}
+	switch outcome.Verdict {
+	case trend.Leak:
+		f.Summary = fmt.Sprintf("%s leaks %s: %s%s.", s.Subject, s.metric.Noun, s.leakRate(), s.forecast())
+		f.Details = []string{words.Sentence(reason(c, outcome))}
+		if len(f.Candidates) > 0 {
+			candidates := words.List(f.Candidates, "and by")
+			f.Details = append(f.Details, "The phases cannot separate growth by "+candidates+".")
+		}
+		f.Next = s.afterLeak()
+	case trend.Stable:
+		f.Summary = s.stable()
+		f.Next = s.afterStable()
+	case trend.Inconclusive:
+		f.Summary = s.inconclusive()
+		f.Next = s.afterInconclusive()
+	}
+}
+
+func (s summary) amount(value float64) string { return s.metric.Unit.Format(value) }
+
+func (s summary) interval(in fit.Interval, per string) string {
+	return fmt.Sprintf("%s%s (95%% interval %s to %s)", s.amount(in.Value), per, s.amount(in.Low), s.amount(in.High))
+}
+
+func (s summary) hourly() string { return s.interval(*s.PerHour, "/h") }
+
+func perEvent(cost trend.Cost) string { return " per " + cost.Trigger.Describe().Event }
+
+func byTime(cost trend.Cost) bool { return cost.Trigger == catalog.Time }
+
+// leakRate gives the cost of each trigger that is named, and the growth per hour.
+func (s summary) leakRate() string {
+	timeIsNamed := slices.ContainsFunc(s.Named, byTime)
+	switch {
+	case len(s.Named) == 0:
+		return s.hourly()
+	case len(s.Named) == 1 && timeIsNamed:
+		return s.hourly() + ", with time, whatever the load"
+	}
+	var costs []string
+	for _, cost := range s.Named {
+		costs = append(costs, s.interval(cost.PerEvent, perEvent(cost)))
+	}
+	text := strings.Join(costs, " and ")
+	timeMayBeFree := slices.ContainsFunc(s.Costs, func(c trend.Cost) bool { return byTime(c) && c.PerEvent.Low <= 0 })
+	if !timeIsNamed && timeMayBeFree {
+		text += ", and nothing that shows at rest"
+	}
+	return text + "; under this load that is " + s.hourly()
+}
+
+func (s summary) afterLeak() string {
+	switch {
+	case len(s.Candidates) > 0:
+		return "To name the trigger, run a scenario in which each of these has a phase to itself, " +
+			"as agent-leak does, or run it for longer."
+	case len(s.Named) > 0:
+		return "Send this report to the program's maintainers, with the command that reruns it."
+	case len(s.Rests) == 0:
+		return "To learn whether time, GPU load, processes or scrapes drive it, " +
+			"run the program under gpusoak run agent-leak."
+	}
+	return "To name the trigger, run for longer, with at least 4 repeats."
+}
+
+// forecast is a clause on when the limit is reached, or empty.
+func (s summary) forecast() string {
+	if s.limit == nil {
+		return ""
+	}
+	name := s.amount(s.limit.Bytes) + " limit"
+	if s.limit.From == Cgroup {
+		name = s.amount(s.limit.Bytes) + " cgroup limit"
+	}
+	if s.limit.Hours <= 0 {
+		return "; it has reached its " + name
+	}
+	soonest := words.Hours(s.limit.HoursLow)
+	latest := "never"
+	if s.limit.HoursHigh > 0 {
+		latest = words.Hours(s.limit.HoursHigh)
+	}
+	when := words.Hours(s.limit.Hours)
+	if soonest != latest {
+		when += fmt.Sprintf(" (%s to %s)", soonest, latest)
+	}
+	if !s.Start.IsZero() && s.limit.Hours >= nearestDateHours && s.limit.Hours < furthestDateHours {
+		sinceStart := time.Duration((fit.Last(s.Hours) + s.limit.Hours) * float64(time.Hour))
+		when += ", around " + s.Start.Add(sinceStart).Format(time.DateOnly)
+	}
+	return fmt.Sprintf("; at that rate it reaches its %s in %s", name, when)
+}
+
+func (s summary) stable() string {
+	text := fmt.Sprintf("%s keeps its %s at about %s", s.Subject, s.metric.Noun, s.amount(s.Level))
+	if s.Level == 0 {
+		text = fmt.Sprintf("%s does not accumulate %s", s.Subject, s.metric.Noun)
+	}
+	if s.RulesOut > 0 {
+		text += fmt.Sprintf(": no leak faster than %s/h", s.amount(s.RulesOut))
+	}
+	if s.Budget.PerHour > 0 {
+		text += fmt.Sprintf(", against a budget of %s/h", s.amount(s.Budget.PerHour))
+	}
+	var bounds []string
+	for _, cost := range s.Costs {
+		if !byTime(cost) && cost.PerEvent.High > 0 {
+			bounds = append(bounds, s.amount(cost.PerEvent.High)+perEvent(cost))
+		}
+	}
+	if len(bounds) > 0 && s.metric.Unit == catalog.Bytes {
+		text += ", and none over " + words.List(bounds, "or")
+	}
+	if s.Creeping {
+		text += "; it does grow steadily, by " + s.hourly() + ", which is under the margin" + s.forecast()
+	}
+	return text + "."
+}
+
+func (s summary) afterStable() string {
+	if s.NeedHours <= 0 || !s.Budget.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("Ruling out %s/h would take %s of about %s.",
+		s.amount(trend.SlowLeak), s.runOrLog(), words.Hours(s.NeedHours))
+}
+
+func (s summary) runOrLog() string {
+	if s.Log {
+		return "a log"
+	}
+	return "a run"
+}
+
+func (s summary) inconclusive() string {
+	text := fmt.Sprintf("Whether %s leaks %s is not settled: %s", s.Subject, s.metric.Noun, reason(s.Case, s.Outcome))
+	if s.PerHour != nil {
+		text += "; the trend is " + s.hourly()
+	}
+	return text + "."
+}
+
+func (s summary) afterInconclusive() string {
+	switch s.Rule {
+	case trend.Excused:
+		return s.Remedy
+	case trend.UntestedBudget:
+		return adviseOnUntested(s.About)
+	case trend.TooFewSamples:
+		text := fmt.Sprintf("It takes at least %d samples to judge a trend, and a few dozen to judge it well.",
+			trend.FewestSamples)
+		if s.NeedHours > 0 {
+			text += fmt.Sprintf(" At this pace, try %s of %s or more.", s.runOrLog(), words.Hours(s.NeedHours))
+		}
+		return text
+	}
+	if s.NeedHours <= 0 {
+		hours := blindRerun * (fit.Last(s.Hours) - s.Hours[0])
+		return fmt.Sprintf("Try %s of %s or more, with as many samples or more.", s.runOrLog(), words.Hours(hours))
+	}
+	goal := "settle it"
+	if s.Budget.PerHour > 0 {
+		goal = fmt.Sprintf("settle a budget of %s/h at this noise", s.amount(s.Budget.PerHour))
+	}
+	return fmt.Sprintf("It would take %s of about %s to %s.", s.runOrLog(), words.Hours(s.NeedHours), goal)
+}

@@ -1,0 +1,172 @@
+package fit
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Line is a fitted trend between two hours. It starts at Value, and its rate is given beside it.
+type Line struct{ From, To, Value float64 }
+
+// Slope is the distribution of a floor's growth per hour in one window. It is a
+// mixture of Student's t distributions, one for each correlation of the noise.
+type Slope struct {
+	// Floor has the points that were fitted.
+	Floor Points
+	// Rate is the mixture's mean, and SD its spread.
+	Rate, SD float64
+
+	from, to float64 // the window, in hours
+	degrees  float64 // of freedom
+	parts    [len(correlations)]slopePart
+}
+
+// slopePart is the fit under one correlation.
+type slopePart struct{ weight, rate, standardError float64 }
+
+// FloorSlope fits the floor of a window of three samples or more, at the number
+// of blocks that gives the sharpest slope. The values are rounded to the quantum.
+func FloorSlope(window Points, quantum float64) *Slope {
+	best := fitSlope(window.Floor(blockCounts[0]), quantum)
+	for _, blocks := range blockCounts[1:] {
+		if blocks >= window.Len() {
+			continue
+		}
+		other := fitSlope(window.Floor(blocks), quantum)
+		if other.penalizedSD() < best.penalizedSD() {
+			best = other
+		}
+	}
+	best.from = window.T[0]
+	best.to = window.End()
+	return best
+}
+
+func (s *Slope) penalizedSD() float64 { return s.SD * Penalty(s.Floor.Len()) }
+
+// Penalty is the factor by which a slope from a window of this many samples
+// counts as less sure than its standard deviation says.
+func Penalty(samples int) float64 {
+	blocks := min(samples, blockCounts[0])
+	return 1 + fewBlocksPenalty/float64(blocks-2)
+}
+
+// fitSlope weights each correlation by its restricted likelihood.
+func fitSlope(p Points, quantum float64) *Slope {
+	s := &Slope{Floor: p, degrees: float64(p.Len() - 2)}
+	var logLikelihoods [len(correlations)]float64
+	likeliest := math.Inf(-1)
+	for i, phi := range correlations {
+		line := regress(p, phi)
+		squares := line.residualSquares + s.degrees*quantum*quantum*roundingVariance
+		s.parts[i].rate = line.rate
+		s.parts[i].standardError = math.Sqrt(squares / s.degrees * line.unitVariance)
+		logLikelihoods[i] = (math.Log(1-phi*phi) - math.Log(line.determinant) - s.degrees*math.Log(squares)) / 2
+		likeliest = max(likeliest, logLikelihoods[i])
+	}
+	var total float64
+	for i := range s.parts {
+		s.parts[i].weight = math.Exp(logLikelihoods[i] - likeliest)
+		total += s.parts[i].weight
+	}
+	for i := range s.parts {
+		s.parts[i].weight /= total
+		s.Rate += s.parts[i].weight * s.parts[i].rate
+	}
+	var variance float64
+	for _, part := range s.parts {
+		offset := part.rate - s.Rate
+		variance += part.weight * (part.standardError*part.standardError + offset*offset)
+	}
+	s.SD = math.Sqrt(variance)
+	return s
+}
+
+// regression is a line fitted by generalized least squares.
+type regression struct {
+	rate            float64
+	residualSquares float64
+	determinant     float64 // of X'X
+	unitVariance    float64 // of the rate, if the noise had a variance of one
+}
+
+// regress fits a line under AR(1) noise with correlation phi, by the Prais-Winsten transformation.
+func regress(p Points, phi float64) regression {
+	meanT := stat.Mean(p.T, nil)
+	meanY := stat.Mean(p.Y, nil)
+	// row gives the constant, the time and the value of a sample, with the correlation taken out.
+	row := func(k int) (c, t, y float64) {
+		t = p.T[k] - meanT
+		y = p.Y[k] - meanY
+		if k == 0 {
+			scale := math.Sqrt(1 - phi*phi)
+			return scale, scale * t, scale * y
+		}
+		return 1 - phi, t - phi*(p.T[k-1]-meanT), y - phi*(p.Y[k-1]-meanY)
+	}
+	var cc, ct, tt, cy, ty float64 // sums of products
+	for k := range p.T {
+		c, t, y := row(k)
+		cc += c * c
+		ct += c * t
+		tt += t * t
+		cy += c * y
+		ty += t * y
+	}
+	determinant := cc*tt - ct*ct
+	line := regression{rate: (cc*ty - ct*cy) / determinant, determinant: determinant, unitVariance: cc / determinant}
+	intercept := (tt*cy - ct*ty) / determinant
+	for k := range p.T {
+		c, t, y := row(k)
+		residual := y - intercept*c - line.rate*t
+		line.residualSquares += residual * residual
+	}
+	return line
+}
+
+// Span is the window's length in hours.
+func (s *Slope) Span() float64 { return s.to - s.from }
+
+// Below is the probability that the slope is under a rate.
+func (s *Slope) Below(rate float64) (probability float64) {
+	for _, part := range s.parts {
+		if part.weight > negligibleWeight {
+			probability += part.weight * student(s.degrees).CDF((rate-part.rate)/part.standardError)
+		}
+	}
+	return probability
+}
+
+// Interval gives the rate with its bounds.
+func (s *Slope) Interval() Interval {
+	return Interval{Value: s.Rate, Low: s.quantile(tailShare), High: s.quantile(1 - tailShare)}
+}
+
+// quantile inverts Below by bisection, since a mixture's quantiles have no closed form.
+func (s *Slope) quantile(probability float64) float64 {
+	reach := s.SD
+	for range bisections {
+		if s.Below(s.Rate-reach) <= probability && probability <= s.Below(s.Rate+reach) {
+			break
+		}
+		reach *= bracketGrowth
+	}
+	low := s.Rate - reach
+	high := s.Rate + reach
+	for range bisections {
+		middle := (low + high) / 2
+		if s.Below(middle) < probability {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return (low + high) / 2
+}
+
+// Line passes through the floor's centre at the fitted rate.
+func (s *Slope) Line() Line {
+	toCentre := stat.Mean(s.Floor.T, nil) - s.from
+	return Line{From: s.from, To: s.to, Value: stat.Mean(s.Floor.Y, nil) - s.Rate*toCentre}
+}

@@ -1,0 +1,148 @@
+package trend
+
+import "github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+
+// The names of the rules, which results carry. docs/method.md explains each.
+const (
+	TooFewSamples Rule = "too-few-samples"
+
+	RisingFloor     Rule = "rising-floor"
+	RecurringSteps  Rule = "recurring-steps"
+	FewSteps        Rule = "few-steps"
+	StillGrowing    Rule = "still-growing"
+	CoarseRise      Rule = "coarse-rise"
+	RisingAtEnd     Rule = "rising-at-end"
+	EndsHigh        Rule = "ends-high"
+	BoundOverBudget Rule = "bound-over-budget"
+	LevelFloor      Rule = "level-floor"
+	NoisyButLevel   Rule = "noisy-but-level"
+	LateJump        Rule = "late-jump"
+	GrewUntilLate   Rule = "grew-until-late"
+	NoisyForBudget  Rule = "noisy-for-budget"
+	TooNoisy        Rule = "too-noisy"
+
+	RisesPerEvent   Rule = "rises-per-event"
+	MayRisePerEvent Rule = "may-rise-per-event"
+
+	UnrepeatedRise  Rule = "unrepeated-rise"
+	UnrepeatedSteps Rule = "unrepeated-steps"
+	Unrepeated      Rule = "unrepeated"
+
+	RecurringGrowth Rule = "recurring-growth"
+	SettlingHeap    Rule = "settling-heap"
+
+	ManyRepeats   Rule = "many-repeats"
+	LongTail      Rule = "long-tail"
+	RepeatsAgree  Rule = "repeats-agree"
+	TwoRepeats    Rule = "two-repeats"
+	UnevenGrowth  Rule = "uneven-growth"
+	LevelRepeats  Rule = "level-repeats"
+	LevelOverTime Rule = "level-over-time"
+	LateGrowth    Rule = "late-growth"
+	UnevenRepeats Rule = "uneven-repeats"
+
+	UnbudgetedGrowth Rule = "unbudgeted-growth"
+	UntestedBudget   Rule = "untested-budget"
+	UnprovenBudget   Rule = "unproven-budget"
+	WithinBudget     Rule = "within-budget"
+
+	RetainedSeries Rule = "retained-series"
+
+	LeakingLives  Rule = "leaking-lives"
+	SomeLivesLeak Rule = "some-lives-leak"
+	AcrossLives   Rule = "across-lives"
+	StableLives   Rule = "stable-lives"
+	ShortParts    Rule = "short-parts"
+	ShortLives    Rule = "short-lives"
+
+	Excused Rule = "excused"
+)
+
+// Each row has a rule's verdict and name, its condition, and the figures that it reports.
+
+// sampleRules come before any fit.
+var sampleRules = table[fit.Points]{
+	{inconclusive(TooFewSamples), tooFewSamples, unfitted},
+}
+
+// timeRules judge every life against time alone. The later tables start from their outcome.
+var timeRules = table[*timeline]{
+	{leak(RisingFloor), (*timeline).climbs, (*timeline).climbRate},
+	{leak(RecurringSteps), (*timeline).stepsRecur, (*timeline).stepRate},
+	{inconclusive(FewSteps), (*timeline).stepsMayRecur, (*timeline).undecided},
+	{inconclusive(StillGrowing), (*timeline).stillGrowing, (*timeline).undecided},
+	{inconclusive(CoarseRise), (*timeline).roseInCoarseLog, (*timeline).undecided},
+	{inconclusive(RisingAtEnd), (*timeline).risingAtEnd, (*timeline).undecided},
+	{inconclusive(EndsHigh), (*timeline).endsHigh, (*timeline).undecided},
+	{inconclusive(BoundOverBudget), (*timeline).levelWithBoundOverBudget, (*timeline).undecided},
+	{stable(LevelFloor), (*timeline).isLevel, (*timeline).passed},
+	{stable(NoisyButLevel), (*timeline).comesBackDown, (*timeline).passed},
+	{inconclusive(LateJump), (*timeline).jumpedLate, (*timeline).undecided},
+	{inconclusive(GrewUntilLate), (*timeline).grewInLastHalf, (*timeline).undecided},
+	{inconclusive(NoisyForBudget), (*timeline).hasBudget, (*timeline).undecided},
+	{inconclusive(TooNoisy), nil, (*timeline).undecided},
+}
+
+// totalsRules review a log that counts events. One that ends at rest levels off
+// against time, but not against the events that drive it.
+var totalsRules = table[*eventLog]{
+	{leak(RisesPerEvent), (*eventLog).risesPerEvent, (*eventLog).eventRate},
+	{inconclusive(MayRisePerEvent), (*eventLog).mayRisePerEvent, (*eventLog).undecided},
+}
+
+// unrepeatedRules review a run of several phases whose repeats cannot be compared.
+// The trend over time may take the phases' first uses for a leak, or an early
+// phase's leak for warm-up.
+var unrepeatedRules = table[*phased]{
+	{inconclusive(UnrepeatedRise), (*phased).roseBeforeLevelling, (*phased).overTimeUndecided},
+	{inconclusive(UnrepeatedSteps), (*phased).roseOnlyInSteps, (*phased).overTimeUndecided},
+	{defers(Unrepeated), nil, (*phased).overTimeWithRerun},
+}
+
+// recurrenceRules judge growth that comes back in repeat after repeat. They are
+// tried on all of the repeats, and then on the later half.
+var recurrenceRules = table[*recurrence]{
+	{leak(RecurringGrowth), (*recurrence).isLeak, (*recurrence).measured},
+	{inconclusive(SettlingHeap), (*recurrence).mayBeLeak, (*recurrence).undecided},
+}
+
+// repeatRules judge the repeats when no recurrence rule holds.
+var repeatRules = table[*lateRepeats]{
+	{defers(ManyRepeats), (*lateRepeats).hasManyRepeats, (*lateRepeats).asOverTime},
+	{defers(LongTail), (*lateRepeats).grewAfterRepeats, (*lateRepeats).asOverTime},
+	{defers(RepeatsAgree), (*lateRepeats).agreeWithLeakOverTime, (*lateRepeats).asOverTime},
+	{inconclusive(TwoRepeats), (*lateRepeats).grewInOnlyRound, (*lateRepeats).undecided},
+	{inconclusive(UnevenGrowth), (*lateRepeats).grewWithLeakOverTime, (*lateRepeats).undecided},
+	{stable(LevelRepeats), (*lateRepeats).areLevel, (*lateRepeats).passed},
+	{stable(LevelOverTime), (*lateRepeats).levelOverTime, (*lateRepeats).passedOverTime},
+	{inconclusive(LateGrowth), (*lateRepeats).grewBeyondNoise, (*lateRepeats).undecided},
+	{inconclusive(UnevenRepeats), nil, (*lateRepeats).undecided},
+}
+
+// budgetRules review a pass, and a leak in which no trigger costs more than is tolerated.
+var budgetRules = table[*budgetCheck]{
+	{inconclusive(UnbudgetedGrowth), (*budgetCheck).growsOutsideBudgets, (*budgetCheck).needsRerun},
+	{inconclusive(UntestedBudget), (*budgetCheck).hasUntestedBudget, (*budgetCheck).needsEvents},
+	{inconclusive(UnprovenBudget), (*budgetCheck).hasUnprovenBudget, (*budgetCheck).needsTighterBounds},
+	{stable(WithinBudget), (*budgetCheck).grows, (*budgetCheck).tolerated},
+}
+
+// retentionRules review the inconclusive memory of an agent whose metric series leak.
+var retentionRules = table[retention]{
+	{leak(RetainedSeries), retention.growsBySameTrigger, retention.measured},
+}
+
+// lifeRules combine the outcomes of the lives of a process that was restarted.
+var lifeRules = table[*lives]{
+	{leak(LeakingLives), (*lives).mostLeak, (*lives).longestLeaking},
+	{inconclusive(SomeLivesLeak), (*lives).someLeak, (*lives).partlyLeaking},
+	{defers(AcrossLives), (*lives).formOneSeries, (*lives).asOneSeries},
+	{stable(StableLives), (*lives).mostAreStable, (*lives).longestStable},
+	{inconclusive(ShortParts), (*lives).wereResumed, (*lives).undecided},
+	{inconclusive(ShortLives), nil, (*lives).undecided},
+}
+
+// excuseRules have the last word.
+var excuseRules = table[excuse]{
+	{inconclusive(Excused), excuse.coversLeak, excuse.growthOnly},
+}
