@@ -179,7 +179,8 @@ var _ = Describe("Any series", func() {
 	spoil := func(d dice, s subject) subject {
 		pick := func() float64 { return odd[d.IntN(len(odd))] }
 		for range d.IntN(4) {
-			s.Values[d.IntN(len(s.Values))], s.Hours[d.IntN(len(s.Hours))] = pick(), pick()
+			s.Values[d.IntN(len(s.Values))] = pick()
+			s.Hours[d.IntN(len(s.Hours))] = pick()
 		}
 		if len(s.Rests) > 0 && d.IntN(3) == 0 {
 			s.Rests[d.IntN(len(s.Rests))] = series.Rest{
