@@ -4,9 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -42,27 +40,28 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 	for _, name := range files {
 		log, err := readLog(name, stdin, options)
 		if err != nil {
-			out.Sources, out.Complete = append(out.Sources, result.Source{Name: name, Error: err.Error()}), false
+			out.Sources = append(out.Sources, result.Source{Name: name, Error: err.Error()})
+			out.Complete = false
 			continue
 		}
-		out.Sources = append(out.Sources, result.Source{
-			Name: name, Format: log.Format, Columns: log.Columns, Unit: log.Unit, Samples: log.Samples, Skipped: log.Skipped, Notes: log.Notes,
-		})
-		points := leak.ChartPoints(len(files) * len(log.Series))
+		out.Sources = append(out.Sources, sourceOfLog(name, log))
+
+		chartPoints := leak.ChartPoints(len(files) * len(log.Series))
 		if judging.AllSamples {
-			points = 0
+			chartPoints = 0
 		}
+		hasMainMetric := subjectsWithMainMetric(log.Series)
 		for _, s := range log.Series {
-			finding, chart := judgeLogged(name, s, judging, points)
+			finding, chart := judgeLogSeries(name, s, judging, chartPoints)
 			// A count beside memory is advisory, as in a run. On its own it is all
 			// there is, and a pass that rests on nothing would be a false one.
-			finding.Advisory = finding.Metric != result.Memory && slices.ContainsFunc(log.Series, func(other logs.Series) bool {
-				return other.Name == s.Name && result.Metric(other.Metric) == result.Memory
-			})
-			out.Findings, out.Series = append(out.Findings, finding), append(out.Series, chart)
+			finding.Advisory = s.Metric.Describe().Advisory && hasMainMetric[s.Subject]
+			out.Findings = append(out.Findings, finding)
+			out.Series = append(out.Series, chart)
 		}
 	}
-	if out.Verdict = checks.Overall(out.Findings); out.Verdict == result.Pass && !out.Complete {
+	out.Verdict = checks.Overall(out.Findings)
+	if out.Verdict == result.Pass && !out.Complete {
 		out.Verdict = result.Inconclusive
 	}
 	return out, nil
@@ -73,8 +72,8 @@ func readLog(name string, stdin io.Reader, options logs.Options) (*logs.Log, err
 		return logs.Read(stdin, options)
 	}
 	file, err := os.Open(name)
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		return nil, pathErr.Err // the source has the name
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, pathErr.Err // the source already has the name
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
@@ -83,29 +82,46 @@ func readLog(name string, stdin io.Reader, options logs.Options) (*logs.Log, err
 	return logs.Read(file, options)
 }
 
-func judgeLogged(source string, s logs.Series, options JudgeOptions, points int) (result.Finding, result.Series) {
-	// In place: a log can have millions of rows.
-	for _, times := range [][]float64{s.Seconds, s.Restarts} {
-		for i := range times {
-			times[i] /= 3600
+func sourceOfLog(name string, log *logs.Log) result.Source {
+	return result.Source{
+		Name:    name,
+		Format:  log.Format,
+		Columns: log.Columns,
+		Unit:    log.Unit,
+		Samples: log.Samples,
+		Skipped: log.Skipped,
+		Notes:   log.Notes,
+	}
+}
+
+// subjectsWithMainMetric returns the set of subjects that have a metric which is not advisory.
+func subjectsWithMainMetric(all []series.Series) map[string]bool {
+	subjects := map[string]bool{}
+	for _, s := range all {
+		if !s.Metric.Describe().Advisory {
+			subjects[s.Subject] = true
 		}
 	}
-	c := leak.Case{Source: source, Log: true, LimitFrom: leak.Log, Series: series.Series{
-		Subject: s.Name, Metric: catalog.MetricName(s.Metric), Start: s.Start,
-		Hours: s.Seconds, Values: s.Values, Quantum: s.Quantum, Limit: s.Limit,
-		Restarts: s.Restarts, Anonymous: !s.Identified,
-		Totals: map[catalog.TriggerName][]float64{catalog.Process: s.Processes, catalog.Scrape: s.Scrapes},
-	}}
-	if c.Metric.Describe().Unit == catalog.Bytes {
-		if c.Budget = convert.Budget(options.Budget); options.Limit > 0 {
-			c.Series.Limit, c.LimitFrom = float64(options.Limit), leak.Given
+	return subjects
+}
+
+// judgeLogSeries judges one series of a log, and thins it to about chartPoints; zero keeps all.
+func judgeLogSeries(
+	source string, s series.Series, options JudgeOptions, chartPoints int,
+) (result.Finding, result.Series) {
+	c := leak.Case{Series: s, Source: source, Log: true, LimitFrom: leak.Log}
+	// The budget and the limit that a user gives are in bytes.
+	if s.Metric.Describe().Unit == catalog.Bytes {
+		c.Budget = convert.Budget(options.Budget)
+		if options.Limit > 0 {
+			c.Limit = float64(options.Limit)
+			c.LimitFrom = leak.Given
 		}
 	}
 	finding, fit := leak.Judge(c)
-	chart, kept := leak.Chart(c, s.Seconds, s.Values, fit, points)
+	chart, kept := leak.Chart(c, s.Hours, s.Values, fit, chartPoints)
 	if finding.Trigger != nil {
-		totals := c.Totals[catalog.TriggerName(finding.Trigger.Name)]
-		if totals != nil && !slices.ContainsFunc(totals, math.IsNaN) {
+		if totals := s.Totals[catalog.TriggerName(finding.Trigger.Name)]; totals != nil {
 			chart.Events = series.Pick(totals, kept)
 		}
 	}

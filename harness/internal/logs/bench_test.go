@@ -14,7 +14,7 @@ import (
 )
 
 // BenchmarkCSV reads from a file, so that the peak RSS is the reader's own.
-// That peak is the process's, so the sizes must ascend.
+// The peak is that of the whole process, so the sizes must ascend.
 func BenchmarkCSV(b *testing.B) {
 	for _, rows := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprintf("rows=%d", rows), func(b *testing.B) {
@@ -46,7 +46,8 @@ func writeTrace(b *testing.B, rows int) string {
 	fmt.Fprintln(w, "timestamp,rss_bytes")
 	start := time.Date(2026, 3, 6, 0, 0, 0, 0, time.UTC)
 	for i := range rows {
-		fmt.Fprintf(w, "%s,%d\n", start.Add(time.Duration(i)*100_751_747).Format(time.RFC3339Nano), 200*mib+i/50*4096)
+		when := start.Add(time.Duration(i) * 100_751_747) // uneven, so that every digit is printed
+		fmt.Fprintf(w, "%s,%d\n", when.Format(time.RFC3339Nano), 200*mib+i/50*4096)
 	}
 	if err := w.Flush(); err != nil {
 		b.Fatal(err)
@@ -60,7 +61,8 @@ func readTrace(b *testing.B, path string, rows int) {
 		b.Fatal(err)
 	}
 	defer file.Close()
-	if log, err := logs.Read(file, none); err != nil || log.Samples != rows {
+	log, err := logs.Read(file, noOptions)
+	if err != nil || log.Samples != rows {
 		b.Fatalf("read %d rows: %v", rows, err)
 	}
 }

@@ -1,0 +1,57 @@
+package formats
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+)
+
+// nvidiaSMI is the CSV of nvidia-smi --query-gpu or --query-compute-apps.
+var nvidiaSMI = format{name: "nvidia-smi", dialect: func() table.Dialect {
+	return table.Dialect{
+		Conventions:     samples.Conventions{BareUnit: numbers.MiB, WholeNumbers: true, PerGPU: true},
+		MatchHeader:     func(names []string) bool { return slices.ContainsFunc(names, nvidiaHeader.MatchString) },
+		MatchHeaderless: nvidiaRow.MatchString,
+		ReadBanner:      refuseNvidiaScreen,
+		Describe:        describeNvidiaColumn,
+	}
+}}
+
+var (
+	nvidiaHeader = regexp.MustCompile(`(?i)^(memory\.(used|free|total) *\[MiB\]|memory\.used$|` +
+		`used_(gpu_)?memory *\[MiB\]|used_gpu_memory$|utilization\.gpu)`)
+	// nvidiaRow matches the timestamp that starts a row.
+	nvidiaRow = regexp.MustCompile(`^\s*\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}, `)
+)
+
+func describeNvidiaColumn(header string) column.Column {
+	col := column.Describe(header)
+	switch name := column.Normalize(header); {
+	case name == "index":
+		col = column.Describe("gpu")
+		col.Header = header
+	case name == "name", name == "gpu_name":
+		col.Role = column.Ignored // it is the model, which all of a node's GPUs share
+	case strings.HasPrefix(name, "memory_total"):
+		col.Role = column.Limit
+		col.Metric = catalog.GPUMemory
+	case col.Metric == catalog.Memory:
+		col.Metric = catalog.GPUMemory
+	}
+	return col
+}
+
+// refuseNvidiaScreen never takes the line, which is counted as prose.
+func refuseNvidiaScreen(line table.Line) bool {
+	if strings.HasPrefix(line.Text, "| NVIDIA-SMI ") {
+		line.Refuse("this is nvidia-smi's screen: " +
+			"log with nvidia-smi --query-gpu=timestamp,index,memory.used --format=csv -l 10")
+	}
+	return false
+}

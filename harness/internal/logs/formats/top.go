@@ -1,0 +1,79 @@
+package formats
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
+)
+
+// top is the output of top -b.
+var top = format{name: "top", dialect: func() table.Dialect {
+	return table.Dialect{
+		Conventions: samples.Conventions{
+			BareUnit:          numbers.KiB,
+			NeverGroups:       true,
+			RoundsLargeValues: true,
+			ZeroMeansGone:     true,
+		},
+		MatchProcessHeader: matchTopHeader,
+		RowPatterns:        topRows,
+		ReadBanner:         readTopBanner,
+		Describe:           describeProcessColumn,
+	}
+}}
+
+var (
+	topRows = []table.RowPattern{
+		table.NewRowPattern("PID,USER,PR,NI,VIRT,RES,SHR,S,%CPU,%MEM,TIME+,COMMAND",
+			`\d+ \S+ (rt|-?\d+) -?\d+ SCALED SCALED SCALED [A-Z] [\d.,]+ REAL \d\S* \S.*`),
+	}
+	// topTitle captures the time, and then each part of the uptime that topUptimeUnits lists.
+	topTitle = regexp.MustCompile(
+		`(?i)^top - +(\d\d:\d\d:\d\d) +up +(?:(\d{1,4}) days?, *)?(?:(\d\d?):(\d\d)|(\d\d?) min)?`)
+	topUptimeUnits = []time.Duration{times.Day, time.Hour, time.Minute, time.Minute}
+	topSummary     = regexp.MustCompile(
+		`(?i)^(tasks:|threads: +\d+ total|%?cpu[(\d]\S* *:|([KMGT]iB )?(mem|swap) *: .*total)`)
+)
+
+func matchTopHeader(h table.ProcessHeader) []string {
+	if h.StartsWithTimeColumn || !h.Has("pid", "tgid") || !h.Has("res") {
+		return nil
+	}
+	if !h.UpperCase && h.Usual*3 < len(h.Names) {
+		return nil // it is prose
+	}
+	return h.Names
+}
+
+// readTopBanner takes the lines above the header.
+func readTopBanner(line table.Line) bool {
+	if match := topTitle.FindStringSubmatch(line.Text); match != nil {
+		if stamp, ok := times.Parse(match[1]); ok {
+			line.SetTimeAndUptime(stamp, topUptime(match[2:]))
+		}
+		return true
+	}
+	if !topSummary.MatchString(line.Text) {
+		return false
+	}
+	// top -H counts threads where top counts tasks.
+	if strings.HasPrefix(strings.ToLower(line.Text), "threads") {
+		line.ListsThreads()
+	}
+	return true
+}
+
+func topUptime(parts []string) time.Duration {
+	var uptime time.Duration
+	for i, unit := range topUptimeUnits {
+		count, _ := strconv.Atoi(parts[i]) // a part that is absent counts as 0
+		uptime += time.Duration(count) * unit
+	}
+	return uptime
+}

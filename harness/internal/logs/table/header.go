@@ -1,0 +1,232 @@
+package table
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
+)
+
+// A header is one way to read a line as the names of columns. Prose can look like
+// one, so it counts only once a row fits it.
+type header struct {
+	line       int
+	dialect    *Dialect
+	separator  byte
+	columns    []column.Column
+	confidence confidence
+	// guessed is set when there was no header line, and the columns come from the look of a row.
+	guessed bool
+	// guessKey is the separator and the kinds of cell that the guess was made from.
+	guessKey string
+	// labelled is set when each row names its own values.
+	labelled bool
+}
+
+// confidence is how sure it is that a line is a header.
+type confidence uint8
+
+const (
+	possible confidence = iota
+	certain
+)
+
+func (h *header) names() []string {
+	names := make([]string, len(h.columns))
+	for i, col := range h.columns {
+		names[i] = col.Header
+	}
+	return names
+}
+
+func (h *header) isCertain() bool {
+	return h.confidence == certain
+}
+
+// newHeader makes a certain header of aligned columns, in the forced dialect if there is one.
+func (r *reader) newHeader(recognised *Dialect, names []string) *header {
+	h := &header{line: r.line, dialect: cmp.Or(r.forced, recognised), separator: aligned, confidence: certain}
+	for _, name := range names {
+		h.columns = append(h.columns, h.dialect.describe(name))
+	}
+	return h
+}
+
+// parseHeader returns the ways to read a line as a header. They are all certain, or none is.
+func (r *reader) parseHeader(line string) []*header {
+	line = strings.TrimPrefix(strings.TrimLeft(line, " "), "#")
+	_, afterTime, hasTime := times.CutLeading(line)
+	words := strings.Fields(afterTime)
+	mayBeAligned := r.mayBeAlignedHeader(words)
+	if mayBeAligned {
+		if h := r.parseProcessHeader(words, hasTime); h != nil {
+			return []*header{h}
+		}
+	}
+
+	var found []*header
+	try := func(names []string, separator byte) {
+		if h := r.parseNames(names, separator); h != nil {
+			found = append(found, h)
+		}
+	}
+	for _, separator := range []byte(separators) {
+		inside := strings.IndexByte(strings.TrimSpace(line), separator) >= 0
+		if inside || strings.HasSuffix(line, string(separator)) {
+			try(splitDelimited(nil, line, separator), separator)
+		}
+	}
+	// Tabs may only be lining columns up.
+	isDelimited := slices.ContainsFunc(found, func(h *header) bool { return h.separator != '\t' && h.isCertain() })
+	if mayBeAligned && !isDelimited {
+		try(splitHeaderWords(afterTime), aligned)
+		try(wideGap.Split(strings.TrimSpace(afterTime), -1), aligned)
+	}
+	if slices.ContainsFunc(found, (*header).isCertain) {
+		found = slices.DeleteFunc(found, func(h *header) bool { return !h.isCertain() })
+	}
+	return found
+}
+
+// mayBeAlignedHeader cheaply tells most prose from a header. In a header a quarter of
+// the words are known or are spelled like identifiers, or the first is the time.
+func (r *reader) mayBeAlignedHeader(words []string) bool {
+	const mostWords = 100
+	if len(words) == 0 || len(words) > mostWords {
+		return false
+	}
+	headerWords := 0
+	for _, word := range words {
+		likeIdentifier := strings.ContainsAny(word, "_%([") || strings.ContainsFunc(word[1:], unicode.IsUpper)
+		if likeIdentifier || column.IsHeaderWord(word) {
+			headerWords++
+		}
+	}
+	return headerWords*4 >= len(words) || column.IsTimeWord(words[0]) || len(r.choices) > 0
+}
+
+var wideGap = regexp.MustCompile(`\s{2,}|\t`)
+
+// splitHeaderWords splits a header at spaces, but keeps "CPU %" and "Real (MB)" whole.
+func splitHeaderWords(line string) []string {
+	var names []string
+	for word := range strings.FieldsSeq(line) {
+		if last := len(names) - 1; last >= 0 && continuesName(names[last], word) {
+			names[last] += " " + word
+		} else {
+			names = append(names, word)
+		}
+	}
+	return names
+}
+
+func continuesName(name, word string) bool {
+	switch {
+	case word[0] == '(', word[0] == '[', word == "%", word == "/", strings.HasSuffix(name, "/"):
+		return true
+	case len(word) > 1 && numbers.IsUnit(word):
+		return true
+	}
+	return column.IsTwoWordHeader(name, word)
+}
+
+// parseProcessHeader reads words as the header of a list of processes, or returns nil.
+func (r *reader) parseProcessHeader(words []string, afterTime bool) *header {
+	if r.forced != nil && !r.forced.listsProcesses() {
+		return nil
+	}
+	candidate := ProcessHeader{Names: words, AfterTime: afterTime, UpperCase: true, lowerCase: map[string]bool{}}
+	for _, word := range words {
+		if _, isNumber := numbers.Parse(word); isNumber {
+			return nil
+		}
+		candidate.lowerCase[strings.ToLower(word)] = true
+		if word != strings.ToUpper(word) {
+			candidate.UpperCase = false
+		}
+		if column.IsProcessHeader(word) {
+			candidate.Usual++
+		}
+	}
+	// In a list of processes, ELAPSED is the age of one.
+	if !strings.EqualFold(words[0], "elapsed") {
+		candidate.StartsWithTimeColumn = column.Describe(words[0]).Role == column.Time
+	}
+
+	d := r.bestDialect(func(d *Dialect) bool { return d.listsProcesses() && d.MatchProcessHeader(candidate) != nil })
+	if d == nil {
+		return nil
+	}
+	return r.newHeader(d, d.MatchProcessHeader(candidate))
+}
+
+// bestDialect returns the most specific dialect that matches, or nil.
+func (r *reader) bestDialect(matches func(*Dialect) bool) *Dialect {
+	var best *Dialect
+	for _, d := range r.dialects {
+		if (best == nil || d.Specificity > best.Specificity) && matches(d) {
+			best = d
+		}
+	}
+	return best
+}
+
+// recognise returns the dialect that has these columns.
+func (r *reader) recognise(names []string) *Dialect {
+	d := r.bestDialect(func(d *Dialect) bool { return d.MatchHeader != nil && d.MatchHeader(names) })
+	return cmp.Or(d, r.defaultDialect)
+}
+
+// parseNames reads cells as the names of columns, or returns nil.
+func (r *reader) parseNames(names []string, separator byte) *header {
+	for len(names) > 0 && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	if len(names) > maxColumns {
+		r.headerErr = text.LineError(r.line, "over the limit of %d columns", maxColumns)
+		return nil
+	}
+	delimited := separator != aligned
+	// After a time column, a dashboard may name a column by a label's value, which may be a number.
+	startsWithTime := delimited && column.Describe(names[0]).Role == column.Time
+	if !startsWithTime && slices.ContainsFunc(names, looksLikeData) {
+		return nil
+	}
+
+	recognised := r.recognise(names)
+	h := r.newHeader(recognised, names)
+	h.separator = separator
+	understood := 0
+	hasTime := false
+	for _, col := range h.columns {
+		if col.Understood || col.Unit.Known() || delimited && (col.Header == "" || col.IsNamedValue()) {
+			understood++
+		}
+		hasTime = hasTime || col.Role == column.Time
+	}
+	hasChosenName := slices.ContainsFunc(r.choices, func(c column.Choice) bool {
+		return !numbers.IsInteger(c.Column) && c.Find(h.columns) >= 0
+	})
+	if !delimited && understood == 0 && !hasChosenName {
+		return nil
+	}
+	convincing := !recognised.FreeForm || understood == len(names) || delimited && (hasTime || hasChosenName)
+	if len(names) == 1 || !convincing {
+		h.confidence = possible
+	}
+	return h
+}
+
+func looksLikeData(cell string) bool {
+	_, _, isSize := numbers.ParseUsage(cell)
+	return isSize || times.LooksLikeTime(cell, true)
+}

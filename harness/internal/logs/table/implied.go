@@ -1,0 +1,57 @@
+package table
+
+import (
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
+)
+
+// readByPattern takes a tool's row that has no header line, by one of the dialects' patterns.
+func (r *reader) readByPattern(line string) bool {
+	_, afterTime, _ := times.CutLeading(line)
+	// Every pattern has at least two numbers, so most prose need not be matched against them.
+	if len(strings.FieldsFunc(afterTime, func(r rune) bool { return r < '0' || r > '9' })) < 2 {
+		return false
+	}
+	for _, d := range r.dialects {
+		for _, p := range d.RowPatterns {
+			if !r.allows(d) || p.onlyWithoutHeader && r.sawHeader || !p.pattern.MatchString(afterTime) {
+				continue
+			}
+			return r.splitUnderImpliedHeader(p.header, line, func() *header {
+				return r.newHeader(d, strings.Split(p.header, ","))
+			})
+		}
+	}
+	return false
+}
+
+// splitUnderImpliedHeader is readUnderImpliedHeader for a line that is not yet split.
+func (r *reader) splitUnderImpliedHeader(key, line string, newHeader func() *header) bool {
+	var h *header
+	if l := r.impliedLayouts[key]; l != nil {
+		h = l.header
+	} else {
+		h = newHeader()
+	}
+	w, ok := r.split(h, line)
+	return ok && r.readUnderImpliedHeader(key, w, func() *header { return h })
+}
+
+// readUnderImpliedHeader reads a row that has no header line. Rows with the same key
+// share a layout, so newHeader is called only for the first of them.
+func (r *reader) readUnderImpliedHeader(key string, w row, newHeader func() *header) bool {
+	l := r.impliedLayouts[key]
+	if l == nil {
+		if len(r.impliedLayouts) == samples.MaxSeries {
+			return false
+		}
+		l = newLayout(newHeader(), w.cells, r.choices)
+		r.impliedLayouts[key] = l
+	}
+	if r.headerErr == nil && len(r.choices) > 0 {
+		r.headerErr = l.err
+	}
+	return r.readRow(l, w)
+}

@@ -1,0 +1,247 @@
+package table
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
+)
+
+// aligned stands for the separator of columns that are lined up with spaces.
+const aligned = ' '
+
+// separators are tried in this order, since a cell of a file with semicolons may
+// hold commas, but seldom the reverse.
+const separators = "\t|;,"
+
+// A row is a line split into a cell for each column.
+type row struct {
+	cells []string
+	// leadingTime is what a shell loop put before the cells.
+	leadingTime times.Stamp
+	// standalone is set when the row's layout says nothing about the lines below it.
+	standalone bool
+}
+
+// split splits a line as a row under a header. The cells are valid until the next split.
+func (r *reader) split(h *header, line string) (row, bool) {
+	w := row{cells: r.cellBuffer[:0]}
+	ok := true
+	switch {
+	case h.separator != aligned:
+		w.cells = h.fitEmptyCells(splitDelimited(w.cells, line, h.separator))
+	case h.guessed:
+		w.cells = splitAligned(w.cells, line)
+	case h.dialect.listsProcesses():
+		w.leadingTime, line, _ = times.CutLeading(line)
+		w.cells, ok = splitProcessRow(w.cells, line, h.columns)
+		if h.dialect.RowsStartWithTime && !w.leadingTime.Known() {
+			ok = false
+		}
+	default:
+		w.cells = splitAligned(w.cells, line)
+		if len(w.cells) == len(h.columns)+1 {
+			ok = w.cutLeadingTime()
+		}
+	}
+	r.cellBuffer = w.cells
+	if ok && len(w.cells) == len(h.columns) {
+		return w, true
+	}
+	if r.rowErr == nil && h.looksLikeRow(w.cells) {
+		r.rowErr = text.LineError(r.line,
+			"the row has %d cells, but the header on line %d has %d: quote cells that hold the separator",
+			len(w.cells), h.line, len(h.columns))
+	}
+	return w, false
+}
+
+// fitEmptyCells drops or adds empty cells at the end of a row, as writers do either.
+func (h *header) fitEmptyCells(cells []string) []string {
+	for len(cells) > len(h.columns) && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	if len(cells) == 1 || h.guessed {
+		return cells // a line of one cell is prose
+	}
+	for len(cells) < len(h.columns) {
+		cells = append(cells, "")
+	}
+	return cells
+}
+
+// looksLikeRow reports whether cells that do not fit the header were still meant as one of its rows.
+func (h *header) looksLikeRow(cells []string) bool {
+	if !h.isCertain() || !h.dialect.FreeForm || h.guessed || len(cells) < 2 {
+		return false
+	}
+	hasNumber := slices.ContainsFunc(cells, numbers.IsInteger)
+	return hasNumber && (h.separator != aligned || times.LooksLikeTime(cells[0], true))
+}
+
+func (w *row) cutLeadingTime() (found bool) {
+	w.leadingTime, _, found = times.CutLeading(w.cells[0])
+	if found {
+		w.cells = slices.Delete(w.cells, 0, 1)
+	}
+	return found
+}
+
+// splitDelimited appends the cells of a delimited line. Quoted cells may hold the
+// separator but not a line end, since a log is read a line at a time: with
+// encoding/csv, one quote in a prompt would swallow the rows below it.
+func splitDelimited(cells []string, line string, separator byte) []string {
+	if separator == '|' {
+		line = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), "|"), "|")
+	}
+	for {
+		var quoted string
+		line = strings.TrimLeft(line, " ")
+		if strings.HasPrefix(line, `"`) {
+			quoted, line = cutQuoted(line)
+		}
+		end := strings.IndexByte(line, separator)
+		if end < 0 {
+			return append(cells, trimCell(quoted+line))
+		}
+		cells = append(cells, trimCell(quoted+line[:end]))
+		line = line[end+1:]
+	}
+}
+
+// cutQuoted cuts off the quoted text that s starts with. It cuts nothing if the quote is not closed.
+func cutQuoted(s string) (quoted, rest string) {
+	for i := 1; i < len(s); i++ {
+		if s[i] != '"' {
+			continue
+		}
+		if i+1 == len(s) || s[i+1] != '"' {
+			return strings.ReplaceAll(s[1:i], `""`, `"`), s[i+1:]
+		}
+		i++
+	}
+	return "", s
+}
+
+// trimCell drops padding and Markdown's emphasis.
+func trimCell(cell string) string {
+	cell = strings.TrimSpace(cell)
+	if cell != "" && (cell[0] == '*' || cell[0] == '`') {
+		return strings.Trim(cell, "*` ")
+	}
+	return cell
+}
+
+// splitAligned appends the cells of a line that is lined up with spaces. It keeps
+// together a date and its time, a number and its unit, and usage / limit.
+func splitAligned(cells []string, line string) []string {
+	line = strings.TrimSpace(line)
+	for line != "" {
+		var cell string
+		cell, line = cutAlignedCell(line)
+		cells = append(cells, cell)
+		line = strings.TrimLeft(line, " \t")
+	}
+	return cells
+}
+
+func cutAlignedCell(line string) (cell, rest string) {
+	unbracketed := strings.TrimPrefix(line, "[")
+	if _, rest, isTime := times.Scan(unbracketed); isTime {
+		return strings.TrimSuffix(unbracketed, rest), strings.TrimLeft(rest, "]:,")
+	}
+	cell, rest = text.CutField(line)
+	for {
+		next, afterNext := text.CutField(rest)
+		if next == "" || !continuesCell(cell, next) {
+			return trimCell(strings.TrimRight(cell, ":,")), rest
+		}
+		rest = afterNext
+		cell = strings.TrimSuffix(line, rest)
+	}
+}
+
+func continuesCell(cell, next string) bool {
+	endsAtFirstSlash := strings.IndexByte(cell, '/') == len(cell)-1
+	if endsAtFirstSlash || next == "/" {
+		return true
+	}
+	isNumber := (numbers.IsDigit(cell[0]) || cell[0] == '~') && numbers.IsDigit(cell[len(cell)-1])
+	if !isNumber {
+		return false
+	}
+	unit, _, _ := strings.Cut(strings.TrimRight(next, ":,"), "/")
+	if len(unit) == 1 {
+		return unit == "%" || unit == "B" // another letter is more likely a cell of its own
+	}
+	return numbers.IsUnit(unit) || times.Unit(unit) != 0
+}
+
+// splitProcessRow appends the cells of a row in a list of processes. The command
+// takes whatever the columns on either side of it leave.
+func splitProcessRow(cells []string, line string, columns []column.Column) ([]string, bool) {
+	command := -1
+	for i := range columns {
+		if columns[i].Role == column.Command {
+			command = i
+		}
+	}
+	for i := range columns {
+		var cell string
+		line = strings.TrimSpace(line)
+		switch {
+		case i == command:
+			cell, line = cutCommand(line, columns[i+1:])
+		case columns[i].Role == column.StartTime:
+			cell, line = cutStartTime(line)
+		default:
+			cell, line = text.CutField(line)
+		}
+		if cell == "" {
+			return cells, false
+		}
+		cells = append(cells, cell)
+	}
+	return cells, strings.TrimSpace(line) == ""
+}
+
+// cutCommand cuts off a command line, and leaves enough fields for the columns after it.
+func cutCommand(line string, after []column.Column) (command, rest string) {
+	command = line
+	for i := range slices.Backward(after) {
+		command = dropLastField(command)
+		if after[i].Role != column.StartTime {
+			continue
+		}
+		// A start time is one, two or five fields long.
+		shorter := command
+		for range 4 {
+			shorter = dropLastField(shorter)
+			startTime, _ := cutStartTime(strings.TrimSpace(line[len(shorter):]))
+			if strings.Contains(startTime, " ") {
+				command = shorter
+			}
+		}
+	}
+	return command, line[len(command):]
+}
+
+func dropLastField(s string) string {
+	end := max(0, strings.LastIndexAny(s, " \t"))
+	return strings.TrimRight(s[:end], " \t")
+}
+
+// cutStartTime cuts off 05:28:03, Dec 25 or Fri Dec 25 05:28:03 2026.
+func cutStartTime(line string) (cell, rest string) {
+	stamp, rest, isTime := times.Scan(line)
+	if !isTime || stamp.Kind != times.DateTime || !stamp.HasYear() {
+		cell, rest = text.CutField(line)
+		if times.IsMonth(cell) {
+			_, rest = text.CutField(rest)
+		}
+	}
+	return strings.TrimSuffix(line, rest), rest
+}

@@ -1,0 +1,63 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Notes are the assumptions that were made in reading a log, in order.
+type Notes []string
+
+// Add appends a note, unless it is already there.
+func (n *Notes) Add(format string, args ...any) {
+	note := fmt.Sprintf(format, args...)
+	if !slices.Contains(*n, note) {
+		*n = append(*n, note)
+	}
+}
+
+// LineError returns an error that starts with the line's number.
+func LineError(line int, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
+}
+
+// Quote quotes as much of a user's text as fits in a message.
+func Quote(s string) string {
+	const most = 60
+	if runes := []rune(s); len(runes) > most {
+		s = string(runes[:most]) + "…"
+	}
+	return strconv.Quote(s)
+}
+
+// QuoteList quotes the first few texts, and counts the others.
+func QuoteList(all []string) string {
+	const most = 12
+	var quoted []string
+	for _, s := range all[:min(len(all), most)] {
+		quoted = append(quoted, Quote(s))
+	}
+	list := strings.Join(quoted, ", ")
+	if len(all) > most {
+		return fmt.Sprintf("%s and %d more", list, len(all)-most)
+	}
+	return list
+}
+
+// Distinct removes repeated texts in place, and keeps the order.
+func Distinct(all []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(s string) bool {
+		repeated := seen[s]
+		seen[s] = true
+		return repeated
+	})
+}
+
+// TooManyLeftOut reports whether so many rows were left out that the others would
+// give a false picture. The log is then refused; fewer get only a note.
+func TooManyLeftOut(leftOut, all int) bool {
+	return leftOut > 2 && leftOut*5 > all
+}
