@@ -107,6 +107,7 @@ var _ = Describe("a trigger that is recorded in count rows", func() {
 		Expect(events[0]).To(BeZero())
 		Expect(events[len(events)-1]).To(Equal(200.0))
 	},
+		Entry("one that only the record names", catalog.TriggerName("reload"), "100 KiB per reload"),
 		Entry("one of the catalog", catalog.Process, "100 KiB per GPU process"),
 	)
 })

@@ -174,6 +174,14 @@ var _ = Describe("leak", func() {
 		Expect(on(result.Memory)).To(failWith())
 	})
 
+	It("keeps the detector's rule on a pass that is withheld", func() {
+		p.wait(5 * minute)
+		passed := on(result.Memory)
+		Expect(passed).To(And(passWith(), HaveField("Rule", Not(BeEmpty()))))
+		p.killed = true
+		Expect(on(result.Memory)).To(And(beInconclusive("did not reach its end"), HaveField("Rule", passed.Rule)))
+	})
+
 	It("is inconclusive with few samples", func() {
 		p.wait(3 * second)
 		Expect(on(result.Memory)).To(And(beInconclusive(), advise("at least 6 samples")))
