@@ -32,7 +32,8 @@ func (r *runner) startObservers(ctx context.Context, tasks *sync.WaitGroup) {
 	}
 	r.tenants = newTenants(r)
 	processes := map[string]workloads.Process{record.Host: {OnHost: true}}
-	if hasContainers := r.header.Runtime != "" && r.header.Runtime != "process"; hasContainers {
+	hasContainers := r.header.Runtime != "" && r.header.Runtime != "process"
+	if hasContainers {
 		processes[record.Inside] = workloads.Process{Env: r.injected}
 		processes[record.Neighbour] = workloads.Process{Container: neighbourContainer}
 	}

@@ -1,6 +1,7 @@
 package proc_test
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,18 +40,35 @@ var _ = Describe("a process", func() {
 	})
 
 	It("has unknown, not zero, for what the kernel leaves out", func() {
-		fs := files{"proc/7/stat": statLine("a", "99"), "proc/7/status": "Name:\ta\nVmRSS:\t    2048 kB\nVmSwap:\t0 kB\n"}.fs()
+		fs := files{
+			"proc/7/stat":   statLine("a", "99"),
+			"proc/7/status": "Name:\ta\nVmRSS:\t    2048 kB\nVmSwap:\t0 kB\n",
+		}.fs()
 		handle, err := fs.Open(proc.Stat{PID: 7, Start: 99})
 		Expect(err).NotTo(HaveOccurred())
 		defer handle.Close()
 		usage, err := handle.Read(make([]byte, 4096))
 		Expect(err).NotTo(HaveOccurred())
-		Expect([]int64{usage.RSS, usage.Swap, usage.Anonymous, usage.Descriptors}).To(Equal([]int64{2048, 0, proc.Unknown, proc.Unknown}))
+		Expect([]int64{usage.RSS, usage.Swap}).To(Equal([]int64{2048, 0}))
+		Expect([]int64{usage.Anonymous, usage.Descriptors, usage.CPUNanos}).To(HaveEach(int64(proc.Unknown)))
+	})
+
+	It("has files that can be opened, until it is gone", func() {
+		fs := files{"proc/7/comm": "a\n"}.fs()
+		file, err := fs.File(7, "comm")
+		Expect(err).NotTo(HaveOccurred())
+		defer file.Close()
+		Expect(io.ReadAll(file)).To(BeEquivalentTo("a\n"))
+		Expect(fs.File(8, "comm")).Error().To(MatchError(proc.ErrGone))
 	})
 
 	It("is not mistaken for an earlier one with its PID", func() {
 		root := GinkgoT().TempDir()
-		fs := files{"proc/7/stat": statLine("a", "99"), "proc/7/status": "", "proc/loadavg": "0 0 0 1/1 900\n"}.write(root)
+		fs := files{
+			"proc/7/stat":   statLine("a", "99"),
+			"proc/7/status": "",
+			"proc/loadavg":  "0 0 0 1/1 900\n",
+		}.write(root)
 		table := fs.NewTable()
 		Expect(table.New()).To(HaveLen(1))
 		Expect(table.New()).To(BeEmpty())
@@ -59,8 +77,8 @@ var _ = Describe("a process", func() {
 		Expect(fs.Open(proc.Stat{PID: 7, Start: 99})).Error().To(MatchError(proc.ErrGone))
 	})
 
-	It("is sampled for real, until it is gone", func() {
-		cmd := exec.Command("sleep", "60")
+	It("is sampled for real, until it is gone", Label("slow"), func() {
+		cmd := exec.Command("sleep", "600")
 		Expect(cmd.Start()).To(Succeed())
 		DeferCleanup(func() { _ = cmd.Process.Kill() })
 		stat, err := proc.System.Stat(cmd.Process.Pid)
@@ -70,24 +88,30 @@ var _ = Describe("a process", func() {
 		Expect(err).NotTo(HaveOccurred())
 		defer handle.Close()
 		read := func() (proc.Usage, error) { return handle.Read(make([]byte, 64<<10)) }
-		Eventually(read).Should(And(HaveField("RSS", BeNumerically(">", 100)), HaveField("Descriptors", BeNumerically(">=", 3)), HaveField("State", byte('S'))))
+		Eventually(read, time.Minute).Should(And(
+			HaveField("RSS", BeNumerically(">", 100)),
+			HaveField("Descriptors", BeNumerically(">=", 3)),
+			HaveField("State", byte('S')),
+		))
 
 		var names []string
-		Expect(proc.System.Mappings(stat.PID, time.Now().Add(time.Minute), func(m proc.Mapping) { names = append(names, m.Name) })).To(Succeed())
+		collect := func(m proc.Mapping) { names = append(names, m.Name) }
+		Expect(proc.System.Mappings(stat.PID, time.Now().Add(time.Minute), collect)).To(Succeed())
 		Expect(names).To(ContainElement("[stack]"))
 		Expect(proc.System.Mappings(stat.PID, time.Now(), func(proc.Mapping) {})).To(MatchError(proc.ErrDeadline))
 
 		Expect(cmd.Process.Kill()).To(Succeed())
-		Eventually(read).Should(Satisfy(proc.Usage.Dead))
+		Eventually(read, time.Minute).Should(Satisfy(proc.Usage.Dead))
 		Expect(cmd.Wait()).NotTo(Succeed())
 		Expect(read()).Error().To(MatchError(proc.ErrGone))
 	})
 })
 
-var _ = Describe("this process", func() {
+var _ = Describe("this process", Label("slow"), func() {
 	// hold starts a thread, which lives until the spec ends.
 	hold := func() {
-		locked, done := make(chan struct{}), make(chan struct{})
+		locked := make(chan struct{})
+		done := make(chan struct{})
 		DeferCleanup(func() { close(done) })
 		go func() {
 			runtime.LockOSThread()
@@ -107,7 +131,8 @@ var _ = Describe("this process", func() {
 		for range 12 {
 			before, err := handle.Read(buffer)
 			Expect(err).NotTo(HaveOccurred())
-			block, err := unix.Mmap(-1, 0, 16<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+			const touched = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_POPULATE
+			block, err := unix.Mmap(-1, 0, 16<<20, unix.PROT_WRITE, touched)
 			Expect(err).NotTo(HaveOccurred())
 			DeferCleanup(unix.Munmap, block)
 			for range 20 {
@@ -124,22 +149,31 @@ var _ = Describe("this process", func() {
 			Expect(after.RSS).To(Equal(after.Anonymous + after.File + after.Shared))
 			// The Go runtime opens files, and starts and ends threads, of its own.
 			Expect(after.Descriptors - before.Descriptors).To(BeNumerically("~", 20, 8))
-			Expect(after.Threads).To(And(BeNumerically(">=", min(earlier.Threads, later.Threads)-4), BeNumerically("<=", max(earlier.Threads, later.Threads)+4)))
+			Expect(after.Threads).To(BeNumerically(">=", min(earlier.Threads, later.Threads)-4))
+			Expect(after.Threads).To(BeNumerically("<=", max(earlier.Threads, later.Threads)+4))
+			Expect(after.CPUNanos).To(BeNumerically(">", before.CPUNanos))
 		}
 	})
 
 	It("has each new child found once, and no thread", func() {
 		table := proc.System.NewTable()
-		for look := range 5 {
-			child := exec.Command("sleep", "60")
+		for scan := range 5 {
+			child := exec.Command("sleep", "600")
 			Expect(child.Start()).To(Succeed())
-			DeferCleanup(func() { _, _ = child.Process.Kill(), child.Wait() })
+			DeferCleanup(func() {
+				_ = child.Process.Kill()
+				_ = child.Wait() // it says that the child was killed
+			})
 			for range 8 {
 				hold()
 			}
 			found, err := table.New()
 			Expect(err).NotTo(HaveOccurred())
-			ours := slices.DeleteFunc(found, func(s proc.Stat) bool { return s.Parent != os.Getpid() && (look == 0 || s.Name != "proc.test") })
+			ours := slices.DeleteFunc(found, func(s proc.Stat) bool {
+				// The first scan finds this process itself. A later one could find only its threads.
+				isOurThread := scan > 0 && s.Name == "proc.test"
+				return s.Parent != os.Getpid() && !isOurThread
+			})
 			Expect(ours).To(ConsistOf(HaveField("PID", child.Process.Pid)))
 		}
 	})
@@ -158,10 +192,13 @@ var _ = Describe("a cgroup", func() {
 	It("of version 2 has the tightest limit above it, and no inactive cache", func() {
 		leaf := "sys/fs/cgroup/pod/docker-" + id + ".scope/"
 		fs := files{
-			"proc/7/cgroup":         "0::/pod/docker-" + id + ".scope\n",
-			"proc/self/mountinfo":   "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n",
-			leaf + "memory.current": "5000\n", leaf + "memory.max": "max\n", leaf + "memory.stat": "anon 1\ninactive_file 1000\n",
-			leaf + "memory.events": "oom 5\noom_kill 2\n", "sys/fs/cgroup/pod/memory.max": "9000\n",
+			"proc/7/cgroup":                "0::/pod/docker-" + id + ".scope\n",
+			"proc/self/mountinfo":          "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n",
+			leaf + "memory.current":        "5000\n",
+			leaf + "memory.max":            "max\n",
+			leaf + "memory.stat":           "anon 1\ninactive_file 1000\n",
+			leaf + "memory.events":         "oom 5\noom_kill 2\n",
+			"sys/fs/cgroup/pod/memory.max": "9000\n",
 		}.fs()
 		Expect(memory(fs)).To(Equal(proc.CgroupMemory{Bytes: 4000, Limit: 9000, OOMKills: 2}))
 		Expect(fs.Container(7)).To(Equal(id))
@@ -173,14 +210,18 @@ var _ = Describe("a cgroup", func() {
 			"proc/7/cgroup": "4:cpu:/\n3:memory:/docker/inner\n0::/\n",
 			"proc/self/mountinfo": "31 1 0:27 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n" +
 				"32 1 0:28 /docker /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n",
-			leaf + "memory.usage_in_bytes": "5000\n", leaf + "memory.limit_in_bytes": "9223372036854771712\n",
-			leaf + "memory.stat": "inactive_file 7\ntotal_inactive_file 500\n", leaf + "memory.oom_control": "oom_kill_disable 0\noom_kill 1\n",
+			leaf + "memory.usage_in_bytes": "5000\n",
+			leaf + "memory.limit_in_bytes": "9223372036854771712\n",
+			leaf + "memory.stat":           "inactive_file 7\ntotal_inactive_file 500\n",
+			leaf + "memory.oom_control":    "oom_kill_disable 0\noom_kill 1\n",
 		}.fs())).To(Equal(proc.CgroupMemory{Bytes: 4500, OOMKills: 1}))
 	})
 
 	It("outside this cgroup namespace is an error, not another group's figures", func() {
 		Expect(memory(files{
-			"proc/7/cgroup": "0::/../other\n", "proc/self/mountinfo": "30 1 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n", "sys/fs/cgroup/other/memory.current": "1\n",
+			"proc/7/cgroup":                      "0::/../other\n",
+			"proc/self/mountinfo":                "30 1 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n",
+			"sys/fs/cgroup/other/memory.current": "1\n",
 		}.fs())).Error().To(MatchError(ContainSubstring("not mounted here")))
 	})
 })

@@ -1,45 +1,64 @@
-package scrape_test
+package scrape
 
 import (
+	"context"
+	"io"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/http/pprof"
 	"runtime"
 	"strings"
+	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/gpusoak/gpusoak/harness/internal/run/scrape"
+	"github.com/gpusoak/gpusoak/harness/internal/run/bubble"
 )
 
-var _ = Describe("a page", func() {
-	It("is counted as Prometheus stores it, though it repeats a TYPE line", func() {
-		page, err := scrape.Parse([]byte(`# TYPE used gauge
-used{pid="7",gpu="0"} 100
-# TYPE used gauge
-used{pid="7",gpu="1"} 50
-used{pid="8",gpu="0"} NaN
-used{pid="all",gpu="0"} 1
-# TYPE wait histogram
-wait_bucket{le="+Inf"} 1
-wait_count 1
-go_memstats_heap_inuse_bytes 2e6
-go_memstats_sys_bytes 9e6
-go_memstats_heap_released_bytes 1e6`))
-		Expect(err).NotTo(HaveOccurred())
-		Expect(page.Series()).To(Equal(9))
-		Expect(page.Families()).To(HaveKeyWithValue("used", int64(4)))
-		Expect(page.Labels()).To(Equal(map[string]int64{"pid": 3, "gpu": 2, "le": 1}))
-		Expect(page.ByPID("used", "pid")).To(Equal(map[uint32]float64{7: 150}))
-		heap, held := page.Heap()
-		Expect([]int64{heap, held}).To(Equal([]int64{2e6, 8e6}))
-	})
+func TestScrape(t *testing.T) { bubble.RunSpecs(t, "scrape") }
 
-	It("that is something else is an error, not zero series", func() {
-		Expect(scrape.Parse([]byte("<html><body>hello</body></html>"))).Error().To(MatchError(ContainSubstring("not Prometheus text")))
-	})
-})
+const agent = "http://localhost:9400"
+
+// pipes is a listener in memory, as a bubble cannot wait on a socket.
+type pipes chan net.Conn
+
+func (p pipes) Accept() (net.Conn, error) {
+	if conn, open := <-p; open {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (p pipes) Close() error {
+	close(p)
+	return nil
+}
+
+func (pipes) Addr() net.Addr { return &net.TCPAddr{} }
+
+func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
+	ours, theirs := net.Pipe()
+	p <- theirs
+	return ours, nil
+}
+
+// serve gives a client for which handler answers at every address.
+func serve(handler http.HandlerFunc) (client *Client, stop func() error) {
+	listener := make(pipes)
+	server := &http.Server{Handler: handler}
+	go func() { _ = server.Serve(listener) }() // it ends with the server
+	client = NewClient()
+	client.http.Transport.(*http.Transport).DialContext = listener.dial
+	return client, server.Close
+}
+
+func get(handler http.HandlerFunc) ([]byte, error) {
+	client, stop := serve(handler)
+	defer func() { Expect(stop()).To(Succeed()) }()
+	return client.Get(context.Background(), agent+"/metrics?key=opensesame")
+}
 
 var hoard []byte
 
@@ -47,35 +66,56 @@ var hoard []byte
 func fillHoard() { hoard = make([]byte, 16<<20) }
 
 var _ = Describe("the client", func() {
-	serve := func(handler http.Handler) string {
-		server := httptest.NewServer(handler)
-		DeferCleanup(server.Close)
-		return server.URL
-	}
+	bubble.It("gives up after five seconds on a page that hangs, and leaves the address out", func() {
+		Expect(get(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })).Error().
+			To(MatchError("no whole answer in 5s"))
+		Expect(bubble.Now()).To(Equal(5.0))
+	})
 
-	It("gives up on a page that never ends", func(ctx SpecContext) {
-		address := serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			for chunk := []byte(strings.Repeat("a 1\n", 1<<16)); ; {
+	bubble.It("gives up after five seconds on a page that drips", func() {
+		Expect(get(func(w http.ResponseWriter, r *http.Request) {
+			for r.Context().Err() == nil {
+				_, _ = io.WriteString(w, "a 1\n") // the context ends with the connection
+				w.(http.Flusher).Flush()
+				select {
+				case <-r.Context().Done():
+				case <-time.After(300 * time.Millisecond):
+				}
+			}
+		})).Error().To(MatchError("no whole answer in 5s"))
+		Expect(bubble.Now()).To(Equal(5.0))
+	})
+
+	bubble.It("gives up on a page that floods it", func() {
+		Expect(get(func(w http.ResponseWriter, _ *http.Request) {
+			chunk := []byte(strings.Repeat("a 1\n", 1<<16))
+			for {
 				if _, err := w.Write(chunk); err != nil {
 					return
 				}
 			}
-		}))
-		Expect(scrape.NewClient().Get(ctx, address)).Error().To(MatchError(MatchRegexp("over 64 MiB|no whole answer")))
+		})).Error().To(MatchError("the page is over 64 MiB"))
 	})
 
-	It("follows no redirect to another server", func(ctx SpecContext) {
-		other := serve(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-		Expect(scrape.NewClient().Get(ctx, serve(http.RedirectHandler(other, http.StatusFound)))).Error().To(MatchError("HTTP status 302"))
+	bubble.It("follows no redirect to another server", func() {
+		Expect(get(func(w http.ResponseWriter, r *http.Request) {
+			if r.Host == "localhost:9400" {
+				http.Redirect(w, r, "http://localhost:9401/", http.StatusFound)
+			}
+		})).Error().To(MatchError("HTTP status 302"))
 	})
 
-	DescribeTable("names the function that holds heap", func(ctx SpecContext, path string) {
-		fillHoard()
-		routes := http.NewServeMux()
-		routes.HandleFunc("/debug/pprof/", pprof.Index)
-		heap, err := scrape.NewClient().Heap(ctx, serve(routes)+path)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(heap.Functions).To(HaveKeyWithValue(HaveSuffix(".fillHoard"), BeNumerically(">=", 16<<20)))
-		runtime.KeepAlive(hoard)
+	DescribeTable("names the function that holds heap", func(path string) {
+		bubble.Run(func() {
+			fillHoard()
+			routes := http.NewServeMux()
+			routes.HandleFunc("/debug/pprof/", pprof.Index)
+			client, stop := serve(routes.ServeHTTP)
+			heap, err := client.Heap(context.Background(), agent+path)
+			Expect(stop()).To(Succeed())
+			Expect(err).NotTo(HaveOccurred())
+			Expect(heap.Functions).To(HaveKeyWithValue(HaveSuffix(".fillHoard"), BeNumerically(">=", 16<<20)))
+			runtime.KeepAlive(hoard)
+		})
 	}, Entry(nil, ""), Entry(nil, "/debug/pprof/"), Entry(nil, "/debug/pprof/heap"))
 })

@@ -29,8 +29,9 @@ var _ = Describe("sampling", func() {
 		n.start(attached)
 		bubble.Until(1.5)
 		n.proc.Run(attachedPID, func(p *fake.Process) {
-			p.RSS, p.Anonymous, p.File, p.Shared, p.Swap = 1, 2, 3, 4, 5
-			p.Descriptors, p.Threads, p.CPUMillis = 6, 7, 8
+			p.Usage = proc.Usage{Stat: p.Stat, RSS: 1, Anonymous: 2, File: 3, Shared: 4, Swap: 5, Descriptors: 6}
+			p.Threads = 7
+			p.CPUMillis = 8
 			p.State = 'T'
 		})
 		n.stopAt(3.5)
