@@ -36,6 +36,16 @@ type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 
+// simulatedPatterns match what each format says of a simulated run.
+var simulatedPatterns = map[string]string{
+	"text":     `\(simulated\)`,
+	"json":     `"simulated": true`,
+	"junit":    `classname="gpusoak\.simulated\.`,
+	"markdown": `\*\*Simulated:`,
+	"html":     `<b>Simulated\.`,
+	"csv":      `,simulated\n.*,true\n`,
+}
+
 var _ = Describe("Write", func() {
 	It("names the formats when given an unknown one", func() {
 		Expect(reports.Write(fullDisk{}, fixture.Pods(1), reports.Options{Format: "pdf"})).
@@ -52,10 +62,7 @@ var _ = Describe("Write", func() {
 	for _, format := range reports.Formats() {
 		Describe(format, func() {
 			It("says that a run is simulated only when it is", func() {
-				says := MatchRegexp(map[string]string{
-					"text": `\(simulated\)`, "json": `"simulated": true`, "junit": `classname="gpusoak\.simulated\.`,
-					"markdown": `\*\*Simulated:`, "html": `<b>Simulated\.`, "csv": `,simulated\n.*,true\n`,
-				}[format])
+				says := MatchRegexp(simulatedPatterns[format])
 				r := fixture.FailedDriverCheck()
 				Expect(render(r, format)).To(says)
 				r.Simulated = false
@@ -63,7 +70,8 @@ var _ = Describe("Write", func() {
 			})
 
 			It("renders a result with nothing in it", func() {
-				Expect(render(&result.Result{Series: []result.Series{{}}, Driver: &result.Driver{}}, format)).To(HaveSuffix("\n"))
+				empty := &result.Result{Series: []result.Series{{}}, Driver: &result.Driver{}}
+				Expect(render(empty, format)).To(HaveSuffix("\n"))
 			})
 
 			It("leaves the result as it was", func() {
@@ -73,10 +81,24 @@ var _ = Describe("Write", func() {
 			})
 
 			It("reports a failed write", func() {
-				Expect(reports.Write(fullDisk{}, fixture.Pods(1), reports.Options{Format: format})).To(MatchError(syscall.ENOSPC))
+				err := reports.Write(fullDisk{}, fixture.Pods(1), reports.Options{Format: format})
+				Expect(err).To(MatchError(syscall.ENOSPC))
 			})
 		})
 	}
+
+	It("names the rule that decided a leak in HTML and JSON, and in no other format", func() {
+		r := fixture.Pods(2)
+		r.Findings[0].Rule = "rule-of-the-pass"
+		r.Findings[1].Rule = "rule-of-the-failure"
+		for _, format := range []string{"html", "json"} {
+			Expect(render(r, format)).To(And(
+				ContainSubstring("rule-of-the-pass"), ContainSubstring("rule-of-the-failure")), format)
+		}
+		for _, format := range []string{"text", "markdown", "junit", "csv"} {
+			Expect(render(r, format)).To(Equal(render(fixture.Pods(2), format)), format)
+		}
+	})
 
 	for _, format := range []string{"text", "junit", "markdown", "html"} {
 		It("says in "+format+" that a result is incomplete or provisional", func() {
@@ -104,6 +126,10 @@ var _ = Describe("HTML", func() {
 		Expect(strings.Count(html, ",100,300")).To(Equal(len(r.Phases) - 1))
 	})
 
+	It("gives its script the names of sizes", func() {
+		Expect(render(fixture.Pods(1), "html")).To(ContainSubstring(`id="size-names">["B","KiB","MiB","GiB","TiB"]<`))
+	})
+
 	It("carries uPlot's licence", func() {
 		Expect(render(fixture.Pods(1), "html")).To(ContainSubstring("Copyright (c) 2022 Leon Sorokin"))
 	})
@@ -112,7 +138,8 @@ var _ = Describe("HTML", func() {
 		r := fixture.Pods(2)
 		Expect(render(r, "html")).To(ContainSubstring("Forecast to the limit"))
 		r.Findings[1].Limit = &result.Forecast{Bytes: 200 << 20}
-		Expect(render(r, "html")).To(And(ContainSubstring("200 MiB, already reached"), Not(ContainSubstring("Forecast to the limit"))))
+		Expect(render(r, "html")).To(And(
+			ContainSubstring("200 MiB, already reached"), Not(ContainSubstring("Forecast to the limit"))))
 	})
 
 	It("draws the result's own trend, pivoting the bounds on its middle", func() {
@@ -134,7 +161,8 @@ var _ = Describe("Markdown", func() {
 
 	It("fits a GitHub issue, and says what it left out", func() {
 		Expect(render(fixture.Pods(2000), "markdown")).To(And(
-			ContainSubstring("1,000 failed"), ContainSubstring("And 910 more"), WithTransform(length, BeNumerically("<", 65_536))))
+			ContainSubstring("1,000 failed"), ContainSubstring("And 910 more"),
+			WithTransform(length, BeNumerically("<", 65_536))))
 		Expect(render(fixture.Named(strings.Repeat("<", 5000)), "markdown")).To(And(
 			ContainSubstring("Cut to fit"), WithTransform(length, BeNumerically("<", 65_536))))
 	})

@@ -33,7 +33,8 @@ var _ = Describe("Text", func() {
 	It("shows the result's verdict, whatever the findings are", func() {
 		r := fixture.Pods(2)
 		r.Verdict = result.Inconclusive
-		Expect(render(r, "text")).To(And(HavePrefix("INCONCLUSIVE"), HaveSuffix("\nINCONCLUSIVE  1 failed, 1 passed\n")))
+		Expect(render(r, "text")).To(And(
+			HavePrefix("INCONCLUSIVE"), HaveSuffix("\nINCONCLUSIVE  1 failed, 1 passed\n")))
 	})
 
 	It("names the file of each finding, and the ones not read, when there are several", func() {
@@ -54,7 +55,8 @@ var _ = Describe("Text", func() {
 
 	It("draws a steady rise as one, across a gap in the samples", func() {
 		r := fixture.Pods(1)
-		r.Series[0].Seconds, r.Series[0].Values = []float64{0, 1, 100}, []float64{0, 1, 100}
+		r.Series[0].Seconds = []float64{0, 1, 100}
+		r.Series[0].Values = []float64{0, 1, 100}
 		Expect(render(r, "text")).To(MatchRegexp(`▁+▂+▃+▄+▅+▆+▇+█+`))
 	})
 

@@ -33,7 +33,10 @@ type Browser struct{ ctx context.Context }
 func Start() *Browser {
 	GinkgoHelper()
 	names := []string{"chromium", "chromium-browser", "google-chrome"}
-	found := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
+	found := slices.IndexFunc(names, func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err == nil
+	})
 	if found < 0 {
 		reason := "the browser specs need one of " + strings.Join(names, ", ") + " on PATH"
 		if os.Getenv("GPUSOAK_CI") == "1" {
@@ -41,10 +44,16 @@ func Start() *Browser {
 		}
 		Skip(reason)
 	}
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(names[found]), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-	)...)
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(names[found]),
+		chromedp.WSURLReadTimeout(Patience),
+		chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+	)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	DeferCleanup(stop)
 	ctx, cancel := chromedp.NewContext(allocator)
 	DeferCleanup(cancel)
@@ -74,7 +83,7 @@ func (b *Browser) Open(html []byte, screen Screen) *Page {
 	url := "file://" + path
 
 	p := &Page{}
-	tab, closeTab := chromedp.NewContext(b.ctx, chromedp.WithListener(func(event any) { p.note(event, url) }))
+	tab, closeTab := chromedp.NewContext(b.ctx, chromedp.WithListener(func(event any) { p.recordProblem(event, url) }))
 	DeferCleanup(closeTab)
 	ctx, cancel := context.WithTimeout(tab, 3*Patience)
 	DeferCleanup(cancel)
@@ -85,16 +94,18 @@ func (b *Browser) Open(html []byte, screen Screen) *Page {
 	return p
 }
 
-func (p *Page) note(event any, own string) {
+// recordProblem keeps any event of the browser that a report must not cause.
+func (p *Page) recordProblem(event any, ownURL string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if e.Request.URL != own && !strings.HasPrefix(e.Request.URL, "data:") {
+		if e.Request.URL != ownURL && !strings.HasPrefix(e.Request.URL, "data:") {
 			p.problems = append(p.problems, "request: "+e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:
-		p.problems = append(p.problems, "exception: "+(&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
+		exception := chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}
+		p.problems = append(p.problems, "exception: "+exception.Error())
 	case *runtime.EventConsoleAPICalled:
 		p.problems = append(p.problems, fmt.Sprint("console.", e.Type))
 	case *cdplog.EventEntryAdded:
@@ -114,10 +125,11 @@ func (p *Page) TakeProblems() []string {
 // Show moves the page to another screen.
 func (p *Page) Show(screen Screen) {
 	GinkgoHelper()
-	scheme, size := "light", chromedp.EmulateViewport(1280, 800)
+	scheme := "light"
 	if screen.Dark {
 		scheme = "dark"
 	}
+	size := chromedp.EmulateViewport(1280, 800)
 	if screen.Narrow {
 		size = chromedp.EmulateViewport(390, 800)
 	}
@@ -152,16 +164,22 @@ func (p *Page) Count(selector string) int {
 func (p *Page) DrawCharts() []string {
 	GinkgoHelper()
 	return Eval[[]string](p, `(async () => {
-		const titles = [], colour = getComputedStyle(document.body).getPropertyValue("--trace-0").trim();
+		const titles = [];
+		const colour = getComputedStyle(document.body).getPropertyValue("--trace-0").trim();
 		const rgb = [1, 3, 5].map(i => parseInt(colour.slice(i, i + 2), 16));
 		for (const figure of document.querySelectorAll("figure.chart")) {
 			figure.scrollIntoView();
-			for (let i = 0; i < 300 && !figure.classList.contains("drawn"); i++) await new Promise(requestAnimationFrame);
-			const canvas = figure.querySelector(".plot canvas"), copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+			for (let i = 0; i < 300 && !figure.classList.contains("drawn"); i++) {
+				await new Promise(requestAnimationFrame);
+			}
+			const canvas = figure.querySelector(".plot canvas");
+			const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
 			copy.drawImage(canvas, 0, 0);
 			const {data} = copy.getImageData(0, 0, canvas.width, canvas.height);
 			let inked = 0;
-			for (let i = 0; i < data.length; i += 4) inked += data[i + 3] > 128 && rgb.every((v, c) => Math.abs(data[i + c] - v) < 24);
+			for (let i = 0; i < data.length; i += 4) {
+				if (data[i + 3] > 128 && rgb.every((v, c) => Math.abs(data[i + c] - v) < 24)) inked++;
+			}
 			if (inked > 8) titles.push(figure.querySelector("h4").textContent);
 		}
 		scrollTo(0, 0);
@@ -169,9 +187,9 @@ func (p *Page) DrawCharts() []string {
 	})()`)
 }
 
-// Photograph saves the whole page as NAME.png in the directory that
+// Screenshot saves the whole page as NAME.png in the directory that
 // GPUSOAK_SCREENSHOTS names, if it is set.
-func (p *Page) Photograph(name string) {
+func (p *Page) Screenshot(name string) {
 	GinkgoHelper()
 	if dir := os.Getenv("GPUSOAK_SCREENSHOTS"); dir != "" {
 		png, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))

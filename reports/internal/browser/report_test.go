@@ -21,7 +21,10 @@ func TestBrowser(t *testing.T) {
 	RunSpecs(t, "Reports in a browser")
 }
 
-var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser"), func() {
+// overflows is true when the page is wider than the screen.
+const overflows = "document.documentElement.scrollWidth > innerWidth"
+
+var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser", "slow"), func() {
 	var chromium *browser.Browser
 	BeforeAll(func() { chromium = browser.Start() })
 
@@ -31,7 +34,6 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser")
 		Expect(reports.Write(&html, r, reports.Options{Format: "html"})).To(Succeed())
 		return chromium.Open(html.Bytes(), screen)
 	}
-	const overflows = "document.documentElement.scrollWidth > innerWidth"
 
 	DescribeTable("draws every chart, in light and dark and on a phone",
 		func(name string, r *result.Result, titles []string) {
@@ -40,22 +42,25 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser")
 				.filter(e => e.getBoundingClientRect().bottom < innerHeight).map(e => e.textContent).join()`)).
 				To(MatchRegexp(`(?s)What is wrong.*How sure.*What to do next`), "the first screen")
 			Expect(p.DrawCharts()).To(And(ContainElements(titles), HaveLen(p.Count("figure"))))
-			p.Photograph(name + "-light")
+			p.Screenshot(name + "-light")
 
 			p.Show(browser.Screen{Dark: true})
 			Eventually(p.DrawCharts).Should(HaveLen(p.Count("figure")))
-			p.Photograph(name + "-dark")
+			p.Screenshot(name + "-dark")
 
 			p.Show(browser.Screen{Narrow: true})
 			Eventually(p.DrawCharts).Should(HaveLen(p.Count("figure")))
 			Expect(browser.Eval[bool](p, overflows)).To(BeFalse())
-			p.Photograph(name + "-narrow")
+			p.Screenshot(name + "-narrow")
 		},
 		Entry("of a leaking run", "leak", fixture.LeakingRun(),
-			[]string{"Memory", "Memory against GPU processes", "Forecast to the limit", "Descriptors", "Threads", "Series"}),
+			[]string{
+				"Memory", "Memory against GPU processes", "Forecast to the limit", "Descriptors", "Threads", "Series",
+			}),
 		Entry("of a failed driver check", "driver", fixture.FailedDriverCheck(),
 			[]string{"Worker memory, reported against true", "Worker utilization, reported against true"}),
-		Entry("of an analysis", "pods", fixture.Pods(10), []string{"Memory", "Forecast to the limit", "engine-00, memory"}),
+		Entry("of an analysis",
+			"pods", fixture.Pods(10), []string{"Memory", "Forecast to the limit", "engine-00, memory"}),
 	)
 
 	It("shares the cursor and the zoom, also with charts that are drawn later", func() {
@@ -64,8 +69,10 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser")
 		browser.Eval[bool](p, `document.querySelector("`+first+`").scrollIntoView(), true`)
 		Eventually(p.Count).WithArguments(first + ".drawn, " + second + ".drawn").Should(Equal(2))
 		Expect(p.Count(last + ".drawn")).To(BeZero())
-		box := browser.Eval[struct{ X, Y, Width float64 }](p,
-			`(({x, y, width}) => ({X: x, Y: y + 40, Width: width}))(document.querySelector("`+first+` .u-over").getBoundingClientRect())`)
+		box := browser.Eval[struct{ X, Y, Width float64 }](p, `(() => {
+			const {x, y, width} = document.querySelector("`+first+` .u-over").getBoundingClientRect();
+			return {X: x, Y: y + 40, Width: width};
+		})()`)
 		readout := func() string {
 			p.Do(chromedp.MouseEvent("mouseMoved", box.X+4, box.Y), chromedp.MouseEvent("mouseMoved", box.X+2, box.Y))
 			return browser.Eval[string](p, `document.querySelector("`+second+` .readout").textContent`)
@@ -93,19 +100,21 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser")
 	It("draws a month", func() {
 		p := open(fixture.Month(), browser.Screen{})
 		Expect(p.DrawCharts()).To(HaveLen(p.Count("figure")))
-		p.Photograph("month")
+		p.Screenshot("month")
 	})
 
 	It("draws a lone sample, zeros, a gap and a limit that may never be reached", func() {
 		r := fixture.Pods(4)
-		r.Series[0].Seconds, r.Series[0].Values = []float64{5}, []float64{1 << 20}
+		r.Series[0].Seconds = []float64{5}
+		r.Series[0].Values = []float64{1 << 20}
 		r.Series[1].Values[3] = math.NaN()
 		clear(r.Series[2].Values)
-		r.Findings[3].Limit.Hours, r.Findings[3].Limit.HoursHigh = 1e12, 0
+		r.Findings[3].Limit.Hours = 1e12
+		r.Findings[3].Limit.HoursHigh = 0
 		p := open(r, browser.Screen{})
 		Expect(len(p.DrawCharts())).To(BeNumerically(">=", 5))
 		Expect(p.Count("figure.drawn")).To(Equal(6))
-		p.Photograph("edges")
+		p.Screenshot("edges")
 	})
 
 	It("shows markup in any field as text", func() {
@@ -119,7 +128,11 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser")
 
 	It("refuses a script that is not its own", func() {
 		p := open(fixture.Pods(2), browser.Screen{})
-		Expect(browser.Eval[bool](p, `document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})), "ran" in window`)).To(BeFalse())
+		ran := browser.Eval[bool](p, `(() => {
+			document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"}));
+			return "ran" in window;
+		})()`)
+		Expect(ran).To(BeFalse())
 		Eventually(p.TakeProblems).Should(ContainElement(ContainSubstring("Content Security Policy")))
 	})
 })

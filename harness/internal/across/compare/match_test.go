@@ -34,7 +34,7 @@ func analysis(file string, names ...string) *result.Result {
 	return r
 }
 
-var _ = DescribeTable("Findings match", func(before, after *result.Result, want ...string) {
+var _ = DescribeTable("Findings are matched", func(before, after *result.Result, want ...string) {
 	name := func(f *result.Finding) string {
 		if f == nil {
 			return ""
@@ -43,7 +43,8 @@ var _ = DescribeTable("Findings match", func(before, after *result.Result, want 
 	}
 	var got []string
 	for _, p := range compare.Match(before, after) {
-		if pair := name(p.Old) + ">" + name(p.New); pair != "run>run" {
+		pair := name(p.Old) + ">" + name(p.New)
+		if pair != "run>run" {
 			got = append(got, pair)
 		}
 	}
@@ -51,11 +52,20 @@ var _ = DescribeTable("Findings match", func(before, after *result.Result, want 
 },
 	Entry("by name, in any order", agents("a", "b"), agents("b", "a"), "b>b", "a>a"),
 	Entry("for lone agents of any name", agents("v1"), agents("v2"), "v1>v2"),
-	Entry("for no stranger among several", agents("a", "b"), agents("a", "c"), "a>a", ">c", "b>"),
-	Entry("across PIDs", agents("w (PID 1)", "w (PID 2)"), agents("w (PID 8)", "w (PID 9)"), "w (PID 1)>w (PID 8)", "w (PID 2)>w (PID 9)"),
-	Entry("by PID before order", agents("w (PID 1)", "w (PID 2)"), agents("w (PID 2)", "w (PID 9)"), "w (PID 2)>w (PID 2)", "w (PID 1)>w (PID 9)"),
-	Entry("by command before order", commands(agents("w (PID 1)", "w (PID 2)"), "x", "y"), commands(agents("w"), "y"), "w (PID 2)>w", "w (PID 1)>"),
-	Entry("for a vantage that an agent is named after", s.Run(s.Steady("a", 1), listed(pass)), s.Run(s.Steady("host", 1), listed(pass)), "a>host", "host>host"),
+	Entry("never across names when there are several agents", agents("a", "b"), agents("a", "c"), "a>a", ">c", "b>"),
+	Entry("across PIDs",
+		agents("w (PID 1)", "w (PID 2)"),
+		agents("w (PID 8)", "w (PID 9)"),
+		"w (PID 1)>w (PID 8)", "w (PID 2)>w (PID 9)"),
+	Entry("by PID before order",
+		agents("w (PID 1)", "w (PID 2)"),
+		agents("w (PID 2)", "w (PID 9)"),
+		"w (PID 2)>w (PID 2)", "w (PID 1)>w (PID 9)"),
+	Entry("by command before order",
+		commands(agents("w (PID 1)", "w (PID 2)"), "x", "y"), commands(agents("w"), "y"), "w (PID 2)>w", "w (PID 1)>"),
+	Entry("for a vantage that an agent is named after",
+		s.Run(s.Steady("a", 1), s.Listed(pass)), s.Run(s.Steady("host", 1), s.Listed(pass)), "a>host", "host>host"),
 	Entry("across the files of analyses", analysis("jan.txt", "a", "b"), analysis("feb.txt", "b", "a"), "b>b", "a>a"),
-	Entry("for the lone subjects of analyses", analysis("jan.txt", "pod-x1"), analysis("feb.txt", "pod-z9"), "pod-x1>pod-z9"),
+	Entry("for the lone subjects of analyses",
+		analysis("jan.txt", "pod-x1"), analysis("feb.txt", "pod-z9"), "pod-x1>pod-z9"),
 )

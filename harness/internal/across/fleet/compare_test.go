@@ -16,7 +16,8 @@ func compared(before, after *result.Fleet) *result.Comparison {
 	return fleet.Compare(result.Entry{Path: "old", Fleet: before}, result.Entry{Path: "new", Fleet: after})
 }
 
-func gives(verdict result.Verdict) func(before, after *result.Fleet, notable ...string) {
+// expectVerdict makes a table's body. Each entry ends with the changes that a report would show.
+func expectVerdict(verdict result.Verdict) func(before, after *result.Fleet, notable ...string) {
 	return func(before, after *result.Fleet, notable ...string) {
 		c := compared(before, after)
 		Expect(s.Notable(c.Findings)).To(ConsistOf(notable))
@@ -25,62 +26,91 @@ func gives(verdict result.Verdict) func(before, after *result.Fleet, notable ...
 }
 
 func healthy(nodes int) runs              { return cell("570", "H100", 0, nodes) }
-func canaries(all ...runs) *result.Fleet  { return named("canary", all...) }
+func canaries(all ...runs) *result.Fleet  { return namedFleet("canary", all...) }
 func level(nodes int, mib float64) runs   { return times(nodes, usual(s.Steady("a", mib))) }
 func leaking(nodes int, mib float64) runs { return times(nodes, usual(s.Leaking("a", mib, 0.1))) }
 
-var _ = DescribeTable("A comparison of fleets fails", gives(fail),
-	Entry("for an upgrade that breaks a check", of(healthy(9)), of(cell("580", "H100", 9, 0)), "worse pid-listed"),
-	Entry("for one node in a hundred", of(healthy(100)), of(cell("580", "H100", 1, 99)), "worse pid-listed"),
-	Entry("for a failure that moved to another node", of(cell("570", "H100", 1, 1)), of(healthy(1), cell("570", "H100", 1, 0)), "better pid-listed", "worse pid-listed"),
-	Entry("for one node's level", of(level(9, 200)), of(level(1, 450), level(8, 200)), "worse memory-level"),
-	Entry("for the level of the smaller of two nodes", of(level(1, 200), level(1, 500)), of(level(1, 450), level(1, 500)), "worse memory-level"),
-	Entry("for what a cut-off run proves", of(healthy(1)), of(runs{s.With(usual(listed(fail)), cutOff)}), "worse pid-listed", "unsettled comparable"),
-	Entry("for a node that was lost before", of(runs{nil}, healthy(2)), of(cell("580", "H100", 1, 2)), "worse pid-listed"),
-	Entry("for a canary that fails", of(cell("570", "H100", 1, 20)), canaries(cell("580", "H100", 1, 1)), "worse pid-listed"),
-	Entry("for a canary whose like pass, though most others fail", of(healthy(2), cell("570", "L4", 20, 0)), canaries(cell("580", "H100", 1, 0)), "worse pid-listed"),
-	Entry("for a canary's faster leak", of(leaking(9, 1)), canaries(leaking(1, 2)), "failing leak", "worse leak-rate"),
-	Entry("for a canary's level, under a new name", of(level(9, 200)), canaries(runs{usual(s.Steady("b", 450))}), "worse memory-level"),
+func addGPU(r *result.Result) { r.Node.GPUs = append(r.Node.GPUs, result.GPU{Index: 1, Name: "H100"}) }
+
+var _ = DescribeTable("A comparison of fleets fails", expectVerdict(fail),
+	Entry("for an upgrade that breaks a check",
+		fleetOf(healthy(9)), fleetOf(cell("580", "H100", 9, 0)), "worse pid-listed"),
+	Entry("for one node in a hundred", fleetOf(healthy(100)), fleetOf(cell("580", "H100", 1, 99)), "worse pid-listed"),
+	Entry("for a failure that moved to another node",
+		fleetOf(cell("570", "H100", 1, 1)),
+		fleetOf(healthy(1), cell("570", "H100", 1, 0)),
+		"better pid-listed", "worse pid-listed"),
+	Entry("for one node's level", fleetOf(level(9, 200)), fleetOf(level(1, 450), level(8, 200)), "worse memory-level"),
+	Entry("for the level of the smaller of two nodes",
+		fleetOf(level(1, 200), level(1, 500)), fleetOf(level(1, 450), level(1, 500)), "worse memory-level"),
+	Entry("for what a cut-off run proves",
+		fleetOf(healthy(1)),
+		fleetOf(runs{s.CutOff(usual(s.Listed(fail)))}),
+		"worse pid-listed", "unsettled comparable"),
+	Entry("for a node that was lost before",
+		fleetOf(runs{nil}, healthy(2)), fleetOf(cell("580", "H100", 1, 2)), "worse pid-listed"),
+	Entry("for a canary that fails",
+		fleetOf(cell("570", "H100", 1, 20)), canaries(cell("580", "H100", 1, 1)), "worse pid-listed"),
+	Entry("for a canary whose model passed, though most other nodes failed",
+		fleetOf(healthy(2), cell("570", "L4", 20, 0)), canaries(cell("580", "H100", 1, 0)), "worse pid-listed"),
+	Entry("for a canary's faster leak",
+		fleetOf(leaking(9, 1)), canaries(leaking(1, 2)), "failing leak", "worse leak-rate"),
+	Entry("for a canary's level, under a new name",
+		fleetOf(level(9, 200)), canaries(runs{usual(s.Steady("b", 450))}), "worse memory-level"),
 )
 
-var _ = DescribeTable("A comparison of fleets is inconclusive", gives(unsure),
-	Entry("for a node that is now lost", of(healthy(3)), of(healthy(2), runs{nil}), "unsettled comparable"),
-	Entry("for a node that is now absent", of(healthy(3)), of(healthy(2)), "unsettled comparable"),
-	Entry("for a node that is now cut off, once", of(healthy(1)), of(runs{s.With(usual(listed(unsure)), cutOff)}), "unsettled comparable"),
-	Entry("for a pass that is lost", of(healthy(2)), of(healthy(1), runs{usual(listed(unsure))}), "unsettled pid-listed"),
-	Entry("for a GPU that is gone", of(runs{s.With(usual(listed(pass)), func(r *result.Result) {
-		r.Node.GPUs = append(r.Node.GPUs, result.GPU{Index: 1, Name: "H100"})
-	})}), of(healthy(1)), "unsettled comparable"),
-	Entry("for an old fleet with no run", of(runs{nil}), of(healthy(1)), "unsettled comparable"),
-	Entry("for simulated nodes against real ones", of(healthy(2)), of(times(2, s.With(usual(listed(fail)), simulated))), "unsettled comparable"),
-	Entry("for simulated canaries", of(healthy(2)), canaries(runs{s.With(usual(listed(pass)), simulated)}), "unsettled comparable"),
-	Entry("for a canary that is lost", of(healthy(9)), canaries(healthy(1), runs{nil}), "unsettled comparable"),
-	Entry("for a canary that skips a check", of(times(9, usual(listed(pass), s.Steady("a", 200)))), canaries(healthy(1)), "unsettled leak"),
+var _ = DescribeTable("A comparison of fleets is inconclusive", expectVerdict(inconclusive),
+	Entry("for a node that is now lost", fleetOf(healthy(3)), fleetOf(healthy(2), runs{nil}), "unsettled comparable"),
+	Entry("for a node that is now absent", fleetOf(healthy(3)), fleetOf(healthy(2)), "unsettled comparable"),
+	Entry("for a node that is now cut off, with one finding for that",
+		fleetOf(healthy(1)), fleetOf(runs{s.CutOff(usual(s.Listed(inconclusive)))}), "unsettled comparable"),
+	Entry("for a pass that is lost",
+		fleetOf(healthy(2)), fleetOf(healthy(1), runs{usual(s.Listed(inconclusive))}), "unsettled pid-listed"),
+	Entry("for a GPU that is gone",
+		fleetOf(runs{s.With(usual(s.Listed(pass)), addGPU)}), fleetOf(healthy(1)), "unsettled comparable"),
+	Entry("for an old fleet with no run", fleetOf(runs{nil}), fleetOf(healthy(1)), "unsettled comparable"),
+	Entry("for simulated nodes against real ones",
+		fleetOf(healthy(2)), fleetOf(times(2, s.Simulated(usual(s.Listed(fail))))), "unsettled comparable"),
+	Entry("for simulated canaries",
+		fleetOf(healthy(2)), canaries(runs{s.Simulated(usual(s.Listed(pass)))}), "unsettled comparable"),
+	Entry("for a canary that is lost", fleetOf(healthy(9)), canaries(healthy(1), runs{nil}), "unsettled comparable"),
+	Entry("for a canary that skips a check",
+		fleetOf(times(9, usual(s.Listed(pass), s.Steady("a", 200)))), canaries(healthy(1)), "unsettled leak"),
 )
 
-var _ = DescribeTable("A comparison of fleets passes", gives(pass),
-	Entry("for a harmless upgrade", of(healthy(9)), of(cell("580", "H100", 0, 9))),
-	Entry("for a fix", of(cell("560", "H100", 9, 0)), of(healthy(9)), "better pid-listed"),
-	Entry("for a failure in both", of(cell("560", "H100", 2, 7)), of(cell("565", "H100", 2, 7)), "failing pid-listed"),
-	Entry("for a node that was added", of(healthy(3)), of(healthy(4))),
-	Entry("for healthy canaries, though one of the rest is lost", of(healthy(9), runs{nil}), canaries(cell("580", "H100", 0, 2))),
-	Entry("for a canary that fails as the rest do", of(cell("560", "H100", 8, 1)), canaries(cell("565", "H100", 1, 0)), "failing pid-listed"),
-	Entry("for a canary with a level that many of the rest have", of(level(6, 200), level(4, 450)), canaries(level(1, 450)), "noted memory-level"),
-	Entry("for a canary of a new model", of(healthy(9)), canaries(cell("580", "B200", 0, 1)), "noted comparable"),
+var _ = DescribeTable("A comparison of fleets passes", expectVerdict(pass),
+	Entry("for a harmless upgrade", fleetOf(healthy(9)), fleetOf(cell("580", "H100", 0, 9))),
+	Entry("for a fix", fleetOf(cell("560", "H100", 9, 0)), fleetOf(healthy(9)), "better pid-listed"),
+	Entry("for a failure in both",
+		fleetOf(cell("560", "H100", 2, 7)), fleetOf(cell("565", "H100", 2, 7)), "failing pid-listed"),
+	Entry("for a node that was added", fleetOf(healthy(3)), fleetOf(healthy(4))),
+	Entry("for healthy canaries, though one of the rest is lost",
+		fleetOf(healthy(9), runs{nil}), canaries(cell("580", "H100", 0, 2))),
+	Entry("for a canary that fails as the rest do",
+		fleetOf(cell("560", "H100", 8, 1)), canaries(cell("565", "H100", 1, 0)), "failing pid-listed"),
+	Entry("for a canary with a level that many of the rest have",
+		fleetOf(level(6, 200), level(4, 450)), canaries(level(1, 450)), "noted memory-level"),
+	Entry("for a canary of a new model", fleetOf(healthy(9)), canaries(cell("580", "B200", 0, 1)), "noted comparable"),
 )
 
 var _ = Describe("A comparison of large fleets", func() {
+	worseOn := func(nodes ...string) OmegaMatcher {
+		return And(HaveField("Direction", result.Worse), HaveField("Nodes", nodes))
+	}
+
 	It("names the nodes that got worse", func() {
-		c := compared(of(healthy(50)), of(cell("580", "H100", 2, 48)))
-		Expect(c.Findings).To(ContainElement(And(HaveField("Direction", result.Worse), HaveField("Nodes", []string{"n0000", "n0001"}))))
+		c := compared(fleetOf(healthy(50)), fleetOf(cell("580", "H100", 2, 48)))
+		Expect(c.Findings).To(ContainElement(worseOn("n0000", "n0001")))
 	})
 
-	It("takes no scatter for a change, and sees a rise on all nodes that is within it", func() {
+	It("ignores chance variation, but sees a small rise on all nodes and a large one on a single node", func() {
 		random := rand.New(rand.NewPCG(3, 3))
-		before := of(scattered(random, 1000))
-		Expect(compared(before, of(scattered(random, 1000))).Verdict).To(Equal(pass))
-		Expect(compared(before, of(level(1000, 270))).Findings).To(ContainElement(And(HaveField("Direction", result.Worse), HaveField("Summary", HavePrefix("At the median of 1000 nodes")))))
-		one := slices.Concat(level(1, 450), scattered(random, 999))
-		Expect(compared(before, of(one)).Findings).To(ContainElement(And(HaveField("Direction", result.Worse), HaveField("Nodes", []string{"n0000"}))))
+		before := fleetOf(varying(random, 1000))
+		Expect(compared(before, fleetOf(varying(random, 1000))).Verdict).To(Equal(pass))
+		Expect(compared(before, fleetOf(level(1000, 270))).Findings).To(ContainElement(And(
+			HaveField("Direction", result.Worse),
+			HaveField("Summary", HavePrefix("At the median of 1000 nodes")))))
+		one := slices.Concat(level(1, 450), varying(random, 999))
+		Expect(compared(before, fleetOf(one)).Findings).To(ContainElement(worseOn("n0000")))
 	})
 })

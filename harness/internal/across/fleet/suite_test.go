@@ -19,42 +19,46 @@ func TestFleet(t *testing.T) {
 	RunSpecs(t, "Fleet")
 }
 
-const pass, fail, unsure = result.Pass, result.Fail, result.Inconclusive
+const (
+	pass         = result.Pass
+	fail         = result.Fail
+	inconclusive = result.Inconclusive
+)
 
 type runs = []*result.Result
-
-func listed(v result.Verdict) result.Finding { return s.Check("pid-listed", "host", v) }
 
 // run is on one GPU.
 func run(driver, model string, findings ...result.Finding) *result.Result {
 	r := s.Run(findings...)
-	r.Verdict, r.Node = checks.Overall(r.Findings), &result.Node{Driver: driver, Kernel: "6.8", GPUs: []result.GPU{{Name: model}}}
+	r.Verdict = checks.Overall(r.Findings)
+	r.Node = &result.Node{Driver: driver, Kernel: "6.8", GPUs: []result.GPU{{Name: model}}}
 	return r
 }
 
+// usual is a run on the driver and the model that most nodes have.
 func usual(findings ...result.Finding) *result.Result { return run("570", "H100", findings...) }
 
 func times(n int, r *result.Result) runs { return slices.Repeat(runs{r}, n) }
 
-// cell is nodes of which some fail a check and some pass it.
+// cell is nodes on one driver and model, of which some fail a check and some pass it.
 func cell(driver, model string, failed, passed int) runs {
-	return slices.Concat(times(failed, run(driver, model, listed(fail))), times(passed, run(driver, model, listed(pass))))
+	return slices.Concat(
+		times(failed, run(driver, model, s.Listed(fail))),
+		times(passed, run(driver, model, s.Listed(pass))))
 }
 
-func cutOff(r *result.Result)    { r.Complete = false }
-func simulated(r *result.Result) { r.Simulated = true }
-
-// named makes a fleet, with a lost node for each nil.
-func named(prefix string, all ...runs) *result.Fleet {
+// namedFleet makes a fleet of nodes that are numbered after a prefix, with a lost node for each nil.
+func namedFleet(prefix string, all ...runs) *result.Fleet {
 	var members []fleet.Member
 	for i, r := range slices.Concat(all...) {
 		m := fleet.Member{Name: fmt.Sprintf("%s%04d", prefix, i), Reason: "it was lost"}
 		if r != nil {
-			m.Result, m.Reason = fleet.Brief(r), ""
+			m.Result = fleet.Brief(r)
+			m.Reason = ""
 		}
 		members = append(members, m)
 	}
 	return fleet.Of(members)
 }
 
-func of(all ...runs) *result.Fleet { return named("n", all...) }
+func fleetOf(all ...runs) *result.Fleet { return namedFleet("n", all...) }

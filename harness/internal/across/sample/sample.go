@@ -1,27 +1,34 @@
-// Package sample builds made-up results for the specs of comparisons and
-// histories. The product never imports it.
+// Package sample builds made-up results for the specs of comparisons, histories
+// and fleets. The product never imports it.
 package sample
 
 import (
+	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// MiB is the unit of the figures that this package takes.
-const MiB = 1 << 20
+// MiB is the unit of the levels and rates that this package takes.
+const MiB = catalog.MiB
 
 // Run is a complete run of eight hours, with an agent for each leak finding's subject.
 func Run(findings ...result.Finding) *result.Result {
+	started := time.Date(2026, 3, 1, 2, 0, 0, 0, time.UTC)
 	r := &result.Result{
-		Version: result.Version, Verdict: result.Pass, Complete: true, Counts: result.Counts{Processes: 1000},
-		Findings: append(findings, Check("run-valid", "run", result.Pass)),
-		Run:      &result.Run{Scenario: "nightly", Started: time.Date(2026, 3, 1, 2, 0, 0, 0, time.UTC), Seconds: 8 * 3600},
+		Version:  result.Version,
+		Verdict:  result.Pass,
+		Complete: true,
+		Counts:   result.Counts{Processes: 1000},
+		Findings: append(findings, Check(catalog.RunValidCheck, "run", result.Pass)),
+		Run:      &result.Run{Scenario: "nightly", Started: started, Seconds: 8 * 3600},
 		Node:     &result.Node{Driver: "570.172.08"},
 	}
 	for _, f := range findings {
-		if f.Check == "leak" && !f.Advisory {
-			r.Agents = append(r.Agents, result.Agent{Name: f.Subject})
+		agent := result.Agent{Name: f.Subject}
+		if f.Check == catalog.LeakCheck && !f.Advisory && !slices.Contains(r.Agents, agent) {
+			r.Agents = append(r.Agents, agent)
 		}
 	}
 	return r
@@ -32,10 +39,18 @@ func Check(check, subject string, verdict result.Verdict) result.Finding {
 	return result.Finding{Check: check, Subject: subject, Verdict: verdict, Summary: "It is " + string(verdict) + "."}
 }
 
-// Memory is a leak finding whose rate is known to within a margin.
+// Listed is a finding of the pid-listed check, which stands for any check that has no figures.
+func Listed(verdict result.Verdict) result.Finding {
+	return Check(catalog.PIDListedCheck, "host", verdict)
+}
+
+// Memory is a leak finding whose rate is known to within a margin. Like those of
+// the first release, it carries no unit.
 func Memory(agent string, verdict result.Verdict, level, perHour, margin float64) result.Finding {
-	f := Check("leak", agent, verdict)
-	f.Metric, f.Samples, f.Level = result.Memory, 1000, level*MiB
+	f := Check(catalog.LeakCheck, agent, verdict)
+	f.Metric = result.Memory
+	f.Samples = 1000
+	f.Level = level * MiB
 	f.PerHour = &result.Interval{Value: perHour * MiB, Low: (perHour - margin) * MiB, High: (perHour + margin) * MiB}
 	return f
 }
@@ -45,14 +60,29 @@ func Steady(agent string, level float64) result.Finding {
 	return Memory(agent, result.Pass, level, 0, 0.05)
 }
 
-// Leaking is an agent that does.
+// Leaking is an agent that leaks.
 func Leaking(agent string, perHour, margin float64) result.Finding {
 	return Memory(agent, result.Fail, 200+6*perHour, perHour, margin)
 }
 
+// NewMetric is an advisory leak finding on a count that the catalog does not have.
+func NewMetric(agent string, verdict result.Verdict) result.Finding {
+	f := Check(catalog.LeakCheck, agent, verdict)
+	f.Metric = "widgets"
+	f.Unit = result.Unit(catalog.Count)
+	f.Advisory = true
+	f.Samples = 1000
+	f.Level = 300
+	f.PerHour = &result.Interval{Low: -1, High: 1}
+	return f
+}
+
 // PerProcess names processes as the trigger of a leak.
 func PerProcess(f result.Finding, bytes float64) result.Finding {
-	f.Trigger = &result.Trigger{Name: "process", PerEvent: result.Interval{Value: bytes, Low: 0.95 * bytes, High: 1.05 * bytes}}
+	f.Trigger = &result.Trigger{
+		Name:     string(catalog.Process),
+		PerEvent: result.Interval{Value: bytes, Low: 0.95 * bytes, High: 1.05 * bytes},
+	}
 	return f
 }
 
@@ -62,7 +92,7 @@ func Accepted(f result.Finding) result.Finding {
 	return f
 }
 
-// Advisory makes a finding one that is never inconclusive for a run.
+// Advisory makes a finding one that never makes a run inconclusive.
 func Advisory(f result.Finding) result.Finding {
 	f.Advisory = true
 	return f
@@ -70,14 +100,29 @@ func Advisory(f result.Finding) result.Finding {
 
 // Timed is a healthy run with one call's median and a context of some MiB.
 func Timed(seconds, context float64) *result.Result {
-	r := Run(Check("driver-health", "driver", result.Pass))
-	r.Driver = &result.Driver{ContextBytes: context * MiB, Latency: []result.Latency{{Call: "list", Calls: 500, MedianSeconds: seconds}}}
+	r := Run(Check(catalog.DriverHealthCheck, "driver", result.Pass))
+	r.Driver = &result.Driver{
+		ContextBytes: context * MiB,
+		Latency:      []result.Latency{{Call: "list", Calls: 500, MedianSeconds: seconds}},
+	}
 	return r
 }
 
 // With changes a result and returns it.
 func With(r *result.Result, change func(*result.Result)) *result.Result {
 	change(r)
+	return r
+}
+
+// CutOff marks a run as incomplete, and returns it.
+func CutOff(r *result.Result) *result.Result {
+	r.Complete = false
+	return r
+}
+
+// Simulated marks a run as simulated, and returns it.
+func Simulated(r *result.Result) *result.Result {
+	r.Simulated = true
 	return r
 }
 

@@ -46,7 +46,16 @@ func elements(page string) []string {
 // markup is the characters that give a Markdown document its structure.
 func markup(document string) string {
 	literal := regexp.MustCompile("(?m)^`{3,}sh\n.*\n`{3,}$" + `|\\[[:punct:]]|<!---->`)
-	return strings.Join(regexp.MustCompile("(?m)^[-+=]|[\n`*_\\[\\]<>|~&$#]|://").FindAllString(literal.ReplaceAllString(document, "x"), -1), "")
+	structure := regexp.MustCompile("(?m)^[-+=]|[\n`*_\\[\\]<>|~&$#]|://")
+	return strings.Join(structure.FindAllString(literal.ReplaceAllString(document, "x"), -1), "")
+}
+
+// expectPrintable allows only valid UTF-8 that is visible, and newlines.
+func expectPrintable(out, description string) {
+	GinkgoHelper()
+	Expect(utf8.ValidString(out)).To(BeTrue(), description)
+	invisible := func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }
+	Expect(strings.IndexFunc(out, invisible)).To(Equal(-1), description)
 }
 
 var (
@@ -62,19 +71,19 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 
 	It("is harmless on a terminal in every format", func() {
 		for _, format := range reports.Formats() {
-			out := render(named(name), format)
-			Expect(utf8.ValidString(out)).To(BeTrue(), format)
-			Expect(strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) })).To(Equal(-1), format)
+			expectPrintable(render(named(name), format), format)
 		}
 	})
 
 	It("stays on its line in text", func() {
-		Expect(renderWith(named(name), reports.Options{Width: 1000})).To(ContainSubstring("leak: " + shown + "exporter memory\n"))
+		text := renderWith(named(name), reports.Options{Width: 1000})
+		Expect(text).To(ContainSubstring("leak: " + shown + "exporter memory\n"))
 	})
 
 	It("leaves JSON and XML that parse", func() {
 		Expect(json.Valid([]byte(render(named(name), "json")))).To(BeTrue())
-		Expect(parseJUnit(render(named(name), "junit")).Cases[0].Name).To(Equal("leak: " + shown + "exporter memory"))
+		suite := parseJUnit(render(named(name), "junit"))
+		Expect(suite.Cases[0].Name).To(Equal("leak: " + shown + "exporter memory"))
 	})
 
 	It("is one cell of CSV, and no formula", func() {
@@ -84,11 +93,9 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 	})
 
 	It("is as harmless in every report about several runs", func() {
-		for kind, write := range overviews {
+		for kind, write := range multiRunReports {
 			for _, format := range reports.OverviewFormats() {
-				out := write(name, format)
-				Expect(utf8.ValidString(out)).To(BeTrue(), kind)
-				Expect(strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) })).To(Equal(-1), kind)
+				expectPrintable(write(name, format), kind+" as "+format)
 			}
 			Expect(json.Valid([]byte(write(name, "json")))).To(BeTrue(), kind)
 			Expect(parseJUnit(write(name, "junit")).Cases[0].Name).To(ContainSubstring(shown+"exporter"), kind)
@@ -121,11 +128,13 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 	Entry("with terminal escapes", "\x1b[2J\x1b]0;t\a\u009b31m", `\x1b[2J\x1b]0;t\a\u009b31m`),
 )
 
+// asItIs is an entry for a name that is shown with no escapes.
 func asItIs(description, name string) TableEntry { return Entry(description, name, name) }
 
 var _ = Describe("Markdown of users' text", func() {
 	It("mentions no person and no issue", func() {
-		Expect(render(named("@team #12 "), "markdown")).To(ContainSubstring(`leak: @<!---->team \#<!---->12 exporter`))
+		markdown := render(named("@team #12 "), "markdown")
+		Expect(markdown).To(ContainSubstring(`leak: @<!---->team \#<!---->12 exporter`))
 	})
 
 	It("fences a command with more backticks than it holds", func() {

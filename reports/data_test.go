@@ -38,6 +38,10 @@ func parseJUnit(text string) junitSuite {
 	return suites.Suite
 }
 
+func haveCases(all, failed, skipped int) OmegaMatcher {
+	return And(HaveField("Tests", all), HaveField("Failures", failed), HaveField("Skipped", skipped))
+}
+
 func parseCSV(text string) [][]string {
 	GinkgoHelper()
 	rows, err := csv.NewReader(strings.NewReader(text)).ReadAll()
@@ -47,20 +51,29 @@ func parseCSV(text string) [][]string {
 
 var _ = Describe("JUnit", func() {
 	DescribeTable("gives a finding its outcome", func(f result.Finding, lenient, strict string) {
-		f.Check, f.Summary = "leak", "Why."
+		f.Check = "leak"
+		f.Summary = "Why."
+		r := &result.Result{Findings: []result.Finding{f}}
 		for fails, want := range map[bool]string{false: lenient, true: strict} {
-			text := renderWith(&result.Result{Findings: []result.Finding{f}}, reports.Options{Format: "junit", InconclusiveFails: fails})
+			text := renderWith(r, reports.Options{Format: "junit", InconclusiveFails: fails})
 			got := parseJUnit(text).Cases[0].Outcome
 			Expect(got.XMLName.Local + " " + got.Message).To(Equal(want))
 		}
 	},
 		Entry("pass", result.Finding{Verdict: result.Pass}, "system-out ", "system-out "),
 		Entry("fail", result.Finding{Verdict: result.Fail}, "failure Why.", "failure Why."),
-		Entry("inconclusive", result.Finding{Verdict: result.Inconclusive}, "skipped inconclusive: Why.", "failure Why."),
+		Entry("inconclusive",
+			result.Finding{Verdict: result.Inconclusive}, "skipped inconclusive: Why.", "failure Why."),
 		Entry("advisory fail", result.Finding{Verdict: result.Fail, Advisory: true}, "failure Why.", "failure Why."),
-		Entry("advisory inconclusive", result.Finding{Verdict: result.Inconclusive, Advisory: true}, "skipped inconclusive: Why.", "skipped inconclusive: Why."),
-		Entry("accepted fail", result.Finding{Verdict: result.Fail, Accepted: "known"}, "skipped accepted: known", "skipped accepted: known"),
-		Entry("accepted inconclusive", result.Finding{Verdict: result.Inconclusive, Accepted: "known"}, "skipped accepted: known", "skipped accepted: known"),
+		Entry("advisory inconclusive",
+			result.Finding{Verdict: result.Inconclusive, Advisory: true},
+			"skipped inconclusive: Why.", "skipped inconclusive: Why."),
+		Entry("accepted fail",
+			result.Finding{Verdict: result.Fail, Accepted: "known"},
+			"skipped accepted: known", "skipped accepted: known"),
+		Entry("accepted inconclusive",
+			result.Finding{Verdict: result.Inconclusive, Accepted: "known"},
+			"skipped accepted: known", "skipped accepted: known"),
 	)
 
 	It("counts its cases, with an error for a file that was not read", func() {
@@ -78,7 +91,13 @@ var _ = Describe("CSV", func() {
 	It("has a row for each sample, with the time when it is known and no zero for a gap", func() {
 		start := time.Date(2026, 1, 2, 4, 0, 0, 0, time.FixedZone("", 3600))
 		r := &result.Result{Series: []result.Series{
-			{Subject: "a", Metric: result.Memory, Start: start, Seconds: []float64{0, 1.2}, Values: []float64{3e10, math.NaN()}},
+			{
+				Subject: "a",
+				Metric:  result.Memory,
+				Start:   start,
+				Seconds: []float64{0, 1.2},
+				Values:  []float64{3e10, math.NaN()},
+			},
 			{Source: "-", Subject: "b, c", Metric: result.Descriptors, Seconds: []float64{7}, Values: []float64{12}},
 		}}
 		Expect(render(r, "csv")).To(Equal(`source,subject,metric,time,elapsed_seconds,value,unit,simulated

@@ -19,13 +19,16 @@ func written[T any](write func(io.Writer, *T, reports.Options) error, v *T, form
 	return out.String()
 }
 
-// overviews render a report of each kind, with every string beginning with name.
-var overviews = map[string]func(name, format string) string{
+// multiRunReports render a report of each kind, with every string beginning with name.
+var multiRunReports = map[string]func(name, format string) string{
 	"comparison": func(name, format string) string {
 		c := fixture.Comparison()
 		// Short series keep the many specs of names quick.
 		for _, r := range []*result.Result{c.Old.Result, c.New.Result} {
-			r.Phases, r.Series = nil, []result.Series{{Subject: "exporter", Metric: result.Memory, Seconds: []float64{0, 1}, Values: []float64{1, 2}}}
+			r.Phases = nil
+			r.Series = []result.Series{
+				{Subject: "exporter", Metric: result.Memory, Seconds: []float64{0, 1}, Values: []float64{1, 2}},
+			}
 		}
 		return written(reports.WriteComparison, fixture.Prefixed(c, name), format)
 	},
@@ -45,7 +48,7 @@ var overviews = map[string]func(name, format string) string{
 
 var _ = Describe("A report about several runs", func() {
 	DescribeTable("says that they were simulated", func(format, says string) {
-		for kind, write := range overviews {
+		for kind, write := range multiRunReports {
 			Expect(write("", format)).To(ContainSubstring(says), kind)
 		}
 		Expect(written(reports.WriteComparison, &result.Comparison{}, format)).NotTo(ContainSubstring(says))
@@ -53,37 +56,45 @@ var _ = Describe("A report about several runs", func() {
 		Expect(written(reports.WriteFleet, &result.Fleet{}, format)).NotTo(ContainSubstring(says))
 		Expect(written(reports.WriteMatrix, &result.Matrix{}, format)).NotTo(ContainSubstring(says))
 	},
-		Entry(nil, "text", "(simulated"), Entry(nil, "json", `"simulated": true`), Entry(nil, "junit", `classname="gpusoak.simulated.`),
-		Entry(nil, "markdown", "**Simulated:"), Entry(nil, "html", "<b>Simulated."),
+		Entry(nil, "text", "(simulated"),
+		Entry(nil, "json", `"simulated": true`),
+		Entry(nil, "junit", `classname="gpusoak.simulated.`),
+		Entry(nil, "markdown", "**Simulated:"),
+		Entry(nil, "html", "<b>Simulated."),
 	)
 
 	It("has no CSV", func() {
-		Expect(reports.WriteMatrix(io.Discard, fixture.Matrix(), reports.Options{Format: "csv"})).To(MatchError(HaveSuffix("use one of text, json, junit, markdown, html")))
+		err := reports.WriteMatrix(io.Discard, fixture.Matrix(), reports.Options{Format: "csv"})
+		Expect(err).To(MatchError(HaveSuffix("use one of text, json, junit, markdown, html")))
 	})
 
 	It("lists what is worse first, then failures in both, and marks a changed namespace", func() {
-		Expect(overviews["comparison"]("", "text")).To(And(
-			MatchRegexp(`(?s)^FAIL  1 worse, 1 unsettled, 1 still failing.*WORSE  memory-level.*UNSETTLED  agent-alive.*STILL FAILING  leak`),
-			MatchRegexp(`nvmlDeviceGetProcessUtilization +inside +container +host +← changed\n`), Not(ContainSubstring("run-valid: exporter")),
+		Expect(multiRunReports["comparison"]("", "text")).To(And(
+			HavePrefix("FAIL  1 worse, 1 unsettled, 1 still failing"),
+			MatchRegexp(`(?s)WORSE  memory-level.*UNSETTLED  agent-alive.*STILL FAILING  leak`),
+			MatchRegexp(`nvmlDeviceGetProcessUtilization +inside +container +host +← changed\n`),
+			Not(ContainSubstring("run-valid: exporter")),
 		))
 	})
 
 	It("gives JUnit a failure only for what is worse, and no pass for what still fails", func() {
-		Expect(parseJUnit(overviews["comparison"]("", "junit"))).To(And(HaveField("Tests", 4), HaveField("Failures", 1), HaveField("Skipped", 2)))
+		Expect(parseJUnit(multiRunReports["comparison"]("", "junit"))).To(haveCases(4, 1, 2))
 	})
 
 	It("shows a history's jump with the release that brought it", func() {
-		Expect(overviews["history"]("", "text")).To(And(
-			MatchRegexp(`exporter memory +level +200 MiB +▁▁▁█ +450 MiB`), MatchRegexp(`4 +450 MiB .* pass +exporter version 1.3 → 1.4`),
+		Expect(multiRunReports["history"]("", "text")).To(And(
+			MatchRegexp(`exporter memory +level +200 MiB +▁▁▁█ +450 MiB`),
+			MatchRegexp(`4 +450 MiB .* pass +exporter version 1.3 → 1.4`),
 		))
 	})
 
 	It("keeps years of nights short in text", func() {
-		Expect(strings.Count(written(reports.WriteHistory, fixture.History(1000), "text"), "\n")).To(BeNumerically("<", 90))
+		text := written(reports.WriteHistory, fixture.History(1000), "text")
+		Expect(strings.Count(text, "\n")).To(BeNumerically("<", 90))
 	})
 
 	It("shows no pass in a matrix for what was accepted or never run", func() {
-		Expect(overviews["matrix"]("", "text")).To(MatchRegexp(`\n  leak +fail +accepted +-\n`))
-		Expect(parseJUnit(overviews["matrix"]("", "junit"))).To(And(HaveField("Tests", 3), HaveField("Failures", 1), HaveField("Skipped", 2)))
+		Expect(multiRunReports["matrix"]("", "text")).To(MatchRegexp(`\n  leak +fail +accepted +-\n`))
+		Expect(parseJUnit(multiRunReports["matrix"]("", "junit"))).To(haveCases(3, 1, 2))
 	})
 })
