@@ -2,6 +2,7 @@
 package markdown
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/reports/internal/document"
@@ -61,6 +62,9 @@ func piecesOf(block document.Block) []string {
 		if len(b.Line) <= mostCommandBytes {
 			pieces = append(pieces, heading(b.Title)+fenced(b.Line))
 		}
+	case document.Panels: // only a page has charts
+	default:
+		panic(fmt.Sprintf("markdown cannot draw a %T", block))
 	}
 	return pieces
 }

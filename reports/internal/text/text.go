@@ -3,6 +3,7 @@ package text
 
 import (
 	"bufio"
+	"fmt"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/reports/internal/document"
@@ -56,6 +57,9 @@ func (p printer) block(block document.Block) {
 	case document.Command:
 		p.heading(b.Title)
 		p.line("  " + b.Line) // a wrapped command would not paste
+	case document.Panels: // only a page has charts
+	default:
+		panic(fmt.Sprintf("text cannot draw a %T", block))
 	}
 }
 

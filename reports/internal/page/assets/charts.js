@@ -6,12 +6,15 @@
 
   function extent(values) {
     const known = values.filter(v => v !== null);
-    return known.length ? [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))] : [0, 1];
+    if (known.length === 0) return [0, 1];
+    return [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))];
   }
 
   function xRange(spec) {
     const [min, max] = extent([...spec.at, ...spec.x.include ?? []]);
-    const margin = min === max ? 1 : spec.traces.some(t => t.points) ? (max - min) * 0.03 : 0;
+    if (min === max) return [min - 1, max + 1];
+    // Markers at the ends would be cut in half by the frame.
+    const margin = spec.traces.some(t => t.points) ? (max - min) * 0.03 : 0;
     return [min - margin, max + margin];
   }
 
@@ -29,10 +32,11 @@
       const room = name === "x" ? u.width / (unit === "date" ? 120 : 90) : u.height / 38;
       return units.ticks(unit, u.scales[name].min, u.scales[name].max, Math.max(room, name === "x" ? 3 : 4.5));
     };
+    const labelWidth = (_, labels) => Math.max(small ? 30 : 58, ...(labels ?? []).map(l => 10 + 6.2 * l.length));
     return {
       font: overlays.font(), labelFont: overlays.font(), labelSize: 16, gap: 6,
       label: small ? null : label,
-      size: name === "x" ? 22 : (_, labels) => Math.max(small ? 30 : 58, ...(labels ?? []).map(l => 10 + 6.2 * l.length)),
+      size: name === "x" ? 22 : labelWidth,
       stroke: () => overlays.colour("muted"),
       grid: {show: name === "y" || !spec.shaded, stroke: () => overlays.colour("grid"), width: 1},
       ticks: {show: false},
@@ -63,12 +67,25 @@
     const i = u.cursor.idx;
     if (i == null || u.cursor.left < 0) return "";
     const named = spec.x.unit === "elapsed" || spec.x.unit === "date" ? "" : spec.x.label + " ";
-    const values = spec.traces.filter(t => t.values[i] !== null).map(t => `${t.label} ${units.exact(spec.y.unit, t.values[i])}`);
-    return [named + units.exact(spec.x.unit, spec.at[i]), spec.shaded && overlays.spanAt(spec.at[i]), ...values].filter(Boolean).join(" · ");
+    const position = named + units.exact(spec.x.unit, spec.at[i]);
+    const phase = spec.shaded && overlays.spanAt(spec.at[i]);
+    const values = spec.traces
+      .filter(t => t.values[i] !== null)
+      .map(t => `${t.label} ${units.exact(spec.y.unit, t.values[i])}`);
+    return [position, phase, ...values].filter(Boolean).join(" · ");
+  }
+
+  // A trace of markers is left for overlays.annotate to draw.
+  function series(trace, index) {
+    const colour = () => overlays.traceColour(index);
+    const line = {stroke: colour, dash: overlays.traceDash(index), width: 1.5};
+    if (trace.points) return {...line, paths: () => null, points: {show: false}};
+    return {...line, points: {size: 5, space: 16, fill: colour}};
   }
 
   function options(chart, box) {
-    const {figure, spec} = chart, small = figure.parentElement.classList.contains("small");
+    const {figure, spec} = chart;
+    const small = figure.parentElement.classList.contains("small");
     return {
       width: box.clientWidth, height: box.clientHeight,
       padding: [spec.shaded ? overlays.STRIP + 2 : 8, spec.x.unit === "elapsed" ? 20 : 30, 0, 0],
@@ -78,10 +95,7 @@
         y: {range: (_, min, max) => yRange(spec, min, max)},
       },
       axes: [axis(spec, "x", small), axis(spec, "y", small)],
-      series: [{}, ...spec.traces.map((trace, t) => ({
-        stroke: () => overlays.traceColour(t), dash: overlays.traceDash(t), width: 1.5,
-        ...trace.points ? {paths: () => null, points: {show: false}} : {points: {size: 5, space: 16, fill: () => overlays.traceColour(t)}},
-      }))],
+      series: [{}, ...spec.traces.map(series)],
       cursor: {
         y: false, drag: {x: true, y: false, setScale: false},
         // Only the cursor travels through uPlot. Zoom must also reach charts that are not drawn yet.
@@ -100,7 +114,8 @@
   }
 
   function listen(chart) {
-    const {over} = chart.plot, reset = () => zoom(chart.group, null);
+    const {over} = chart.plot;
+    const reset = () => zoom(chart.group, null);
     chart.figure.querySelector("button").addEventListener("click", reset);
     over.addEventListener("dblclick", reset);
     // uPlot follows only the mouse.
@@ -117,13 +132,16 @@
   const resizes = new ResizeObserver(entries => {
     for (const {target} of entries) {
       const {plot} = charts.get(target.parentElement);
-      if (target.clientWidth && target.clientWidth !== plot.width) plot.setSize({width: target.clientWidth, height: target.clientHeight});
+      if (target.clientWidth && target.clientWidth !== plot.width) {
+        plot.setSize({width: target.clientWidth, height: target.clientHeight});
+      }
     }
   });
 
   function draw(figure) {
     if (charts.has(figure)) return;
-    const spec = JSON.parse(figure.querySelector("script").textContent), box = figure.querySelector(".plot");
+    const spec = JSON.parse(figure.querySelector("script").textContent);
+    const box = figure.querySelector(".plot");
     const chart = {figure, spec, group: spec.group ?? figure};
     chart.plot = new uPlot(options(chart, box), [spec.at, ...spec.traces.map(t => t.values)], box);
     charts.set(figure, chart);
@@ -134,7 +152,8 @@
   }
 
   const figures = document.querySelectorAll("figure.chart");
-  const nearing = new IntersectionObserver(entries => entries.forEach(e => e.isIntersecting && draw(e.target)), {rootMargin: "800px"});
+  const drawVisible = entries => entries.filter(e => e.isIntersecting).forEach(e => draw(e.target));
+  const nearing = new IntersectionObserver(drawVisible, {rootMargin: "800px"});
   figures.forEach(figure => nearing.observe(figure));
   addEventListener("beforeprint", () => figures.forEach(draw));
   matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => charts.forEach(chart => {

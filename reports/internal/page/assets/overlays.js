@@ -27,8 +27,10 @@ const overlays = (() => {
 
   // paint gives draw a clipped canvas in CSS pixels, with the plot's corner as its origin.
   function paint(u, headroom, draw) {
-    const {ctx, bbox} = u, ratio = uPlot.pxRatio;
-    const width = bbox.width / ratio, height = bbox.height / ratio;
+    const {ctx, bbox} = u;
+    const ratio = uPlot.pxRatio;
+    const width = bbox.width / ratio;
+    const height = bbox.height / ratio;
     ctx.save();
     ctx.setTransform(ratio, 0, 0, ratio, bbox.left, bbox.top);
     ctx.beginPath();
@@ -41,7 +43,8 @@ const overlays = (() => {
 
   function shade(u) {
     const visible = spans.filter(s => s.to > u.scales.x.min && s.from < u.scales.x.max);
-    const colours = names.map((_, i) => spanColour(i)), ink = colour("ink");
+    const colours = names.map((_, i) => spanColour(i));
+    const ink = colour("ink");
     paint(u, STRIP, (ctx, width, height) => {
       if (visible.length * NARROWEST_SPAN > width) {
         ctx.fillStyle = colour("muted");
@@ -49,7 +52,8 @@ const overlays = (() => {
         return;
       }
       for (const span of visible) {
-        const left = Math.max(u.valToPos(span.from, "x"), 0), room = Math.min(u.valToPos(span.to, "x"), width) - left;
+        const left = Math.max(u.valToPos(span.from, "x"), 0);
+        const room = Math.min(u.valToPos(span.to, "x"), width) - left;
         Object.assign(ctx, {fillStyle: colours[span.index], globalAlpha: 0.09});
         ctx.fillRect(left, 0, room, height);
         ctx.globalAlpha = 0.3;
@@ -98,7 +102,8 @@ const overlays = (() => {
       const marks = (spec.marks ?? []).flatMap(m => m.at.map(at => ({label: m.label, x: u.valToPos(at, "x")})));
       for (const {label, x} of marks.filter(m => m.x >= 0 && m.x <= width).sort((a, b) => a.x - b.x)) {
         mark(ctx, x, height);
-        const size = ctx.measureText(label).width, left = x + size + 4 > width ? x - size - 4 : x + 4;
+        const size = ctx.measureText(label).width;
+        const left = x + size + 4 > width ? x - size - 4 : x + 4;
         const row = free.findIndex(end => end <= left);
         if (row < 0) continue;
         ctx.fillStyle = colour("ink");
@@ -106,17 +111,23 @@ const overlays = (() => {
         free[row] = left + size + 8;
       }
       spec.traces.forEach((trace, t) => {
-        const stroke = traceColour(t), radius = spec.at.length > 200 ? 1.5 : 3 + 3.5 * Math.min(t % 5, 2);
-        if (trace.points) trace.values.forEach((v, i) => v !== null && marker(ctx, t, ...place(spec.at[i], v), stroke, radius));
+        const stroke = traceColour(t);
+        const radius = spec.at.length > 200 ? 1.5 : 3 + 3.5 * Math.min(t % 5, 2);
+        if (!trace.points) return;
+        trace.values.forEach((value, i) => {
+          if (value !== null) marker(ctx, t, ...place(spec.at[i], value), stroke, radius);
+        });
       });
     });
   }
 
   // key gives a sample and a label for everything in a chart.
   function key(spec) {
-    const across = [[0, 6], [22, 6]], box = [[0, 1], [22, 1], [22, 11], [0, 11]];
+    const across = [[0, 6], [22, 6]];
+    const box = [[0, 1], [22, 1], [22, 11], [0, 11]];
     const entry = (label, draw) => {
-      const item = document.createElement("span"), canvas = document.createElement("canvas");
+      const item = document.createElement("span");
+      const canvas = document.createElement("canvas");
       const ctx = Object.assign(canvas, {width: 44, height: 24}).getContext("2d");
       ctx.scale(2, 2);
       draw(ctx);

@@ -55,7 +55,8 @@ const units = (() => {
       step = least < 1 ? roundStep(least) : CLOCK_STEPS.find(s => s >= least) ?? roundStep(least / YEAR) * YEAR;
       label = v => (unit === "date" ? date : elapsed)(v, step);
     } else {
-      const {size, suffix} = unit === "bytes" ? byteUnit(max / 4) : {size: 1, suffix: unit === "percent" ? "%" : ""};
+      const unscaled = {size: 1, suffix: unit === "percent" ? "%" : ""};
+      const {size, suffix} = unit === "bytes" ? byteUnit(max / 4) : unscaled;
       step = Math.max(roundStep(least / size) * size, 1);
       label = v => decimal(v / size, 8) + suffix;
     }
