@@ -23,7 +23,7 @@ var _ = Describe("driver-check", slow, Ordered, ContinueOnFailure, func() {
 		runs["namespace"] = driverCheck("namespace")
 		runs["summed"] = driverCheck("namespace", "--fault", "summed-memory")
 		runs["hang"] = driverCheck("namespace", "--fault", "hang")
-		runs["matrix"] = simulate(scenario(`sample: 250ms
+		runs["matrix"] = invoke("run", scenario(`sample: 250ms
 vantages: [inside]
 phases: [{name: load, duration: 6s, workers: [{memory: 64MiB, duty: 40}]}]
 checks: [pid-namespace]`), "--runtime", "namespace", "--driver", "sim:565.77,570.172.08")
@@ -73,10 +73,13 @@ checks: [pid-namespace]`), "--runtime", "namespace", "--driver", "sim:565.77,570
 	})
 })
 
+const goodDriver = "580.178.04"
+
 // observed is what a run on one simulated driver must come to show.
 type observed struct {
-	args string // the flags of gpusoak run, with spaces between them
-	want OmegaMatcher
+	version string
+	flags   string // more flags of gpusoak run, with spaces between them
+	want    OmegaMatcher
 }
 
 // describeObserved has a spec for each run, and starts them together.
@@ -88,12 +91,13 @@ func describeObserved(text string, cases ...observed) bool {
 			needsNamespaces()
 			file := scenario(steadyLoad + "vantages: [inside]")
 			for i, c := range cases {
-				runs[i] = simulate(file, append([]string{"--runtime", "namespace"}, strings.Fields(c.args)...)...)
+				args := []string{"run", file, "--runtime", "namespace", "--driver", "sim:" + c.version}
+				runs[i] = invoke(append(args, strings.Fields(c.flags)...)...)
 			}
 		})
 
 		for i, c := range cases {
-			It(c.args, func() {
+			It(c.version+" "+c.flags, func() {
 				runs[i].until(c.want)
 				Expect(runs[i].stop().Complete).To(BeFalse())
 			})
@@ -103,23 +107,23 @@ func describeObserved(text string, cases ...observed) bool {
 
 // The specs of workloads/sim show what the libraries answer under each fault and version.
 // These are the ones that also take the observers down a path of their own.
-var _ = describeObserved("the observers record a driver's trouble, with",
-	observed{"--fault crash", haveEvent("nvml-crash", "SIGSEGV")},
-	observed{"--fault xid", haveFinding(result.Fail, "driver-health", "Xid 79")},
-	observed{"--fault nvml-leak", haveFinding(result.Fail, "leak memory", "NVML")},
-	observed{"--fault garbage-samples", haveFinding(result.Fail, "utilization", "garbage")},
-	observed{"--fault mig", haveFinding(result.Inconclusive, "utilization", "MIG is enabled")},
-	observed{"--fault mps", haveFinding(result.Inconclusive, "process-memory", "MPS")},
+var _ = describeObserved("the observers record a driver's trouble on",
+	observed{goodDriver, "--fault crash", haveEvent("nvml-crash", "SIGSEGV")},
+	observed{goodDriver, "--fault xid", haveFinding(result.Fail, "driver-health", "Xid 79")},
+	observed{goodDriver, "--fault nvml-leak", haveFinding(result.Fail, "leak memory", "NVML")},
+	observed{goodDriver, "--fault garbage-samples", haveFinding(result.Fail, "utilization", "garbage")},
+	observed{goodDriver, "--fault mig", haveFinding(result.Inconclusive, "utilization", "MIG is enabled")},
+	observed{goodDriver, "--fault mps", haveFinding(result.Inconclusive, "process-memory", "MPS")},
 )
 
-var _ = describeObserved("the observers record what an old or limited driver says, with",
-	observed{"--fault unsupported", haveFinding(result.Inconclusive, "utilization", "not supported")},
-	observed{"--driver sim:535.54.03", haveFinding(result.Fail, "pid-listed", "no process can have")},
-	observed{"--driver sim:535.104.12", HaveField("Driver.Behaviour", ContainElement(result.Behaviour{
+var _ = describeObserved("the observers record what an old or limited driver says on",
+	observed{goodDriver, "--fault unsupported", haveFinding(result.Inconclusive, "utilization", "not supported")},
+	observed{"535.54.03", "", haveFinding(result.Fail, "pid-listed", "no process can have")},
+	observed{"535.104.12", "", HaveField("Driver.Behaviour", ContainElement(result.Behaviour{
 		Call: "nvmlDeviceGetComputeRunningProcesses", Vantage: "inside", Namespace: "host",
 	}))},
-	observed{"--driver sim:560.35.03", haveFinding(result.Fail, "process-memory", "gives zero")},
-	observed{"--runtime process", haveFinding(result.Inconclusive, "pid-namespace", "--runtime namespace")},
+	observed{"560.35.03", "", haveFinding(result.Fail, "process-memory", "gives zero")},
+	observed{goodDriver, "--runtime process", haveFinding(result.Inconclusive, "pid-namespace", "--runtime namespace")},
 )
 
 var _ = It("records a tenant of the GPU", slow, func() {

@@ -58,17 +58,18 @@ func startEngine(dockerd, dir string) *gexec.Session {
 	return engine
 }
 
-var _ = Describe("a Docker engine", slow, func() {
-	It("that is slow to start containers takes no time from a phase", func() {
+var _ = Describe("a Docker engine", slow, Ordered, ContinueOnFailure, func() {
+	var delayed *invocation
+
+	BeforeAll(func() {
 		needsDocker()
-		// The phase is shorter than the delay, so it has workers only if the containers were started before it.
-		run := launch(withEnv("DOCKER_HOST="+slowEngine(4*time.Second)), "run", scenario(`vantages: [inside, neighbour]
+		// The phase is shorter than the delay, so it has workers only if their containers were started before it.
+		file := scenario(`vantages: [inside, neighbour]
 phases:
   - {name: load, duration: 3500ms, workers: [{memory: 64MiB}, {memory: 256MiB}, {memory: 512MiB, container: second}]}
-checks: [pid-listed]`), "--driver", "sim", "--runtime", "docker")
-		Expect(run.code()).To(Equal(0))
-		Expect(run.result().Phases).To(ConsistOf(HaveField("Processes", 3)))
-		Expect(run.inDocker()).To(BeEmpty())
+checks: [pid-listed]`)
+		host := slowEngine(4 * time.Second)
+		delayed = launch(withEnv("DOCKER_HOST="+host), "run", file, "--driver", "sim", "--runtime", "docker")
 	})
 
 	It("that restarts is recorded as the cause, is used again, and is left clean", func() {
@@ -105,5 +106,11 @@ phases: [{name: load, duration: 1500ms, workers: [{memory: 64MiB}]}]`, image, su
 		Expect(attached.stop().Verdict).To(Equal(result.Inconclusive))
 		Expect(run.stop().Verdict).To(Equal(result.Inconclusive))
 		Expect(run.inDocker()).To(BeEmpty())
+	})
+
+	It("that is slow to start containers takes no time from a phase", func() {
+		Expect(delayed.code()).To(Equal(0))
+		Expect(delayed.result().Phases).To(ConsistOf(HaveField("Processes", 3)))
+		Expect(delayed.inDocker()).To(BeEmpty())
 	})
 })

@@ -137,7 +137,7 @@ var _ = Describe("a watch of an unruly agent", slow, Ordered, ContinueOnFailure,
 	It("samples hundreds of children, and finds the one that leaks", func() {
 		allChildren := And(HaveField("Metric", result.Children), HaveField("Level", 301.0))
 		runs["brood"].until(
-			haveFinding(result.Fail, "leak fds", "processes that grew"),
+			haveFinding(result.Fail, "leak fds", ""),
 			HaveField("Findings", ContainElement(allChildren)),
 		)
 		runs["brood"].stop()

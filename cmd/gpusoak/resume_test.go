@@ -26,7 +26,21 @@ func tear(dir string, random *rand.Rand) {
 	}
 }
 
-var _ = Describe("a run that is cut off", slow, func() {
+var _ = Describe("a run that is cut off", slow, Ordered, ContinueOnFailure, func() {
+	leaking := haveFinding(result.Fail, "leak fds", "")
+	var leakingDir string
+	var killedReport, resumed *invocation
+
+	BeforeAll(func() {
+		run := watch("--duration", "20s", "--", subject, "fds")
+		run.until(leaking)
+		run.Kill().Wait(patience)
+		leakingDir = run.dir()
+		killedReport = invoke("report", leakingDir)
+		killedReport.code()
+		resumed = invoke("watch", "--resume", leakingDir, "--format", "json")
+	})
+
 	It("opens, loses at most five seconds and resumes, whichever stage it was in", func() {
 		const (
 			length   = 9 * time.Second
@@ -86,13 +100,9 @@ checks: [leak, agent-alive, pid-listed, memory-release, run-valid]`, subject)
 	})
 
 	It("still fails what it proved, before and after it is resumed", func() {
-		leaking := haveFinding(result.Fail, "leak fds", "")
-		run := watch("--", subject, "fds")
-		run.until(leaking)
-		run.Kill().Wait(patience)
-		Expect(invoke("report", run.dir()).code()).To(Equal(1))
-		Expect(invoke("watch", "--resume", run.dir(), "--format", "json").printed()).To(leaking)
-		Expect(invoke("watch", "--resume", run.dir()).stderr()).To(ContainSubstring("nothing to resume"))
+		Expect(killedReport.code()).To(Equal(1))
+		Expect(resumed.printed()).To(And(HaveField("Complete", true), leaking))
+		Expect(invoke("watch", "--resume", leakingDir).stderr()).To(ContainSubstring("nothing to resume"))
 	})
 
 	It("is not resumed while it runs, nor with another driver or scenario", func() {

@@ -12,33 +12,55 @@ const sizedLoad = `sample: 250ms
 phases: [{name: load, duration: 10m, workers: [{memory: 128MiB, duty: 50}, {memory: 256MiB}, {memory: 512MiB}]}]
 `
 
-var _ = DescribeTable("a GPU-sharing library is preloaded", slow, func(runtime string, needs func()) {
-	needs()
-	summing := simulate(scenario(sizedLoad+`vantages: [inside]
+var _ = Describe("a GPU-sharing library is preloaded", slow, Ordered, ContinueOnFailure, func() {
+	summing := map[string]*invocation{}
+	capped := map[string]*invocation{}
+
+	BeforeAll(func() {
+		needsNamespaces()
+		runtimes := []string{"namespace"}
+		if hasDocker() {
+			runtimes = append(runtimes, "docker")
+		}
+		for _, runtime := range runtimes {
+			summing[runtime] = simulate(scenario(sizedLoad+`vantages: [inside]
 inject: {preload: %q, env: {SHIM_SUM: '1'}}`, shim), "--runtime", runtime)
-	capped := simulate(scenario(`phases: [{name: limited, duration: 6s, utilization_cap: 20}]
+			capped[runtime] = simulate(scenario(`phases: [{name: limited, duration: 6s, utilization_cap: 20}]
 checks: [utilization]
 inject: {preload: %q, env: {SHIM_CAP: '20'}}`, shim), "--runtime", runtime)
-
-	By("into the observer inside, and not into the host's")
-	r := summing.until(haveFinding(result.Fail, "process-memory", "summed"))
-	Expect(r.Findings).NotTo(ContainElement(And(HaveField("Subject", "host"), HaveField("Verdict", result.Fail))))
-
-	By("into the worker under a cap, and not into that of the trial before it")
-	rows := capped.untilRows(haveWorkers("ended", 2))
-	Expect(rows).To(ContainElement(HaveField("Phase.Stage", "uncapped")))
-	busy := map[int]float64{} // by worker, as a share of its time
-	for _, r := range rows {
-		if r.Worker.Elapsed > 0 {
-			busy[r.Worker.ID] = r.Worker.Spun / r.Worker.Elapsed
 		}
-	}
-	Expect(busy[2]).To(And(BeNumerically(">", 0), BeNumerically("<", 0.25)))
-	Expect(busy[1]).To(BeNumerically(">", 1.5*busy[2]))
-},
-	Entry("in PID namespaces", "namespace", needsNamespaces),
-	Entry("under Docker", "docker", needsDocker),
-)
+	})
+
+	DescribeTableSubtree("by the runtime", func(runtime string) {
+		BeforeEach(func() {
+			if runtime == "docker" {
+				needsDocker()
+			}
+		})
+
+		It("into the observer inside, and not into the host's", func() {
+			r := summing[runtime].until(haveFinding(result.Fail, "process-memory", "summed"))
+			hostFails := And(HaveField("Subject", "host"), HaveField("Verdict", result.Fail))
+			Expect(r.Findings).NotTo(ContainElement(hostFails))
+		})
+
+		It("into the worker under a cap, and not into that of the trial before it", func() {
+			rows := capped[runtime].untilRows(haveWorkers("ended", 2))
+			Expect(rows).To(ContainElement(HaveField("Phase.Stage", "uncapped")))
+			busy := map[int]float64{} // by worker, as a share of its time
+			for _, r := range rows {
+				if r.Worker.Elapsed > 0 {
+					busy[r.Worker.ID] = r.Worker.Spun / r.Worker.Elapsed
+				}
+			}
+			Expect(busy[2]).To(And(BeNumerically(">", 0), BeNumerically("<", 0.25)))
+			Expect(busy[1]).To(BeNumerically(">", 1.5*busy[2]))
+		})
+	},
+		Entry(nil, "namespace"),
+		Entry(nil, "docker"),
+	)
+})
 
 var _ = It("records an agent's per-process figures from its log, its page and a command", slow, func() {
 	run := simulate(scenario(sizedLoad+`checks: [agent-accuracy]
