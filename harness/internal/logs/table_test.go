@@ -94,8 +94,8 @@ var _ = Describe("a table", func() {
 			memory("rss_kb", kib, 0, 5, 2, 6)),
 		Entry("in any letter case", "t_s,pod,rss_kb\n0,api,1\n1,API,2\n", noOptions, memory("api", kib, 0, 1, 1, 2)),
 		Entry("with a column of metrics",
-			lines("t_s,pod,metric,value", "0,api,rss_kb,1", "0,api,cpu,50", "0,api,threads,4"), noOptions,
-			memory("api", kib, 0, 1), threads("api", 0, 4)),
+			lines("t_s,pod,metric,value", "0,api,rss_kb,1", "0,api,cpu,50", "0,db,threads,4"), noOptions,
+			memory("api", kib, 0, 1), threads("db", 0, 4)),
 		Entry("from /proc", lines(
 			"10:00:00", "VmPeak:\t 900 kB", "VmRSS:\t 100 kB", "RssAnon:\t 80 kB",
 			"10:00:05", "VmPeak:\t 900 kB", "VmRSS:\t 104 kB", "RssAnon:\t 84 kB",
