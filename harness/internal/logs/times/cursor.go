@@ -18,7 +18,16 @@ type cursor struct {
 
 // at reports whether the next byte is in the set.
 func (c *cursor) at(set string) bool {
-	return c.rest != "" && strings.IndexByte(set, c.rest[0]) >= 0
+	if c.rest == "" {
+		return false
+	}
+	// The sets are a few bytes long, so this loop is quicker than a call to strings.IndexByte.
+	for i := range len(set) {
+		if set[i] == c.rest[0] {
+			return true
+		}
+	}
+	return false
 }
 
 // oneOf reads one byte of the set.
