@@ -52,7 +52,16 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 		}
 		hasMainMetric := subjectsWithMainMetric(log.Series)
 		for _, s := range log.Series {
-			finding, chart := judgeLogSeries(name, s, judging, chartPoints)
+			var finding result.Finding
+			var chart result.Series
+			crash, crashed := checks.GuardSeries(s.Subject, s.Metric, func() {
+				finding, chart = judgeLogSeries(name, s, judging, chartPoints)
+			})
+			if crashed {
+				crash.Source = name
+				out.Findings = append(out.Findings, crash)
+				continue
+			}
 			// A count beside memory is advisory, as in a run. On its own it is all
 			// there is, and a pass that rests on nothing would be a false one.
 			finding.Advisory = s.Metric.Describe().Advisory && hasMainMetric[s.Subject]
