@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// shortestGaugePeriod is enough to see a trend, however fast the ticks come.
-	shortestGaugePeriod = time.Second
+	// shortestGaugePeriod puts two samples in the shortest rest that a scenario is fitted to.
+	shortestGaugePeriod = 250 * time.Millisecond
 	// timePerGaugeRow stretches the period of a run with many agents. A gauge row
 	// takes more disk than a process's part of a tick does.
 	timePerGaugeRow = 100 * time.Millisecond
@@ -24,6 +24,9 @@ const (
 	// interrupted by SIGSTOP seems to have cost a great deal. Cheap readings save up
 	// as much, so that a single slow one causes no pause.
 	longestGaugePause = time.Minute
+	// leastGaugeSamples also bounds that pause, to one part in this many of the run so
+	// far. Otherwise the rests of a short run on a busy machine would get no samples.
+	leastGaugeSamples = 200
 )
 
 // gauge samples one metric. Only the goroutine of keepGauging uses it.
@@ -63,6 +66,7 @@ func (w *Watcher) keepGauging(ctx context.Context) {
 	shortest := max(shortestGaugePeriod, time.Duration(rows)*timePerGaugeRow)
 	// paidUntil is when the readings so far will have been within their share of the time.
 	var paidUntil time.Time
+	started := time.Now()
 	for {
 		var tick int
 		select {
@@ -79,7 +83,7 @@ func (w *Watcher) keepGauging(ctx context.Context) {
 		owed = min(owed, longestGaugePause)
 		paidUntil = began.Add(owed)
 
-		period := max(shortest, owed)
+		period := max(shortest, min(owed, began.Sub(started)/leastGaugeSamples))
 		w.mu.Lock()
 		w.nextGaugeTick = tick + int(math.Ceil(float64(period)/float64(w.config.Sample)))
 		w.mu.Unlock()

@@ -161,19 +161,19 @@ var _ = Describe("a gauge", func() {
 		Expect(n.eventsAfterStart()).To(BeEmpty())
 	})
 
-	DescribeTable("is sampled once a second or once a sample, whichever is longer",
+	DescribeTable("is sampled at each sample, but at most four times a second",
 		func(sample float64, times ...float64) {
 			bubble.Run(func() {
 				n := newGaugedNode()
 				n.config.Sample = bubble.Seconds(sample)
 				n.start(attached)
-				n.stopAt(3.05)
+				n.stopAt(1.05)
 				Expect(fake.Times[record.Gauge](n.record)).To(Equal(times))
 			})
 		},
-		Entry(nil, 0.1, 0.0, 1.0, 2.0, 3.0),
-		Entry(nil, 0.3, 0.0, 1.2, 2.4),
-		Entry(nil, 3.0, 0.0, 3.0),
+		Entry(nil, 0.125, 0.0, 0.25, 0.5, 0.75, 1.0),
+		Entry(nil, 0.2, 0.0, 0.4, 0.8),
+		Entry(nil, 1.0, 0.0, 1.0),
 	)
 
 	bubble.It("is sampled every ten seconds when there are a hundred agents", func() {
@@ -190,18 +190,28 @@ var _ = Describe("a gauge", func() {
 		n := newGaugedNode()
 		n.takeToRead(40 * time.Millisecond)
 		n.start(attached)
-		n.stopAt(60.5)
-		Expect(fake.Times[record.Gauge](n.record)).To(Equal([]float64{0.04, 1.04, 2.04, 3.04, 20.04, 40.04, 60.04}))
+		n.stopAt(6000.5)
+		times := fake.Times[record.Gauge](n.record)
+		Expect(times[len(times)-1] - times[len(times)-2]).To(BeNumerically("~", 20, 1e-6))
+	})
+
+	bubble.It("is read often enough to judge a short run, even when readings are slow", func() {
+		n := newGaugedNode()
+		n.takeToRead(300 * time.Millisecond)
+		n.start(attached)
+		n.stopAt(40.5)
+		Expect(fake.Times[record.Gauge](n.record)).To(HaveLen(41))
 	})
 
 	bubble.It("never delays the ticks, and pauses for at most a minute, however slow it is", func() {
 		n := newGaugedNode()
 		n.takeToRead(4500 * time.Millisecond)
 		n.start(attached)
-		n.stopAt(70.5)
-		Expect(fake.Times[record.Gauge](n.record)).To(Equal([]float64{4.5, 64.5}))
+		n.stopAt(12200.5)
+		times := fake.Times[record.Gauge](n.record)
+		Expect(times[len(times)-1] - times[len(times)-2]).To(BeNumerically("~", 60, 1e-6))
 		ticks := fake.Times[record.Tick](n.record)
-		Expect(ticks).To(HaveLen(71))
+		Expect(ticks).To(HaveLen(12201))
 		Expect(ticks[:6]).To(Equal([]float64{0, 1, 2, 3, 4, 5}))
 	})
 
