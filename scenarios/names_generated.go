@@ -39,6 +39,7 @@ var metricNames = []string{
 	"fds",
 	"threads",
 	"children",
+	"mappings",
 	"series",
 	"gpu_memory",
 }

@@ -21,6 +21,7 @@ var _ = Describe("a watch of a program that it launches", slow, Ordered, Continu
 	BeforeAll(func() {
 		runs["alone"] = watch("--name", hostileName, "--agent-version", "1.1", "--limit", "1Gi",
 			"--", subject, "memory", "fds", "threads", "zombies")
+		runs["mappings"] = watch("--", subject, "mappings")
 		runs["forked"] = watch("--", subject, "fork", "memory", "fds", "threads")
 		runs["daemon"] = watch("--", subject, "daemon", "memory")
 		runs["terminal"] = watch("--tty", "--", subject, "terminal")
@@ -46,6 +47,7 @@ accept: [{check: leak, metric: memory, reason: reported upstream}]`), "--", subj
 		Entry(nil, "alone", "leak fds", `/dev/null \+\d+`),
 		Entry(nil, "alone", "leak threads", `leaks threads`),
 		Entry(nil, "alone", "leak children", `\d+ zombies`),
+		Entry(nil, "mappings", "leak mappings", `leaks mappings`),
 		Entry(nil, "forked", "leak memory", inAChild),
 		Entry(nil, "forked", "leak fds", inAChild),
 		Entry(nil, "forked", "leak threads", inAChild),

@@ -70,12 +70,17 @@ func countMargins(settling float64) Margins {
 // poolMargins allow for a pool of threads or connections that fills.
 var poolMargins = countMargins(8)
 
+// mappingMargins allow for such a pool of threads, each with a stack, a guard page
+// and two regions of malloc's, and as much again for libraries that load late.
+var mappingMargins = countMargins(64)
+
 // Metrics is in the order of a report.
 var Metrics = []Metric{
 	{Name: Memory, Unit: Bytes, Noun: "memory", Source: FromTicks, Margins: byteMargins},
 	{Name: Descriptors, Unit: Count, Noun: "file descriptors", Source: FromTicks, Margins: poolMargins, Advisory: true},
 	{Name: Threads, Unit: Count, Noun: "threads", Source: FromTicks, Margins: poolMargins, Advisory: true},
 	{Name: Children, Unit: Count, Noun: "child processes", Source: FromTicks, Margins: poolMargins, Advisory: true},
+	{Name: "mappings", Unit: Count, Noun: "mappings", Source: FromGauges, Margins: mappingMargins, Advisory: true},
 	{Name: SeriesCount, Unit: Count, Noun: "metric series", Source: FromScrapes, Margins: poolMargins, Advisory: true},
 	{Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Source: FromLogs, Margins: byteMargins, Advisory: true},
 }

@@ -11,4 +11,6 @@ import (
 type GaugeReader func(files proc.Files, pid int) (int64, error)
 
 // gaugeReaders has a line for each metric whose source in the catalog is FromGauges.
-var gaugeReaders = map[catalog.MetricName]GaugeReader{}
+var gaugeReaders = map[catalog.MetricName]GaugeReader{
+	"mappings": proc.CountMappings,
+}
