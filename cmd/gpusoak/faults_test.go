@@ -129,8 +129,9 @@ var _ = Describe("a watch of an unruly agent", slow, Ordered, ContinueOnFailure,
 		runs["runaway"] = keepWatching("--limit", "64Mi", "--enforce-limit", "--", subject, "fork", "gorge")
 		if os.Geteuid() == 0 {
 			runs["changes user"] = keepWatching("--", subject, "nobody", "fork", "memory")
+			// The reads that need root are those of the close looks, which begin a quarter of the way into a run.
 			runs["another user's"] = launch(asNobody,
-				"watch", "--duration", untilStopped, "--sample", "100ms", "--pid", pidOf(background(subject, "memory")))
+				"watch", "--duration", "16s", "--sample", "100ms", "--pid", pidOf(background(subject, "memory")))
 		}
 	})
 
