@@ -82,9 +82,9 @@ type observed struct {
 	want    OmegaMatcher
 }
 
-// describeObserved has a spec for each run, and starts them together.
-func describeObserved(text string, cases ...observed) bool {
-	return Describe(text, slow, Ordered, ContinueOnFailure, func() {
+// observedSpecs is the body of an ordered container. It starts the runs together, and has a spec for each.
+func observedSpecs(cases ...observed) func() {
+	return func() {
 		runs := make([]*invocation, len(cases))
 
 		BeforeAll(func() {
@@ -102,21 +102,21 @@ func describeObserved(text string, cases ...observed) bool {
 				Expect(runs[i].stop().Complete).To(BeFalse())
 			})
 		}
-	})
+	}
 }
 
 // The specs of workloads/sim show what the libraries answer under each fault and version.
 // These are the ones that also take the observers down a path of their own.
-var _ = describeObserved("the observers record a driver's trouble on",
+var _ = Describe("the observers record the trouble of driver", slow, Ordered, ContinueOnFailure, observedSpecs(
 	observed{goodDriver, "--fault crash", haveEvent("nvml-crash", "SIGSEGV")},
 	observed{goodDriver, "--fault xid", haveFinding(result.Fail, "driver-health", "Xid 79")},
 	observed{goodDriver, "--fault nvml-leak", haveFinding(result.Fail, "leak memory", "NVML")},
 	observed{goodDriver, "--fault garbage-samples", haveFinding(result.Fail, "utilization", "garbage")},
 	observed{goodDriver, "--fault mig", haveFinding(result.Inconclusive, "utilization", "MIG is enabled")},
 	observed{goodDriver, "--fault mps", haveFinding(result.Inconclusive, "process-memory", "MPS")},
-)
+))
 
-var _ = describeObserved("the observers record what an old or limited driver says on",
+var _ = Describe("the observers record the quirks of driver", slow, Ordered, ContinueOnFailure, observedSpecs(
 	observed{goodDriver, "--fault unsupported", haveFinding(result.Inconclusive, "utilization", "not supported")},
 	observed{"535.54.03", "", haveFinding(result.Fail, "pid-listed", "no process can have")},
 	observed{"535.104.12", "", HaveField("Driver.Behaviour", ContainElement(result.Behaviour{
@@ -124,7 +124,7 @@ var _ = describeObserved("the observers record what an old or limited driver say
 	}))},
 	observed{"560.35.03", "", haveFinding(result.Fail, "process-memory", "gives zero")},
 	observed{goodDriver, "--runtime process", haveFinding(result.Inconclusive, "pid-namespace", "--runtime namespace")},
-)
+))
 
 var _ = It("records a tenant of the GPU", slow, func() {
 	run := runProcesses(steadyLoad, "--", gpuJob, "busy")

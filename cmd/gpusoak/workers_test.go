@@ -67,12 +67,10 @@ phases: [{name: churn, duration: 10m, churn: {rate: 5/s, lifetime: 100ms, exits:
 		Expect(perGPU).To(And(HaveLen(3), HaveEach(2)))
 
 		for _, run := range []*invocation{byFlag, byCUDA} {
-			r := run.until(HaveField("Driver.Workers", HaveLen(2)))
+			listed := HaveField("ReportedBytes", Not(BeNil()))
+			r := run.until(HaveField("Driver.Workers", And(HaveLen(2), HaveEach(listed))))
 			Expect(r.Node.GPUs).To(ConsistOf(HaveField("Index", 2)))
-			Expect(r.Driver.Workers).To(HaveEach(And(
-				HaveField("GPU", r.Node.GPUs[0].UUID),
-				HaveField("ReportedBytes", Not(BeNil())),
-			)))
+			Expect(r.Driver.Workers).To(HaveEach(HaveField("GPU", r.Node.GPUs[0].UUID)))
 		}
 	})
 
