@@ -24,6 +24,7 @@ func (n *node) addGauge() {
 	n.watch.Gauges = map[catalog.MetricName]watch.GaugeReader{
 		"widgets": func(proc.Files, int) (int64, error) { return 7, nil },
 	}
+	n.watch.ThreadCPU = func() time.Duration { return 0 }
 }
 
 var _ = Describe("a run that is cut short", func() {

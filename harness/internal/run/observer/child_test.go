@@ -58,7 +58,11 @@ var _ = Describe("utilization samples", func() {
 	// read polls at that many seconds of the wall clock.
 	read := func(seconds int64, status nvml.Return, samples ...nvml.ProcessUtilizationSample) (poll record.Poll) {
 		gpu.handle = sampledGPU{samples: samples, status: status}
-		gpu.readSamples(&poll, time.Unix(seconds, 0))
+		want := status
+		if status == nvml.ERROR_NOT_FOUND {
+			want = nvml.SUCCESS // having no samples is no error
+		}
+		Expect(gpu.readSamples(&poll, time.Unix(seconds, 0))).To(Equal(want))
 		return poll
 	}
 	stamped := func(seconds uint64) nvml.ProcessUtilizationSample {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/pods"
@@ -23,6 +25,8 @@ type Edges struct {
 	NewClient func() Client
 	ListPods  func(ctx context.Context, namespace, selector string) ([]pods.Container, error)
 	Gauges    map[catalog.MetricName]GaugeReader
+	// ThreadCPU reads the CPU clock of the calling thread.
+	ThreadCPU func() time.Duration
 }
 
 // SystemEdges gives the edges of this machine.
@@ -34,7 +38,14 @@ func SystemEdges(launcher program.Launcher) Edges {
 		NewClient: func() Client { return scrape.NewClient() },
 		ListPods:  pods.List,
 		Gauges:    gaugeReaders,
+		ThreadCPU: threadCPU,
 	}
+}
+
+func threadCPU() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // cannot fail for this clock
+	return time.Duration(used.Nano())
 }
 
 // Recorder takes the rows of the record.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -18,14 +19,14 @@ const (
 	// timePerGaugeRow stretches the period of a run with many agents. A gauge row
 	// takes more disk than a process's part of a tick does.
 	timePerGaugeRow = 100 * time.Millisecond
-	// gaugeCostFactor keeps the reading of gauges to one part in this many of the time.
+	// gaugeCostFactor keeps the reading of gauges to one part in this many of a core.
 	gaugeCostFactor = 500
-	// longestGaugePause bounds the pause that slow readings cause, since one that was
-	// interrupted by SIGSTOP seems to have cost a great deal. Cheap readings save up
-	// as much, so that a single slow one causes no pause.
+	// longestGaugePause bounds the pause that costly readings cause, so that a trend
+	// can still be seen. Cheap readings save up as much, so that one costly reading
+	// among them causes no pause.
 	longestGaugePause = time.Minute
 	// leastGaugeSamples also bounds that pause, to one part in this many of the run so
-	// far. Otherwise the rests of a short run on a busy machine would get no samples.
+	// far. Otherwise the rests of a short run would get no samples of a costly gauge.
 	leastGaugeSamples = 200
 )
 
@@ -64,7 +65,7 @@ func (w *Watcher) wakeGauges() {
 func (w *Watcher) keepGauging(ctx context.Context) {
 	rows := len(w.agents) * len(w.gauges)
 	shortest := max(shortestGaugePeriod, time.Duration(rows)*timePerGaugeRow)
-	// paidUntil is when the readings so far will have been within their share of the time.
+	// paidUntil is when the readings so far will have been within their share of a core.
 	var paidUntil time.Time
 	started := time.Now()
 	for {
@@ -75,11 +76,8 @@ func (w *Watcher) keepGauging(ctx context.Context) {
 		case tick = <-w.gaugesDue:
 		}
 		began := time.Now()
-		trees := w.liveTrees()
-		for _, g := range w.gauges {
-			w.sampleGauge(ctx, g, trees)
-		}
-		owed := max(paidUntil.Sub(began), -longestGaugePause) + time.Since(began)*gaugeCostFactor
+		cost := w.sampleGauges(ctx)
+		owed := max(paidUntil.Sub(began), -longestGaugePause) + cost*gaugeCostFactor
 		owed = min(owed, longestGaugePause)
 		paidUntil = began.Add(owed)
 
@@ -88,6 +86,19 @@ func (w *Watcher) keepGauging(ctx context.Context) {
 		w.nextGaugeTick = tick + int(math.Ceil(float64(period)/float64(w.config.Sample)))
 		w.mu.Unlock()
 	}
+}
+
+// sampleGauges does one round, and gives the CPU time that it took. On a busy
+// node the time by the clock is mostly a wait for a core, which costs nothing.
+func (w *Watcher) sampleGauges(ctx context.Context) time.Duration {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before := w.edges.ThreadCPU()
+	trees := w.liveTrees()
+	for _, g := range w.gauges {
+		w.sampleGauge(ctx, g, trees)
+	}
+	return w.edges.ThreadCPU() - before
 }
 
 // liveTrees lists each agent's processes, by the agent's index. It leaves out

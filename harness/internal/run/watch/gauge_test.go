@@ -24,7 +24,8 @@ const widgets catalog.MetricName = "widgets"
 // gaugedNode reads a gauge from each process's file "widgets". The agent has 5.
 type gaugedNode struct {
 	*node
-	reads map[int]int // by PID
+	reads map[int]int   // by PID
+	cpu   time.Duration // that the readings have used
 	// during is called in the middle of each reading. It may be nil.
 	during func(pid int)
 }
@@ -37,6 +38,7 @@ func newGaugedNode() *gaugedNode {
 	n := &gaugedNode{node: newNode(), reads: map[int]int{}}
 	n.proc.Run(attachedPID, holding("5"))
 	n.edges.Gauges = map[catalog.MetricName]watch.GaugeReader{widgets: n.read}
+	n.edges.ThreadCPU = func() time.Duration { return n.cpu }
 	return n
 }
 
@@ -64,10 +66,13 @@ func (n *gaugedNode) samples() (samples []string) {
 	return samples
 }
 
-// takeToRead makes each reading take a while, of an agent that is read each time.
-func (n *gaugedNode) takeToRead(cost time.Duration) {
+// takeToRead makes each reading take that long and use that much CPU, of an agent that is read each time.
+func (n *gaugedNode) takeToRead(elapsed, cpu time.Duration) {
 	n.proc.Run(attachedPID, func(p *fake.Process) { p.CPUNanos = proc.Unknown })
-	n.during = func(int) { time.Sleep(cost) }
+	n.during = func(int) {
+		time.Sleep(elapsed)
+		n.cpu += cpu
+	}
 }
 
 var _ = Describe("the gauge readers", func() {
@@ -186,9 +191,9 @@ var _ = Describe("a gauge", func() {
 		Expect(slices.Compact(fake.Times[record.Gauge](n.record))).To(Equal([]float64{0, 10, 20}))
 	})
 
-	bubble.It("is sampled less often once its readings have used up their share of the time", func() {
+	bubble.It("is sampled less often once its readings have used up their share of a core", func() {
 		n := newGaugedNode()
-		n.takeToRead(40 * time.Millisecond)
+		n.takeToRead(40*time.Millisecond, 40*time.Millisecond)
 		n.start(attached)
 		n.stopAt(6000.5)
 		times := fake.Times[record.Gauge](n.record)
@@ -197,15 +202,23 @@ var _ = Describe("a gauge", func() {
 
 	bubble.It("is read often enough to judge a short run, even when readings are slow", func() {
 		n := newGaugedNode()
-		n.takeToRead(300 * time.Millisecond)
+		n.takeToRead(300*time.Millisecond, 300*time.Millisecond)
 		n.start(attached)
 		n.stopAt(40.5)
 		Expect(fake.Times[record.Gauge](n.record)).To(HaveLen(41))
 	})
 
+	bubble.It("is not sampled less often for having waited for a core", func() {
+		n := newGaugedNode()
+		n.takeToRead(250*time.Millisecond, time.Millisecond)
+		n.start(attached)
+		n.stopAt(600.5)
+		Expect(fake.Times[record.Gauge](n.record)).To(HaveLen(601))
+	})
+
 	bubble.It("never delays the ticks, and pauses for at most a minute, however slow it is", func() {
 		n := newGaugedNode()
-		n.takeToRead(4500 * time.Millisecond)
+		n.takeToRead(4500*time.Millisecond, time.Second)
 		n.start(attached)
 		n.stopAt(12200.5)
 		times := fake.Times[record.Gauge](n.record)
