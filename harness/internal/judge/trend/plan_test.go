@@ -32,6 +32,7 @@ type plan struct {
 
 	base      float64
 	leak      events  // growth in each repeat, by trigger
+	onset     float64 // repeats before the leak starts
 	lump      float64 // the allocator's block; zero is a page
 	firstUse  float64 // the step that each phase adds once
 	held      float64 // during a phase
@@ -84,7 +85,7 @@ func (p plan) kept(totals, each events) float64 {
 	var leaked float64
 	for j, growth := range p.leak {
 		if growth != 0 {
-			leaked += growth * totals[j] / each[j]
+			leaked += growth * max(totals[j]-p.onset*each[j], 0) / each[j]
 		}
 	}
 	if p.lump > 0 {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
@@ -190,6 +191,9 @@ type labelled struct {
 	subject
 	shape   string
 	perHour float64 // zero if it is healthy
+	// trigger and perEvent are the cause of any growth, where events are counted.
+	trigger  catalog.TriggerName
+	perEvent float64
 }
 
 // generate makes case i of a seed. A hard case's label is true to how it was
