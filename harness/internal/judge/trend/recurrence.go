@@ -88,17 +88,11 @@ func (r *recurrence) undecided() Outcome {
 	return o.needing(r.rerunHours())
 }
 
-// recurs reports whether the rounds' rates show growth in most rounds, which does not fade.
+// recurs reports whether the rounds' rates show growth in the median round, which does not fade.
 func recurs(rates []float64) bool {
 	n := len(rates)
 	usual := fit.Median(rates)
-	showing := 0
-	for _, rate := range rates {
-		if rate > showingPace*usual {
-			showing++
-		}
-	}
-	if usual <= 0 || guard("idle-rounds", float64(showing) < showingRounds*float64(n)) {
+	if usual <= 0 {
 		return false
 	}
 	if n == 1 {

@@ -145,10 +145,6 @@ const (
 
 // Growth that recurs.
 const (
-	// showingPace is the pace, against the median round, from which a round shows growth. Lumpy leaks have lean rounds.
-	showingPace = 0.2
-	// showingRounds is the share of the rounds in which a leak shows. Of three rounds, that is all.
-	showingRounds = 0.7
 	// levelledPace is how much of the round before a slowing series keeps, if a leak is left once its warm-up ends.
 	levelledPace = 0.85
 	// evenSpread is the ratio within which rounds are so regular that a slower last one is no accident.
