@@ -18,7 +18,7 @@ import (
 
 var (
 	moreLogs = flag.String("logs", "", "a pattern of further logs for the ablation benchmark")
-	only     = flag.String("only", "", "the rules and guards that the ablation benchmark switches off, with commas between")
+	only     = flag.String("only", "", "what the ablation benchmark switches off, as names with commas between")
 )
 
 // examples is how many of the stored findings that a rule changes are listed.

@@ -27,6 +27,10 @@ var families = []family{
 	{400, logWithTotals},
 	{2600, phasedRun},
 	{1000, creepingHeap},
+	{150, leakBesideBudget},
+	{100, leakBehindRelease},
+	{50, uncollectedGarbage},
+	{100, longRun},
 }
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
@@ -165,7 +169,6 @@ func phasedRun(seed, i int) labelled {
 	if d.oneIn(4) && !p.count {
 		c.Retains = triggers[trigger]
 	}
-	c.Excused = d.oneIn(100)
 	disturbRecord(d, &c.subject, p)
 	return c
 }
@@ -199,6 +202,51 @@ func creepingHeap(seed, i int) labelled {
 	if i%3 == 0 {
 		p.leak[trigger] = d.scale(250*kib, mib)
 		p.addNoise(stepAt(d.between(0.5, 1.5)*length, -p.leak[trigger]*d.between(0.5, 2)))
+	}
+	return p.labelled(trigger)
+}
+
+// leakBesideBudget keeps much for each process, within its budget, and leaks less by a trigger that has none.
+func leakBesideBudget(seed, i int) labelled {
+	d := newDice(-seed, i)
+	p := healthyPlan(seed, i)
+	trigger := []int{byTime, byLoad, byScrape}[d.IntN(3)]
+	p.leak[byProcess] = d.scale(4*mib, 16*mib)
+	p.leak[trigger] = p.leak[byProcess] * d.between(0.1, 0.4)
+	c := p.labelled(trigger)
+	c.Budget = per(catalog.Process, 3*p.cost(byProcess))
+	return c
+}
+
+// leakBehindRelease leaks metric series and memory, and once gives back more than it has leaked.
+func leakBehindRelease(seed, i int) labelled {
+	d := newDice(seed, i)
+	p := fiveMinutes()
+	p.leak[byProcess] = d.scale(400*kib, 2*mib)
+	length := float64(p.repeats) * p.each()[byTime]
+	p.addNoise(stepAt(d.between(0.4, 1)*length, -p.leak[byProcess]*d.between(3, 8)))
+	c := p.labelled(byProcess)
+	c.Retains = catalog.Process
+	return c
+}
+
+// uncollectedGarbage grows steadily, in a runtime that is known not to have collected yet.
+func uncollectedGarbage(seed, i int) labelled {
+	size := newDice(seed, i).scale(mib, 20*mib)
+	c := labelled{subject: sampled(100, 1, func(x float64) float64 { return 30*mib + size*x })}
+	c.Excused = true
+	return c
+}
+
+// longRun has dozens of repeats. One in two has a leak that comes in rare lumps.
+func longRun(seed, i int) labelled {
+	d := newDice(-seed, i)
+	p := healthyPlan(seed, i/2)
+	p.repeats = int(d.scale(15, 80))
+	trigger := d.IntN(len(triggers))
+	if i%2 == 0 {
+		p.leak[trigger] = d.scale(100*kib, mib)
+		p.lump = p.leak[trigger] * float64(p.repeats) / d.between(4, 12)
 	}
 	return p.labelled(trigger)
 }

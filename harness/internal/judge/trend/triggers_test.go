@@ -29,7 +29,7 @@ var _ = Describe("A trigger that the catalog does not list", func() {
 	It("is named, and costed after the listed ones", func() {
 		o := reloading(catalog.Budget{})
 		Expect(o).To(blame(reload))
-		Expect(o.Named[0].PerEvent).To(cover(40 * kib))
+		Expect(costOf(o, reload)).To(cover(40 * kib))
 		Expect(o.Costs).To(HaveExactElements(
 			HaveField("Trigger", catalog.Time),
 			HaveField("Trigger", catalog.Load),

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Triggers are known here only by their index in a list of events. Clock is the
-// index of time, whose events are seconds.
+// Clock is the trigger for time, whose events are seconds. This package knows a
+// trigger only as an index in a list of events.
 const Clock = 0
 
 // SecondsPerHour converts the clock's events to hours.
