@@ -1,10 +1,6 @@
 package trend
 
-import (
-	"slices"
-
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
-)
+import "github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 
 // lateRepeats is the evidence for repeatRules: the later half of the rounds.
 type lateRepeats struct {
@@ -44,16 +40,6 @@ func newLateRepeats(p *phased, rounds fit.Rounds) *lateRepeats {
 func (r *lateRepeats) grewAfterRepeats() bool {
 	tail := r.samples.End() - r.lastMark().Hour()
 	return r.overTime.Verdict != Stable && tail > max(r.hoursEach(), recentShare*r.samples.Span())
-}
-
-// agreeWithLeakOverTime reports large growth in every late round, from a leak
-// that began late or comes in lumps too uneven to recur.
-func (r *lateRepeats) agreeWithLeakOverTime() bool {
-	if r.overTime.Verdict != Leak || len(r.all) < fewestRounds || fades(r.all.Rates()) {
-		return false
-	}
-	leanest := slices.Min(r.late.Rates()) * r.hoursEach()
-	return leanest >= r.stable && r.growth >= blatantMargins*r.stable && !r.withinSawtooth(r.growth)
 }
 
 // grewInOnlyRound reports a single round that grew, or that the trend over time does not vouch for.

@@ -33,7 +33,6 @@ const (
 
 	ManyRepeats   Rule = "many-repeats"
 	LongTail      Rule = "long-tail"
-	RepeatsAgree  Rule = "repeats-agree"
 	TwoRepeats    Rule = "two-repeats"
 	UnevenGrowth  Rule = "uneven-growth"
 	LevelRepeats  Rule = "level-repeats"
@@ -110,7 +109,6 @@ var recurrenceRules = table[*recurrence]{
 var repeatRules = table[*lateRepeats]{
 	{defers(ManyRepeats), (*lateRepeats).hasManyRepeats, (*lateRepeats).asOverTime},
 	{defers(LongTail), (*lateRepeats).grewAfterRepeats, (*lateRepeats).asOverTime},
-	{defers(RepeatsAgree), (*lateRepeats).agreeWithLeakOverTime, (*lateRepeats).asOverTime},
 	{inconclusive(TwoRepeats), (*lateRepeats).grewInOnlyRound, (*lateRepeats).undecided},
 	{inconclusive(UnevenGrowth), (*lateRepeats).grewWithLeakOverTime, (*lateRepeats).undecided},
 	{stable(LevelRepeats), (*lateRepeats).areLevel, (*lateRepeats).passed},
