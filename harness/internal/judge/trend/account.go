@@ -31,11 +31,16 @@ func newAccount(causes *attribution, perHour fit.Interval, growing bool, samples
 	}
 	for _, trigger := range a.rounds.Exercised() {
 		sole := a.soleCost(trigger, perHour, a.margins.hidden())
+		var cost fit.Interval
 		if growing && a.suspects().Has(trigger) {
-			a.costs[trigger] = notNegative(a.suspectCost(trigger, sole))
+			cost = a.suspectCost(trigger, sole)
 		} else {
-			a.costs[trigger] = notNegative(a.bystanderCost(trigger, sole))
+			cost = a.bystanderCost(trigger, sole)
 		}
+		if cost.Low*a.total.Events[trigger] < roundingResidue {
+			cost.Low = 0
+		}
+		a.costs[trigger] = notNegative(cost)
 	}
 	return a
 }

@@ -209,3 +209,7 @@ const (
 	// lifeParts sets aside a life of under a tenth of the samples, which is all warm-up.
 	lifeParts = 10
 )
+
+// roundingResidue is a growth over a whole run, in bytes or counts, that can only be
+// floating-point error. On noise-free data a cost of zero comes out a little either side of it.
+const roundingResidue = 1e-3
