@@ -10,10 +10,11 @@ STAMP := $(addprefix -X github.com/gpusoak/gpusoak/cmd/internal/version.,tag=$(T
 IMAGE ?= localhost/gpusoak:dev
 IMAGE_FILE ?= bin/gpusoak-image.tar
 
-# The packages that run a soak, which are tested under the race detector.
-RUN_SIDE = $(shell go list ./harness/internal/run/... ./workloads)
-# The packages whose specs mention a word.
-suites_with = $(sort $(dir $(shell grep -rl --include='*_test.go' '$(1)' .)))
+# The packages whose specs have a word in them.
+suites_with = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=testdata '$(1)' .)))
+SUITES = $(call suites_with,RunSpecs)
+# These run a soak, and are tested under the race detector.
+RUN_SIDE = $(filter ./harness/internal/run/% ./workloads/,$(SUITES))
 
 .PHONY: build demo test test-slow update lint soak bench dist image
 
@@ -25,8 +26,8 @@ demo: build
 
 # The quick specs, which do not depend on the machine's speed. Vetting is left to lint.
 test:
-	go test -vet=off $(filter-out $(RUN_SIDE),$(shell go list ./...)) -ginkgo.label-filter '!slow'
-	go test -vet=off -race $(RUN_SIDE) -ginkgo.label-filter '!slow'
+	@go test -vet=off $(filter-out $(RUN_SIDE),$(SUITES)) -ginkgo.label-filter '!slow'
+	@go test -vet=off -race $(RUN_SIDE) -ginkgo.label-filter '!slow'
 
 # The specs that need real time, containers, a browser or a cluster. One suite runs at a time.
 test-slow:
