@@ -213,7 +213,7 @@ func (w *Watcher) followAttached(ctx context.Context, a *agent) {
 		if a.spec.Container == "" && a.pod == nil && w.oomKillsRose(a) {
 			w.event(record.AgentOOM, a, oomText)
 		}
-		if a.spec.Container != "" && w.edges.Engine.EngineStopping(ctx) {
+		if a.inDocker() && w.edges.Engine.EngineStopping(ctx) {
 			w.event(record.AgentLost, a, program.WithEngine)
 		} else {
 			w.event(record.AgentExited, a, fmt.Sprintf("ended (PID %d)", a.root.PID))

@@ -44,6 +44,20 @@ var _ = Describe("an agent in a pod", func() {
 		Expect(n.find(spec)).To(MatchError(ContainSubstring("container proxy of pod p is not running")))
 	})
 
+	bubble.It("is blamed for its own end when its container is named, though the node has no Docker", func() {
+		n := cluster(first)
+		absent := &engine{}
+		absent.stopping.Store(true)
+		n.edges.Engine = absent
+		narrowed := spec
+		narrowed.Container = "main"
+		n.start(narrowed)
+		bubble.Until(0.5)
+		n.proc.Exit(50)
+		n.stopAt(1.5)
+		Expect(n.eventsAfterStart()).To(HaveExactElements("1 agent-exited agent: ended (PID 50)"))
+	})
+
 	bubble.It("is followed into a new container, and scraped at that one's address", func() {
 		n := cluster(first)
 		var addresses []string
