@@ -1,5 +1,7 @@
 package record
 
+import "github.com/gpusoak/gpusoak/harness/internal/catalog"
+
 // Row is one line of the record: a time and exactly one of the other fields.
 type Row struct {
 	T        Millis    `json:"t"`
@@ -121,6 +123,8 @@ type Event struct {
 	Text    string    `json:"text"`
 	Code    int       `json:"code,omitempty"` // of an Xid
 	Away    Millis    `json:"away,omitempty"` // of Resumed: the gap, by the wall clock
+	// Metric is set when it is a gauge that could not be read.
+	Metric catalog.MetricName `json:"metric,omitempty"`
 }
 
 // Is reports whether the row is an event of that kind.

@@ -93,8 +93,8 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 	case f.Verdict == result.Fail:
 		f.Details = append(c.locateGrowth(agent, metric), f.Details...)
 	case f.Verdict == result.Inconclusive:
-		if status.ReadError != "" && agent.Samples(metric.Name).Count() < status.Ticks {
-			f.Details = append(f.Details, "Samples are missing: "+status.ReadError+".")
+		if why := agent.WhyMissing(metric.Name); why != "" {
+			f.Details = append(f.Details, "Samples are missing: "+why+".")
 		}
 	case status.Blind != "":
 		f.Costs = nil

@@ -61,6 +61,14 @@ var _ = Describe("a metric that is recorded in gauge rows", func() {
 		Expect(p.findingOnMetric(spool)).To(And(beInconclusive(), HaveField("Advisory", true)))
 	})
 
+	It("blames its own failed reading for missing samples, and no other", func() {
+		name := p.header.Agents[0].Name
+		p.add(record.Row{Event: &record.Event{Kind: record.ReadFailed, Subject: name, Metric: spool, Text: "no spool"}})
+		p.add(record.Row{Event: &record.Event{Kind: record.ReadFailed, Subject: name, Text: "no cgroup"}})
+		p.wait(5 * minute)
+		Expect(p.findingOnMetric(spool).Details).To(ConsistOf("Samples are missing: no spool."))
+	})
+
 	It("has no finding and no chart when the header does not list it", func() {
 		p.header.Gauges = nil
 		recordGauge(spool, 10*mib, 100*catalog.KiB)

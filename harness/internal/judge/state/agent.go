@@ -34,6 +34,8 @@ type Agent struct {
 	memory, descriptors, threads, children *Samples
 	// gauges are the entries that gauge rows feed.
 	gauges map[catalog.MetricName]*Samples
+	// gaugeErrors has the latest failure to read each gauge.
+	gaugeErrors map[catalog.MetricName]string
 
 	scrapes *counter
 	// counted are the counters that count rows feed.
@@ -60,7 +62,7 @@ type AgentStatus struct {
 	CgroupLimit int64
 	// Blind says why it cannot see the workers, and is empty if it can.
 	Blind string
-	// ReadError is the latest failure to read it, and is empty if there was none.
+	// ReadError is the latest failure to read anything but a gauge, and is empty if there was none.
 	ReadError string
 	Heap      HeapGauge
 }
@@ -102,6 +104,7 @@ func newAgent(described record.Agent, subject Subject) *Agent {
 		threads:     subject.samples[catalog.Threads],
 		children:    subject.samples[catalog.Children],
 		gauges:      map[catalog.MetricName]*Samples{},
+		gaugeErrors: map[catalog.MetricName]string{},
 		counted:     map[catalog.TriggerName]*counter{},
 	}
 	for _, metric := range subject.metrics {
@@ -244,8 +247,24 @@ func (a *Agent) addEvent(now record.Millis, event *record.Event) {
 	case record.AgentBlind:
 		a.status.Blind = event.Text
 	case record.ReadFailed:
-		a.status.ReadError = event.Text
+		if event.Metric == "" {
+			a.status.ReadError = event.Text
+		} else if a.gauges[event.Metric] != nil {
+			a.gaugeErrors[event.Metric] = event.Text
+		}
 	}
+}
+
+// WhyMissing gives the failed reading that cost a metric some of its samples. It is empty if none did.
+func (a *Agent) WhyMissing(metric catalog.MetricName) string {
+	// Gauges are not read at every tick, so their count of samples tells nothing.
+	if a.gauges[metric] != nil {
+		return a.gaugeErrors[metric]
+	}
+	if a.Samples(metric).Count() < a.status.Ticks {
+		return a.status.ReadError
+	}
+	return ""
 }
 
 // restart begins a new life, unless the agent has not been sampled since the last one began.

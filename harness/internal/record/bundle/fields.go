@@ -48,7 +48,7 @@ var roles = map[string]map[string]role{
 	"Poll":     {"Vantage": fixed, "GPU": identity},
 	"Call":     {"Error": fixed},
 	"Observer": {"Vantage": fixed},
-	"Event":    {"Kind": fixed, "Subject": identity},
+	"Event":    {"Kind": fixed, "Metric": fixed, "Subject": identity},
 
 	// The scenario.
 	"Scenario": {"Name": identity, "Checks": fixed, "Vantages": fixed, "Ignore": pattern},

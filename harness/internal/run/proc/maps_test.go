@@ -30,7 +30,7 @@ var _ = Describe("the count of mappings", func() {
 			// Shared anonymous regions never merge with their neighbours.
 			region, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_NONE, unix.MAP_SHARED|unix.MAP_ANONYMOUS)
 			Expect(err).NotTo(HaveOccurred())
-			DeferCleanup(unix.Munmap, region)
+			DeferCleanup(func() error { return unix.Munmap(region) })
 		}
 		// The Go runtime may start a few threads meanwhile.
 		Expect(proc.CountMappings(proc.System, os.Getpid())).To(BeNumerically("~", before+regions, 100))

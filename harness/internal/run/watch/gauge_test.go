@@ -124,6 +124,18 @@ var _ = Describe("a gauge", func() {
 		Expect(n.samples()).To(HaveExactElements("0=5", "3=7"))
 		Expect(n.eventsAfterStart()).To(HaveExactElements(
 			"1 read-failed agent: its widgets could not be read: PID 11: expected integer"))
+		Expect(n.record.Rows()).To(ContainElement(HaveField("Event", And(Not(BeNil()), HaveField("Metric", widgets)))))
+	})
+
+	bubble.It("does not hold up the end of a run when a reading blocks, and records nothing after it", func() {
+		n := newGaugedNode()
+		unblock := make(chan struct{})
+		n.during = func(int) { <-unblock }
+		n.start(attached)
+		n.stopAt(2.5)
+		close(unblock)
+		bubble.Until(3)
+		Expect(n.samples()).To(BeEmpty())
 	})
 
 	DescribeTable("counts nothing, and no failure, for a child", func(end func(*fake.Proc)) {
@@ -221,6 +233,7 @@ var _ = Describe("a gauge", func() {
 		n.takeToRead(4500*time.Millisecond, time.Second)
 		n.start(attached)
 		n.stopAt(12200.5)
+		bubble.Until(12210) // the last reading ends
 		times := fake.Times[record.Gauge](n.record)
 		Expect(times[len(times)-1] - times[len(times)-2]).To(BeNumerically("~", 60, 1e-6))
 		ticks := fake.Times[record.Tick](n.record)

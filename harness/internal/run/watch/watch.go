@@ -119,7 +119,8 @@ func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.Metri
 	}
 	if len(w.agents) > 0 {
 		w.tasks.Go(func() { w.keepSampling(ctx) })
-		w.tasks.Go(func() { w.keepGauging(ctx) })
+		// Stop does not wait for this: reading a process that is stuck in the driver can block for ever.
+		go w.keepGauging(ctx)
 		w.tasks.Go(func() { w.serveDetails(ctx) })
 	}
 	return nil
