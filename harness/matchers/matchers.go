@@ -28,7 +28,7 @@ func FailCheck(check string, narrow ...Filter) types.GomegaMatcher {
 }
 
 // Leak is [FailCheck] for the leak check.
-func Leak(narrow ...Filter) types.GomegaMatcher { return FailCheck("leak", narrow...) }
+func Leak(narrow ...Filter) types.GomegaMatcher { return FailCheck(catalog.LeakCheck, narrow...) }
 
 // Filter narrows the findings that a matcher looks at.
 type Filter interface{ apply(*fails) }
@@ -114,7 +114,7 @@ func (m fails) verdict(f result.Finding) result.Verdict {
 		return result.Inconclusive
 	case m.trigger == "", f.Trigger != nil && f.Trigger.Name == m.trigger:
 		return f.Verdict
-	case f.Verdict == result.Pass && (cost >= 0 || m.trigger == "time"),
+	case f.Verdict == result.Pass && (cost >= 0 || m.trigger == string(catalog.Time)),
 		f.Trigger != nil && cost >= 0 && f.Costs[cost].PerEvent.Low <= 0:
 		return result.Pass
 	}
@@ -163,7 +163,7 @@ func (m fails) checkTrigger(run *Run) error {
 
 func (m fails) wanted() string {
 	text := fmt.Sprintf("a failure of the check %q", m.check)
-	if m.check == "leak" {
+	if m.check == catalog.LeakCheck {
 		text = "a leak"
 	}
 	if m.metric != "" {

@@ -20,7 +20,7 @@ import (
 const stalled = plan.Grace + time.Minute
 
 // Clean removes every object of the run, and waits until its pods are gone.
-// The plan goes last, so that it can be tried again.
+// It deletes the plan last, so that a failed clean can be retried.
 func (r *Run) Clean(ctx context.Context, notice func(string)) error {
 	jobs, err := r.jobs(ctx)
 	if err != nil {

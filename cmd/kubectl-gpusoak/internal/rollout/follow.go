@@ -18,7 +18,7 @@ const (
 	shortestPause, longestPause = time.Second, 30 * time.Second
 	// shortTry is how long a node that is stuck keeps its slot from others.
 	shortTry = 10 * time.Second
-	// A soak that takes a quarter more than its length, and this, has hung.
+	// A soak has hung once it has taken 1.25 times its length, plus this.
 	overtime = 15 * time.Minute
 )
 

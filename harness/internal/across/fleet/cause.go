@@ -36,7 +36,8 @@ func (t tally) bounds() (low, high float64) {
 }
 
 // worseThan reports whether t fails clearly more often. All failing against none is
-// enough at any size, since a driver's faults do not come and go. Anything less needs numbers.
+// enough at any size, since a driver's faults do not come and go.
+// Otherwise the two failure rates are compared statistically.
 func (t tally) worseThan(other tally) bool {
 	if t.passed == 0 && other.failed == 0 {
 		return true

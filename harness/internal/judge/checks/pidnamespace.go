@@ -127,7 +127,7 @@ func (c *pidNamespace) conclude(vantage string) result.Finding {
 	case contradict(list, samples):
 		e.fail("split", describeSplit(vantage, list, samples, e.example), splitNamespaces.advice(c.run))
 	case e.blocker.given():
-		// That is the reason to give.
+		// The finding is already inconclusive, for a more exact reason than those below.
 	case samples == unknownNamespace && e.samplesFailure.given():
 		e.blocker = e.samplesFailure
 	case list == unknownNamespace || samples == unknownNamespace:

@@ -253,7 +253,7 @@ func (e *utilizationEvidence) judgeLoneWorker(w *window, load *workerLoad) strin
 func (c *utilization) report() report {
 	capped := c.caps.findings()
 	findings := judgeVantages(c.run, catalog.UtilizationCheck, c.conclude, record.Neighbour)
-	// A scenario of only caps gives no evidence on the rest, and asks for none.
+	// If all load was capped, report only the caps and any failure.
 	if len(capped) > 0 && !c.caps.otherLoad {
 		findings = slices.DeleteFunc(findings, func(f result.Finding) bool { return f.Verdict != result.Fail })
 	}

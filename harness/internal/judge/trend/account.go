@@ -70,7 +70,7 @@ func judgeCosts(o Outcome, causes *attribution, samples fit.Points, in *input) O
 }
 
 // judge adds the costs to an outcome. A leak stands if there are triggers to
-// blame for it. Otherwise it goes before budgetRules, as a pass does.
+// blame for it. Any other leak, and every pass, is checked against budgetRules.
 func (a *account) judge(o Outcome, blamed fit.Set) Outcome {
 	o.Costs = a.list(a.rounds.Exercised())
 	switch {

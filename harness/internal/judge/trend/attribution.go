@@ -154,7 +154,7 @@ func (a *attribution) bystanderCost(trigger int, sole fit.Interval) fit.Interval
 	// Early rounds may hold a warm-up, which widens the interval but should not set the estimate.
 	value := stat.Mean(estimates[len(estimates)/2:], nil)
 	mean := fit.Mean(estimates)
-	// Memory that is given back earns no credit.
+	// Memory that was freed must not lower the upper bound, so add it back.
 	high := mean.High - min(mean.Value, 0) + a.rounds.GivenBack()/a.rounds.Total().Events[trigger]
 	high = max(high, value)
 	if high > sole.High || len(estimates) == 1 {

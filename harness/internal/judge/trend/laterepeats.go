@@ -53,7 +53,7 @@ func (r *lateRepeats) grewWithLeakOverTime() bool {
 func (r *lateRepeats) areLevel() bool        { return r.rise+r.sureNoise <= r.margin }
 func (r *lateRepeats) grewBeyondNoise() bool { return r.rise > r.sureNoise }
 
-// levelOverTime reports a rise that the floor over time sees past: a small
+// levelOverTime reports a rise across repeats in a series that is stable against time: a small
 // warm-up that ended late, or rests that are too short for the heap's cycle.
 func (r *lateRepeats) levelOverTime() bool {
 	if r.overTime.Verdict != Stable {

@@ -68,7 +68,7 @@ var _ = Describe("Judging a phased run", func() {
 		s := p.run()
 		Expect(s.judge()).To(blame(catalog.Process))
 		s.Rests = nil
-		Expect(s.judge()).NotTo(beJudged(Leak))
+		Expect(s.judge()).To(beJudged(Stable))
 	})
 
 	It("is not misled by one release in the last repeat", func() {
@@ -93,7 +93,7 @@ var _ = Describe("Judging a phased run", func() {
 		Expect(retaining(catalog.Process)).To(blame(catalog.Process))
 		Expect(costOf(retaining(catalog.Process), catalog.Process)).To(cover(9 * kib))
 		p.leak[byProcess] = 0
-		Expect(retaining(catalog.Process)).NotTo(beJudged(Leak))
+		Expect(retaining(catalog.Process)).To(beJudged(Stable))
 	})
 
 	DescribeTable("covers a cost that is too small to fail",
@@ -110,16 +110,20 @@ var _ = Describe("Judging a phased run", func() {
 		Entry("in pages", 0.0), Entry("in heap increments", 132.0*kib), Entry("hidden in spare room", 256.0*kib),
 	)
 
-	DescribeTable("never fails a cache, wherever it fills",
-		func(trigger int, repeats float64) {
+	DescribeTable("passes a cache that has filled, and leaves one that filled late unsettled",
+		func(trigger int, repeats float64, want Verdict) {
 			p := fiveMinutes()
 			p.cache = 20 * mib
 			p.cacheBy = trigger
 			p.cacheFull = repeats
-			Expect(p.run().judge()).NotTo(beJudged(Leak))
+			Expect(p.run().judge()).To(beJudged(want))
 		},
-		Entry(nil, byProcess, 3.0), Entry(nil, byProcess, 4.0), Entry(nil, byProcess, 4.5),
-		Entry(nil, byTime, 3.5), Entry(nil, byTime, 4.5), Entry(nil, byScrape, 4.0),
+		Entry(nil, byProcess, 3.0, Stable),
+		Entry(nil, byTime, 3.5, Stable),
+		Entry(nil, byProcess, 4.0, Inconclusive),
+		Entry(nil, byProcess, 4.5, Inconclusive),
+		Entry(nil, byTime, 4.5, Inconclusive),
+		Entry(nil, byScrape, 4.0, Inconclusive),
 	)
 
 	DescribeTable("tells a last repeat that got less load from a cache that filled", func(trigger int) {
@@ -131,13 +135,13 @@ var _ = Describe("Judging a phased run", func() {
 		p.cache = 16 * mib
 		p.cacheBy = trigger
 		p.cacheFull = 3.3
-		Expect(p.run().judge()).NotTo(beJudged(Leak))
+		Expect(p.run().judge()).To(beJudged(Inconclusive))
 	}, Entry(nil, byLoad), Entry(nil, byProcess))
 
-	It("does not pass a leak that starts in the last repeats", func() {
+	It("fails a leak that starts in the last repeats", func() {
 		p := fiveMinutes()
 		p.noise = func(seconds float64, _ int) float64 { return 100 * kib * max(seconds-230, 0) }
-		Expect(p.run().judge()).NotTo(beJudged(Stable))
+		Expect(p.run().judge()).To(beJudged(Leak))
 	})
 
 	It("fails a large one that has lasted two repeats", func() {
@@ -301,6 +305,6 @@ var _ = Describe("Judging a log with running totals", func() {
 		Expect(o).To(beJudged(Stable))
 		Expect(costOf(o, catalog.Process)).To(cover(0.3 * kib))
 		s.Budget = per(catalog.Process, 0.1*kib)
-		Expect(s.judge()).NotTo(beJudged(Stable))
+		Expect(s.judge()).To(beJudged(Inconclusive))
 	})
 })

@@ -3,10 +3,11 @@ package pods
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 )
 
 // Container is one container of a pod, running or not.
@@ -101,13 +102,10 @@ func parseQuantity(quantity string) int64 {
 		return 0
 	}
 	unit := quantity[len(number):]
-	switch {
-	case unit == "m":
-		value /= 1000
-	case strings.HasSuffix(unit, "i"):
-		value *= math.Pow(1024, float64(1+strings.IndexByte("KMGTPE", unit[0])))
-	case unit != "":
-		value *= math.Pow(1000, float64(1+strings.IndexByte("kMGTPE", unit[0])))
+	if unit == "m" {
+		return int64(value / 1000)
 	}
-	return int64(value)
+	// An exabyte is not in the table, and so is taken for no limit.
+	bytes, _ := catalog.SizeOf(unit + "B")
+	return int64(value * float64(bytes))
 }
