@@ -23,6 +23,7 @@ const (
 // mayBeGarbage gives a reason if a Go agent's growth since an hour may be only
 // garbage that has not been collected yet.
 func mayBeGarbage(agent *state.Agent, since float64) reason {
+	since = whileHeapIsKnown(agent, since)
 	heapRise := agent.Part(state.GoHeap).Rise(since)
 	inHeap := heapRise > 0 && heapRise >= heapShare*agent.Samples(catalog.Memory).Rise(since)
 
@@ -38,4 +39,11 @@ func mayBeGarbage(agent *state.Agent, since float64) reason {
 			"so it may all be garbage", words.Bytes(gauge.First), words.Bytes(gauge.Latest)),
 		"Run for 10 minutes or more: Go collects at least every 2 minutes.",
 	}
+}
+
+// whileHeapIsKnown moves an hour on to the agent's first heap reading, so that its heap
+// and its memory are compared over the same time. Before its page answers, a program
+// is still loading, and that rise would be taken for native growth.
+func whileHeapIsKnown(agent *state.Agent, since float64) float64 {
+	return max(since, agent.Part(state.GoHeap).Earliest())
 }

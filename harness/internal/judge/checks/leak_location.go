@@ -185,6 +185,7 @@ func residentGrowth(agent *state.Agent, since float64) []record.Share {
 
 // heapOrNative gives a sentence on which kind of memory grew, for an agent with a Go heap gauge.
 func heapOrNative(agent *state.Agent, since float64) []string {
+	since = whileHeapIsKnown(agent, since)
 	total := agent.Samples(catalog.Memory).Rise(since)
 	if agent.Part(state.GoHeap).Count() == 0 || total <= 0 {
 		return nil

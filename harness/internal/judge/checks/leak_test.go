@@ -165,6 +165,25 @@ var _ = Describe("leak", func() {
 		Entry("does not excuse native growth", int64(40), int64(200), minute, false, failWith()),
 	)
 
+	DescribeTable("a Go heap that rises after the program was sampled while loading",
+		func(kibibytes int64, verdict OmegaMatcher) {
+			page := p.page
+			p.page = nil
+			p.wait(2 * second)
+			grow(p.root(), 40<<10)
+			p.page = page
+			p.page.Heap = mib
+			p.beforeSample = func() {
+				grow(p.root(), kibibytes)
+				p.page.Heap += kibibytes << 10
+			}
+			p.wait(minute)
+			Expect(on(result.Memory)).To(verdict)
+		},
+		Entry("may still be garbage", int64(40), beInconclusive("not yet been collected")),
+		Entry("is not called native memory", int64(200), And(failWith(), haveDetail("in the Go heap"))),
+	)
+
 	It("withholds a blind agent's pass, but not its failure", func() {
 		p.event(record.AgentBlind, exporter, "sees no workers")
 		p.wait(minute)

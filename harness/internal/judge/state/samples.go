@@ -51,6 +51,16 @@ func (s *Samples) Kept() int {
 	return len(hours)
 }
 
+// Earliest is the hour of the first reading, or zero if there is none.
+func (s *Samples) Earliest() float64 {
+	buffer := s.bounded
+	hours, _ := buffer.Since(0)
+	if len(hours) == 0 {
+		return 0
+	}
+	return hours[0]
+}
+
 // Latest is the hour of the last reading, or zero if there is none.
 func (s *Samples) Latest() float64 { return s.bounded.Latest() }
 
