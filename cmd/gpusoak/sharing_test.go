@@ -63,6 +63,7 @@ inject: {preload: %q, env: {SHIM_CAP: '20'}}`, shim), "--runtime", runtime)
 })
 
 var _ = It("records an agent's per-process figures from its log, its page and a command", slow, func() {
+	// The command prints a greeting, and then a line for each of the three workers in any order.
 	run := simulate(scenario(sizedLoad+`checks: [agent-accuracy]
 agents:
   - name: log
@@ -78,7 +79,7 @@ agents:
     command: [%[3]q]
     accuracy:
       memory:
-        command: [sh, -c, '"$0" sim-agent --log-memory true | head -n 3', %[1]q]
+        command: [sh, -c, '"$0" sim-agent --log-memory true | head -n 4', %[1]q]
         pattern: *line
         unit: MiB`, gpusoak, freeAddress(), subject), "--runtime", "process")
 
