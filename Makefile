@@ -1,5 +1,9 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
+# The linter caches findings by a file's content, but with the path where it first saw the file.
+# With a cache that checkouts share, it looks for a nolint comment in another checkout, which may be gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
+
 # go-nvml's header warns of its own deprecated functions at every cold build.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
