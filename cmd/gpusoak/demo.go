@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/checknames"
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -98,7 +99,7 @@ func demoScenario() (*scenarios.Scenario, error) {
 func (a *app) demoExitCode(r *result.Result) int {
 	var foundLeak, clearedHealthy, falseAlarm bool
 	for _, f := range r.Findings {
-		isMemory := f.Check == "leak" && f.Metric == result.Memory
+		isMemory := f.Check == checknames.Leak && f.Metric == result.Memory
 		switch {
 		case isMemory && f.Subject == leakyAgent:
 			foundLeak = f.Verdict == result.Fail && f.Trigger != nil && f.Trigger.Name == "process"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/checknames"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -207,13 +208,13 @@ func (f *Agents) addChecks(s *scenarios.Scenario, addedAgents bool) {
 	}
 	hasBudget := slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return a.Budget != scenarios.Budget{} })
 	if addedAgents {
-		add("agent-alive")
+		add(checknames.AgentAlive)
 	}
 	if addedAgents || hasBudget {
-		add("leak")
+		add(checknames.Leak)
 	}
 	if f.accuracy != "" {
-		add("agent-accuracy")
+		add(checknames.AgentAccuracy)
 	}
 }
 

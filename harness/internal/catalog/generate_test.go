@@ -4,16 +4,19 @@ import (
 	"bytes"
 	"go/format"
 	"os"
+	"strings"
 	"text/template"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 )
 
 // Go lets nothing outside harness import the catalog, so the scenario reader, the
-// simulator and the kubectl plugin get copies of what they need. make update writes them.
+// simulator, the reports and the commands get copies of what they need. make update writes them.
 const templates = `
 {{- define "head" -}}
 // Code generated from harness/internal/catalog by make update. DO NOT EDIT.
@@ -43,13 +46,45 @@ var sizePrefixes = []sizePrefix{
 {{- define "agent"}}{{template "head"}}package agent
 {{template "sizes" .}}{{end}}
 
-{{- define "plan"}}{{template "head"}}package plan
+{{- define "checknames"}}{{template "head"}}// Package checknames has the checks that the commands refer to.
+package checknames
 
-// nvmlChecks are the checks that need the driver's answers, and so a GPU.
-var nvmlChecks = []string{
+// The checks, as they are spelled in results and scenario files.
+const (
+{{- range .Checks}}
+	{{identifier .Name}} = "{{.Name}}"
+{{- end}}
+)
+
+// NeedingNVML are the checks that need the driver's answers, and so a GPU.
+var NeedingNVML = []string{
 {{- range .Checks}}{{if .NVML}}
-	"{{.Name}}",
+	{{identifier .Name}},
 {{- end}}{{end}}
+}
+{{end}}
+
+{{- define "document"}}{{template "head"}}package document
+
+// The checks, as they are spelled in results.
+const (
+{{- range .Checks}}
+	check{{identifier .Name}} = "{{.Name}}"
+{{- end}}
+)
+
+// metricLabels has the metrics that do not go by their names.
+var metricLabels = map[string]string{
+{{- range .Metrics}}{{if .Label}}
+	"{{.Name}}": "{{.Label}}",
+{{- end}}{{end}}
+}
+
+// eventLabels has one event of each trigger that every run measures.
+var eventLabels = map[string]string{
+{{- range .Triggers}}
+	"{{.Name}}": "{{.Label}}",
+{{- end}}
 }
 {{end}}
 
@@ -77,15 +112,24 @@ var metricNames = []string{
 }
 {{end}}`
 
+// identifier turns agent-alive into AgentAlive.
+func identifier(name string) string {
+	titled := cases.Title(language.English).String(name)
+	return strings.NewReplacer("-", "", "Pid", "PID").Replace(titled)
+}
+
 var _ = DescribeTable("the generated copies are current",
 	func(name, path string) {
 		tables := struct {
-			Metrics []catalog.Metric
-			Checks  []catalog.Check
-			Sizes   []catalog.SizePrefix
-		}{catalog.Metrics, catalog.Checks, catalog.SizePrefixes}
+			Metrics  []catalog.Metric
+			Triggers []catalog.Trigger
+			Checks   []catalog.Check
+			Sizes    []catalog.SizePrefix
+		}{catalog.Metrics, catalog.Triggers, catalog.Checks, catalog.SizePrefixes}
 		var source bytes.Buffer
-		Expect(template.Must(template.New("").Parse(templates)).ExecuteTemplate(&source, name, tables)).To(Succeed())
+		parsed, err := template.New("").Funcs(template.FuncMap{"identifier": identifier}).Parse(templates)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(parsed.ExecuteTemplate(&source, name, tables)).To(Succeed())
 		want, err := format.Source(source.Bytes())
 		Expect(err).NotTo(HaveOccurred())
 
@@ -99,6 +143,7 @@ var _ = DescribeTable("the generated copies are current",
 	},
 	Entry(nil, "scenarios", "scenarios/names_generated.go"),
 	Entry(nil, "quantity", "scenarios/internal/quantity/sizes_generated.go"),
-	Entry(nil, "plan", "cmd/kubectl-gpusoak/internal/plan/checks_generated.go"),
+	Entry(nil, "checknames", "cmd/internal/checknames/names_generated.go"),
+	Entry(nil, "document", "reports/internal/document/names_generated.go"),
 	Entry(nil, "agent", "workloads/sim/internal/agent/sizes_generated.go"),
 )

@@ -38,7 +38,9 @@ type Metric struct {
 	Name MetricName
 	Unit Unit
 	// Noun completes "it leaks ...".
-	Noun    string
+	Noun string
+	// Label heads a chart or a row of a report. Without one, the name does.
+	Label   string
 	Source  Source
 	Margins Margins
 	// Advisory metrics can fail an agent, but one that is inconclusive does not
@@ -77,12 +79,18 @@ var mappingMargins = countMargins(64)
 // Metrics is in the order of a report.
 var Metrics = []Metric{
 	{Name: Memory, Unit: Bytes, Noun: "memory", Source: FromTicks, Margins: byteMargins},
-	{Name: Descriptors, Unit: Count, Noun: "file descriptors", Source: FromTicks, Margins: poolMargins, Advisory: true},
+	{
+		Name: Descriptors, Unit: Count, Noun: "file descriptors", Label: "descriptors",
+		Source: FromTicks, Margins: poolMargins, Advisory: true,
+	},
 	{Name: Threads, Unit: Count, Noun: "threads", Source: FromTicks, Margins: poolMargins, Advisory: true},
 	{Name: Children, Unit: Count, Noun: "child processes", Source: FromTicks, Margins: poolMargins, Advisory: true},
 	{Name: "mappings", Unit: Count, Noun: "mappings", Source: FromGauges, Margins: mappingMargins, Advisory: true},
 	{Name: SeriesCount, Unit: Count, Noun: "metric series", Source: FromScrapes, Margins: poolMargins, Advisory: true},
-	{Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Source: FromLogs, Margins: byteMargins, Advisory: true},
+	{
+		Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Label: "GPU memory",
+		Source: FromLogs, Margins: byteMargins, Advisory: true,
+	},
 }
 
 // Describe looks a metric up. One that only a later gpusoak knows is taken for a count.

@@ -19,6 +19,8 @@ type Trigger struct {
 	Name TriggerName
 	// Event completes "6 KiB per ...".
 	Event string
+	// Label is one event in a table or on an axis, where room is short.
+	Label string
 	// Cause completes "growth with ...".
 	Cause string
 	// Timed is set when the events are seconds, so that a budget per hour covers them.
@@ -30,10 +32,10 @@ type Trigger struct {
 
 // Triggers is in the order of a report.
 var Triggers = []Trigger{
-	{Name: Time, Event: "second", Cause: "time", Timed: true, Garbage: true},
-	{Name: Load, Event: "busy second of the GPU", Cause: "GPU load", Timed: true},
-	{Name: Process, Event: "GPU process", Cause: "GPU processes"},
-	{Name: Scrape, Event: "scrape", Cause: "scrapes", Garbage: true},
+	{Name: Time, Event: "second", Label: "second", Cause: "time", Timed: true, Garbage: true},
+	{Name: Load, Event: "busy second of the GPU", Label: "busy GPU second", Cause: "GPU load", Timed: true},
+	{Name: Process, Event: "GPU process", Label: "GPU process", Cause: "GPU processes"},
+	{Name: Scrape, Event: "scrape", Label: "scrape", Cause: "scrapes", Garbage: true},
 }
 
 // Describe looks a trigger up. One that is not in the table is worded by its
@@ -42,5 +44,5 @@ func (name TriggerName) Describe() Trigger {
 	if at := slices.IndexFunc(Triggers, func(t Trigger) bool { return t.Name == name }); at >= 0 {
 		return Triggers[at]
 	}
-	return Trigger{Name: name, Event: string(name), Cause: "each " + string(name), Garbage: true}
+	return Trigger{Name: name, Event: string(name), Label: string(name), Cause: "each " + string(name), Garbage: true}
 }

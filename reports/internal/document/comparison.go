@@ -100,7 +100,7 @@ func eitherFails(p result.Pair) bool {
 // agent's memory, and whatever else leaks in either run.
 func mainLeakPairs(pairs []result.Pair) []result.Pair {
 	return slices.DeleteFunc(slices.Clone(pairs), func(p result.Pair) bool {
-		if p.Old == nil || p.New == nil || p.New.Check != leakCheck {
+		if p.Old == nil || p.New == nil || p.New.Check != checkLeak {
 			return true
 		}
 		return p.New.Advisory && !eitherFails(p)

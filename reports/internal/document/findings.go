@@ -7,13 +7,6 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// The checks that are laid out differently from the rest.
-const (
-	leakCheck       = "leak"
-	agentAliveCheck = "agent-alive"
-	runValidCheck   = "run-valid"
-)
-
 // byUrgency returns the findings by status, and otherwise in the order given.
 func byUrgency(findings []result.Finding) []result.Finding {
 	return slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int {
@@ -130,7 +123,7 @@ func (r run) passes() Table {
 	summary := func(f result.Finding) string { return f.Summary + inParentheses(fileLabel(r.Result, f.Source)) }
 	var others []result.Finding
 	for _, f := range withStatus(r.Findings, Pass) {
-		if f.Check == leakCheck {
+		if f.Check == checkLeak {
 			t.add(f.Check, summary(f))
 		} else {
 			others = append(others, f)

@@ -45,7 +45,7 @@ func matrixEntries(r result.MatrixRun, cutOff bool) []entry {
 		e := newEntry(f, r.Driver+" "+findingTitle(f))
 		// In a run that was cut off, every check that would have passed is inconclusive
 		// for the same reason, which run-valid gives.
-		explained := cutOff && e.status == Inconclusive && f.Check != runValidCheck
+		explained := cutOff && e.status == Inconclusive && f.Check != checkRunValid
 		e.routine = e.status >= Advisory || explained
 		entries = append(entries, e)
 	}

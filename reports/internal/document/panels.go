@@ -41,7 +41,7 @@ func newCharter(r *result.Result, shaded bool) *charter {
 		timeRanges: map[string]Numbers{},
 	}
 	for i, f := range r.Findings {
-		if f.Check == leakCheck {
+		if f.Check == checkLeak {
 			c.leaks[findingKey(f)] = &r.Findings[i]
 		}
 	}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -63,13 +64,7 @@ func capitalized(s string) string {
 
 // metricName is what people call a metric. Most go by their own names.
 func metricName(m result.Metric) string {
-	switch m {
-	case result.Descriptors:
-		return "descriptors"
-	case result.GPUMemory:
-		return "GPU memory"
-	}
-	return string(m)
+	return cmp.Or(metricLabels[string(m)], string(m))
 }
 
 // subjectMetric is as in "exporter memory".
@@ -79,13 +74,5 @@ func subjectMetric(subject string, m result.Metric) string {
 
 // eventName is one event of a trigger. Most go by the trigger's name.
 func eventName(trigger string) string {
-	switch trigger {
-	case "time":
-		return "second"
-	case "load":
-		return "busy GPU second"
-	case "process":
-		return "GPU process"
-	}
-	return trigger
+	return cmp.Or(eventLabels[trigger], trigger)
 }

@@ -116,5 +116,5 @@ func (r run) sections() []runSection {
 }
 
 func aboutDriver(f result.Finding) bool {
-	return !slices.Contains([]string{leakCheck, agentAliveCheck, runValidCheck}, f.Check)
+	return !slices.Contains([]string{checkLeak, checkAgentAlive, checkRunValid}, f.Check)
 }

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/checknames"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -68,7 +69,7 @@ func Check(s *scenarios.Scenario) error {
 				"and a node has no Docker to ask: add its pod's labels with --pod", a.Name))
 		}
 	}
-	if len(s.Agents) == 0 && (slices.Contains(s.Checks, "agent-alive") || !usesGPU(s)) {
+	if len(s.Agents) == 0 && (slices.Contains(s.Checks, checknames.AgentAlive) || !usesGPU(s)) {
 		all = append(all, errors.New("there is no agent to watch: use --pod or --match, or give its command after --"))
 	}
 	return errors.Join(all...)
@@ -102,7 +103,7 @@ func NeedsOf(s *scenarios.Scenario) Needs {
 }
 
 func usesGPU(s *scenarios.Scenario) bool {
-	needsNVML := func(check string) bool { return slices.Contains(nvmlChecks, check) }
+	needsNVML := func(check string) bool { return slices.Contains(checknames.NeedingNVML, check) }
 	hasLoad := func(p scenarios.Phase) bool {
 		return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.UtilizationCap > 0
 	}

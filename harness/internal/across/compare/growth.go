@@ -82,15 +82,13 @@ func SameLoad(a, b *result.Finding) bool {
 	return a.Trigger != nil && b.Trigger != nil && a.Trigger.Name == b.Trigger.Name && !drivenByTime(a)
 }
 
-// eventName completes "6 KiB per ...". Comparisons word two triggers more briefly than the catalog does.
-func eventName(trigger catalog.TriggerName) string {
-	switch trigger {
-	case catalog.Load:
-		return "busy GPU second"
-	case catalog.Process:
-		return "process"
+// eventName completes "6 KiB per ...". An event that is counted goes by its trigger's name.
+func eventName(name catalog.TriggerName) string {
+	trigger := name.Describe()
+	if trigger.Timed {
+		return trigger.Label
 	}
-	return trigger.Describe().Event
+	return string(name)
 }
 
 // loadFactor is how many times more load an hour the new run had, and at least 1. A
