@@ -44,17 +44,20 @@ func (s *Samples) add(hour, value float64) {
 // Count is the number of readings, including those that thinning dropped.
 func (s *Samples) Count() int { return s.bounded.Count() }
 
-// Kept is the number of readings that thinning left.
-func (s *Samples) Kept() int {
+// keptHours gives the times of the readings that thinning left. Reading a buffer
+// ends its stretch in progress, so a copy is read.
+func (s *Samples) keptHours() []float64 {
 	buffer := s.bounded
 	hours, _ := buffer.Since(0)
-	return len(hours)
+	return hours
 }
+
+// Kept is the number of readings that thinning left.
+func (s *Samples) Kept() int { return len(s.keptHours()) }
 
 // Earliest is the hour of the first reading, or zero if there is none.
 func (s *Samples) Earliest() float64 {
-	buffer := s.bounded
-	hours, _ := buffer.Since(0)
+	hours := s.keptHours()
 	if len(hours) == 0 {
 		return 0
 	}

@@ -136,7 +136,8 @@ func (w *Watcher) sampleGauge(ctx context.Context, g *gauge, trees [][]liveProce
 				sum += reading.value
 				counted++
 			case !errors.Is(err, proc.ErrGone):
-				w.gaugeFailed(a, g.metric, process.stat.PID, err)
+				what := "its " + g.metric.Describe().Noun
+				w.metricFailed(a, g.metric, what, fmt.Errorf("PID %d: %w", process.stat.PID, err))
 				complete = false
 			case process.isRoot:
 				complete = false // the agent is ending, which the next tick records
@@ -147,17 +148,6 @@ func (w *Watcher) sampleGauge(ctx context.Context, g *gauge, trees [][]liveProce
 		}
 	}
 	g.last = readings
-}
-
-// gaugeFailed records a failed reading once. The event names the metric, so that
-// it explains the missing samples of that metric and of no other.
-func (w *Watcher) gaugeFailed(a *agent, metric catalog.MetricName, pid int, err error) {
-	if _, known := a.failures.LoadOrStore(metric, true); known {
-		return
-	}
-	text := fmt.Sprintf("its %s could not be read: PID %d: %v", metric.Describe().Noun, pid, err)
-	event := record.Event{Kind: record.ReadFailed, Subject: a.name, Metric: metric, Text: w.config.Secrets.Mask(text)}
-	w.record.Append(record.Row{Event: &event})
 }
 
 func (w *Watcher) readGauge(g *gauge, process liveProcess) (gaugeReading, error) {

@@ -191,9 +191,17 @@ func (w *Watcher) event(kind record.EventKind, a *agent, text string) {
 
 // readFailed records a failed reading once, as it will most likely fail each time.
 func (w *Watcher) readFailed(a *agent, what string, err error) {
-	if _, known := a.failures.LoadOrStore(what, true); !known {
-		w.event(record.ReadFailed, a, fmt.Sprintf("%s could not be read: %v", what, err))
+	w.metricFailed(a, "", what, err)
+}
+
+// metricFailed is readFailed for a reading that explains the missing samples of one metric and of no other.
+func (w *Watcher) metricFailed(a *agent, metric catalog.MetricName, what string, err error) {
+	if _, known := a.failures.LoadOrStore(what, true); known {
+		return
 	}
+	text := w.config.Secrets.Mask(fmt.Sprintf("%s could not be read: %v", what, err))
+	event := record.Event{Kind: record.ReadFailed, Subject: a.name, Metric: metric, Text: text}
+	w.record.Append(record.Row{Event: &event})
 }
 
 // recordedCommand gives a command line without its secrets, at a length that a report can show.
