@@ -46,6 +46,21 @@ var _ = Describe("a run directory of format version 1", func() {
 	})
 })
 
+// Release a1bde8a printed these for the two runs above. They must never be rewritten.
+var _ = DescribeTable("a result of format version 1 opens whole, and compares with today's", func(name string) {
+	path, err := filepath.Abs("testdata/result-version-1/" + name + ".json")
+	Expect(err).NotTo(HaveOccurred())
+	stored, err := os.ReadFile(path)
+	Expect(err).NotTo(HaveOccurred())
+	var old result.Result
+	Expect(json.Unmarshal(stored, &old)).To(Succeed())
+	Expect(json.Marshal(old)).To(MatchJSON(stored), "a released field was lost or renamed")
+
+	compared := invoke("compare", path, copyOf("testdata/run-version-1/"+name, name))
+	Expect(compared.code()).To(Equal(0))
+	Expect(compared.stdout()).To(ContainSubstring("nothing got worse"))
+}, Entry(nil, "agent-leak"), Entry(nil, "driver-check"))
+
 var _ = DescribeTable("schema prints what the docs publish", func(name string) {
 	printed := invoke("schema", name)
 	Expect(printed.code()).To(Equal(0))
