@@ -89,12 +89,17 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 	f.Advisory = metric.Advisory
 
 	status := agent.Status()
+	whyMissing := agent.WhyMissing(metric.Name)
 	switch {
+	case metric.Source == catalog.FromGauges && whyMissing != "" && agent.Samples(metric.Name).Count() == 0:
+		// The detector would advise a longer run, which cannot help.
+		f.Summary = agent.Name() + ": " + whyMissing + "."
+		f.Next = "If it belongs to another user, run gpusoak as that user or as root."
 	case f.Verdict == result.Fail:
 		f.Details = append(c.locateGrowth(agent, metric), f.Details...)
 	case f.Verdict == result.Inconclusive:
-		if why := agent.WhyMissing(metric.Name); why != "" {
-			f.Details = append(f.Details, "Samples are missing: "+why+".")
+		if whyMissing != "" {
+			f.Details = append(f.Details, "Samples are missing: "+whyMissing+".")
 		}
 	case status.Blind != "":
 		f.Costs = nil

@@ -65,8 +65,18 @@ var _ = Describe("a metric that is recorded in gauge rows", func() {
 		name := p.header.Agents[0].Name
 		p.add(record.Row{Event: &record.Event{Kind: record.ReadFailed, Subject: name, Metric: spool, Text: "no spool"}})
 		p.add(record.Row{Event: &record.Event{Kind: record.ReadFailed, Subject: name, Text: "no cgroup"}})
+		p.add(record.Row{Gauge: &record.Gauge{Metric: spool, Value: mib}})
 		p.wait(5 * minute)
 		Expect(p.findingOnMetric(spool).Details).To(ConsistOf("Samples are missing: no spool."))
+	})
+
+	It("gives the cause, and asks for no longer run, when it could never be read", func() {
+		name := p.header.Agents[0].Name
+		denied := "its spool could not be read: permission denied"
+		p.add(record.Row{Event: &record.Event{Kind: record.ReadFailed, Subject: name, Metric: spool, Text: denied}})
+		p.wait(5 * minute)
+		Expect(p.findingOnMetric(spool)).To(And(
+			beInconclusive(denied), advise("as root"), HaveField("NeedHours", BeZero())))
 	})
 
 	It("has no finding and no chart when the header does not list it", func() {
