@@ -10,8 +10,8 @@ import (
 
 const module = "github.com/gpusoak/gpusoak/"
 
-// mayImport is the table in docs/architecture.md. A package belongs to the
-// longest folder that it is in.
+// mayImport lists the folders that each folder may import. A package belongs to
+// the longest folder that it is in.
 var mayImport = map[string][]string{
 	"scenarios":        {},
 	"workloads":        {"workloads/sim"},

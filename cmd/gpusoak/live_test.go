@@ -180,7 +180,7 @@ func needsDocker() {
 func needsRoot(why string) {
 	GinkgoHelper()
 	if os.Geteuid() != 0 {
-		Skip("only root can " + why)
+		lacks("root, which alone can " + why)
 	}
 }
 

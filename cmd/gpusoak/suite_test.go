@@ -29,6 +29,10 @@ var (
 )
 
 var _ = BeforeSuite(func() {
+	// A scheduler's choice of this machine's GPUs would hide the simulated ones.
+	Expect(os.Unsetenv("CUDA_VISIBLE_DEVICES")).To(Succeed())
+	Expect(os.Unsetenv("CUDA_DEVICE_ORDER")).To(Succeed())
+
 	var err error
 	scratch, err = os.MkdirTemp("", "gpusoak-specs-")
 	Expect(err).NotTo(HaveOccurred())

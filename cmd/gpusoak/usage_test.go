@@ -41,7 +41,7 @@ var _ = Describe("the command line", func() {
 		Entry(nil, "watch --format pdf -- sleep 1", "junit"),
 		Entry(nil, "watch -- no-such-program", "no-such-program"),
 		Entry(nil, "watch --pid 4194303", "no running process has PID 4194303"),
-		Entry(nil, "watch --match nothing-is-called-this", "no running process"),
+		Entry(nil, "watch --match nothing-is-called-$PID", "no running process"),
 		Entry(nil, "watch --match (", "missing closing"),
 		Entry(nil, "watch --tty --pid $PID", "--tty"),
 		Entry(nil, "watch --pid $PID --scrape $PAGE -- sleep 1", "one agent"),

@@ -162,6 +162,7 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"
 		namespaces := ContainElement(
 			And(HaveField("Check", "pid-namespace"), HaveField("Subject", "inside"), HaveField("Verdict", result.Pass)))
 		Expect(fleet.node("n2").Result.Findings).To(namespaces)
+		// Six runs share the CPUs, so the node may get too little load to settle the other checks.
 		Expect(fleet.node("n2").Result.Findings).NotTo(ContainElement(HaveField("Verdict", result.Fail)))
 		Expect(fleet.Findings).To(ContainElement(And(
 			HaveField("Check", "pid-namespace"), HaveField("Follows", result.FollowsDriver),

@@ -131,7 +131,7 @@ var _ = Describe("the default driver", func() {
 
 	It("serves another user", slow, func() {
 		if os.Getuid() != 0 {
-			Skip("only root can start a process as another user")
+			skipUnlessCI("only root can start a process as another user")
 		}
 		defer syscall.Umask(syscall.Umask(0o077))
 		cmd := startDefault().command(workerPath, "0", "0", "exit")

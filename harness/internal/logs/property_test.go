@@ -38,6 +38,30 @@ func randomStyle(r *rand.Rand) style {
 	return s
 }
 
+// options gives the flags that state the style.
+func (s style) options() logs.Options {
+	options := logs.Options{DateOrder: "dmy", Decimal: "point"}
+	if strings.HasPrefix(s.dateLayout, "1/") {
+		options.DateOrder = "mdy"
+	}
+	if s.decimal == "," {
+		options.Decimal = "comma"
+	}
+	return options
+}
+
+// otherReading gives the flags of the style, with the opposite answer to the question that a refusal asks.
+func (s style) otherReading(refusal error) logs.Options {
+	opposite := map[string]string{"dmy": "mdy", "mdy": "dmy", "point": "comma", "comma": "point"}
+	options := s.options()
+	if strings.Contains(refusal.Error(), "--date-order") {
+		options.DateOrder = opposite[options.DateOrder]
+	} else {
+		options.Decimal = opposite[options.Decimal]
+	}
+	return options
+}
+
 func (s style) number(value float64) string {
 	whole, fraction, hasFraction := strings.Cut(strconv.FormatFloat(value, 'f', -1, 64), ".")
 	if len(whole) > 3 {
@@ -78,8 +102,7 @@ func randomRows(r *rand.Rand, s style) (rows []string, want []curve) {
 	return rows, want
 }
 
-func randomTable(r *rand.Rand) (text string, want []curve) {
-	s := randomStyle(r)
+func randomTable(r *rand.Rand, s style) (text string, want []curve) {
 	rows, want := randomRows(r, s)
 	if r.IntN(3) == 0 {
 		slices.Reverse(rows)
@@ -104,13 +127,22 @@ var _ = Describe("a table saved in a random way", func() {
 		const tables = 600
 		refused := 0
 		for seed := range uint64(tables) {
-			text, want := randomTable(rand.New(rand.NewPCG(seed, 0)))
+			r := rand.New(rand.NewPCG(seed, 0))
+			saved := randomStyle(r)
+			text, want := randomTable(r, saved)
 			about := fmt.Sprintf("seed %d: %q", seed, text)
-			log, err := logs.Read(strings.NewReader(text), noOptions)
-			if err != nil {
-				Expect(err).To(MatchError(MatchRegexp("--date-order|--decimal")), about)
+			log, refusal := logs.Read(strings.NewReader(text), noOptions)
+			if refusal != nil {
 				refused++
-				continue
+				Expect(refusal).To(MatchError(MatchRegexp("--date-order|--decimal")), about)
+
+				// A refusal is right only if the table also reads the other way, as other samples.
+				other, err := logs.Read(strings.NewReader(text), saved.otherReading(refusal))
+				Expect(err).NotTo(HaveOccurred(), about)
+				Expect(curves(other)).NotTo(ConsistOf(want), about)
+
+				log, err = logs.Read(strings.NewReader(text), saved.options())
+				Expect(err).NotTo(HaveOccurred(), about)
 			}
 			Expect(curves(log)).To(ConsistOf(want), about)
 		}
@@ -120,7 +152,7 @@ var _ = Describe("a table saved in a random way", func() {
 	It("stays well formed when bytes of it are damaged", func() {
 		for seed := range uint64(400) {
 			r := rand.New(rand.NewPCG(seed, 1))
-			text, _ := randomTable(r)
+			text, _ := randomTable(r, randomStyle(r))
 			damaged := []byte(text)
 			for range 1 + r.IntN(20) {
 				damaged[r.IntN(len(damaged))] = damaged[r.IntN(len(damaged))]
