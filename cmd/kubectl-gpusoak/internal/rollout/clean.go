@@ -116,7 +116,8 @@ func (r *Run) awaitPods(ctx context.Context, notice func(string)) error {
 				"it stops the pod when it is back", pod.Spec.NodeName))
 			return pods.Force(ctx, pod.Name)
 		})
-		if err = errors.Join(err, pause(ctx, shortestPause)); err != nil {
+		err = errors.Join(err, pause(ctx, shortestPause))
+		if err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,8 @@ func Start(ctx context.Context, client *api.Client, p *plan.Plan, s *scenarios.S
 		return nil, fmt.Errorf("store the plan: %w", err)
 	}
 	r := &Run{Plan: p, client: client}
-	if err = client.Secrets(p.Namespace).Create(ctx, p.Secret(s)); err != nil {
+	err = client.Secrets(p.Namespace).Create(ctx, p.Secret(s))
+	if err != nil {
 		err = fmt.Errorf("store the scenario: %w", err)
 	} else {
 		err = r.submit(ctx)

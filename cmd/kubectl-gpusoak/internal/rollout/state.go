@@ -189,7 +189,7 @@ func began(c corev1.ContainerState) bool { return c.Running != nil || c.Terminat
 func startProblem(pod *corev1.Pod) (reason string, permanent bool) {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			// The rest is about the cluster's other nodes.
+			// The rest of the scheduler's message is about the cluster's other nodes.
 			message, _, _ := strings.Cut(c.Message, " preemption:")
 			return "its pod stayed pending" + detail("", message), false
 		}

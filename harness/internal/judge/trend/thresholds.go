@@ -2,8 +2,9 @@ package trend
 
 import "github.com/gpusoak/gpusoak/harness/internal/catalog"
 
-// This file has every number that a verdict turns on, apart from the metrics'
-// margins, which are in the catalog. A pace is a rate as a share of another rate.
+// This file has the numbers that the rules turn on. The estimators' own are in
+// fit/settings.go, and the metrics' margins are in the catalog. A pace is a rate
+// as a share of another rate.
 
 // Samples and settings.
 const (

@@ -14,7 +14,7 @@ import (
 // Role is what a column is read for.
 type Role uint8
 
-// The roles.
+// What a column can be read for.
 const (
 	Ignored    Role = iota
 	Time            // the time of the row

@@ -5,7 +5,7 @@ import "github.com/gpusoak/gpusoak/harness/internal/catalog"
 // Rank orders the measures of memory, the best first. Of one process, only the best is read.
 type Rank uint8
 
-// The ranks.
+// The measures of memory, the best first.
 const (
 	Chosen   Rank = iota // by the user, with --column
 	Resident             // RSS or working set; also any count

@@ -17,7 +17,7 @@ const Largest = 1e19
 // Mark is a point or a comma within a number. Zero is none.
 type Mark byte
 
-// The marks.
+// Either mark can be the decimal one, or separate thousands.
 const (
 	Point Mark = '.'
 	Comma Mark = ','

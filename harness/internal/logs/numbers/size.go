@@ -16,7 +16,7 @@ type Unit struct {
 // Spelling is how a unit was written, which says whether it counts in 1024s or 1000s.
 type Spelling uint8
 
-// The spellings.
+// The ways to write a unit of size.
 const (
 	Binary  Spelling = iota + 1 // MiB or Mi; also plain bytes
 	Decimal                     // MB

@@ -62,7 +62,7 @@ func parseFaults(names []string) (map[fault]bool, error) {
 // The numbers match those in nvml.c.
 type Effect uint32
 
-// The effects.
+// What a fault can do to the caller.
 const (
 	Harmless Effect = iota
 	Hang

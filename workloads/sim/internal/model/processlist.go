@@ -8,7 +8,7 @@ const mpsServerBytes = 28 * mib
 // List names one of NVML's process lists. The numbers match those in nvml.c.
 type List uint64
 
-// The lists.
+// NVML's process lists.
 const (
 	Compute List = iota
 	Graphics

@@ -17,7 +17,7 @@ const (
 	maxTextBytes = 4096
 )
 
-// Both ends are on one machine.
+// The library and the server run on one machine, so they share its byte order.
 var byteOrder = binary.NativeEndian
 
 type request struct {
