@@ -6,6 +6,8 @@ package scenarios
 var checkNames = []string{
 	"leak",
 	"agent-alive",
+	"agent-limit",
+	"agent-page",
 	"agent-accuracy",
 	"pid-listed",
 	"pid-namespace",
@@ -22,6 +24,8 @@ var checkNames = []string{
 var acceptableChecks = []string{
 	"leak",
 	"agent-alive",
+	"agent-limit",
+	"agent-page",
 	"agent-accuracy",
 	"pid-listed",
 	"pid-namespace",
@@ -42,4 +46,8 @@ var metricNames = []string{
 	"mappings",
 	"series",
 	"gpu_memory",
+	"files",
+	"cpu",
+	"scrape_latency",
+	"working_set",
 }

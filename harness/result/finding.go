@@ -3,7 +3,7 @@ package result
 // Metric is what a leak finding or a series measures. Later versions may add others.
 type Metric string
 
-// Memory and GPUMemory are in bytes; the others are counts.
+// A finding or a series gives its metric's unit.
 const (
 	Memory      Metric = "memory"
 	Descriptors Metric = "fds"
@@ -23,6 +23,8 @@ type Finding struct {
 	Summary string  `json:"summary"` // one sentence for a bug report
 	// Details say where it grows, or give further evidence, a sentence each.
 	Details []string `json:"details,omitempty"`
+	// Notes are what a reader should know even of a pass, such as growth that is no leak. A sentence each.
+	Notes []string `json:"notes,omitempty"`
 	// Next says what to do about a failure, or what would settle an inconclusive.
 	Next string `json:"next,omitempty"`
 	// Accepted is the scenario's reason for tolerating this finding, which

@@ -2,7 +2,8 @@ package result
 
 import "github.com/gpusoak/gpusoak/harness/internal/catalog"
 
-// Unit is what a metric's values are in: "bytes" or "count". Later versions may add others.
+// Unit is what a metric's values are in: "bytes", "count", "percent" (of one core)
+// or "seconds". Later versions may add others.
 type Unit string
 
 // Format writes an amount for people, to about three digits: "1.5 MiB" for

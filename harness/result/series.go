@@ -4,6 +4,7 @@ import "time"
 
 // Series is one metric of one subject, thinned for a chart in a way that keeps
 // its spikes and dips. Subject, Metric and Source are those of its finding.
+// A container's working_set has none, as it is charted and not judged.
 type Series struct {
 	Subject string    `json:"subject"`
 	Metric  Metric    `json:"metric"`
@@ -17,6 +18,18 @@ type Series struct {
 	Events   []float64 `json:"events,omitempty"`
 	Restarts []float64 `json:"restarts,omitempty"`
 	Fit      *Fit      `json:"fit,omitempty"`
+	// Held is the memory that cannot be reclaimed, at each point. It is given when it
+	// moves otherwise than Values, which is then resident memory, and Fit lies on it.
+	Held []float64 `json:"held,omitempty"`
+	// Parts add up to Values: the processes that hold GPU memory, the files that grow,
+	// or the kinds of memory in a working set.
+	Parts []Part `json:"parts,omitempty"`
+}
+
+// Part is a named share of a series, with a value for each of its points.
+type Part struct {
+	Name   string    `json:"name"`
+	Values []float64 `json:"values"`
 }
 
 // Fit places the finding's trend on the chart: a line from Value at From, which

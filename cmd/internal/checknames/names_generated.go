@@ -7,6 +7,8 @@ package checknames
 const (
 	Leak          = "leak"
 	AgentAlive    = "agent-alive"
+	AgentLimit    = "agent-limit"
+	AgentPage     = "agent-page"
 	AgentAccuracy = "agent-accuracy"
 	PIDListed     = "pid-listed"
 	PIDNamespace  = "pid-namespace"

@@ -6,6 +6,8 @@ import "slices"
 const (
 	LeakCheck          = "leak"
 	AgentAliveCheck    = "agent-alive"
+	AgentLimitCheck    = "agent-limit"
+	AgentPageCheck     = "agent-page"
 	AgentAccuracyCheck = "agent-accuracy"
 	PIDListedCheck     = "pid-listed"
 	PIDNamespaceCheck  = "pid-namespace"
@@ -56,12 +58,16 @@ type Check struct {
 	NVML bool
 	// Required checks are made in every run, and a scenario cannot accept their findings.
 	Required bool
+	// With names a check that brings this one with it. Brought that way, it needs no subject.
+	With string
 }
 
 // Checks is in the order of a report.
 var Checks = []Check{
 	{Name: LeakCheck, Needs: AgentsOrWorkers},
 	{Name: AgentAliveCheck, Needs: Agents},
+	{Name: AgentLimitCheck, Needs: Agents, With: AgentAliveCheck},
+	{Name: AgentPageCheck, Needs: Agents, With: AgentAliveCheck},
 	{Name: AgentAccuracyCheck, Needs: AgentFigures, NVML: true},
 	{Name: PIDListedCheck, Needs: ListedWorkers, NVML: true},
 	{Name: PIDNamespaceCheck, Needs: ListedWorkers | InsideVantage, NVML: true},
@@ -74,11 +80,11 @@ var Checks = []Check{
 	{Name: RunValidCheck, Required: true},
 }
 
-// ChecksFor names the checks that the evidence is enough for.
+// ChecksFor names the checks that the evidence is enough for, apart from those that another brings with it.
 func ChecksFor(given Evidence) []string {
 	var names []string
 	for _, check := range Checks {
-		if check.Needs&given == check.Needs {
+		if check.Needs&given == check.Needs && check.With == "" {
 			names = append(names, check.Name)
 		}
 	}

@@ -10,12 +10,17 @@ type MetricName string
 
 // The metrics that code refers to by name. Others need only their line in Metrics.
 const (
-	Memory      MetricName = "memory"
-	Descriptors MetricName = "fds"
-	Threads     MetricName = "threads"
-	Children    MetricName = "children"
-	SeriesCount MetricName = "series"
-	GPUMemory   MetricName = "gpu_memory"
+	Memory        MetricName = "memory"
+	Descriptors   MetricName = "fds"
+	Threads       MetricName = "threads"
+	Children      MetricName = "children"
+	SeriesCount   MetricName = "series"
+	GPUMemory     MetricName = "gpu_memory"
+	Files         MetricName = "files"
+	CPU           MetricName = "cpu"
+	ScrapeLatency MetricName = "scrape_latency"
+	// WorkingSet is charted for an agent in a container, and is not judged.
+	WorkingSet MetricName = "working_set"
 )
 
 // Source is the kind of row that a run takes a metric from.
@@ -23,8 +28,8 @@ type Source int
 
 // The sources of metrics.
 const (
-	// FromLogs is for a metric that only a user's log gives.
-	FromLogs Source = iota
+	// Derived is for a metric that the leak check works out from several kinds of row, in a file of its own.
+	Derived Source = iota
 	// FromTicks is for a metric that is summed from the readings of an agent's processes.
 	FromTicks
 	// FromScrapes is for a metric of an agent's Prometheus page.
@@ -89,8 +94,12 @@ var Metrics = []Metric{
 	{Name: SeriesCount, Unit: Count, Noun: "metric series", Source: FromScrapes, Margins: poolMargins, Advisory: true},
 	{
 		Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Label: "GPU memory",
-		Source: FromLogs, Margins: byteMargins, Advisory: true,
+		Source: Derived, Margins: byteMargins, Advisory: true,
 	},
+	{Name: Files, Unit: Bytes, Noun: "disk files", Label: "disk files", Source: Derived, Margins: byteMargins, Advisory: true},
+	{Name: CPU, Unit: Percent, Noun: "CPU time", Label: "CPU", Source: Derived, Advisory: true},
+	{Name: ScrapeLatency, Unit: Seconds, Noun: "scrape latency", Label: "scrape latency", Source: Derived, Advisory: true},
+	{Name: WorkingSet, Unit: Bytes, Noun: "working set", Label: "working set", Source: Derived, Margins: byteMargins, Advisory: true},
 }
 
 // Describe looks a metric up. One that only a later gpusoak knows is taken for a count.

@@ -14,6 +14,9 @@ type Unit string
 const (
 	Bytes Unit = "bytes"
 	Count Unit = "count"
+	// Percent is of one core.
+	Percent Unit = "percent"
+	Seconds Unit = "seconds"
 )
 
 // The binary multiples of a byte.
@@ -59,11 +62,22 @@ func SizeOf(symbol string) (bytes int64, known bool) {
 }
 
 // Format writes an amount for people, to about three digits: "1.5 MiB" for
-// bytes, and a bare number for anything else.
+// bytes, "12%", "40 ms" or "1.2 s", and a bare number for anything else.
 func (u Unit) Format(amount float64) string {
-	if u != Bytes {
-		return threeDigits(amount)
+	switch {
+	case u == Bytes:
+		return formatBytes(amount)
+	case u == Percent:
+		return threeDigits(amount) + "%"
+	case u == Seconds && math.Abs(amount) < 1:
+		return threeDigits(1e3*amount) + " ms"
+	case u == Seconds:
+		return threeDigits(amount) + " s"
 	}
+	return threeDigits(amount)
+}
+
+func formatBytes(amount float64) string {
 	largest := slices.IndexFunc(SizePrefixes, func(p SizePrefix) bool { return p.BinaryBytes == TiB })
 	power := 0
 	// What would round to 1024 of one unit is 1 of the next.

@@ -8,6 +8,7 @@ type Row struct {
 	Tick     *Tick     `json:"tick,omitempty"`
 	Process  *Process  `json:"process,omitempty"`
 	Cgroup   *Cgroup   `json:"cgroup,omitempty"`
+	Holding  *Holding  `json:"holding,omitempty"`
 	Scrape   *Scrape   `json:"scrape,omitempty"`
 	Gauge    *Gauge    `json:"gauge,omitempty"`
 	Count    *Count    `json:"count,omitempty"`

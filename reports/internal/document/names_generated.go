@@ -6,6 +6,8 @@ package document
 const (
 	checkLeak          = "leak"
 	checkAgentAlive    = "agent-alive"
+	checkAgentLimit    = "agent-limit"
+	checkAgentPage     = "agent-page"
 	checkAgentAccuracy = "agent-accuracy"
 	checkPIDListed     = "pid-listed"
 	checkPIDNamespace  = "pid-namespace"
@@ -20,8 +22,12 @@ const (
 
 // metricLabels has the metrics that do not go by their names.
 var metricLabels = map[string]string{
-	"fds":        "descriptors",
-	"gpu_memory": "GPU memory",
+	"fds":            "descriptors",
+	"gpu_memory":     "GPU memory",
+	"files":          "disk files",
+	"cpu":            "CPU",
+	"scrape_latency": "scrape latency",
+	"working_set":    "working set",
 }
 
 // eventLabels has one event of each trigger that every run measures.

@@ -68,6 +68,8 @@ type guardedCheck struct {
 	name  string
 	check check
 	guard guard
+	// mayBeSilent is set for a check that was not asked for by name.
+	mayBeSilent bool
 }
 
 func startGuarded(name string, newCheck constructor, run *state.Run) *guardedCheck {
@@ -80,14 +82,14 @@ func (c *guardedCheck) observe(row *record.Row, poll *state.Poll) {
 	c.guard.do(func() { c.check.observe(row, poll) })
 }
 
-// report always has a finding, because a check that said nothing would count as one that passed.
+// report has a finding for a check that was asked for, because one that said nothing would count as one that passed.
 func (c *guardedCheck) report() report {
 	var made report
 	c.guard.do(func() { made = c.check.report() })
 	if c.guard.crashed() {
 		return report{crashes: []result.Finding{nothingJudged(c.name, c.guard.reason("the check itself"))}}
 	}
-	if len(made.findings) == 0 && len(made.crashes) == 0 {
+	if len(made.findings) == 0 && len(made.crashes) == 0 && !c.mayBeSilent {
 		made.findings = []result.Finding{nothingJudged(c.name, reason{
 			"the run had no subject for this check",
 			"Name an agent or give a phase workers, or leave the check out of the scenario's checks.",

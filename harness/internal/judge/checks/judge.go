@@ -108,14 +108,18 @@ func (p pipeline) fill(out *result.Result, in Input) {
 	p.describe(out, run, reports)
 }
 
-// start makes the checks that the header lists, in the catalog's order. The
-// report has a finding for each listed check that this gpusoak does not have.
+// start makes the checks that the header lists and those that they bring, in the catalog's order.
+// The report has a finding for each listed check that this gpusoak does not have.
 func (p pipeline) start(run *state.Run) (checks []*guardedCheck, unknown report) {
 	listed := run.Header().Checks
 	for _, entry := range catalog.Checks {
 		newCheck := p.checks[entry.Name]
-		if newCheck != nil && slices.Contains(listed, entry.Name) {
-			checks = append(checks, startGuarded(entry.Name, newCheck, run))
+		asked := slices.Contains(listed, entry.Name)
+		brought := entry.With != "" && slices.Contains(listed, entry.With)
+		if newCheck != nil && (asked || brought) {
+			started := startGuarded(entry.Name, newCheck, run)
+			started.mayBeSilent = !asked
+			checks = append(checks, started)
 		}
 	}
 	for _, name := range listed {

@@ -21,18 +21,34 @@ type leakCheck struct {
 	// detect is leak.Judge, unless a spec has made it crash.
 	detect  func(leak.Case) (result.Finding, *result.Fit)
 	details map[*state.Agent]*detailHistory
+	sight   *sight
+	// derived judge the metrics that an agent has no samples of in the shared state.
+	derived []derivedMetric
 	out     report
+}
+
+// derivedMetric works a metric out from rows, and judges it.
+type derivedMetric interface {
+	observe(row *record.Row, poll *state.Poll)
+	// report adds an agent's finding and chart to the check, if the agent has the metric.
+	report(c *leakCheck, agent *state.Agent)
 }
 
 func newLeakCheck(run *state.Run) check {
 	c := &leakCheck{run: run, detect: leak.Judge, details: map[*state.Agent]*detailHistory{}}
+	c.sight = newSight(run)
+	c.derived = slices.Concat(newGPUMetrics(run), newWorkMetrics(run))
 	for _, agent := range run.Agents() {
 		c.details[agent] = &detailHistory{}
 	}
 	return c
 }
 
-func (c *leakCheck) observe(row *record.Row, _ *state.Poll) {
+func (c *leakCheck) observe(row *record.Row, poll *state.Poll) {
+	c.sight.observe(row, poll)
+	for _, metric := range c.derived {
+		metric.observe(row, poll)
+	}
 	if row.Detail == nil {
 		return
 	}
@@ -49,6 +65,9 @@ func (c *leakCheck) report() report {
 				continue
 			}
 			c.addFinding(agent.Name(), metric.Name, func() result.Finding { return c.judgeAgent(agent, metric) })
+		}
+		for _, metric := range c.derived {
+			metric.report(c, agent)
 		}
 	}
 	for _, vantage := range c.run.Header().Vantages {
@@ -85,10 +104,11 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 	if metric.Name == catalog.Memory {
 		c.addMemoryContext(&judged, agent)
 	}
+	c.sight.countSeenEvents(agent, &judged)
 	f := c.judge(judged, &agent.Subject)
 	f.Advisory = metric.Advisory
+	c.sight.review(agent, &f)
 
-	status := agent.Status()
 	whyMissing := agent.WhyMissing(metric.Name)
 	switch {
 	case metric.Source == catalog.FromGauges && whyMissing != "" && agent.Samples(metric.Name).Count() == 0:
@@ -101,12 +121,6 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 		if whyMissing != "" {
 			f.Details = append(f.Details, "Samples are missing: "+whyMissing+".")
 		}
-	case status.Blind != "":
-		f.Costs = nil
-		withhold(&f, reason{
-			agent.Name() + " " + status.Blind,
-			"Run it where it can see the workers: a leak for each GPU process cannot show otherwise.",
-		})
 	case metric.Name == catalog.Memory:
 		f.Details = append(f.Details, c.describeUntried(agent)...)
 	}

@@ -53,6 +53,8 @@ func (b *Builder) Add(row *record.Row) *Poll {
 		r.addCount(row.Count)
 	case row.Cgroup != nil:
 		r.addCgroup(row.Cgroup)
+	case row.Holding != nil:
+		r.addHolding(row.Holding)
 	case row.Observer != nil:
 		r.addObserver(row.Observer)
 	case row.Phase != nil:
@@ -73,6 +75,7 @@ func (b *Builder) Add(row *record.Row) *Poll {
 func (b *Builder) Close(whole bool) {
 	b.run.abandoned = !whole
 	b.run.endStage()
+	b.run.agents.close()
 }
 
 func (r *Run) addEvent(at record.Millis, event *record.Event) {
