@@ -37,6 +37,9 @@ type Header struct {
 	// Nested is set when gpusoak ran in a PID namespace below the driver's, so
 	// that other tenants of the GPU may have been hidden from it.
 	Nested bool `json:"nested,omitempty"`
+	// RSSStep is the bytes by which the kernel's count of resident memory was seen to move at once.
+	// It is zero where that count is exact.
+	RSSStep int64 `json:"rss_step,omitempty"`
 	// Setup is for resuming the run; judging does not look at it.
 	Setup Setup `json:"setup,omitzero"`
 
