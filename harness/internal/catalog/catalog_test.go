@@ -19,7 +19,7 @@ var _ = Describe("the metrics", func() {
 	It("each have a name of their own, a unit, a noun and margins", func() {
 		for _, metric := range catalog.Metrics {
 			Expect(metric.Name.Describe()).To(Equal(metric))
-			Expect(metric.Unit).To(BeElementOf(catalog.Bytes, catalog.Count))
+			Expect(metric.Unit).To(BeElementOf(catalog.Bytes, catalog.Count, catalog.Percent, catalog.Seconds))
 			Expect(metric.Noun).NotTo(BeEmpty())
 			Expect(metric.Margins.Leak).To(BeNumerically(">", 0))
 			Expect(metric.Margins.Stable).To(BeNumerically(">=", metric.Margins.Leak))
@@ -82,6 +82,9 @@ var _ = DescribeTable("an amount is written to about three digits",
 	Entry(nil, catalog.Bytes, 2.0*catalog.PiB, "2048 TiB"),
 	Entry(nil, catalog.Count, 2048.4, "2048"),
 	Entry(nil, catalog.Count, 0.0123, "0.012"),
+	Entry(nil, catalog.Percent, 12.34, "12.3%"),
+	Entry(nil, catalog.Seconds, 0.04, "40 ms"),
+	Entry(nil, catalog.Seconds, 1.234, "1.23 s"),
 )
 
 var _ = DescribeTable("a size's symbol gives its bytes",

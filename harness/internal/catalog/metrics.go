@@ -81,6 +81,19 @@ var poolMargins = countMargins(8)
 // and two regions of malloc's, and as much again for libraries that load late.
 var mappingMargins = countMargins(64)
 
+// workMargins take the least rise of a measure of work that matters. Its share is
+// large, because the same work takes a third longer whenever the machine is busier.
+func workMargins(least float64) Margins {
+	const share = 0.4
+	return Margins{Leak: least, LeakShare: share, Stable: least, StableShare: share}
+}
+
+// cpuMargins are more than an idle daemon's timers and garbage collector use, in percent of a core.
+var cpuMargins = workMargins(3)
+
+// latencyMargins are more than a scrape waits for a processor on a busy machine, in seconds.
+var latencyMargins = workMargins(0.025)
+
 // Metrics is in the order of a report.
 var Metrics = []Metric{
 	{Name: Memory, Unit: Bytes, Noun: "memory", Source: FromTicks, Margins: byteMargins},
@@ -96,10 +109,19 @@ var Metrics = []Metric{
 		Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Label: "GPU memory",
 		Source: Derived, Margins: byteMargins, Advisory: true,
 	},
-	{Name: Files, Unit: Bytes, Noun: "disk files", Label: "disk files", Source: Derived, Margins: byteMargins, Advisory: true},
-	{Name: CPU, Unit: Percent, Noun: "CPU time", Label: "CPU", Source: Derived, Advisory: true},
-	{Name: ScrapeLatency, Unit: Seconds, Noun: "scrape latency", Label: "scrape latency", Source: Derived, Advisory: true},
-	{Name: WorkingSet, Unit: Bytes, Noun: "working set", Label: "working set", Source: Derived, Margins: byteMargins, Advisory: true},
+	{
+		Name: Files, Unit: Bytes, Noun: "disk files", Label: "disk files",
+		Source: Derived, Margins: byteMargins, Advisory: true,
+	},
+	{Name: CPU, Unit: Percent, Noun: "CPU time", Label: "CPU", Source: Derived, Margins: cpuMargins, Advisory: true},
+	{
+		Name: ScrapeLatency, Unit: Seconds, Noun: "scrape latency", Label: "scrape latency",
+		Source: Derived, Margins: latencyMargins, Advisory: true,
+	},
+	{
+		Name: WorkingSet, Unit: Bytes, Noun: "working set", Label: "working set",
+		Source: Derived, Margins: byteMargins, Advisory: true,
+	},
 }
 
 // Describe looks a metric up. One that only a later gpusoak knows is taken for a count.
