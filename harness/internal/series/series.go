@@ -21,7 +21,8 @@ type Series struct {
 	// Values are in the metric's unit. NaN is a missing sample.
 	Values []float64
 
-	// Quantum is the last printed digit. Zero takes the values' greatest common divisor.
+	// Quantum is the last printed digit. Zero takes the greatest common divisor of bytes,
+	// one for a count, and a very fine digit for other units.
 	Quantum float64
 	// Limit is the level to forecast against. Zero is none.
 	Limit float64
@@ -30,6 +31,8 @@ type Series struct {
 	Restarts []float64
 	// Anonymous is set when nothing identifies the process, so that restarts must be inferred from drops.
 	Anonymous bool
+	// Heap is set for the part of a runtime's heap that is in use, which a collection can all but empty.
+	Heap bool
 	// Resumed is set when gaps of unknown length lie between the lives.
 	Resumed bool
 

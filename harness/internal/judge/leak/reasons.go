@@ -10,6 +10,7 @@ import (
 // Reasons that several rules share.
 const (
 	lateStep      = "it stepped up near the end"
+	eachLife      = "it grows from each start until it is restarted"
 	budgetOpen    = "the run was too short, for its noise, to rule out the budget"
 	tooFewRepeats = "it grew, and there are too few repeats to tell a leak from a phase's first use"
 )
@@ -19,6 +20,7 @@ const (
 var reasons = map[trend.Rule]string{
 	trend.TooFewSamples: "there are too few samples",
 
+	trend.RepeatedTooth:   "it is growing, but it grew like this before and gave all of it back, as a garbage collector does",
 	trend.RisingFloor:     "its floor keeps rising",
 	trend.RecurringSteps:  "it rises in steps that keep coming",
 	trend.FewSteps:        "it rose in steps, too few to tell whether they keep coming",
@@ -53,10 +55,16 @@ var reasons = map[trend.Rule]string{
 	trend.RetainedSeries: "its metric series grow by the same trigger, so its memory was judged " +
 		"without the allocator's jumps; that rate can overstate what stays",
 
-	trend.LeakingLives:  "it grows from each start until it is restarted",
-	trend.SomeLivesLeak: "it was restarted, and grew steadily in some of its lives",
-	trend.ShortParts:    "the run was resumed, and its parts are each too short to judge",
-	trend.ShortLives:    "it was restarted, and did not live through enough repeats to judge",
+	trend.LeakingLives:    eachLife,
+	trend.PooledLivesLeak: eachLife,
+	trend.PooledLivesRise: "it grows from each start, but is restarted too soon to tell a leak from warm-up",
+	trend.UnclearLives:    "it is restarted too often to show whether it grows in between",
+	trend.SomeLivesLeak:   "it was restarted, and grew steadily in some of its lives",
+	trend.ShortParts:      "the run was resumed, and its parts are each too short to judge",
+	trend.ShortLives:      "it was restarted, and did not live through enough repeats to judge",
+
+	trend.KillsOrGarbage: "it climbs and falls again and again, and the log does not show " +
+		"whether the falls are restarts or garbage collections",
 
 	trend.Excused: "{excuse}",
 }

@@ -179,6 +179,11 @@ func (s summary) afterInconclusive() string {
 	switch s.Rule {
 	case trend.Excused:
 		return s.Remedy
+	case trend.PooledLivesRise, trend.UnclearLives:
+		return "Find out why it restarts, and let one process run for longer; or take samples more often."
+	case trend.KillsOrGarbage:
+		return "Check whether it was restarted (kubectl get pod, docker inspect). " +
+			"Then give its limit with --limit, or use a log that has PIDs."
 	case trend.UntestedBudget:
 		return adviseOnUntested(s.About)
 	case trend.TooFewSamples:

@@ -3,6 +3,7 @@ package trend
 import (
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
@@ -43,6 +44,10 @@ func newInput(s series.Series, options Options, samples fit.Points) *input {
 	case in.Quantum > 0:
 	case in.inBytes():
 		in.Quantum = samples.Divisor(coarsestQuantum)
+	case in.metric.Unit == catalog.Percent:
+		in.Quantum = percentQuantum
+	case in.metric.Unit == catalog.Seconds:
+		in.Quantum = secondsQuantum
 	default:
 		in.Quantum = 1
 	}
@@ -94,6 +99,13 @@ func (in *input) hasTotals() bool {
 		}
 	}
 	return false
+}
+
+// restsEndingIn gives the rests that end between two hours.
+func (in *input) restsEndingIn(from, to float64) []series.Rest {
+	first := sort.Search(len(in.Rests), func(i int) bool { return in.Rests[i].To >= from })
+	later := in.Rests[first:]
+	return later[:sort.Search(len(later), func(i int) bool { return later[i].To >= to })]
 }
 
 func (in *input) hasEventBudget() bool { return slices.Max(in.eventBudgets) > 0 }

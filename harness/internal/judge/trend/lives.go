@@ -1,7 +1,6 @@
 package trend
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
@@ -17,79 +16,55 @@ type lives struct {
 	counts map[Verdict]int
 	// whole judges all of the samples as if they were one life.
 	whole func() Outcome
+	// pool has the lives that were not settled apart.
+	pool *pool
+	// seenOnce has the value of each life that has only one.
+	seenOnce []float64
+	// guessed is set when the restarts may be collections of garbage.
+	guessed bool
 }
 
-// judgeLives judges each life of a process apart, since a restart gives back
-// what leaked and makes the whole look level.
+// judgeLives judges each life of a process apart, since a restart gives back what
+// leaked and makes the whole look level. The lives that this does not settle are pooled.
 func judgeLives(samples fit.Points, in *input) Outcome {
-	starts := findRestarts(samples, in)
-	if len(starts) == 0 {
+	found := findRestarts(samples, in)
+	if len(found.starts) == 0 {
 		return judgeLife(samples, in)
 	}
 	l := &lives{
 		in:      in,
 		samples: samples,
+		guessed: found.guessed,
 		longest: map[Verdict]Outcome{},
 		counts:  map[Verdict]int{},
 		whole:   sync.OnceValue(func() Outcome { return judgeLife(samples, in) }),
 	}
-	from := 0
-	for _, to := range append(starts, samples.Len()) {
-		life := samples.Slice(from, to)
-		from = to
-		if tooFewSamples(life) || guard("brief-life", life.Len() < samples.Len()/lifeParts) {
-			continue
+	var settled, unsettled []fit.Points
+	for _, life := range split(samples, found.starts) {
+		if life.Len() == 1 {
+			l.seenOnce = append(l.seenOnce, life.Y[0])
 		}
-		o := judgeLife(life, in)
-		l.counts[o.Verdict] += life.Len()
-		if o.Samples >= l.longest[o.Verdict].Samples {
-			l.longest[o.Verdict] = o
+		if l.judgeApart(life) == Inconclusive {
+			unsettled = append(unsettled, life)
+		} else {
+			settled = append(settled, life)
 		}
 	}
+	l.pool = newPool(unsettled, settled, samples, in)
 	return lifeRules.judge(l)
 }
 
-// findRestarts gives the index of the first sample of each life but the first.
-func findRestarts(samples fit.Points, in *input) []int {
-	var starts []int
-	for _, hour := range in.Restarts {
-		start := samples.Index(hour)
-		if start > 0 && start < samples.Len() {
-			starts = append(starts, start)
-		}
+// judgeApart judges and counts one life, unless it is too short.
+func (l *lives) judgeApart(life fit.Points) Verdict {
+	if tooFewSamples(life) || life.Len() < l.samples.Len()/lifeParts {
+		return Inconclusive
 	}
-	if len(starts) == 0 && in.Anonymous && samples.Len() >= restartSamples {
-		return inferRestarts(samples.Y)
+	o := judgeLife(life, l.in)
+	l.counts[o.Verdict] += life.Len()
+	if o.Samples >= l.longest[o.Verdict].Samples {
+		l.longest[o.Verdict] = o
 	}
-	slices.Sort(starts)
-	return slices.Compact(starts)
-}
-
-// inferRestarts finds restarts from the values alone, as drops that are deep, lasting and few.
-func inferRestarts(values []float64) []int {
-	var starts []int
-	var deepest float64
-	for i := 1; i < len(values); i++ {
-		if values[i] >= restartLevel*values[i-1] {
-			continue
-		}
-		before := min(values[i-1], fit.Median(values[max(0, i-samplesBeforeDrop):i]))
-		after := max(values[i], fit.Median(values[i:min(len(values), i+heldSamples)]))
-		if guard("inferred-restart", after < restartLevel*before) {
-			starts = append(starts, i)
-			deepest = max(deepest, values[i-1]-values[i])
-		}
-	}
-	similarDrops := 0
-	for i := 1; i < len(values); i++ {
-		if values[i-1]-values[i] >= deepest/2 {
-			similarDrops++
-		}
-	}
-	if guard("frequent-drops", len(starts) > 0 && similarDrops > mostRestarts) {
-		return nil
-	}
-	return starts
+	return o.Verdict
 }
 
 // holdHalf reports whether the lives with a verdict hold half of the samples.
@@ -101,9 +76,41 @@ func (l *lives) mostAreStable() bool {
 }
 func (l *lives) wereResumed() bool { return l.in.Resumed }
 
+// poolLeaks reports pooled lives that leak and that, with those that leak apart, hold half of the samples.
+func (l *lives) poolLeaks() bool {
+	return l.pool.outcome.Verdict == Leak && !l.guessed && 2*(l.pool.samples+l.counts[Leak]) >= l.samples.Len()
+}
+
 // someLeak reports a life that leaks, unless the series as a whole gets no pass anyway.
 func (l *lives) someLeak() bool {
 	return l.counts[Leak] > 0 && (!l.formOneSeries() || l.whole().Verdict == Stable)
+}
+
+// wholeLeaks reports growth that goes on from one life to the next, as in a parent that outlives them.
+func (l *lives) wholeLeaks() bool { return l.formOneSeries() && l.whole().Verdict == Leak }
+
+// poolRises reports pooled lives that grow to their end, and that hold as many samples as a life that counts.
+func (l *lives) poolRises() bool {
+	if l.guessed && l.pool.outcome.Verdict != Leak || l.in.Resumed && l.mostAreStable() {
+		return false
+	}
+	return l.pool.rises && l.pool.samples >= l.samples.Len()/lifeParts && !l.wholeLeaks()
+}
+
+// hideGrowth reports that most samples are of lives too short to show whether they grow.
+// Lives that were each seen once show that they do not, if all were seen at about one level.
+func (l *lives) hideGrowth() bool {
+	if l.guessed || !l.formOneSeries() {
+		return false
+	}
+	unclear := 0
+	if l.pool.outcome.Verdict != Stable {
+		unclear = l.pool.samples
+	}
+	if fit.QuartileRange(l.seenOnce) > l.in.marginsOf(l.samples).stable {
+		unclear += len(l.seenOnce)
+	}
+	return 2*unclear >= l.samples.Len() && !l.wholeLeaks()
 }
 
 // formOneSeries reports whether the lives can be judged as a whole. In a phased
@@ -119,7 +126,6 @@ func (l *lives) figuresOf(v Verdict) Outcome {
 }
 
 func (l *lives) rerunHours() float64     { return leastRerun * l.samples.Span() }
-func (l *lives) asOneSeries() Outcome    { return l.whole() }
 func (l *lives) longestLeaking() Outcome { return l.figuresOf(Leak) }
 func (l *lives) longestStable() Outcome  { return l.figuresOf(Stable) }
 func (l *lives) undecided() Outcome      { return l.figuresOf(Inconclusive).needing(l.rerunHours()) }
@@ -129,4 +135,32 @@ func (l *lives) partlyLeaking() Outcome {
 		return l.whole().needing(l.rerunHours())
 	}
 	return l.longestLeaking().needing(l.rerunHours())
+}
+
+// asOneSeries bounds a pass by what the lives rule out too, since the whole cannot show growth that a restart undoes.
+func (l *lives) asOneSeries() Outcome {
+	o := l.whole()
+	bound := l.longest[Stable].RulesOut
+	if l.counts[Stable] == 0 {
+		bound = l.pool.outcome.RulesOut
+	}
+	if o.Verdict != Stable || l.guessed || bound <= o.RulesOut {
+		return o
+	}
+	o.RulesOut = bound
+	return o.needing(0)
+}
+
+func (l *lives) pooledRate() Outcome {
+	o := l.pool.outcome
+	o.RulesOut = 0
+	return o
+}
+
+// pooledUndecided advises no run length, since it is the lives that are too short.
+func (l *lives) pooledUndecided() Outcome {
+	o := l.pooledRate()
+	o.Samples = l.samples.Len()
+	o.Level = l.samples.Level()
+	return o
 }

@@ -6,6 +6,7 @@ import "github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 const (
 	TooFewSamples Rule = "too-few-samples"
 
+	RepeatedTooth   Rule = "repeated-tooth"
 	RisingFloor     Rule = "rising-floor"
 	RecurringSteps  Rule = "recurring-steps"
 	FewSteps        Rule = "few-steps"
@@ -47,12 +48,17 @@ const (
 
 	RetainedSeries Rule = "retained-series"
 
-	LeakingLives  Rule = "leaking-lives"
-	SomeLivesLeak Rule = "some-lives-leak"
-	AcrossLives   Rule = "across-lives"
-	StableLives   Rule = "stable-lives"
-	ShortParts    Rule = "short-parts"
-	ShortLives    Rule = "short-lives"
+	LeakingLives    Rule = "leaking-lives"
+	PooledLivesLeak Rule = "pooled-lives-leak"
+	SomeLivesLeak   Rule = "some-lives-leak"
+	PooledLivesRise Rule = "pooled-lives-rise"
+	UnclearLives    Rule = "unclear-lives"
+	AcrossLives     Rule = "across-lives"
+	StableLives     Rule = "stable-lives"
+	ShortParts      Rule = "short-parts"
+	ShortLives      Rule = "short-lives"
+
+	KillsOrGarbage Rule = "kills-or-garbage"
 
 	Excused Rule = "excused"
 )
@@ -66,6 +72,7 @@ var sampleRules = table[fit.Points]{
 
 // timeRules judge every life against time alone. The later tables start from their outcome.
 var timeRules = table[*timeline]{
+	{inconclusive(RepeatedTooth), (*timeline).repeatsTooth, (*timeline).undecided},
 	{leak(RisingFloor), (*timeline).climbs, (*timeline).climbRate},
 	{leak(RecurringSteps), (*timeline).stepsRecur, (*timeline).stepRate},
 	{inconclusive(FewSteps), (*timeline).stepsMayRecur, (*timeline).undecided},
@@ -133,11 +140,19 @@ var retentionRules = table[retention]{
 // lifeRules combine the outcomes of the lives of a process that was restarted.
 var lifeRules = table[*lives]{
 	{leak(LeakingLives), (*lives).mostLeak, (*lives).longestLeaking},
+	{leak(PooledLivesLeak), (*lives).poolLeaks, (*lives).pooledRate},
 	{inconclusive(SomeLivesLeak), (*lives).someLeak, (*lives).partlyLeaking},
+	{inconclusive(PooledLivesRise), (*lives).poolRises, (*lives).pooledUndecided},
+	{inconclusive(UnclearLives), (*lives).hideGrowth, (*lives).pooledUndecided},
 	{defers(AcrossLives), (*lives).formOneSeries, (*lives).asOneSeries},
 	{stable(StableLives), (*lives).mostAreStable, (*lives).longestStable},
 	{inconclusive(ShortParts), (*lives).wereResumed, (*lives).undecided},
 	{inconclusive(ShortLives), nil, (*lives).undecided},
+}
+
+// sawtoothRules review a pass of a log that does not say when its process restarted.
+var sawtoothRules = table[*sawtooth]{
+	{inconclusive(KillsOrGarbage), (*sawtooth).mayBeKills, (*sawtooth).toothRate},
 }
 
 // excuseRules have the last word.

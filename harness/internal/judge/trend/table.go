@@ -89,6 +89,7 @@ func Rules() []Listing {
 		budgetRules.listings(),
 		retentionRules.listings(),
 		lifeRules.listings(),
+		sawtoothRules.listings(),
 		excuseRules.listings(),
 	)
 }

@@ -12,6 +12,10 @@ const (
 	FewestSamples = 6
 	// coarsestQuantum is the whole MiB of kubectl top. A larger common divisor says only that there were few values.
 	coarsestQuantum = catalog.MiB
+	// percentQuantum and secondsQuantum stand in for the last digit of metrics that are not whole numbers.
+	// They are a hundredth of a percent and a microsecond, which are finer than anything that is measured.
+	percentQuantum = 0.01
+	secondsQuantum = 1e-6
 	// leastQuanta is the least growth, in last printed digits, that rounding at both ends of a window cannot fake.
 	leastQuanta = 2.5
 	// leastSetting is the least quantum, limit or budget that is safe to divide by.
@@ -207,8 +211,56 @@ const (
 	samplesBeforeDrop = 7
 	// mostRestarts tells restarts from a garbage collector, which drops as far but more often.
 	mostRestarts = 6
-	// lifeParts sets aside a life of under a tenth of the samples, which is all warm-up.
+	// lifeParts leaves a life of under a tenth of the samples to the pool. Alone, it may be all warm-up.
 	lifeParts = 10
+)
+
+// Pooled lives.
+const (
+	// fewestPooled can agree or disagree.
+	fewestPooled = 2
+	// leastReaching lives must reach the oldest age that is judged: two rates leave their mean almost unbounded.
+	leastReaching = 3
+	// enoughPooled lives at that age give a mean that more would hardly sharpen, and older ages are worth more.
+	enoughPooled = 12
+	// oldestShare of the lives' time is as good as that many lives.
+	oldestShare = 0.25
+	// fewestAges give two steps, the least that can show whether growth keeps its pace.
+	fewestAges = 3
+	// timelineAges put the loading of a process outside the last half, so that the rules against time can be used.
+	timelineAges = 2 * FewestSamples
+	// mostAges bounds the work. It leaves each block of the finest floor in the shortest window several samples.
+	mostAges = 512
+	// exitFalls is how many times the lives' usual deepest fall a last sample must drop, for noise not to explain it.
+	exitFalls = 12
+	// lifeBlocks make a floor whose median slope ignores a stray sample or two.
+	lifeBlocks = 12
+	// shortLifePace is stricter than keptPace, since a few ages show less of a warm-up's bend.
+	shortLifePace = 0.8
+	// risingDoubt is the largest chance of no growth at which the lives count as rising: one side of a 95% interval.
+	risingDoubt = 0.025
+	// pooledGradualShare is under gradualShare, since without its largest rise a life of two steps keeps only half.
+	pooledGradualShare = 0.25
+)
+
+// Sawtooths.
+const (
+	// toothBody is the share of its fall that a tooth's median stands above the trough. A ramp's is half, a spike's none.
+	toothBody = 0.15
+	// fewestTeeth make a habit. Fewer falls may be anything.
+	fewestTeeth = 3
+	// ceilingSlack is how far from its limit a process may be when it is killed: the kernel
+	// also counts memory that a log does not show, and a log may count pages that the kernel does not.
+	ceilingSlack = 0.05
+	// ceilingSpread is the median share by which kills at one limit differ in height.
+	ceilingSpread = 0.01
+	// collectedLevel is the least that a collection leaves of a process's memory. Runtimes let
+	// a heap double at most, by default, and the rest of the process stays.
+	collectedLevel = 0.5
+	// slowToothHours is five minutes. A busy runtime collects far more often, and an idle Go every two.
+	slowToothHours = 5.0 / 60
+	// tallestTooth is how many times taller than the one before a tooth may get and still be garbage.
+	tallestTooth = 2
 )
 
 // roundingResidue is a growth over a whole run, in bytes or counts, that can only be

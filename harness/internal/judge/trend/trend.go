@@ -75,7 +75,7 @@ func Judge(s series.Series, options Options) Outcome {
 		return o
 	}
 	in := newInput(s, options, samples)
-	o := judgeLives(samples, in)
+	o := reviewSawtooth(judgeLives(samples, in), samples, in)
 	o = excuseRules.review(o, excuse{outcome: o, given: options.Excused})
 	if o.Verdict == Leak || o.Creeping {
 		o.ToLimit = forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)

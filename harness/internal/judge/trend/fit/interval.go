@@ -47,6 +47,37 @@ func Mean(estimates []float64) Interval {
 	return in
 }
 
+// DoubtOfRise is the chance that independent estimates would lie so far above zero by luck. It is the
+// lesser by Student's t, which needs few estimates, and by their signs, which a stray one does not upset.
+func DoubtOfRise(estimates []float64) float64 {
+	n := float64(len(estimates))
+	mean, variance := stat.MeanVariance(estimates, nil)
+	switch {
+	case n < 2 || mean <= 0:
+		return 1
+	case variance <= 0:
+		return 0
+	}
+	var others float64
+	for _, estimate := range estimates {
+		if estimate <= 0 {
+			others++
+		}
+	}
+	bySigns := distuv.Binomial{N: n, P: 0.5}.CDF(others)
+	return min(student(n-1).CDF(-mean/math.Sqrt(variance/n)), bySigns)
+}
+
+// QuartileRange is the width of the middle half of some values. It is zero for none.
+func QuartileRange(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	outside := len(sorted) / 4
+	return sorted[len(sorted)-1-outside] - sorted[outside]
+}
+
 func studentMean(values []float64) Interval {
 	n := float64(len(values))
 	mean, variance := stat.MeanVariance(values, nil)

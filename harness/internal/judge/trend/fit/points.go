@@ -146,6 +146,17 @@ func (p Points) Drawdown() (peak int, fall float64) {
 	return peak, fall
 }
 
+// SharpestFall gives the deepest fall from one sample to the next, and the index of the lower one.
+func (p Points) SharpestFall() (trough int, fall float64) {
+	for i := 1; i < p.Len(); i++ {
+		if p.Y[i-1]-p.Y[i] > fall {
+			trough = i
+			fall = p.Y[i-1] - p.Y[i]
+		}
+	}
+	return trough, fall
+}
+
 // Creep is the growth that is never given back, less its largest single rise.
 func (p Points) Creep() float64 {
 	if p.Len() == 0 {
