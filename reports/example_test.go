@@ -39,7 +39,11 @@ func ExampleWrite() {
 	//       exporter leaks memory at 6 KiB per GPU process.
 	//       Next: Look for state that is kept for each PID.
 	//
-	// PASS  agent-alive: exporter kept running.
+	// Summary
+	//   Verdict  Subject   Result
+	//   fail     exporter  leaks memory
+	//
+	// --verbose shows the routine results in full (1 passed).
 	//
 	// FAIL  1 failed, 1 passed
 }

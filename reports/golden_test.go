@@ -50,6 +50,7 @@ func goldenSpecs[T any](name string, write func(io.Writer, *T, reports.Options) 
 // JSON and CSV hold every sample, so they are pinned only where those are few.
 var _ = Describe("A report matches its golden file:", func() {
 	goldenSpecs("leak", reports.Write, fixture.LeakingRun())
+	goldenSpecs("server", reports.Write, fixture.Server())
 	goldenSpecs("driver", reports.Write, fixture.FailedDriverCheck())
 	goldenSpecs("pods", reports.Write, fixture.Pods(4), "json", "csv")
 	goldenSpecs("comparison", reports.WriteComparison, fixture.Comparison())

@@ -24,6 +24,9 @@ type Options struct {
 	Format string // one of Formats; empty is text
 	Color  bool   // text: use ANSI colours
 	Width  int    // text: terminal columns; zero is 100
+	// Verbose shows in text, Markdown and HTML what they otherwise fold away: routine
+	// passes, advisory findings and gpusoak's own observers. The other formats always have all.
+	Verbose bool
 	// InconclusiveFails makes an inconclusive finding a JUnit failure, where it
 	// would be skipped. Advisory and accepted findings stay skipped.
 	InconclusiveFails bool
@@ -106,7 +109,7 @@ func writeMultiRun[T any](w io.Writer, v *T, o Options, build builder[T]) error 
 func write[T any](w io.Writer, v *T, o Options, build builder[T]) error {
 	width := text.Width(o.Width)
 	documentFor := func(format document.Format) document.Document {
-		return build(sanitize.Copy(v), document.Layout{Format: format, Width: width})
+		return build(sanitize.Copy(v), document.Layout{Format: format, Width: width, Verbose: o.Verbose})
 	}
 	return buffered(w, o.Format, func(out *bufio.Writer) error {
 		switch o.Format {

@@ -111,7 +111,7 @@ var _ = Describe("Write", func() {
 		})
 
 		It("gives in "+format+" the reason for an accepted finding, and what a pass rules out", func() {
-			Expect(render(fixture.LeakingRun(), format)).To(And(
+			Expect(renderWith(fixture.LeakingRun(), reports.Options{Format: format, Verbose: true})).To(And(
 				ContainSubstring("fixed in the next release"), ContainSubstring("growth over 655 KiB/h is ruled out")))
 		})
 	}
@@ -156,12 +156,12 @@ var _ = Describe("HTML", func() {
 var _ = Describe("Markdown", func() {
 	It("starts with the verdict and the failures", func() {
 		Expect(render(fixture.LeakingRun(), "markdown")).To(MatchRegexp(
-			`(?s)^## gpusoak FAIL: agent-leak\n.*### FAIL leak: exporter memory\n.*\*\*Next:\*\* Look.*### Passed\n`))
+			`(?s)^## gpusoak FAIL: agent-leak\n.*### FAIL leak: exporter memory\n.*\*\*Next:\*\* Look.*### Summary\n`))
 	})
 
 	It("fits a GitHub issue, and says what it left out", func() {
 		Expect(render(fixture.Pods(2000), "markdown")).To(And(
-			ContainSubstring("1,000 failed"), ContainSubstring("And 910 more"),
+			ContainSubstring("1,000 failed"), ContainSubstring("And 850 more"),
 			WithTransform(length, BeNumerically("<", 65_536))))
 		Expect(render(fixture.Named(strings.Repeat("<", 5000)), "markdown")).To(And(
 			ContainSubstring("Cut to fit"), WithTransform(length, BeNumerically("<", 65_536))))

@@ -63,7 +63,7 @@ var _ = Describe("Text", func() {
 	It("keeps a spike in a sparkline, and does not magnify jitter", func() {
 		r := fixture.Pods(1)
 		r.Series[0].Values[2] += 4096
-		Expect(render(r, "text")).To(ContainSubstring(strings.Repeat("▁", 20)))
+		Expect(render(r, "text")).To(ContainSubstring(strings.Repeat("▁", 10)))
 		r.Series[0].Values[2] *= 2
 		Expect(render(r, "text")).To(ContainSubstring("█"))
 	})

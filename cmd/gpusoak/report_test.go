@@ -40,6 +40,13 @@ var _ = Describe("report", func() {
 		Entry(nil, "cut-killed", 3, "gpusoak was killed"),
 	)
 
+	It("folds routine passes away, and shows them with --verbose", func() {
+		run := storedRun("watch-steady")
+		routine := report(run).finding("leak threads").Summary
+		Expect(invoke("report", run).stdout()).To(And(ContainSubstring("--verbose"), Not(ContainSubstring(routine))))
+		Expect(invoke("report", run, "--verbose").stdout()).To(ContainSubstring(routine))
+	})
+
 	It("judges a run again under another budget", func() {
 		Expect(invoke("report", storedRun("watch-memory"), "--budget", "100GiB/h").code()).To(Equal(0))
 		leaking := storedRun("soak-process")

@@ -11,6 +11,13 @@ const (
 	Children    Metric = "children"
 	SeriesCount Metric = "series"
 	GPUMemory   Metric = "gpu_memory"
+	Mappings    Metric = "mappings"
+	// Files is the size of the disk files that an agent writes.
+	Files         Metric = "files"
+	CPU           Metric = "cpu"
+	ScrapeLatency Metric = "scrape_latency"
+	// WorkingSet is a container's memory as kubectl top gives it. It has a series and no finding.
+	WorkingSet Metric = "working_set"
 )
 
 // Finding is one check's verdict on one subject.

@@ -1,5 +1,5 @@
 // Package result is the plain data that judging produces and reports show. Its
-// JSON form is result.json. Values are in bytes or counts, and times are seconds
+// JSON form is result.json. Values are in their metric's unit, and times are seconds
 // from the start of the run unless a name says otherwise.
 package result
 

@@ -139,8 +139,8 @@ var _ = Describe("the JSON Schema", Ordered, func() {
 		schema := readComments().schema()
 		schema.Schema = "http://json-schema.org/draft-07/schema#"
 		schema.Title = "gpusoak result"
-		schema.Description += " Values are in bytes or counts, and times are seconds from the start of the run " +
-			"unless a name says otherwise. Later versions may add keys."
+		schema.Description += " Values are in their metric's unit, and times are seconds from the start " +
+			"of the run unless a name says otherwise. Later versions may add keys."
 		text, err := json.MarshalIndent(schema, "", "  ")
 		Expect(err).NotTo(HaveOccurred())
 		for _, file := range []string{schemaFile, "../../cmd/gpusoak/result.schema.json"} {

@@ -28,14 +28,16 @@ const widestText = 120
 type Output struct {
 	Format       string
 	inconclusive string
+	verbose      bool
 }
 
-// Bind adds --format, whose default is the first of formats, and --inconclusive.
+// Bind adds --format, whose default is the first of formats, --inconclusive and --verbose.
 func (o *Output) Bind(cmd *cobra.Command, formats []string) {
 	Choice(cmd, &o.Format, "format", "what goes to standard output", formats...)
 	Choice(cmd, &o.inconclusive, "inconclusive",
 		"what an inconclusive verdict does to the build: keep exit code 3, fail with 1, or pass with 0",
 		"keep", "fail", "pass")
+	cmd.Flags().BoolVar(&o.verbose, "verbose", false, "also show the routine results that a report folds away")
 }
 
 // AllSamples reports whether the format needs series that were not thinned.
@@ -54,7 +56,7 @@ func (o *Output) Code(verdict result.Verdict) int {
 
 // Print writes a report, fitted to the terminal if it goes to one.
 func (o *Output) Print(to io.Writer, write func(io.Writer, reports.Options) error) error {
-	options := reports.Options{Format: o.Format, InconclusiveFails: o.inconclusive == "fail"}
+	options := reports.Options{Format: o.Format, Verbose: o.verbose, InconclusiveFails: o.inconclusive == "fail"}
 	if width, ok := TerminalWidth(to); ok {
 		options.Width = min(width, widestText)
 		options.Color = os.Getenv("NO_COLOR") == ""

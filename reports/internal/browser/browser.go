@@ -159,8 +159,8 @@ func (p *Page) Count(selector string) int {
 	return Eval[int](p, fmt.Sprintf("document.querySelectorAll(%q).length", selector))
 }
 
-// DrawCharts scrolls to each chart and returns the titles of those whose first
-// trace left pixels of its colour on the canvas.
+// DrawCharts scrolls to each chart, folded or not, and returns the titles of those whose
+// first trace left pixels of its colour on the canvas.
 func (p *Page) DrawCharts() []string {
 	GinkgoHelper()
 	return Eval[[]string](p, `(async () => {
@@ -168,6 +168,8 @@ func (p *Page) DrawCharts() []string {
 		const colour = getComputedStyle(document.body).getPropertyValue("--trace-0").trim();
 		const rgb = [1, 3, 5].map(i => parseInt(colour.slice(i, i + 2), 16));
 		for (const figure of document.querySelectorAll("figure.chart")) {
+			const folded = figure.closest("details:not([open])");
+			folded?.setAttribute("open", "");
 			figure.scrollIntoView();
 			for (let i = 0; i < 300 && !figure.classList.contains("drawn"); i++) {
 				await new Promise(requestAnimationFrame);
@@ -181,6 +183,7 @@ func (p *Page) DrawCharts() []string {
 				if (data[i + 3] > 128 && rgb.every((v, c) => Math.abs(data[i + c] - v) < 24)) inked++;
 			}
 			if (inked > 8) titles.push(figure.querySelector("h4").textContent);
+			folded?.removeAttribute("open");
 		}
 		scrollTo(0, 0);
 		return titles;

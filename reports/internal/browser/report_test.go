@@ -57,6 +57,11 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser",
 			[]string{
 				"Memory", "Memory against GPU processes", "Forecast to the limit", "Descriptors", "Threads", "Series",
 			}),
+		Entry("of a container with every metric", "server", fixture.Server(),
+			[]string{
+				"Memory", "GPU memory", "GPU memory by process", "Disk files by file", "Working set by kind of memory",
+				"CPU", "Scrape latency", "Mappings",
+			}),
 		Entry("of a failed driver check", "driver", fixture.FailedDriverCheck(),
 			[]string{"Worker memory, reported against true", "Worker utilization, reported against true"}),
 		Entry("of an analysis",
@@ -88,6 +93,34 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser",
 
 		p.Do(chromedp.Click(chromedp.CSS(last + " button")))
 		Eventually(p.Count).WithArguments("button:not([hidden])").Should(BeZero())
+	})
+
+	It("fills each layer of a stack, and reads out small values in their units", func() {
+		p := open(fixture.Server(), browser.Screen{})
+		p.DrawCharts()
+		const figure = `[...document.querySelectorAll("figure")].find(f => f.textContent.includes("Working set"))`
+		Expect(browser.Eval[[]string](p, `[...`+figure+`.querySelectorAll(".key span")].map(e => e.textContent)`)).
+			To(Equal([]string{"total", "anonymous", "shared", "page cache", "kernel"}))
+		// From the bottom up, the layers whose colours cross the middle of the chart.
+		Expect(browser.Eval[[]int](p, `(() => {
+			const canvas = `+figure+`.querySelector(".plot canvas");
+			const {data} = canvas.getContext("2d").getImageData(canvas.width / 2, 0, 1, canvas.height);
+			const hex = i => "#" + [...data.slice(4 * i, 4 * i + 3)].map(v => v.toString(16).padStart(2, "0")).join("");
+			const colours = [0, 1, 2].map(i => overlays.colour("layer-" + i));
+			const layers = Array.from({length: canvas.height}, (_, y) => colours.indexOf(hex(y)));
+			return [...new Set(layers.reverse())].filter(i => i >= 0);
+		})()`)).To(Equal([]int{0, 1, 2}))
+		Expect(browser.Eval[[]string](p, `[units.exact("seconds", 0.00062), units.exact("seconds", 1.5),
+			units.exact("percent", 0.25), ...units.ticks("seconds", 0.0004, 0.0011, 2).labels]`)).
+			To(Equal([]string{"0.62 ms", "1.5 s", "0.25%", "0.5 ms", "1 ms"}))
+	})
+
+	It("opens a folded agent from its line in the summary", func() {
+		p := open(fixture.Agents(12), browser.Screen{})
+		Expect(p.Count("details[open], figure.drawn")).To(BeZero())
+		p.Screenshot("agents")
+		p.Do(chromedp.Click(chromedp.CSS(`td a[href="#chart-3"]`)))
+		Eventually(p.Count).WithArguments("details[open] #chart-3.drawn").Should(Equal(1))
 	})
 
 	It("draws only what is near the screen", func() {

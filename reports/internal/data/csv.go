@@ -14,31 +14,48 @@ import (
 
 var csvHeader = []string{"source", "subject", "metric", "time", "elapsed_seconds", "value", "unit", "simulated"}
 
-// CSV streams every sample of every series, a row each. The strings of r must
-// have been through package sanitize.
+// CSV streams every sample of every series, a row each. After a series come its held
+// memory and its parts, as the metrics "memory:held" and "METRIC:PART". The strings of
+// r must have been through package sanitize.
 func CSV(w io.Writer, r *result.Result) error {
 	out := csv.NewWriter(w)
 	if err := out.Write(csvHeader); err != nil {
 		return err
 	}
-	simulated := strconv.FormatBool(r.Simulated)
 	for _, s := range r.Series {
-		source := noFormula(s.Source)
-		subject := noFormula(s.Subject)
-		metric := noFormula(string(s.Metric))
-		unit := noFormula(string(document.SeriesUnit(s)))
-		for i := range min(len(s.Seconds), len(s.Values)) {
-			at := s.Seconds[i]
-			row := []string{
-				source, subject, metric, timestamp(s.Start, at), decimal(at), decimal(s.Values[i]), unit, simulated,
-			}
-			if err := out.Write(row); err != nil {
+		s = document.Evened(s)
+		metric := string(s.Metric)
+		lines := []result.Part{{Name: metric, Values: s.Values}, {Name: metric + ":held", Values: s.Held}}
+		for _, part := range s.Parts {
+			lines = append(lines, result.Part{Name: metric + ":" + part.Name, Values: part.Values})
+		}
+		for _, line := range lines {
+			if err := writeSamples(out, s, line, r.Simulated); err != nil {
 				return err
 			}
 		}
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// writeSamples writes one line of a series, under that line's name.
+func writeSamples(out *csv.Writer, s result.Series, line result.Part, simulated bool) error {
+	source := noFormula(s.Source)
+	subject := noFormula(s.Subject)
+	metric := noFormula(line.Name)
+	unit := noFormula(string(document.SeriesUnit(s)))
+	for i, value := range line.Values {
+		at := s.Seconds[i]
+		row := []string{
+			source, subject, metric, timestamp(s.Start, at), decimal(at), decimal(value), unit,
+			strconv.FormatBool(simulated),
+		}
+		if err := out.Write(row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // noFormula stops a spreadsheet from taking a name for a formula.

@@ -126,10 +126,13 @@ func newCase(classPrefix string, c document.Case, inconclusiveFails bool) testCa
 	return test
 }
 
-// explanation is a finding's summary, details and next step, a line each.
+// explanation is a finding's summary, details, notes and next step, a line each.
 func explanation(f document.Finding) string {
 	lines := append([]string{f.Summary}, f.Details...)
 	text := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+	for _, note := range f.Notes {
+		text += "\nNote: " + note
+	}
 	if f.Next != "" {
 		text += "\nNext: " + f.Next
 	}

@@ -1,6 +1,6 @@
 package document
 
-// Block is one of Facts, Findings, Settled, Files, Table, Command and Panels.
+// Block is one of Facts, Findings, Notes, Settled, Files, Table, Command and Panels.
 // Every format draws each of them, except that only HTML draws Panels.
 type Block interface {
 	empty() bool
@@ -40,6 +40,7 @@ type Finding struct {
 
 	Summary  string
 	Details  []string
+	Notes    []string
 	Accepted string
 	Next     string
 
@@ -55,12 +56,26 @@ type Finding struct {
 	LikePrevious bool
 }
 
+// Notes are what a reader should know of findings that are not written out in full.
+type Notes []Note
+
+// Note is one sentence, which says what it is about.
+type Note struct {
+	Text string
+	// ChartID is the ID of its finding's chart, if that has one.
+	ChartID string
+}
+
+func (n Notes) empty() bool { return len(n) == 0 }
+
 // Settled is the findings that need no action: the advisory ones and the passes.
 // It holds them in three forms, of which each format draws one.
 type Settled struct {
 	Tally string
-	// Expanded is set when no other finding needs the reader's attention first.
+	// Expanded is set when the reader asked for them all.
 	Expanded bool
+	// Folded says what the lines and the tables leave out, if they do.
+	Folded string
 
 	// Items has every finding, for HTML.
 	Items []Finding
@@ -107,7 +122,9 @@ type Panels []Panel
 type Panel struct {
 	Title string
 	Note  string
-	Rows  [][]Chart
+	// Folded panels are routine, and show only their title until they are opened.
+	Folded bool
+	Rows   [][]Chart
 }
 
 func (p Panels) empty() bool { return len(p) == 0 }

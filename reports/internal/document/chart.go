@@ -6,7 +6,7 @@ import (
 )
 
 // Chart says what to draw. The page's script gets it as JSON, and draws it when it
-// scrolls into view. Every line is given here: the script computes only pixels.
+// scrolls into view. Every line is given here: the script only stacks layers and computes pixels.
 type Chart struct {
 	ID      string  `json:"-"` // for links to it
 	Title   string  `json:"-"`
@@ -21,6 +21,8 @@ type Chart struct {
 	Shaded bool    `json:"shaded,omitempty"` // with the document's phases
 	At     Numbers `json:"at"`               // the x of the traces' values, ascending
 	Traces []Trace `json:"traces"`
+	// Layers are filled areas under the traces, each on top of the one before.
+	Layers []Trace `json:"layers,omitempty"`
 	Guides []Guide `json:"guides,omitempty"`
 	Marks  []Marks `json:"marks,omitempty"`
 }
@@ -49,6 +51,7 @@ type Trace struct {
 	Label  string  `json:"label"`
 	Values Numbers `json:"values"`
 	Points bool    `json:"points,omitempty"` // markers, with no line between them
+	Faint  bool    `json:"faint,omitempty"`  // in grey, as the background to another
 }
 
 // Guide is a line to read the traces against, through X and Y.
@@ -81,7 +84,8 @@ type Marks struct {
 	At    Numbers `json:"at"`
 }
 
-// Numbers are encoded to three decimals, and with null for NaN, which a chart shows as a gap.
+// Numbers are encoded to three decimals, or three digits if that is more, and with
+// null for NaN, which a chart shows as a gap.
 type Numbers []float64
 
 // MarshalJSON implements json.Marshaler.
@@ -92,9 +96,12 @@ func (n Numbers) MarshalJSON() ([]byte, error) {
 			out = append(out, ',')
 		}
 		rounded := math.Round(value*1000) / 1000
-		if math.IsNaN(rounded) || math.IsInf(rounded, 0) {
+		switch {
+		case math.IsNaN(rounded) || math.IsInf(rounded, 0):
 			out = append(out, "null"...)
-		} else {
+		case math.Abs(value) < 1:
+			out = strconv.AppendFloat(out, value, 'g', 3, 64)
+		default:
 			out = strconv.AppendFloat(out, rounded, 'f', -1, 64)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // OfComparison is the report of a comparison of two runs, or of two fleets.
 func OfComparison(c *result.Comparison, layout Layout) Document {
 	if c.New.Fleet != nil {
-		return fleetComparison(c).document(layout.Format, layout.limits())
+		return fleetComparison(c).document(layout, layout.limits())
 	}
 	before := cmp.Or(c.Old.Result, &result.Result{})
 	after := cmp.Or(c.New.Result, &result.Result{})
@@ -41,7 +41,7 @@ func OfComparison(c *result.Comparison, layout Layout) Document {
 		comparedLatency(before, after),
 		comparedContexts(before, after),
 	}
-	return m.document(layout.Format, layout.limits())
+	return m.document(layout, layout.limits())
 }
 
 func describeRun(path string, r *result.Result) string {
@@ -113,7 +113,7 @@ func comparedLevels(pairs []result.Pair) Table {
 		textColumn("Subject"), numberColumn("Old"), numberColumn("New"), numberColumn("Difference"))
 	t.Note = "The median of the last half of each run."
 	for _, p := range pairs {
-		if p.Old == nil || p.New == nil || findingUnit(*p.New) != bytesUnit {
+		if p.Old == nil || p.New == nil || findingUnit(*p.New) != bytesUnit || p.New.Metric == result.Files {
 			continue
 		}
 		if p.Old.Level > 0 && p.New.Level > 0 {

@@ -29,11 +29,11 @@ func comparisonCharts(pairs []result.Pair, before, after *result.Result) Panels 
 
 // side is the chart of a finding on one side of a comparison, if it has a series.
 func (c *charter) side(name string, f result.Finding) (chart Chart, found bool) {
-	at := slices.IndexFunc(c.series, func(s result.Series) bool { return keyOf(s) == findingKey(f) })
-	if at < 0 {
+	s, found := c.seriesOf(f)
+	if !found {
 		return Chart{}, false
 	}
-	chart = c.overTime(c.series[at])
+	chart = c.overTime(s)
 	chart.ID = ""
 	chart.Caption = ""
 	chart.Group = name + chart.Group
@@ -44,7 +44,11 @@ func (c *charter) side(name string, f result.Finding) (chart Chart, found bool) 
 // shareScales gives two charts the same axes, without which any two lines look alike.
 // Dates are left apart, since the two logs may be months from each other.
 func shareScales(a, b *Chart) {
-	a.Y.Include = extent(slices.Concat(a.Traces[0].Values, b.Traces[0].Values, a.Y.Include, b.Y.Include))
+	values := slices.Concat(a.Y.Include, b.Y.Include)
+	for _, trace := range slices.Concat(a.Traces, b.Traces) {
+		values = append(values, trace.Values...)
+	}
+	a.Y.Include = extent(values)
 	b.Y.Include = a.Y.Include
 	if a.X.Unit == elapsedAxis && b.X.Unit == elapsedAxis {
 		a.X.Include = slices.Concat(a.X.Include, b.X.Include)

@@ -50,6 +50,7 @@ func newFinding(f result.Finding, title string) Finding {
 		Check:    f.Check,
 		Summary:  f.Summary,
 		Details:  f.Details,
+		Notes:    f.Notes,
 		Accepted: f.Accepted,
 		Next:     f.Next,
 	}
@@ -70,19 +71,26 @@ func (r run) withEvidence(findings []result.Finding) []Finding {
 	return items
 }
 
-func (r run) openFindings() Block {
-	open := r.open()
+// writtenInFull is how many of the open findings are. A page has them all, since
+// each may have a chart that refers to it.
+func (r run) writtenInFull() int {
 	if r.format == HTML {
-		// A page has them all, since each may have a chart that refers to it.
-		return Findings{Items: r.withEvidence(open), WithEvidence: true, Unread: unreadFiles(r.Result)}
+		return len(r.open())
 	}
-	return Findings{Items: r.withEvidence(open[:min(len(open), r.most.findings)]), WithEvidence: true}
+	return min(len(r.open()), r.most.findings)
+}
+
+func (r run) openFindings() Block {
+	findings := Findings{Items: r.withEvidence(r.open()[:r.writtenInFull()]), WithEvidence: true}
+	if r.format == HTML {
+		findings.Unread = unreadFiles(r.Result)
+	}
+	return findings
 }
 
 // moreFindings gives a row to each open finding that was not written out in full.
 func (r run) moreFindings() Block {
-	open := r.open()
-	return r.findingTable("More findings", open[min(len(open), r.most.findings):])
+	return r.findingTable("More findings", r.open()[r.writtenInFull():])
 }
 
 func (r run) findingTable(title string, findings []result.Finding) Table {
@@ -93,70 +101,4 @@ func (r run) findingTable(title string, findings []result.Finding) Table {
 		t.add(findingStatus(f).String(), f.Check, fileLabel(r.Result, f.Source), f.Summary, f.Accepted)
 	}
 	return t
-}
-
-func (r run) settledFindings() Block {
-	findings := withStatus(r.Findings, Advisory, Pass)
-	settled := Settled{Tally: tally(findings), Expanded: len(r.open()) == 0, Items: r.withEvidence(findings)}
-
-	advisory := withStatus(findings, Advisory)
-	for _, f := range advisory {
-		settled.Advisory = append(settled.Advisory, join(" ", f.Check+":", f.Summary, f.Next))
-	}
-	passes := r.passes()
-	for _, row := range passes.Rows {
-		settled.Passes = append(settled.Passes, row[0]+": "+row[1])
-	}
-	for _, t := range []Table{r.findingTable("Inconclusive, with no effect on the verdict", advisory), passes} {
-		if !t.empty() {
-			settled.Tables = append(settled.Tables, t.head(r.most.rows))
-		}
-	}
-	return settled
-}
-
-// passes lists the passing findings in brief. Leak findings come first, a row
-// each, since their summaries say what growth is ruled out. Every other check
-// gets one row for all its subjects.
-func (r run) passes() Table {
-	t := newTable("Passed", textColumn("Check"), textColumn("Summary"))
-	summary := func(f result.Finding) string { return f.Summary + inParentheses(fileLabel(r.Result, f.Source)) }
-	var others []result.Finding
-	for _, f := range withStatus(r.Findings, Pass) {
-		if f.Check == checkLeak {
-			t.add(f.Check, summary(f))
-		} else {
-			others = append(others, f)
-		}
-	}
-	slices.SortStableFunc(others, func(a, b result.Finding) int { return cmp.Compare(a.Check, b.Check) })
-	for _, passed := range groupBy(others, func(f result.Finding) string { return f.Check }) {
-		text := summary(passed[0])
-		if len(passed) > 1 {
-			text = "Holds for " + subjectList(passed) + "."
-		}
-		t.add(passed[0].Check, text+prefixed(" ", distinctDetails(passed)))
-	}
-	return t
-}
-
-func subjectList(findings []result.Finding) string {
-	var subjects []string
-	for _, f := range findings {
-		subjects = append(subjects, subjectMetric(f.Subject, f.Metric))
-	}
-	return join(", ", subjects...)
-}
-
-// distinctDetails runs the findings' details together, each once.
-func distinctDetails(findings []result.Finding) string {
-	var details []string
-	for _, f := range findings {
-		for _, detail := range f.Details {
-			if !slices.Contains(details, detail) {
-				details = append(details, detail)
-			}
-		}
-	}
-	return join(" ", details...)
 }

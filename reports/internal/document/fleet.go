@@ -30,6 +30,7 @@ func OfFleet(f *result.Fleet, layout Layout) Document {
 
 	nodes := worstFirst(f)
 	m.entries = append(m.entries, nodeEntries(nodes, f.Outliers)...)
+	m.notes = nodeNotes(f)
 	m.summary = []Block{
 		nodeGroups("Nodes by driver and GPU model", f),
 		failureCauses("What the failures follow", f).head(most.nodes),
@@ -40,7 +41,19 @@ func OfFleet(f *result.Fleet, layout Layout) Document {
 		untestedGPUs(nodes, most.nodes),
 		nodeTable(nodes).head(most.nodes),
 	}
-	return m.document(layout.Format, most)
+	return m.document(layout, most)
+}
+
+func nodeNotes(f *result.Fleet) Notes {
+	var findings []placedFinding
+	for _, n := range f.Nodes {
+		for _, finding := range cmp.Or(n.Result, &result.Result{}).Findings {
+			if len(finding.Notes) > 0 {
+				findings = append(findings, placedFinding{finding, n.Name})
+			}
+		}
+	}
+	return sharedNotes(findings, "node")
 }
 
 // fleetComparison is a comparison of two fleets.

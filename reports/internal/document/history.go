@@ -28,7 +28,7 @@ func OfHistory(h *result.History, layout Layout) Document {
 		m.markSimulated("Every run")
 	}
 	if len(h.Runs) == 0 {
-		return m.document(layout.Format, most)
+		return m.document(layout, most)
 	}
 
 	m.name += prefixed(" of ", h.Runs[len(h.Runs)-1].Scenario)
@@ -42,7 +42,7 @@ func OfHistory(h *result.History, layout Layout) Document {
 		m.details = append(m.details, trackTable(h, track).head(most.runs))
 	}
 	m.details = append(m.details, historyRuns(h).head(most.runs))
-	return m.document(layout.Format, most)
+	return m.document(layout, most)
 }
 
 func historyFacts(h *result.History) Facts {

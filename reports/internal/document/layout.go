@@ -22,6 +22,8 @@ type Layout struct {
 	Format Format
 	// Width is the terminal's number of columns, for Text.
 	Width int
+	// Verbose shows what is routine too.
+	Verbose bool
 }
 
 // limits are the most that a format shows of each thing.
@@ -45,7 +47,17 @@ const (
 	mostShadedPhases = 120_000 // about ten bytes each
 )
 
+// limits lets a verbose report list as many nodes and runs as any table has rows.
 func (l Layout) limits() limits {
+	most := l.usualLimits()
+	if l.Verbose {
+		most.nodes = most.rows
+		most.runs = most.rows
+	}
+	return most
+}
+
+func (l Layout) usualLimits() limits {
 	switch l.Format {
 	case HTML:
 		return limits{
@@ -59,7 +71,7 @@ func (l Layout) limits() limits {
 	case Markdown:
 		// A Markdown report has a fixed size, and one long section must not use it all.
 		return limits{
-			rows:       60,
+			rows:       120,
 			findings:   30,
 			events:     20,
 			holders:    60,

@@ -28,7 +28,7 @@ func OfMatrix(matrix *result.Matrix, layout Layout) Document {
 	}
 	m.sortEntries()
 	m.tally = counts.of("driver")
-	return m.document(layout.Format, layout.limits())
+	return m.document(layout, layout.limits())
 }
 
 // reached reports whether the matrix got as far as this driver.
@@ -47,6 +47,9 @@ func matrixEntries(r result.MatrixRun, cutOff bool) []entry {
 		// for the same reason, which run-valid gives.
 		explained := cutOff && e.status == Inconclusive && f.Check != checkRunValid
 		e.routine = e.status >= Advisory || explained
+		for i := range e.notes {
+			e.notes[i].Text = "On " + r.Driver + ": " + e.notes[i].Text
+		}
 		entries = append(entries, e)
 	}
 	return entries

@@ -19,6 +19,7 @@ type multiRun struct {
 	facts   Facts
 	summary []Block // above the findings
 	entries []entry // the most urgent first
+	notes   Notes   // of findings that have no entry
 	charts  Panels
 	details []Block // at the end
 }
@@ -30,13 +31,15 @@ type entry struct {
 	own    Finding
 	status Status
 	label  string
-	// routine entries are only counted, except in the Suite.
+	// notes are own's, for when it is not written out in full.
+	notes Notes
+	// routine entries are only counted, except in the Suite and in a verbose report.
 	routine bool
 }
 
 func newEntry(f result.Finding, title string) entry {
 	own := newFinding(f, title)
-	return entry{own: own, status: own.Status, label: own.Label}
+	return entry{own: own, status: own.Status, label: own.Label, notes: notesOf(f)}
 }
 
 func (m *multiRun) sortEntries() {
@@ -49,10 +52,10 @@ func (m *multiRun) markSimulated(which string) {
 	m.caveats.add("Simulated", which+" used the simulated driver, which says nothing about a real GPU or driver.")
 }
 
-func (m multiRun) document(format Format, most limits) Document {
+func (m multiRun) document(layout Layout, most limits) Document {
 	d := Document{Name: m.name, Status: m.status, Tally: m.tally, Caveats: m.caveats, Suite: m.suite()}
 	d.add(Section{}, most.rows, append([]Block{m.facts}, m.summary...)...)
-	d.add(findingsSection, most.rows, m.findings(format, most.findings)...)
+	d.add(findingsSection, most.rows, m.findings(layout, most.findings)...)
 	d.add(Section{ID: "charts", Title: "Charts", Note: zoomNote}, most.rows, m.charts)
 	d.add(Section{ID: "details", Title: "Details", Tiled: true}, most.rows, m.details...)
 	return d
@@ -60,10 +63,15 @@ func (m multiRun) document(format Format, most limits) Document {
 
 // findings writes out the first few entries that are not routine. A page only
 // counts the rest, and the other formats give them a row each.
-func (m multiRun) findings(format Format, inFull int) []Block {
+func (m multiRun) findings(layout Layout, inFull int) []Block {
 	var shown []Finding
+	var notes Notes
 	for _, e := range m.entries {
-		if !e.routine {
+		folded := e.routine && !layout.Verbose
+		if folded || len(shown) >= inFull {
+			notes = append(notes, e.notes...)
+		}
+		if !folded {
 			f := e.own
 			f.Status = e.status
 			f.Label = e.label
@@ -71,14 +79,15 @@ func (m multiRun) findings(format Format, inFull int) []Block {
 		}
 	}
 	inFull = min(inFull, len(shown))
-	if format == HTML {
-		return []Block{Findings{Items: shown[:inFull], Omitted: len(shown) - inFull}}
+	notes = append(notes, m.notes...)
+	if layout.Format == HTML {
+		return []Block{Findings{Items: shown[:inFull], Omitted: len(shown) - inFull}, notes}
 	}
 	more := newTable("More findings", textColumn("Status"), textColumn("Finding"), textColumn("Summary"))
 	for _, f := range shown[inFull:] {
 		more.add(f.Label, f.Title, f.Summary)
 	}
-	return []Block{Findings{Items: shown[:inFull]}, more}
+	return []Block{Findings{Items: shown[:inFull]}, notes, more}
 }
 
 // directions says how each direction of change is shown, in the order in which they are listed.
@@ -107,6 +116,7 @@ func ofChanges(name string, verdict result.Verdict, changes []result.Change) mul
 					own:     newFinding(c.Finding, join(" in ", findingTitle(c.Finding), c.Source)),
 					status:  shown.status,
 					label:   shown.label,
+					notes:   notesOf(c.Finding),
 					routine: c.Direction == result.Same,
 				})
 			}

@@ -11,15 +11,23 @@ import (
 // without an open finding. With more, small charts are easier to compare.
 const mostFullSize = 3
 
+// mostUnfolded is how many subjects a page shows the charts of, when all is routine. Each takes about a screen.
+const mostUnfolded = 8
+
+// subjectKey is an agent, an observer, or what a log has series of.
+type subjectKey struct{ source, subject string }
+
 // seriesKey joins a series to its finding.
 type seriesKey struct {
-	source, subject string
-	metric          result.Metric
+	subjectKey
+	metric result.Metric
 }
 
-func keyOf(s result.Series) seriesKey { return seriesKey{s.Source, s.Subject, s.Metric} }
+func keyOf(s result.Series) seriesKey { return seriesKey{subjectKey{s.Source, s.Subject}, s.Metric} }
 
-func findingKey(f result.Finding) seriesKey { return seriesKey{f.Source, f.Subject, f.Metric} }
+func findingKey(f result.Finding) seriesKey {
+	return seriesKey{subjectKey{f.Source, f.Subject}, f.Metric}
+}
 
 // charter makes charts of a result's series.
 type charter struct {
@@ -28,6 +36,7 @@ type charter struct {
 	series []result.Series // those with samples, with as many times as values
 	leaks  map[seriesKey]*result.Finding
 	ids    map[seriesKey]string
+	places map[seriesKey]int // in series
 	// timeRanges has the ends of the time axis that the charts of each source share.
 	timeRanges map[string]Numbers
 }
@@ -38,6 +47,7 @@ func newCharter(r *result.Result, shaded bool) *charter {
 		shaded:     shaded,
 		leaks:      map[seriesKey]*result.Finding{},
 		ids:        map[seriesKey]string{},
+		places:     map[seriesKey]int{},
 		timeRanges: map[string]Numbers{},
 	}
 	for i, f := range r.Findings {
@@ -46,17 +56,34 @@ func newCharter(r *result.Result, shaded bool) *charter {
 		}
 	}
 	for _, s := range r.Series {
-		samples := min(len(s.Seconds), len(s.Values))
-		if samples > 0 {
-			s.Seconds = s.Seconds[:samples]
-			s.Values = s.Values[:samples]
-			c.add(s)
+		if even := Evened(s); len(even.Values) > 0 {
+			c.add(even)
 		}
 	}
 	return c
 }
 
+// Evened gives a series as many values as times. A part or a held memory that has too few is left out.
+func Evened(s result.Series) result.Series {
+	samples := min(len(s.Seconds), len(s.Values))
+	even := s
+	even.Seconds = s.Seconds[:samples]
+	even.Values = s.Values[:samples]
+	even.Held = nil
+	even.Parts = nil
+	if len(s.Held) >= samples {
+		even.Held = s.Held[:samples]
+	}
+	for _, part := range s.Parts {
+		if len(part.Values) >= samples {
+			even.Parts = append(even.Parts, result.Part{Name: part.Name, Values: part.Values[:samples]})
+		}
+	}
+	return even
+}
+
 func (c *charter) add(s result.Series) {
+	c.places[keyOf(s)] = len(c.series)
 	c.series = append(c.series, s)
 	c.ids[keyOf(s)] = "chart-" + strconv.Itoa(len(c.series))
 	_, zero := c.timeAxis(s)
@@ -75,34 +102,73 @@ func extent(values Numbers) Numbers {
 // leakOf is the leak finding that judges a series, or nil.
 func (c *charter) leakOf(s result.Series) *result.Finding { return c.leaks[keyOf(s)] }
 
-// urgency is the status of a series' finding, or Pass when that needs no action.
-func (c *charter) urgency(s result.Series) Status {
-	f := c.leakOf(s)
-	if f == nil || findingStatus(*f) == Advisory {
-		return Pass
+// seriesOf is the series that a leak finding judges, if it has one.
+func (c *charter) seriesOf(f result.Finding) (s result.Series, found bool) {
+	at, found := c.places[findingKey(f)]
+	if !found {
+		return result.Series{}, false
 	}
-	return findingStatus(*f)
+	return c.series[at], true
 }
 
-// seriesCharts has a panel for each subject, the most urgent first. When there
-// are many subjects, those with a single healthy series share a last panel.
+// attention is that of a series' finding. A working set has none, and goes with its subject's memory.
+func (c *charter) attention(s result.Series) attention {
+	if s.Metric == result.WorkingSet {
+		s.Metric = result.Memory
+	}
+	f := c.leakOf(s)
+	if f == nil {
+		return routine
+	}
+	return attentionOf(*f)
+}
+
+// byAttention returns the series with the most urgent first.
+func (c *charter) byAttention() []result.Series {
+	return slices.SortedStableFunc(slices.Values(c.series), func(a, b result.Series) int {
+		return compareAttention(c.attention(a), c.attention(b))
+	})
+}
+
+// seriesCharts has a panel for each subject, the most urgent first. Routine ones are folded
+// if they are observers or are many, and those with a single series then share a last panel.
 func (r run) seriesCharts() Block {
 	c := r.charts
-	subjects := groupBy(c.byUrgency(), func(s result.Series) seriesKey {
-		return seriesKey{source: s.Source, subject: s.Subject}
+	needs := map[subjectKey]attention{}
+	for _, a := range r.byAgent {
+		needs[findingKey(a[0]).subjectKey] = a.attention()
+	}
+	subjects := groupBy(c.byAttention(), func(s result.Series) subjectKey { return keyOf(s).subjectKey })
+	attentionTo := func(series []result.Series) attention {
+		if need, isAgent := needs[keyOf(series[0]).subjectKey]; isAgent {
+			return need
+		}
+		return c.attention(series[0])
+	}
+	slices.SortStableFunc(subjects, func(a, b []result.Series) int {
+		return compareAttention(attentionTo(a), attentionTo(b))
 	})
+
+	agents := agentNames(r.Result)
 	var panels Panels
 	var shared []Chart
 	for _, series := range subjects {
 		first := series[0]
 		name := join(" in ", first.Subject, fileLabel(r.Result, first.Source))
-		if len(series) == 1 && c.urgency(first) == Pass && len(subjects) > mostFullSize {
+		isRoutine := attentionTo(series) == routine
+		isObserver := r.Run != nil && !agents[first.Subject]
+		if len(series) == 1 && isRoutine && !isObserver && len(subjects) > mostFullSize {
 			chart := c.small(first)
 			chart.Title = name + ", " + metricName(first.Metric)
 			shared = append(shared, chart)
-		} else {
-			panels = append(panels, Panel{Title: name, Note: r.agentNote(first.Subject), Rows: c.rows(series)})
+			continue
 		}
+		panels = append(panels, Panel{
+			Title:  name,
+			Note:   r.agentNote(first.Subject),
+			Folded: isRoutine && !r.verbose && (isObserver || len(r.byAgent) > mostUnfolded),
+			Rows:   c.rows(series),
+		})
 	}
 	if len(shared) > 0 {
 		panels = append(panels, Panel{Rows: [][]Chart{shared}})
@@ -110,18 +176,22 @@ func (r run) seriesCharts() Block {
 	return panels
 }
 
-// rows gives full-size charts to a subject's memory and to whatever has an open
-// finding. Its other series share a last row of small charts.
+// rows gives full-size charts to a subject's memory and working set, and to whatever has
+// an open finding or a note. Its other series share a last row of small charts.
 func (c *charter) rows(series []result.Series) [][]Chart {
 	var rows [][]Chart
 	var small []Chart
 	for _, s := range series {
-		if s.Metric != result.Memory && c.urgency(s) == Pass && len(series) > 1 {
+		if s.Metric == result.WorkingSet {
+			rows = append(rows, []Chart{c.workingSet(s)})
+			continue
+		}
+		if s.Metric != result.Memory && c.attention(s) == routine && len(series) > 1 {
 			small = append(small, c.small(s))
 			continue
 		}
 		overTime := []Chart{c.overTime(s)}
-		extra := slices.Concat(c.againstEvents(s), c.forecast(s))
+		extra := slices.Concat(c.byPart(s), c.againstEvents(s), c.forecast(s))
 		if c.shaded || len(extra) > 1 { // the names of phases need the whole width
 			rows = append(rows, overTime, extra)
 		} else {

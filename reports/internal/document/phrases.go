@@ -18,6 +18,24 @@ func join(separator string, parts ...string) string {
 	return strings.Join(kept, separator)
 }
 
+// list is as in "a, b and c".
+func list(items []string) string {
+	if len(items) < 2 {
+		return join("", items...)
+	}
+	return join(", ", items[:len(items)-1]...) + " and " + items[len(items)-1]
+}
+
+// some is a list that names its first few items, and counts the rest.
+func some(items []string) string {
+	const mostNamed = 4
+	if len(items) <= mostNamed {
+		return list(items)
+	}
+	named := items[:mostNamed-1]
+	return join(", ", named...) + " and " + count(len(items)-len(named), "other")
+}
+
 func textIf(condition bool, text string) string {
 	if condition {
 		return text

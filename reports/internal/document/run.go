@@ -10,9 +10,11 @@ import (
 // Its methods make the blocks.
 type run struct {
 	*result.Result
-	format Format
-	most   limits
-	charts *charter
+	format  Format
+	verbose bool
+	most    limits
+	charts  *charter
+	byAgent []agentFindings
 }
 
 // runSection is a section, with the parts that it may hold.
@@ -40,7 +42,9 @@ var runSections = []runSection{
 	}},
 	{findingsSection, []runPart{
 		{everywhere, run.openFindings},
+		{everywhere, run.notes},
 		{Markdown, run.moreFindings},
+		{everywhere, run.summary},
 		{Markdown, run.rerun},
 		{Text | HTML, run.settledFindings},
 		{Text, run.sparklines},
@@ -86,7 +90,14 @@ func OfResult(r *result.Result, layout Layout) Document {
 		d.Phases = r.Phases
 	}
 
-	view := run{Result: r, format: layout.Format, most: layout.limits(), charts: newCharter(r, len(d.Phases) > 0)}
+	view := run{
+		Result:  r,
+		format:  layout.Format,
+		verbose: layout.Verbose,
+		most:    layout.limits(),
+		charts:  newCharter(r, len(d.Phases) > 0),
+		byAgent: agentsOf(r),
+	}
 	for _, section := range view.sections() {
 		if section.ID == seriesID && tooManyPhases {
 			section.Note += " There are too many phases to shade."
@@ -116,5 +127,6 @@ func (r run) sections() []runSection {
 }
 
 func aboutDriver(f result.Finding) bool {
-	return !slices.Contains([]string{checkLeak, checkAgentAlive, checkRunValid}, f.Check)
+	withoutDriver := []string{checkLeak, checkAgentAlive, checkAgentLimit, checkAgentPage, checkRunValid}
+	return !slices.Contains(withoutDriver, f.Check)
 }

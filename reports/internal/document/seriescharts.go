@@ -34,22 +34,46 @@ func shifted(seconds []float64, by float64) Numbers {
 	return moved
 }
 
-// samples is a chart of the series and nothing else.
+// The two lines of a memory series that has its held memory too.
+const (
+	residentLabel = "resident memory"
+	heldLabel     = "cannot be reclaimed"
+)
+
+// judgedValues are those that the series' finding and its fit are about.
+func judgedValues(s result.Series) []float64 {
+	if s.Held != nil {
+		return s.Held
+	}
+	return s.Values
+}
+
+// samples is a chart of what was judged of the series, and nothing else.
 func (c *charter) samples(s result.Series) Chart {
 	name := metricName(s.Metric)
+	label := name
+	switch {
+	case s.Held != nil:
+		label = heldLabel
+	case len(s.Parts) == 1:
+		label = s.Parts[0].Name
+	}
 	x, zero := c.timeAxis(s)
 	return Chart{
 		Title:  capitalized(name),
 		X:      x,
 		Y:      Axis{Unit: AxisUnit(SeriesUnit(s)), Label: name},
 		At:     shifted(s.Seconds, zero),
-		Traces: []Trace{{Label: name, Values: s.Values}},
+		Traces: []Trace{{Label: label, Values: judgedValues(s)}},
 	}
 }
 
 // timeline is the series with its restarts, on the time axis that its source's charts share.
 func (c *charter) timeline(s result.Series) Chart {
 	chart := c.samples(s)
+	if s.Held != nil {
+		chart.Traces = append(chart.Traces, Trace{Label: residentLabel, Values: s.Values, Faint: true})
+	}
 	chart.ID = c.ids[keyOf(s)]
 	chart.Group = "time " + s.Source
 	chart.X.Include = c.timeRanges[s.Source]
@@ -64,7 +88,7 @@ func (c *charter) timeline(s result.Series) Chart {
 }
 
 func (c *charter) small(s result.Series) Chart {
-	chart := c.timeline(s)
+	chart := stacked(c.timeline(s), s)
 	chart.Small = true
 	return chart
 }
@@ -77,7 +101,7 @@ func (c *charter) overTime(s result.Series) Chart {
 	if f == nil {
 		return chart
 	}
-	if c.urgency(s) == Pass { // an open finding is written out above the charts
+	if c.attention(s).status == Pass { // an open finding is written out above the charts
 		chart.Caption = f.Summary
 	}
 	if s.Fit != nil && f.PerHour != nil {
@@ -133,7 +157,7 @@ func (c *charter) forecast(s result.Series) []Chart {
 		return nil
 	}
 	limit := *f.Limit
-	level := last(s.Values)
+	level := last(judgedValues(s))
 	if limit.Hours <= 0 || level >= limit.Bytes {
 		return nil
 	}

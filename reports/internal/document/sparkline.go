@@ -1,37 +1,39 @@
 package document
 
 import (
-	"cmp"
 	"math"
 	"slices"
-
-	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// sparklines has a row for each series, those with an open finding first.
+// sparklines has a row for each series that has an open finding or a note, and
+// when verbose for the others after them.
 func (r run) sparklines() Block {
 	t := newTable("Series",
 		textColumn("File"), textColumn("Subject"), textColumn("Metric"),
 		numberColumn("First"), textColumn("Shape"), numberColumn("Last"), textColumn("Leak check"))
-	for _, s := range r.charts.byUrgency() {
+	for _, s := range r.charts.byAttention() {
+		if !r.verbose && r.charts.attention(s) == routine {
+			break
+		}
+		unit := SeriesUnit(s)
+		add := func(name string, values []float64, status string) {
+			t.add(
+				fileLabel(r.Result, s.Source), s.Subject, name,
+				unit.Format(values[0]), sparkline(s.Seconds, values, r.most.sparkCells), unit.Format(last(values)),
+				status)
+		}
 		status := ""
 		if f := r.charts.leakOf(s); f != nil {
 			status = findingStatus(*f).String()
 		}
-		unit := SeriesUnit(s)
-		t.add(
-			fileLabel(r.Result, s.Source), s.Subject, metricName(s.Metric),
-			unit.Format(s.Values[0]), sparkline(s.Seconds, s.Values, r.most.sparkCells), unit.Format(last(s.Values)),
-			status)
+		if s.Held == nil {
+			add(metricName(s.Metric), s.Values, status)
+			continue
+		}
+		add(heldLabel, s.Held, status)
+		add(residentLabel, s.Values, "")
 	}
 	return t
-}
-
-// byUrgency returns the series with the most urgent first.
-func (c *charter) byUrgency() []result.Series {
-	return slices.SortedStableFunc(slices.Values(c.series), func(a, b result.Series) int {
-		return cmp.Compare(c.urgency(a), c.urgency(b))
-	})
 }
 
 func last(values []float64) float64 { return values[len(values)-1] }

@@ -19,6 +19,10 @@ type Table struct {
 	Rows    [][]string
 	// Omitted counts the rows that there was no room for.
 	Omitted int
+	// Anchors has, for each row, the ID that its Linked cell leads to on a page. One may be empty.
+	Anchors []string
+	// Remarks are sentences that follow the rows.
+	Remarks []string
 }
 
 // Column is a heading, and the kind of cell under it.
@@ -30,6 +34,10 @@ type Column struct {
 	Verdict bool
 	// Path cells are files, to be linked to.
 	Path bool
+	// Linked cells lead to their row's anchor.
+	Linked bool
+	// Optional columns are dropped on a terminal where they would make a row wrap.
+	Optional bool
 }
 
 func textColumn(name string) Column    { return Column{Name: name} }
@@ -69,6 +77,8 @@ func (t Table) head(n int) Table {
 		Note:    t.Note,
 		Rows:    make([][]string, len(rows)),
 		Omitted: t.Omitted + len(t.Rows) - len(rows),
+		Anchors: t.Anchors,
+		Remarks: t.Remarks,
 	}
 	for c, column := range t.Columns {
 		if !slices.ContainsFunc(rows, func(row []string) bool { return row[c] != "" }) {
@@ -80,6 +90,20 @@ func (t Table) head(n int) Table {
 		}
 	}
 	return kept
+}
+
+// WithoutOptional drops the optional columns.
+func (t Table) WithoutOptional() Table {
+	t.Rows = slices.Clone(t.Rows)
+	for i, row := range t.Rows {
+		t.Rows[i] = slices.Clone(row)
+		for c, column := range t.Columns {
+			if column.Optional {
+				t.Rows[i][c] = ""
+			}
+		}
+	}
+	return t.head(len(t.Rows))
 }
 
 // Href is the URL of a path cell, in which nothing can be taken for a scheme, a host or markup.

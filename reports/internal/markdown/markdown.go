@@ -50,9 +50,16 @@ func piecesOf(block document.Block) []string {
 		for _, f := range b.Items {
 			pieces = append(pieces, finding(f))
 		}
+	case document.Notes:
+		for _, note := range b {
+			pieces = append(pieces, "**Note:** "+escape(note.Text))
+		}
 	case document.Settled:
 		for _, t := range b.Tables {
 			pieces = append(pieces, table(t))
+		}
+		if b.Folded != "" {
+			pieces = append(pieces, "_"+escape(b.Folded)+"_")
 		}
 	case document.Files:
 		pieces = append(pieces, table(b.Table))
@@ -86,6 +93,9 @@ func finding(f document.Finding) string {
 	b.WriteString(escape(f.Summary) + "\n\n")
 	for _, detail := range f.Details {
 		b.WriteString("- " + escape(detail) + "\n")
+	}
+	for _, note := range f.Notes {
+		b.WriteString("- **Note:** " + escape(note) + "\n")
 	}
 	if f.Accepted != "" {
 		b.WriteString("- **Accepted:** " + escape(f.Accepted) + "\n")
@@ -123,7 +133,10 @@ func table(t document.Table) string {
 		b.WriteString("|\n")
 	}
 	if t.Omitted > 0 {
-		b.WriteString("\nAnd " + document.Whole(t.Omitted) + " more in the JSON result.")
+		b.WriteString("\nAnd " + document.Whole(t.Omitted) + " more in the JSON result.\n")
+	}
+	for _, remark := range t.Remarks {
+		b.WriteString("\n" + escape(remark) + "\n")
 	}
 	return b.String()
 }

@@ -14,6 +14,8 @@ const (
 	normal style = ""
 	bold   style = "1"
 	faint  style = "2"
+	// noteStyle stands out, and is no status's.
+	noteStyle style = "1;34"
 )
 
 var statusStyles = [...]style{

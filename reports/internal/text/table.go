@@ -17,6 +17,9 @@ const (
 // table wraps the widest cells to fit. When the columns cannot sit side by side,
 // each row becomes a paragraph.
 func (p printer) table(t document.Table) {
+	if unwrappedWidth(t) > p.width {
+		t = t.WithoutOptional()
+	}
 	p.heading(t.Title)
 	if t.Note != "" {
 		p.paragraph(gutter, t.Note)
@@ -50,17 +53,33 @@ func (p printer) table(t document.Table) {
 	if t.Omitted > 0 {
 		p.paragraph(gutter, "and "+document.Whole(t.Omitted)+" more in the JSON result")
 	}
+	for _, remark := range t.Remarks {
+		p.bullet(gutter, remark)
+	}
+}
+
+// unwrappedWidth is what a table takes when each row is one line.
+func unwrappedWidth(t document.Table) int {
+	total := 0
+	for c, column := range t.Columns {
+		total += gutter + widestCell(column.Name, t.Rows, c)
+	}
+	return total
+}
+
+func widestCell(name string, rows [][]string, column int) int {
+	widest := columns(name)
+	for _, row := range rows {
+		widest = max(widest, columns(row[column]))
+	}
+	return widest
 }
 
 // columnWidths narrows the widest columns until the rows fit in limit, and says whether they do.
 func columnWidths(names []string, rows [][]string, limit int) (widths []int, fits bool) {
 	total := 0
 	for c, name := range names {
-		widest := columns(name)
-		for _, row := range rows {
-			widest = max(widest, columns(row[c]))
-		}
-		widths = append(widths, min(widest, limit))
+		widths = append(widths, min(widestCell(name, rows, c), limit))
 		total += gutter + widths[c]
 	}
 	for ; total > limit; total-- {

@@ -48,6 +48,11 @@ func (p printer) block(block document.Block) {
 		for _, f := range b.Items {
 			p.finding(f)
 		}
+	case document.Notes:
+		p.line("")
+		for _, note := range b {
+			p.labelled(0, noteStyle, "NOTE  ", note.Text)
+		}
 	case document.Settled:
 		p.settled(b)
 	case document.Files:
@@ -81,6 +86,9 @@ func (p printer) finding(f document.Finding) {
 	for _, detail := range f.Details {
 		p.bullet(findingIndent, detail)
 	}
+	for _, note := range f.Notes {
+		p.labelled(findingIndent, bold, "Note: ", note)
+	}
 	if f.Accepted != "" {
 		p.labelled(findingIndent, bold, "Accepted: ", f.Accepted)
 	}
@@ -105,6 +113,12 @@ func (p printer) settled(s document.Settled) {
 	}
 	for _, pass := range s.Passes {
 		withStatus(document.Pass, pass)
+	}
+	if s.Folded != "" {
+		p.line("")
+		for _, line := range wrap(s.Folded, p.width) {
+			p.line(p.paint(faint, line))
+		}
 	}
 }
 

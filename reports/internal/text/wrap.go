@@ -58,11 +58,11 @@ func wrap(s string, limit int) []string {
 	return lines
 }
 
-// words splits s at spaces, but keeps a size with its unit, such as MiB.
+// words splits s at spaces, but keeps a size with its unit, such as MiB or B/scrape.
 func words(s string) []string {
 	var all []string
 	for word := range strings.FieldsSeq(s) {
-		if len(all) > 0 && strings.Index(word, "iB") == 1 {
+		if len(all) > 0 && (strings.Index(word, "iB") == 1 || strings.HasPrefix(word, "B/")) {
 			all[len(all)-1] += " " + word
 		} else {
 			all = append(all, word)

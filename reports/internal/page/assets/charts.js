@@ -21,7 +21,7 @@
   // The least height keeps a page of jitter from looking like a leak.
   function yRange(spec, dataMin, dataMax) {
     const [min, max] = extent([dataMin, dataMax, ...spec.y.include ?? []]);
-    const height = Math.max((max - min) * 1.2, Math.abs(max) * 0.01, 4);
+    const height = Math.max((max - min) * 1.2, Math.abs(max) * 0.01, units.leastHeight(spec.y.unit));
     const low = (min + max - height) / 2;
     return [min >= 0 ? Math.max(low, -height * 0.05) : low, low + height];
   }
@@ -69,7 +69,7 @@
     const named = spec.x.unit === "elapsed" || spec.x.unit === "date" ? "" : spec.x.label + " ";
     const position = named + units.exact(spec.x.unit, spec.at[i]);
     const phase = spec.shaded && overlays.spanAt(spec.at[i]);
-    const values = spec.traces
+    const values = [...spec.traces, ...spec.layers ?? []]
       .filter(t => t.values[i] !== null)
       .map(t => `${t.label} ${units.exact(spec.y.unit, t.values[i])}`);
     return [position, phase, ...values].filter(Boolean).join(" · ");
@@ -77,8 +77,8 @@
 
   // A trace of markers is left for overlays.annotate to draw.
   function series(trace, index) {
-    const colour = () => overlays.traceColour(index);
-    const line = {stroke: colour, dash: overlays.traceDash(index), width: 1.5};
+    const colour = () => overlays.traceColour(index, trace);
+    const line = {stroke: colour, dash: overlays.traceDash(index, trace), width: trace.faint ? 1 : 1.5};
     if (trace.points) return {...line, paths: () => null, points: {show: false}};
     return {...line, points: {size: 5, space: 16, fill: colour}};
   }
@@ -103,6 +103,7 @@
       },
       hooks: {
         drawClear: [u => spec.shaded && overlays.shade(u)],
+        drawAxes: [u => spec.layers && overlays.stack(u, spec)],
         draw: [u => overlays.annotate(u, spec), () => figure.classList.add("drawn")],
         setCursor: [u => { figure.querySelector(".readout").textContent = readout(u, spec); }],
         setSelect: [u => {
@@ -124,9 +125,11 @@
     over.addEventListener("pointerup", e => e.pointerType === "touch" && zoomToPixels(chart, touched, e.offsetX));
   }
 
+  // A key is left out where it would only repeat the axis.
   function showKey({figure, spec}) {
     const entries = overlays.key(spec);
-    figure.querySelector(".key").replaceChildren(...entries.length > 1 ? entries : []);
+    const needed = entries.length > 1 || spec.traces[0].label !== spec.y.label;
+    figure.querySelector(".key").replaceChildren(...needed ? entries : []);
   }
 
   const resizes = new ResizeObserver(entries => {
@@ -155,7 +158,12 @@
   const drawVisible = entries => entries.filter(e => e.isIntersecting).forEach(e => draw(e.target));
   const nearing = new IntersectionObserver(drawVisible, {rootMargin: "800px"});
   figures.forEach(figure => nearing.observe(figure));
-  addEventListener("beforeprint", () => figures.forEach(draw));
+  addEventListener("beforeprint", () => figures.forEach(figure => figure.closest("details:not([open])") || draw(figure)));
+  // Not every browser opens a folded panel for a link that leads into it.
+  addEventListener("click", ({target}) => {
+    const id = target.closest?.('a[href^="#"]')?.hash.slice(1);
+    document.getElementById(id)?.closest("details")?.setAttribute("open", "");
+  });
   matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => charts.forEach(chart => {
     chart.plot.redraw(false, true);
     showKey(chart);

@@ -9,8 +9,9 @@ const overlays = (() => {
 
   const colour = name => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
   const font = () => "11px " + getComputedStyle(document.body).fontFamily;
-  const traceColour = i => colour("trace-" + i % 5);
-  const traceDash = i => TRACE_DASHES[i % 5];
+  const traceColour = (i, trace) => colour(trace.faint ? "reference" : "trace-" + i % 5);
+  const traceDash = (i, trace) => trace.faint ? [] : TRACE_DASHES[i % 5];
+  const layerColour = i => colour("layer-" + i % 6);
   const spanColour = i => colour("span-" + i % 6);
 
   // The encoding is that of the Go type html.spans.
@@ -70,6 +71,26 @@ const overlays = (() => {
     for (const [x, y] of points) ctx.lineTo(x, y);
   }
 
+  // The edge keeps two layers apart where their colours do not.
+  function layer(ctx, index, points) {
+    path(ctx, points);
+    Object.assign(ctx, {fillStyle: layerColour(index)}).fill();
+    line(ctx, points, colour("card"), [], 0.5);
+  }
+
+  // stack fills each layer between the sum of those before it and the sum with it.
+  function stack(u, spec) {
+    const edge = values => values.map((y, i) => [u.valToPos(spec.at[i], "x"), u.valToPos(y, "y")]);
+    paint(u, 0, ctx => {
+      let below = spec.at.map(() => 0);
+      spec.layers.forEach(({values}, index) => {
+        const above = below.map((sum, i) => sum + (values[i] ?? 0));
+        layer(ctx, index, [...edge(above), ...edge(below).reverse()]);
+        below = above;
+      });
+    });
+  }
+
   function line(ctx, points, strokeStyle, dash, lineWidth = 1.5) {
     path(ctx, points);
     Object.assign(ctx, {strokeStyle, lineWidth}).setLineDash(dash);
@@ -111,7 +132,7 @@ const overlays = (() => {
         free[row] = left + size + 8;
       }
       spec.traces.forEach((trace, t) => {
-        const stroke = traceColour(t);
+        const stroke = traceColour(t, trace);
         const radius = spec.at.length > 200 ? 1.5 : 3 + 3.5 * Math.min(t % 5, 2);
         if (!trace.points) return;
         trace.values.forEach((value, i) => {
@@ -135,12 +156,14 @@ const overlays = (() => {
       return item;
     };
     return [
-      ...spec.traces.map((trace, t) => entry(trace.label, ctx =>
-        trace.points ? marker(ctx, t, 11, 6, traceColour(t), 5) : line(ctx, across, traceColour(t), traceDash(t)))),
+      ...spec.traces.map((trace, t) => entry(trace.label, ctx => trace.points
+        ? marker(ctx, t, 11, 6, traceColour(t, trace), 5)
+        : line(ctx, across, traceColour(t, trace), traceDash(t, trace)))),
+      ...(spec.layers ?? []).map(({label}, index) => entry(label, ctx => layer(ctx, index, box))),
       ...(spec.guides ?? []).map(g => entry(g.label, ctx => guide(ctx, g.kind, g.kind === "band" ? box : across))),
       ...(spec.marks ?? []).map(m => entry(m.label, ctx => mark(ctx, 11, 12))),
     ];
   }
 
-  return {STRIP, colour, font, traceColour, traceDash, spanAt, shade, annotate, key};
+  return {STRIP, colour, font, traceColour, traceDash, spanAt, shade, stack, annotate, key};
 })();

@@ -21,6 +21,17 @@ const units = (() => {
     return {size: 1024 ** power, suffix: " " + SIZE_NAMES[power]};
   }
 
+  // scale is the multiple of a unit that suits values about as large as v, and its name.
+  function scale(unit, v) {
+    if (unit === "bytes") return byteUnit(v);
+    if (unit === "seconds") return Math.abs(v) < 1 ? {size: 0.001, suffix: " ms"} : {size: 1, suffix: " s"};
+    return {size: 1, suffix: unit === "percent" ? "%" : ""};
+  }
+
+  // The least that a vertical axis spans. Bytes and counts are whole, and get four steps of one.
+  const LEAST_HEIGHTS = new Map([["percent", 1], ["seconds", 0.001]]);
+  const leastHeight = unit => LEAST_HEIGHTS.get(unit) ?? 4;
+
   // elapsed leaves out the parts that are finer than step.
   function elapsed(v, step) {
     if (step >= YEAR) return decimal(v / YEAR, 1) + " years";
@@ -55,9 +66,8 @@ const units = (() => {
       step = least < 1 ? roundStep(least) : CLOCK_STEPS.find(s => s >= least) ?? roundStep(least / YEAR) * YEAR;
       label = v => (unit === "date" ? date : elapsed)(v, step);
     } else {
-      const unscaled = {size: 1, suffix: unit === "percent" ? "%" : ""};
-      const {size, suffix} = unit === "bytes" ? byteUnit(max / 4) : unscaled;
-      step = Math.max(roundStep(least / size) * size, 1);
+      const {size, suffix} = scale(unit, max / 4);
+      step = Math.max(roundStep(least / size) * size, LEAST_HEIGHTS.has(unit) ? 0 : 1);
       label = v => decimal(v / size, 8) + suffix;
     }
     const values = [];
@@ -69,9 +79,9 @@ const units = (() => {
   function exact(unit, v) {
     if (unit === "date") return date(v, 0);
     if (unit === "elapsed") return elapsed(Math.round(v * 10) / 10, v < HOUR ? 0.1 : 1);
-    if (unit === "bytes") return decimal(v / byteUnit(v).size, 2) + byteUnit(v).suffix;
-    return decimal(v, 1) + (unit === "percent" ? "%" : "");
+    const {size, suffix} = scale(unit, v);
+    return decimal(v / size, 2) + suffix;
   }
 
-  return {ticks, exact};
+  return {ticks, exact, leastHeight};
 })();
