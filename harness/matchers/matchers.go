@@ -27,7 +27,8 @@ func FailCheck(check string, narrow ...Filter) types.GomegaMatcher {
 	return m
 }
 
-// Leak is [FailCheck] for the leak check.
+// Leak is [FailCheck] for the leak check. CPU time, scrape latency and disk files
+// count when they fail, and need to be settled only when [Metric] names them.
 func Leak(narrow ...Filter) types.GomegaMatcher { return FailCheck(catalog.LeakCheck, narrow...) }
 
 // Filter narrows the findings that a matcher looks at.
@@ -98,11 +99,18 @@ func (m fails) byVerdict(run *Run) map[result.Verdict][]result.Finding {
 	sorted := map[result.Verdict][]result.Finding{}
 	for _, f := range run.Findings {
 		if f.Check == m.check && (m.subject == "" || f.Subject == m.subject) &&
-			(m.metric == "" || f.Metric == m.metric) {
+			(m.metric == "" || f.Metric == m.metric) && !m.passesOver(f) {
 			sorted[m.verdict(f)] = append(sorted[m.verdict(f)], f)
 		}
 	}
 	return sorted
+}
+
+// passesOver reports whether a finding is left out because it is on CPU time, latency or disk files, which
+// were not asked about and did not fail. They are often unsettled for a healthy agent.
+func (m fails) passesOver(f result.Finding) bool {
+	sideMetrics := []result.Metric{result.CPU, result.ScrapeLatency, result.Files}
+	return m.metric == "" && f.Advisory && f.Verdict != result.Fail && slices.Contains(sideMetrics, f.Metric)
 }
 
 // verdict is the finding's answer to the matcher. A trigger passes only if the run

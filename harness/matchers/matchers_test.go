@@ -82,3 +82,22 @@ var _ = Describe("the matchers", func() {
 		}
 	})
 })
+
+var _ = DescribeTableSubtree("A healthy agent's unsettled", func(metric result.Metric) {
+	with := func(verdict result.Verdict) *result.Result {
+		return &result.Result{Findings: []result.Finding{
+			{Check: "leak", Metric: result.Memory, Verdict: result.Pass},
+			{Check: "leak", Metric: metric, Verdict: verdict, Advisory: true, Notes: []string{"It rose."}},
+		}}
+	}
+
+	It("is no obstacle to ruling out a leak, unless it is asked about", func() {
+		Expect(with(result.Inconclusive)).NotTo(matchers.Leak())
+		Expect(matchers.Leak(matchers.Metric(metric)).Match(with(result.Inconclusive))).Error().
+			To(MatchError(And(ContainSubstring("did not settle"), ContainSubstring("Note: It rose."))))
+	})
+
+	It("is a leak once it fails", func() {
+		Expect(with(result.Fail)).To(matchers.Leak())
+	})
+}, Entry("CPU time", result.CPU), Entry("scrape latency", result.ScrapeLatency), Entry("files", result.Files))

@@ -21,6 +21,9 @@ func explain(headline string, run *Run, findings []result.Finding) string {
 		for _, detail := range f.Details {
 			lines = append(lines, "  - "+detail)
 		}
+		for _, note := range f.Notes {
+			lines = append(lines, "  Note: "+note)
+		}
 		if f.Accepted != "" {
 			lines = append(lines, "  Accepted: "+f.Accepted)
 		}

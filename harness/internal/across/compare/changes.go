@@ -95,6 +95,9 @@ func VerdictChange(p result.Pair, oldName string) result.Change {
 	about := cmp.Or(p.New, p.Old)
 
 	direction := directionOf(was, is, about.Advisory)
+	if direction == result.Unsettled && is == absent && comesWithAnother(about.Check) {
+		direction = result.Noted
+	}
 	present := presentClause(was, is)
 	if direction == result.Better && !rulesOut(p.New, p.Old) {
 		direction = result.Noted
@@ -109,6 +112,9 @@ func VerdictChange(p result.Pair, oldName string) result.Change {
 	if was == result.Fail && (p.New == nil || p.Old.Summary != p.New.Summary) {
 		c.Details = []string{"Before: " + p.Old.Summary}
 	}
+	if p.New != nil {
+		c.Notes = p.New.Notes
+	}
 	switch {
 	case c.Verdict == result.Pass:
 	case p.New == nil:
@@ -118,6 +124,14 @@ func VerdictChange(p result.Pair, oldName string) result.Change {
 		c.Next = p.New.Next
 	}
 	return c
+}
+
+// comesWithAnother reports whether a check is made only beside another, when there is something to
+// judge. An older gpusoak does not make it, and if its agent is missing the other check says so.
+func comesWithAnother(name string) bool {
+	return slices.ContainsFunc(catalog.Checks, func(check catalog.Check) bool {
+		return check.Name == name && check.With != ""
+	})
 }
 
 func presentClause(was, is result.Verdict) string {

@@ -33,13 +33,32 @@ func (f RunFinding) hours() float64 {
 	if f.In.Run != nil {
 		return f.In.Run.Seconds / secondsPerHour
 	}
+	seconds := f.series().Seconds
+	if len(seconds) == 0 {
+		return 0
+	}
+	return (seconds[len(seconds)-1] - seconds[0]) / secondsPerHour
+}
+
+// series is empty if the result has none for the finding.
+func (f RunFinding) series() result.Series {
 	for _, s := range f.In.Series {
-		isOwn := s.Subject == f.Subject && s.Metric == f.Metric && s.Source == f.Source
-		if isOwn && len(s.Seconds) > 0 {
-			return (s.Seconds[len(s.Seconds)-1] - s.Seconds[0]) / secondsPerHour
+		if s.Subject == f.Subject && s.Metric == f.Metric && s.Source == f.Source {
+			return s
 		}
 	}
-	return 0
+	return result.Series{}
+}
+
+// reclaimableGrowth is how much of the level is resident memory that keeps rising and can be reclaimed,
+// as a mapped log does. The rate leaves that out. It is taken from the last half, which start-up is not in.
+func (f RunFinding) reclaimableGrowth() float64 {
+	s := f.series()
+	if len(s.Held) == 0 || len(s.Held) != len(s.Values) {
+		return 0
+	}
+	reclaimable := func(i int) float64 { return s.Values[i] - s.Held[i] }
+	return 2 * max(0, reclaimable(len(s.Held)-1)-reclaimable(len(s.Held)/2))
 }
 
 // HasRate reports whether f is a leak finding whose growth was measured. It may be nil.
@@ -47,10 +66,22 @@ func HasRate(f *result.Finding) bool {
 	return f != nil && f.Check == catalog.LeakCheck && f.PerHour != nil
 }
 
-// HasLevel reports whether f has a level in bytes that is compared between runs. An
-// advisory one is not, such as an observer's: one healthy driver maps more than another.
+// HasLeakRate reports whether f is a leak whose rate is compared between runs. That of CPU time or
+// of latency is not: the same work takes longer on a slower or a busier machine.
+func HasLeakRate(f *result.Finding) bool {
+	if !HasRate(f) || f.Verdict != result.Fail {
+		return false
+	}
+	unit := catalog.Unit(UnitOf(f))
+	return unit != catalog.Percent && unit != catalog.Seconds
+}
+
+// HasLevel reports whether f has a level of memory that is compared between runs. An advisory
+// one is not, such as an observer's: one healthy driver maps more than another. Nor is
+// the size of files, which follows how long they have been written to.
 func HasLevel(f *result.Finding) bool {
-	return HasRate(f) && !f.Advisory && f.Level > 0 && catalog.Unit(UnitOf(f)) == catalog.Bytes
+	return HasRate(f) && !f.Advisory && f.Level > 0 && catalog.Unit(UnitOf(f)) == catalog.Bytes &&
+		f.Metric != result.Files
 }
 
 // subtract is a minus b. The runs are independent, so the margins add in quadrature.
@@ -158,6 +189,7 @@ func LevelChange(before, after RunFinding, oldName string) result.Change {
 		oldHours = max(oldHours, after.hours()) // it might have gone on rising
 	}
 	growth := max(0, before.PerHour.High)*oldHours + max(0, after.PerHour.High)*after.hours()
+	growth += after.reclaimableGrowth()
 	rise := after.Level - before.Level
 	margin := LevelMargin(before.Level)
 
@@ -182,7 +214,7 @@ func LevelChange(before, after RunFinding, oldName string) result.Change {
 // growthChanges compares the rates and the levels of two findings that have rates.
 func growthChanges(before, after RunFinding, oldName string) []result.Change {
 	var changes []result.Change
-	if before.Verdict == result.Fail && after.Verdict == result.Fail {
+	if HasLeakRate(before.Finding) && HasLeakRate(after.Finding) {
 		changes = append(changes, rateChange(before, after, oldName))
 	}
 	// An old run that was cut off may not have got past its warm-up.

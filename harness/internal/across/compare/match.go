@@ -155,7 +155,10 @@ func oldKey(f result.Finding, oldSubjects map[subjectKey]*subject) (key findingK
 
 // aboutAgent keeps an agent that is named "host" from being taken for the vantage.
 func aboutAgent(check string) bool {
-	return check == catalog.LeakCheck || check == catalog.AgentAliveCheck || check == catalog.AgentAccuracyCheck
+	return slices.Contains([]string{
+		catalog.LeakCheck, catalog.AgentAliveCheck, catalog.AgentLimitCheck, catalog.AgentPageCheck,
+		catalog.AgentAccuracyCheck,
+	}, check)
 }
 
 // AnyInCommon reports whether two runs made the same check on the same subject.

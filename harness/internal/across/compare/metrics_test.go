@@ -61,3 +61,60 @@ var _ = Describe("The unit of a change", func() {
 		expectVerdict(pass)(inUnit("count", low), inUnit("count", high))
 	})
 })
+
+var _ = Describe("The checks and metrics that the first release lacks", func() {
+	DescribeTable("let the comparison pass", expectVerdict(pass),
+		Entry("when only the new run has them", s.Released("a"), s.Current("a", 1)),
+		Entry("when only the old run has them",
+			s.Current("a", 1), s.Released("a"), "noted agent-limit", "noted agent-page"),
+		Entry("when their levels are ten times as high", s.Current("a", 1), s.Current("a", 10)),
+		Entry("when the agent has another name", s.Current("a", 1), s.Current("b", 1)),
+	)
+
+	It("leave it unsettled when one of those checks can no longer tell", func() {
+		page := func(v result.Verdict) *result.Result {
+			return s.Run(s.Steady("a", 200), s.Check("agent-page", "a", v))
+		}
+		expectVerdict(inconclusive)(page(pass), page(inconclusive), "unsettled agent-page")
+	})
+
+	DescribeTable("have their rates compared only where the machine's speed does not set them",
+		func(metric result.Metric, verdict result.Verdict, changes ...string) {
+			leaking := func(perHour float64) *result.Result { return s.Run(s.Measured("a", metric, fail, 1, perHour)) }
+			expectVerdict(verdict)(leaking(1), leaking(3), changes...)
+		},
+		Entry(nil, result.CPU, pass, "failing leak"),
+		Entry(nil, result.ScrapeLatency, pass, "failing leak"),
+		Entry(nil, result.GPUMemory, fail, "failing leak", "worse leak-rate"),
+	)
+
+	It("do not have the size of files taken for a memory level", func() {
+		files := func(level float64) *result.Result {
+			f := s.Steady("a", level)
+			f.Metric = result.Files
+			return s.Run(f)
+		}
+		expectVerdict(pass)(files(200), files(900))
+	})
+
+	It("put a higher level down to reclaimable memory only while that keeps rising", func() {
+		resident := func(values ...float64) *result.Result {
+			r := s.Run(s.Steady("a", 450))
+			r.Series = []result.Series{{Subject: "a", Metric: result.Memory}}
+			for _, value := range values {
+				r.Series[0].Values = append(r.Series[0].Values, value*s.MiB)
+				r.Series[0].Held = append(r.Series[0].Held, 100*s.MiB)
+			}
+			return r
+		}
+		old := s.Run(s.Steady("a", 200))
+		expectVerdict(pass)(old, resident(150, 350, 550), "noted memory-level")
+		expectVerdict(fail)(old, resident(150, 450, 450), "worse memory-level")
+	})
+
+	It("pass on the new run's notes", func() {
+		noted := s.Steady("a", 200)
+		noted.Notes = []string{"It grows."}
+		Expect(compared(s.Released("a"), s.Run(noted)).Findings[0].Notes).To(Equal(noted.Notes))
+	})
+})

@@ -189,6 +189,7 @@ func merge(changes []result.Change) []result.Change {
 			c.Details = append(slices.Clone(c.Details), nodeList(nodes))
 		}
 		c.Summary = "On " + where + ": " + c.Summary
+		c.Notes = firstNotes(same)
 		if c.Direction == result.Same {
 			// The names of the unchanged nodes would be nearly all of the JSON.
 			c.Nodes = nil
@@ -197,6 +198,19 @@ func merge(changes []result.Change) []result.Change {
 		merged = append(merged, c)
 	}
 	return merged
+}
+
+// firstNotes is the notes of the first node that has any, under its name.
+func firstNotes(same []result.Change) []string {
+	at := slices.IndexFunc(same, func(c result.Change) bool { return len(c.Notes) > 0 })
+	if at < 0 {
+		return nil
+	}
+	var notes []string
+	for _, note := range same[at].Notes {
+		notes = append(notes, "On "+same[at].Nodes[0]+": "+note)
+	}
+	return notes
 }
 
 // withoutResults leaves out the nodes' results, which each fleet's own result has.

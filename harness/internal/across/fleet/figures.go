@@ -50,7 +50,7 @@ func figuresOf(r *result.Result) []figure {
 		if compare.HasLevel(f) {
 			add(compare.LevelCheck, f.Level)
 		}
-		if compare.HasRate(f) && f.Verdict == result.Fail {
+		if compare.HasLeakRate(f) {
 			add(compare.RateCheck, f.PerHour.Value)
 			if f.Trigger != nil {
 				add(perEventCheck+f.Trigger.Name, f.Trigger.PerEvent.Value)

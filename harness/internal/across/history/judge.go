@@ -110,9 +110,8 @@ func withinVariation(c result.Change, about *result.Finding, runs int) result.Ch
 // rateChange is for a leak that was there before. Growth that passes is within its
 // budget or its noise, however it compares.
 func rateChange(past pastFindings, latest compare.RunFinding) []result.Change {
-	leaks := func(f *result.Finding) bool { return compare.HasRate(f) && f.Verdict == result.Fail }
-	past = past.filter(leaks)
-	if len(past) == 0 || !leaks(latest.Finding) {
+	past = past.filter(compare.HasLeakRate)
+	if len(past) == 0 || !compare.HasLeakRate(latest.Finding) {
 		return nil
 	}
 	measures := []measure{perHour}

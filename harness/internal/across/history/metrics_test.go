@@ -34,3 +34,21 @@ var _ = Describe("A metric that only some runs of a history have", func() {
 		))
 	})
 })
+
+var _ = Describe("The checks and metrics that the first release lacks", func() {
+	const released = 0.0
+	night := func(scale float64) *result.Result {
+		if scale == released {
+			return s.Released("a")
+		}
+		return s.Current("a", scale)
+	}
+	creeping := func(perHour float64) *result.Result { return s.Run(s.Measured("a", result.CPU, fail, 1, perHour)) }
+
+	DescribeTable("let the history pass", expectVerdict(pass),
+		Entry("on the night of the upgrade", nightly(night, released, released, 1)),
+		Entry("after a downgrade", nightly(night, 1, 1, released), "noted agent-limit", "noted agent-page"),
+		Entry("when their levels jump", nightly(night, 1, 1, 1, 10)),
+		Entry("when CPU time that grew before grows faster", nightly(creeping, 1, 1, 1, 5), "failing leak"),
+	)
+})

@@ -77,6 +77,37 @@ func NewMetric(agent string, verdict result.Verdict) result.Finding {
 	return f
 }
 
+// Measured is an advisory leak finding on one of the catalog's metrics, in that metric's unit.
+func Measured(agent string, metric result.Metric, verdict result.Verdict, level, perHour float64) result.Finding {
+	f := NewMetric(agent, verdict)
+	f.Metric = metric
+	f.Unit = metric.Unit()
+	f.Level = level
+	f.PerHour = &result.Interval{Value: perHour, Low: 0.95 * perHour, High: 1.05 * perHour}
+	return f
+}
+
+// Released is a healthy agent's run as the first release judged it.
+func Released(agent string) *result.Result {
+	return Run(Steady(agent, 200), Check(catalog.AgentAliveCheck, agent, result.Pass))
+}
+
+// Current is Released with the later checks and metrics, whose levels are in proportion to scale.
+func Current(agent string, scale float64) *result.Result {
+	r := Released(agent)
+	r.Findings = append(r.Findings,
+		Check(catalog.AgentLimitCheck, agent, result.Pass),
+		Check(catalog.AgentPageCheck, agent, result.Pass),
+		Measured(agent, result.GPUMemory, result.Pass, scale*500*MiB, 0),
+		Measured(agent, result.Files, result.Pass, scale*100*MiB, scale*20*MiB),
+		Measured(agent, result.CPU, result.Pass, scale*2, 0),
+		Measured(agent, result.ScrapeLatency, result.Inconclusive, scale*0.01, 0))
+	r.Series = []result.Series{
+		{Subject: agent, Metric: result.WorkingSet, Seconds: []float64{0}, Values: []float64{scale * 300 * MiB}},
+	}
+	return r
+}
+
 // PerProcess names processes as the trigger of a leak.
 func PerProcess(f result.Finding, bytes float64) result.Finding {
 	f.Trigger = &result.Trigger{
