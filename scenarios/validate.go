@@ -1,10 +1,7 @@
 package scenarios
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +35,8 @@ type validator struct {
 	keys    map[string]yamlstruct.Key
 	written func(yamlstruct.Path) bool // tells a zero in the file from a key left out
 	add     func(at yamlstruct.Path, cause string)
+	// patternRoom is what is left of largestPatterns.
+	patternRoom *int
 }
 
 func (v validator) fail(at yamlstruct.Path, format string, args ...any) {
@@ -45,6 +44,7 @@ func (v validator) fail(at yamlstruct.Path, format string, args ...any) {
 }
 
 func (v validator) scenario(s *Scenario) {
+	v.patternRoom = new(largestPatterns)
 	if s.Version == 0 && !v.written("version") {
 		v.fail("version", "missing; start the file with \"version: %d\"", formatVersion)
 	} else if s.Version != formatVersion {
@@ -156,19 +156,4 @@ func (v validator) budget(at yamlstruct.Path, budget Budget) {
 	if _, err := ParseBudget(formatBudget(budget)); err != nil {
 		v.fail(at, "%v", err)
 	}
-}
-
-// pattern returns the compiled expression, or nil after reporting why not.
-func (v validator) pattern(at yamlstruct.Path, text string) *regexp.Regexp {
-	if text == "" {
-		v.fail(at, "an empty regular expression matches everything; write .* if that is meant")
-		return nil
-	}
-	compiled, err := regexp.Compile(text)
-	if failure, ok := errors.AsType[*syntax.Error](err); ok {
-		v.fail(at, "%s is not a regular expression: %s in %s; "+
-			"the syntax is RE2's, where a backslash makes a character literal",
-			wording.Quote(text), failure.Code, wording.Quote(failure.Expr))
-	}
-	return compiled
 }

@@ -11,6 +11,9 @@ import (
 // fast, because decoding is most of the work of judging a long run.
 func decodeRow(line []byte) (Row, error) {
 	var row Row
+	if hasTooManyValues(line) {
+		return row, errTooManyValues
+	}
 	if fastjson.UnmarshalOf(line, &row) == nil {
 		return row, nil
 	}

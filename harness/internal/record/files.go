@@ -24,6 +24,12 @@ func segmentPath(dir string, number int) string {
 	return filepath.Join(dir, fmt.Sprintf(segmentPattern, number))
 }
 
+// segmentNumber reads the name of a segment, compressed or not.
+func segmentNumber(name string) (number int, isSegment bool) {
+	_, err := fmt.Sscanf(name, segmentPattern, &number)
+	return number, err == nil
+}
+
 // WriteFile replaces path with data, so that a reader sees all of it or none.
 func WriteFile(path string, data []byte) error {
 	return replace(path, func(w io.Writer) error {

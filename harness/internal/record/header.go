@@ -97,6 +97,9 @@ type End struct {
 	At Millis `json:"at"`
 	// Cut says why the run stopped before its planned end; empty if it did not.
 	Cut string `json:"cut,omitempty"`
+	// Rows is how many were written, by which a reader knows that it has them all.
+	// It is zero where that is not known, as after a failure to write.
+	Rows int64 `json:"rows,omitempty"`
 }
 
 // Millis is a span, or a time since the run began, on the monotonic clock. That

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,12 +10,8 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
 )
-
-// longestRow is far above any row that is written; it bounds the memory that a damaged file can take.
-const longestRow = 32 << 20
 
 // Source is where the files of a record are.
 type Source interface {
@@ -82,6 +77,9 @@ func Read(name string, source Source) (*Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the run: %w", err)
 	}
+	if err := checkHeaderLists(data); err != nil {
+		return nil, fmt.Errorf("%s is refused: %w", filepath.Join(name, HeaderFile), err)
+	}
 	r := &Record{source: source}
 	// The version is looked at first: a newer header may not fit these types.
 	err = json.Unmarshal(data, &r.Header)
@@ -103,6 +101,9 @@ func Read(name string, source Source) (*Record, error) {
 func (h *Header) validate() error {
 	if h.Version < 1 || h.Sample <= 0 {
 		return errors.New("it lacks a version or a sample interval")
+	}
+	if err := h.checkLimits(); err != nil {
+		return err
 	}
 	for _, pattern := range h.Ignore {
 		if _, err := regexp.Compile(pattern); err != nil {
@@ -145,6 +146,21 @@ func (r *Record) Rows(yield func(Row) bool) {
 	cursor := cursor{source: r.source, yield: yield}
 	for number := 1; number <= last && !cursor.done; number++ {
 		cursor.readSegment(segmentPath("", number), number == last && r.End == nil)
+		if cursor.damages >= mostDamages {
+			cursor.giveUp(fmt.Sprintf("%d rows or files are damaged", cursor.damages))
+		}
+	}
+	if r.End == nil || cursor.damages > 0 {
+		return
+	}
+	// A bundle's rows are cut into segments anew, and its last one may be full.
+	_, isAsWritten := r.source.(directory)
+	switch {
+	case cursor.rows < r.End.Rows:
+		cursor.report(fmt.Sprintf("the run wrote %d rows and %d are left, so a rows-* file is lost or cut short",
+			r.End.Rows, cursor.rows))
+	case r.End.Rows == 0 && isAsWritten && cursor.filledSegment:
+		cursor.report(PackedSegment(last+1) + " is lost: the run began it when the one before was full")
 	}
 }
 
@@ -152,80 +168,9 @@ func (r *Record) Rows(yield func(Row) bool) {
 func (r *Record) lastSegment() int {
 	last := 1
 	for _, name := range r.source.Names() {
-		var number int
-		if _, err := fmt.Sscanf(name, segmentPattern, &number); err == nil {
+		if number, isSegment := segmentNumber(name); isSegment {
 			last = max(last, number)
 		}
 	}
 	return last
-}
-
-// cursor is the state of one pass over the rows.
-type cursor struct {
-	source Source
-	yield  func(Row) bool
-	now    Millis
-	done   bool
-}
-
-func (c *cursor) emit(row Row) {
-	c.now = row.T
-	c.done = c.done || !c.yield(row)
-}
-
-func (c *cursor) damage(path string, line int, cause error) {
-	text := fmt.Sprintf("%s, line %d: %v", filepath.Base(path), line, cause)
-	c.emit(Row{T: c.now, Event: &Event{Kind: Damage, Text: text}})
-}
-
-func (c *cursor) readSegment(path string, mayEndMidLine bool) {
-	// The plain file goes only once the compressed one is whole, so in this order
-	// one of them is found even while the run is going.
-	file, err := c.source.Open(path)
-	if err == nil {
-		defer file.Close()
-		c.readLines(path, file, mayEndMidLine)
-		return
-	}
-	path += compressedSuffix
-	file, err = c.source.Open(path)
-	if err != nil {
-		c.damage(path, 1, errors.Unwrap(err))
-		return
-	}
-	defer file.Close()
-	decompressor, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(longestRow))
-	if err != nil {
-		c.damage(path, 1, err)
-		return
-	}
-	defer decompressor.Close()
-	c.readLines(path, decompressor, false)
-}
-
-func (c *cursor) readLines(path string, source io.Reader, mayEndMidLine bool) {
-	lines := bufio.NewScanner(source)
-	lines.Buffer(make([]byte, 64<<10), longestRow)
-	// A line's error is reported one line late, when it is known not to be the half-written last one.
-	var pending error
-	number := 0
-	for !c.done && lines.Scan() {
-		if pending != nil {
-			c.damage(path, number, pending)
-		}
-		number++
-		row, err := decodeRow(lines.Bytes())
-		if err == nil && row.T < c.now {
-			err = errors.New("its time goes backwards")
-		}
-		if err == nil {
-			c.emit(row)
-		}
-		pending = err
-	}
-	if err := lines.Err(); err != nil {
-		c.damage(path, number+1, err)
-	} else if pending != nil && !mayEndMidLine {
-		c.damage(path, number, pending)
-	}
 }

@@ -31,7 +31,21 @@ func Reclaim(dir string) (*Writer, *Record, error) {
 	}
 	w := newWriter(dir, lock)
 	w.segment = stored.lastSegment()
+	w.rows = stored.rowsWritten()
 	return w, stored, nil
+}
+
+// rowsWritten trusts the end marker over the segments, so that rows which were
+// lost before a resumption are still missed after it.
+func (r *Record) rowsWritten() int64 {
+	if r.End != nil && r.End.Rows > 0 {
+		return r.End.Rows
+	}
+	var count int64
+	for range r.Rows {
+		count++
+	}
+	return count
 }
 
 // Resume continues the record in a new segment, whose first row is gap. The run's

@@ -41,7 +41,8 @@ type Writer struct {
 	buffer  *bufio.Writer
 	line    bytes.Buffer // reused, so that a large tick makes no garbage
 	segment int
-	written int // bytes in this segment
+	written int   // bytes in this segment
+	rows    int64 // in all segments
 	err     error
 }
 
@@ -78,6 +79,9 @@ func newWriter(dir string, lock *os.File) *Writer {
 // Begin writes the header and the scenario, and starts the run's clock.
 func (w *Writer) Begin(header Header, scenario []byte) error {
 	header.Version = Version
+	if err := header.checkLimits(); err != nil {
+		return fmt.Errorf("the run could not be read back, as %w", err)
+	}
 	w.origin = Monotonic()
 	// The header comes last: with it the directory is a run.
 	if err := errors.Join(WriteFile(filepath.Join(w.dir, ScenarioFile), scenario), w.nextSegment()); err != nil {
@@ -123,6 +127,7 @@ func (w *Writer) Append(row Row) {
 	if err == nil {
 		_, err = w.buffer.Write(w.line.Bytes())
 		w.written += w.line.Len()
+		w.rows++
 	}
 	if err == nil && w.written >= segmentBytes {
 		err = w.nextSegment()
@@ -143,12 +148,13 @@ func (w *Writer) Finish(cut string) error {
 	w.mu.Lock()
 	w.fail(w.closeSegment())
 	failure := w.err
+	rows := w.rows
 	w.mu.Unlock()
 	w.tasks.Wait()
 
 	var err error
 	if failure == nil {
-		err = w.writeEnd(cut)
+		err = w.writeEnd(cut, rows)
 	} else {
 		w.endAfterFailure(failure)
 		err = failure
@@ -159,8 +165,8 @@ func (w *Writer) Finish(cut string) error {
 	return nil
 }
 
-func (w *Writer) writeEnd(cut string) error {
-	return writeJSON(filepath.Join(w.dir, EndFile), End{At: w.Now(), Cut: cut})
+func (w *Writer) writeEnd(cut string, rows int64) error {
+	return writeJSON(filepath.Join(w.dir, EndFile), End{At: w.Now(), Cut: cut, Rows: rows})
 }
 
 // endAfterFailure writes an end marker that names the failure, if the disk still allows it.
@@ -171,7 +177,7 @@ func (w *Writer) endAfterFailure(failure error) {
 	}
 	err := dropPartialLine(segmentPath(w.dir, w.segment))
 	if err == nil || errors.Is(err, os.ErrNotExist) {
-		_ = w.writeEnd(cut) // the first failure is the one to report
+		_ = w.writeEnd(cut, 0) // the first failure is the one to report
 	}
 }
 

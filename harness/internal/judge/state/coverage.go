@@ -16,6 +16,11 @@ const (
 	slowestPoll = record.Millis(2000)
 	// SeriousShare is the share of a run that may go unseen. One stall in a night is far less.
 	SeriousShare = 0.1
+	// A whole record has a row within lastRowIntervals sample intervals of its planned end.
+	lastRowIntervals = 2
+	// slowestTeardown is the longest from a whole record's last row to its end marker. Agents
+	// and then jobs have 25 s each to stop, and a Docker engine may be slow to remove them.
+	slowestTeardown = record.Millis(120_000)
 )
 
 // coverage is how much of the run was seen.
@@ -46,19 +51,22 @@ func (r *Run) PollGaps(vantage string) Gaps { return gapsUntil(r.coverage.polls[
 // Damaged reports whether some rows could not be read.
 func (r *Run) Damaged() bool { return r.coverage.damaged }
 
-// Truncated reports whether the rows stop well short of the end marker. That
-// happens when the last segments are lost, which the reader cannot know.
+// Truncated reports whether the rows stop short of an end marker that does not count
+// them, as when the last segments are lost. Where it does, the reader reports the loss as damage.
 func (r *Run) Truncated() bool {
 	end, ended := r.End()
-	return ended && r.fallsShort(r.Now(), min(r.options.Header.Planned, end.At))
+	if !ended || end.Rows > 0 {
+		return false
+	}
+	header := &r.options.Header
+	shortOfPlan := min(header.Planned, end.At) - r.Now()
+	return shortOfPlan > lastRowIntervals*header.Sample || end.At-r.Now() > slowestTeardown
 }
 
 // EndedEarly reports whether samples that stop at a time leave a serious part of the run unseen.
-func (r *Run) EndedEarly(latest record.Millis) bool { return r.fallsShort(latest, r.Now()) }
-
-func (r *Run) fallsShort(reached, length record.Millis) bool {
-	missing := length - reached
-	return missing > longestPause(r.options.Header.Sample) && float64(missing) > SeriousShare*float64(length)
+func (r *Run) EndedEarly(latest record.Millis) bool {
+	missing := r.Now() - latest
+	return missing > longestPause(r.options.Header.Sample) && float64(missing) > SeriousShare*float64(r.Now())
 }
 
 func longestPause(interval record.Millis) record.Millis {

@@ -6,6 +6,7 @@ package bundle
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -56,9 +57,15 @@ type archive struct {
 func Read(file *os.File) (*record.Record, error) {
 	name := file.Name()
 	a := &archive{file: file, places: map[string]int{}}
-	err := a.index()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	err = a.index(&allowance{fileBytes: info.Size()})
 	_, isBundle := a.places[manifestFile]
 	switch {
+	case errors.Is(err, errTooLarge):
+		return nil, fmt.Errorf("bundle %s is %w", name, err)
 	case !isBundle:
 		return nil, fmt.Errorf("%s is not a run directory or a bundle: "+
 			"gpusoak bundle makes one, and gpusoak analyze reads memory logs", name)
@@ -104,7 +111,7 @@ func (a *archive) rewind() error {
 }
 
 // index reads the whole archive to note its entries, which also verifies its checksum.
-func (a *archive) index() error {
+func (a *archive) index(allowed *allowance) error {
 	if err := a.rewind(); err != nil {
 		return err
 	}
@@ -113,9 +120,12 @@ func (a *archive) index() error {
 		if errors.Is(err, io.EOF) {
 			// The checksum comes after the last entry.
 			_, err = io.Copy(io.Discard, a.stream)
-			return err
+			return cmp.Or(err, allowed.checkOrder(a.places))
 		}
 		if err != nil {
+			return err
+		}
+		if err := allowed.addEntry(header.Size); err != nil {
 			return err
 		}
 		dir, name := path.Split(strings.TrimPrefix(header.Name, "./"))
@@ -127,6 +137,9 @@ func (a *archive) index() error {
 			return fmt.Errorf("it holds %q twice", name)
 		}
 		a.places[strings.Clone(name)] = a.next
+		if err := allowed.addRows(name, a.entries); err != nil {
+			return err
+		}
 	}
 	return fmt.Errorf("it has over %d entries", mostEntries)
 }

@@ -141,7 +141,7 @@ func (p *packer) addRecord(ctx context.Context, w *writer) {
 	header := p.stored.Header
 	ignored := newIgnoreList(header.Ignore, p.fields)
 	rewrite(&header, p.fields.anonymize)
-	w.addRows(func(yield func(record.Row) bool) {
+	count := w.addRows(func(yield func(record.Row) bool) {
 		for row := range p.rows(ctx) {
 			if row.Is(record.Damage) {
 				p.note("the record is damaged, and the bundle says where")
@@ -163,6 +163,9 @@ func (p *packer) addRecord(ctx context.Context, w *writer) {
 	addJSON(w, record.HeaderFile, header)
 	if p.stored.End != nil {
 		end := *p.stored.End
+		if end.Rows > 0 {
+			end.Rows = count // any that are lost have an event in their place
+		}
 		rewrite(&end, p.fields.anonymize)
 		addJSON(w, record.EndFile, end)
 	}

@@ -61,13 +61,13 @@ func addJSON[T manifest | record.Header | record.End](w *writer, name string, va
 	w.add(name, append(data, '\n'))
 }
 
-// addRows writes at least one segment, as a record with none is damaged.
-func (w *writer) addRows(rows iter.Seq[record.Row]) {
+// addRows writes at least one segment, as a record with none is damaged. It counts the rows.
+func (w *writer) addRows(rows iter.Seq[record.Row]) (count int64) {
 	compressor, err := zstd.NewWriter(nil,
 		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
 	w.err = errors.Join(w.err, err)
 	if w.err != nil {
-		return
+		return 0
 	}
 	defer compressor.Close()
 	var plain bytes.Buffer
@@ -84,10 +84,12 @@ func (w *writer) addRows(rows iter.Seq[record.Row]) {
 		}
 		w.err = errors.Join(w.err, lines.Encode(row))
 		if w.err != nil {
-			return
+			return count
 		}
+		count++
 	}
 	closeSegment()
+	return count
 }
 
 // readBack opens the record that has been written so far.
