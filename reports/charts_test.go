@@ -39,7 +39,7 @@ var _ = Describe("The charts", func() {
 		charts := chartsOf(fixture.Server())
 		Expect(charts["GPU memory by process"].Layers).To(
 			HaveExactElements(labelled("python3 (PID 41)"), labelled("worker (PID 57)")))
-		Expect(charts["Disk files by file"].Layers).To(HaveLen(2))
+		Expect(charts["Disk files by name"].Layers).To(HaveLen(2))
 		Expect(charts["Working set by kind of memory"]).To(And(
 			HaveField("Layers", HaveLen(4)), HaveField("Y.Include", ContainElement(0.0))))
 		Expect(render(fixture.Server(), "html")).To(ContainSubstring("the number that kubectl top and docker stats give"))
@@ -60,7 +60,7 @@ var _ = Describe("The charts", func() {
 			values := slices.Repeat([]float64{float64(i + 1)}, len(s.Values))
 			s.Parts = append(s.Parts, result.Part{Name: fmt.Sprint("file-", i), Values: values})
 		}
-		layers := chartsOf(r)["Disk files by file"].Layers
+		layers := chartsOf(r)["Disk files by name"].Layers
 		Expect(layers).To(HaveLen(6))
 		Expect(layers[0]).To(labelled("file-8"))
 		Expect(layers[5]).To(And(labelled("4 others"), HaveField("Values", HaveEach(1.0+2+3+4))))

@@ -103,6 +103,11 @@ var _ = Describe("The summary", func() {
 				` +pass +agent-00 `))
 	})
 
+	It("gives the bound on memory beside a leak that is accepted", func() {
+		Expect(seen(render(fixture.LeakingRun(), "text"), "text")).To(
+			ContainSubstring("accepted: children; memory: no leak faster than 655 KiB/h"))
+	})
+
 	It("claims no bound for an agent whose leaks were not checked", func() {
 		r := fixture.Agents(1)
 		r.Findings = slices.DeleteFunc(r.Findings, func(f result.Finding) bool { return f.Check == "leak" })
@@ -124,8 +129,10 @@ var _ = Describe("The summary", func() {
 			Not(ContainSubstring("pid-listed"))))
 
 		r.Findings = slices.DeleteFunc(r.Findings, func(f result.Finding) bool { return f.Verdict != result.Pass })
-		Expect(render(r, "text")).To(ContainSubstring(
-			"PASS  pid-listed: pid-listed holds from host. It also passes for inside and neighbour.\n"))
+		for _, format := range []string{"text", "markdown", "html"} {
+			Expect(seen(render(r, format), format)).To(ContainSubstring(
+				"pid-listed holds from host. It also passes for inside and neighbour."), format)
+		}
 	})
 })
 

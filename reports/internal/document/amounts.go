@@ -90,6 +90,18 @@ func duration(seconds float64) string {
 	return twoUnits(whole/day, "d", whole%day/hour, "h")
 }
 
+// roughDuration rounds an estimate up to whole minutes, hours or days, as --duration takes it.
+func roughDuration(seconds float64) string {
+	upTo := func(unit float64) string { return strconv.FormatFloat(math.Ceil(seconds/unit), 'f', 0, 64) }
+	switch {
+	case seconds < 2*hour:
+		return upTo(minute) + "m"
+	case seconds < 2*day:
+		return upTo(hour) + "h"
+	}
+	return upTo(day) + "d"
+}
+
 func twoUnits(large int64, largeUnit string, small int64, smallUnit string) string {
 	if small == 0 {
 		return fmt.Sprintf("%d%s", large, largeUnit)

@@ -82,7 +82,7 @@ type Settled struct {
 	// Advisory and Passes are lines of text.
 	Advisory []string
 	Passes   []string
-	// Tables are for Markdown.
+	// Tables are for Markdown, and for a page on which Items are not expanded.
 	Tables []Table
 }
 

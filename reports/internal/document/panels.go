@@ -191,7 +191,14 @@ func (c *charter) rows(series []result.Series) [][]Chart {
 			continue
 		}
 		overTime := []Chart{c.overTime(s)}
-		extra := slices.Concat(c.byPart(s), c.againstEvents(s), c.forecast(s))
+		extra := slices.Concat(c.againstEvents(s), c.forecast(s))
+		switch {
+		case len(s.Parts) < 2:
+		case s.Fit == nil:
+			overTime[0] = stacked(overTime[0], s)
+		default: // a stack starts at zero, which could flatten the trend
+			extra = slices.Insert(extra, 0, c.byPart(s))
+		}
 		if c.shaded || len(extra) > 1 { // the names of phases need the whole width
 			rows = append(rows, overTime, extra)
 		} else {

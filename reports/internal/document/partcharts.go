@@ -18,7 +18,7 @@ const workingSetCaption = "This is the number that kubectl top and docker stats 
 // partsTitles complete the title of a metric's stacked chart.
 var partsTitles = map[result.Metric]string{
 	result.GPUMemory:  "by process",
-	result.Files:      "by file",
+	result.Files:      "by name",
 	result.WorkingSet: "by kind of memory",
 }
 
@@ -73,16 +73,12 @@ func peak(values []float64) float64 {
 	return highest
 }
 
-// byPart is the stacked chart to set beside that of a series over time, if it has several
-// parts. They are two charts because a stack starts at zero, which can hide slow growth.
-func (c *charter) byPart(s result.Series) []Chart {
-	if len(s.Parts) < 2 {
-		return nil
-	}
+// byPart is the stacked chart to set beside that of a series over time.
+func (c *charter) byPart(s result.Series) Chart {
 	chart := stacked(c.timeline(s), s)
 	chart.ID = ""
 	chart.Status = nil
-	return []Chart{chart}
+	return chart
 }
 
 func (c *charter) workingSet(s result.Series) Chart {

@@ -60,7 +60,7 @@ func (c *charter) samples(s result.Series) Chart {
 	}
 	x, zero := c.timeAxis(s)
 	return Chart{
-		Title:  capitalized(name),
+		Title:  capitalized(name) + textIf(s.Metric == result.CPU, ", of one core"),
 		X:      x,
 		Y:      Axis{Unit: AxisUnit(SeriesUnit(s)), Label: name},
 		At:     shifted(s.Seconds, zero),

@@ -6,8 +6,8 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// settledFindings is the advisory findings and the passes. A page holds them all, behind a
-// click. Text and Markdown give those that are not routine, and count the rest.
+// settledFindings is the advisory findings and the passes. Those that are not routine
+// get a line, and the rest are counted. A page also holds them all, behind a click.
 func (r run) settledFindings() Block {
 	findings := withStatus(r.Findings, Advisory, Pass)
 	settled := Settled{Tally: tally(findings), Expanded: r.verbose, Items: r.withEvidence(findings)}

@@ -209,16 +209,16 @@ func (r run) levelAndShape(f result.Finding) (level, shape string) {
 	return textIf(charted || amount > 0, findingUnit(f).Format(amount)), shape
 }
 
-// longerRun is as in "run 2h 5m", or empty if a longer one is not advised.
+// longerRun is as in "run 3h", or empty if a longer one is not advised.
 func (r run) longerRun(a agentFindings) string {
 	main := a.passingMain()
 	if main == nil || !needsLonger(*main) {
 		return ""
 	}
 	if r.Run == nil {
-		return "log " + duration(main.NeedHours*hour)
+		return "log " + roughDuration(main.NeedHours*hour)
 	}
-	return "run " + duration(main.NeedHours*hour)
+	return "run " + roughDuration(main.NeedHours*hour)
 }
 
 func needsLonger(f result.Finding) bool { return f.NeedHours > 0 && f.Next != "" }

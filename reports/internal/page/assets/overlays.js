@@ -10,7 +10,7 @@ const overlays = (() => {
   const colour = name => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
   const font = () => "11px " + getComputedStyle(document.body).fontFamily;
   const traceColour = (i, trace) => colour(trace.faint ? "reference" : "trace-" + i % 5);
-  const traceDash = (i, trace) => trace.faint ? [] : TRACE_DASHES[i % 5];
+  const traceDash = (i, trace) => trace.faint ? [3, 2] : TRACE_DASHES[i % 5];
   const layerColour = i => colour("layer-" + i % 6);
   const spanColour = i => colour("span-" + i % 6);
 
