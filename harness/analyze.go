@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -51,11 +52,13 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 			chartPoints = 0
 		}
 		hasMainMetric := subjectsWithMainMetric(log.Series)
+		hasMemory := slices.ContainsFunc(log.Series, func(s series.Series) bool { return s.Metric == catalog.Memory })
 		for _, s := range log.Series {
 			var finding result.Finding
 			var chart result.Series
+			c := caseOfLog(name, s, judging, hasMemory)
 			crash, crashed := checks.GuardSeries(s.Subject, s.Metric, func() {
-				finding, chart = judgeLogSeries(name, s, judging, chartPoints)
+				finding, chart = judgeLogSeries(c, chartPoints)
 			})
 			if crashed {
 				crash.Source = name
@@ -67,6 +70,9 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 			finding.Advisory = s.Metric.Describe().Advisory && hasMainMetric[s.Subject]
 			out.Findings = append(out.Findings, finding)
 			out.Series = append(out.Series, chart)
+			if atLimit, reached := leak.JudgeLimit(c); reached {
+				out.Findings = append(out.Findings, atLimit)
+			}
 		}
 	}
 	out.Verdict = checks.Overall(out.Findings)
@@ -114,23 +120,27 @@ func subjectsWithMainMetric(all []series.Series) map[string]bool {
 	return subjects
 }
 
-// judgeLogSeries judges one series of a log, and thins it to about chartPoints; zero keeps all.
-func judgeLogSeries(
-	source string, s series.Series, options JudgeOptions, chartPoints int,
-) (result.Finding, result.Series) {
+// caseOfLog gives a series of a log its budget and limit. A limit that
+// the user gives is for GPU memory only if the log has no other memory.
+func caseOfLog(source string, s series.Series, options JudgeOptions, hasMemory bool) leak.Case {
 	c := leak.Case{Series: s, Source: source, Log: true, LimitFrom: leak.Log}
 	// The budget and the limit that a user gives are in bytes.
 	if s.Metric.Describe().Unit == catalog.Bytes {
 		c.Budget = convert.Budget(options.Budget)
-		if options.Limit > 0 {
+		if options.Limit > 0 && (s.Metric == catalog.Memory || !hasMemory) {
 			c.Limit = float64(options.Limit)
 			c.LimitFrom = leak.Given
 		}
 	}
+	return c
+}
+
+// judgeLogSeries judges one series of a log, and thins it to about chartPoints; zero keeps all.
+func judgeLogSeries(c leak.Case, chartPoints int) (result.Finding, result.Series) {
 	finding, fit := leak.Judge(c)
-	chart, kept := leak.Chart(c, s.Hours, s.Values, fit, chartPoints)
+	chart, kept := leak.Chart(c, c.Hours, c.Values, fit, chartPoints)
 	if finding.Trigger != nil {
-		if totals := s.Totals[catalog.TriggerName(finding.Trigger.Name)]; totals != nil {
+		if totals := c.Totals[catalog.TriggerName(finding.Trigger.Name)]; totals != nil {
 			chart.Events = series.Pick(totals, kept)
 		}
 	}

@@ -21,6 +21,9 @@ type Series struct {
 	// Values are in the metric's unit. NaN is a missing sample.
 	Values []float64
 
+	// Missing is the share of a log that is gaps: cells with no value, or holes in its usual pace.
+	Missing float64
+
 	// Quantum is the last printed digit. Zero takes the greatest common divisor of bytes,
 	// one for a count, and a very fine digit for other units.
 	Quantum float64
@@ -30,6 +33,7 @@ type Series struct {
 	// Restarts are the hours at which a new life of the subject began.
 	Restarts []float64
 	// Anonymous is set when nothing identifies the process, so that restarts must be inferred from drops.
+	// A container's ID does not, since Docker keeps it when it restarts the container.
 	Anonymous bool
 	// Heap is set for the part of a runtime's heap that is in use, which a collection can all but empty.
 	Heap bool

@@ -44,7 +44,13 @@ var verdicts = map[trend.Verdict]result.Verdict{
 
 // Judge gives the finding, and where its trend lies on a chart.
 func Judge(c Case) (result.Finding, *result.Fit) {
-	outcome := trend.Judge(c.Series, trend.Options{Budget: c.Budget, Retains: c.Retains, Excused: c.Excuse != ""})
+	outcome := trend.Judge(c.Series, trend.Options{
+		Budget:  c.Budget,
+		Retains: c.Retains,
+		Excused: c.Excuse != "",
+		Log:     c.Log,
+		Capped:  endsAtLimit(c),
+	})
 	outcome.RulesOut = finiteOrZero(outcome.RulesOut)
 	outcome.NeedHours = finiteOrZero(outcome.NeedHours)
 

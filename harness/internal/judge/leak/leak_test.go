@@ -64,6 +64,31 @@ var _ = Describe("Judge", func() {
 		Expect(f.Summary).To(Equal("pod keeps its memory at about 100 MiB: no leak faster than " + bound + "/h."))
 	})
 
+	It("says plainly that a pass grows, and keeps that as a note", func() {
+		f, _ := leak.Judge(pod(func(hour float64) float64 { return 400*mib + 4096*hour }))
+		Expect(f.Verdict).To(Equal(result.Pass))
+		Expect(f.Summary).To(HavePrefix("pod shows steady growth in its memory, of 4 KiB/h"))
+		Expect(f.Summary).NotTo(ContainSubstring("keeps its"))
+		Expect(f.Notes).To(ConsistOf(And(HavePrefix("pod shows steady growth"), HaveSuffix("under the margin."))))
+	})
+
+	DescribeTable("does not say leak of what only grows",
+		func(metric catalog.MetricName, scale float64, grows, steady string) {
+			c := pod(func(hour float64) float64 { return scale * (1 + hour/10) })
+			c.Metric = metric
+			f, _ := leak.Judge(c)
+			Expect(f.Summary).To(HavePrefix(grows))
+			c.Values = pod(func(float64) float64 { return scale }).Values
+			f, _ = leak.Judge(c)
+			Expect(f.Summary).To(HavePrefix(steady + ": no growth faster than"))
+		},
+		Entry(nil, catalog.Files, 10.0*mib,
+			"pod keeps adding to its disk files: 1 MiB/h", "pod keeps its disk files at about 10 MiB"),
+		Entry(nil, catalog.CPU, 2.0, "pod uses more and more CPU: 0.2%/h", "pod keeps its CPU time at about 2%"),
+		Entry(nil, catalog.ScrapeLatency, 0.05,
+			"pod answers scrapes more and more slowly: 5 ms/h", "pod keeps its scrape latency at about 50 ms"),
+	)
+
 	It("words a count of zero", func() {
 		c := pod(func(float64) float64 { return 0 })
 		c.Metric = catalog.Children

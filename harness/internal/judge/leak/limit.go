@@ -16,6 +16,20 @@ const AtLimitShare = 0.98
 // AtLimit reports whether a level is at or over a limit. A limit of zero is none.
 func AtLimit(level, limit float64) bool { return limit > 0 && level >= AtLimitShare*limit }
 
+// endsAtLimit reports a series whose last quarter lies at its limit. One that is well over it is not held there.
+func endsAtLimit(c Case) bool {
+	const lastQuarter = 0.25
+	if c.Limit <= 0 {
+		return false
+	}
+	samples := fit.Clean(c.Hours, c.Values)
+	if samples.Len() == 0 {
+		return false
+	}
+	level := fit.Median(samples.Tail(lastQuarter, 1).Y)
+	return AtLimit(level, c.Limit) && AtLimitShare*level <= c.Limit
+}
+
 // LimitSummary says that a subject's metric got to a limit, which came from Given, Cgroup or Log.
 func LimitSummary(subject string, metric catalog.MetricName, peak, limit float64, from string) string {
 	described := metric.Describe()

@@ -1,6 +1,8 @@
 package leak
 
 import (
+	"fmt"
+	"math"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -9,8 +11,10 @@ import (
 
 // Reasons that several rules share.
 const (
-	lateStep      = "it stepped up near the end"
-	eachLife      = "it grows from each start until it is restarted"
+	lateStep     = "it stepped up near the end"
+	eachLife     = "it grows from each start until it is restarted"
+	unknownFalls = "it climbs and falls back, and the log does not show " +
+		"whether the falls are restarts or garbage collections"
 	budgetOpen    = "the run was too short, for its noise, to rule out the budget"
 	tooFewRepeats = "it grew, and there are too few repeats to tell a leak from a phase's first use"
 )
@@ -55,6 +59,7 @@ var reasons = map[trend.Rule]string{
 	trend.RetainedSeries: "its metric series grow by the same trigger, so its memory was judged " +
 		"without the allocator's jumps; that rate can overstate what stays",
 
+	trend.LivesOrTeeth:    unknownFalls,
 	trend.LeakingLives:    eachLife,
 	trend.PooledLivesLeak: eachLife,
 	trend.PooledLivesRise: "it grows from each start, but is restarted too soon to tell a leak from warm-up",
@@ -63,15 +68,18 @@ var reasons = map[trend.Rule]string{
 	trend.ShortParts:      "the run was resumed, and its parts are each too short to judge",
 	trend.ShortLives:      "it was restarted, and did not live through enough repeats to judge",
 
-	trend.KillsOrGarbage: "it climbs and falls again and again, and the log does not show " +
-		"whether the falls are restarts or garbage collections",
+	trend.KillsOrGarbage: unknownFalls,
 
-	trend.Excused: "{excuse}",
+	trend.HeldAtLimit: "it is level, but at its limit, where it cannot grow",
+	trend.MostlyGaps:  "{missing} of its log is gaps, in which it may have grown",
+	trend.Excused:     "{excuse}",
 }
 
 // reason says why an outcome has its verdict.
 func reason(c Case, o trend.Outcome) string {
-	return strings.NewReplacer("{trigger}", string(o.About), "{excuse}", c.Excuse).Replace(reasons[o.Rule])
+	missing := fmt.Sprintf("%.0f%%", math.Floor(100*c.Missing))
+	filled := strings.NewReplacer("{trigger}", string(o.About), "{excuse}", c.Excuse, "{missing}", missing)
+	return filled.Replace(reasons[o.Rule])
 }
 
 // adviseOnUntested says what to do about a budget for a trigger that had no events.

@@ -26,16 +26,18 @@ const blindRerun = 4
 type summary struct {
 	Case
 	trend.Outcome
-	metric catalog.Metric
-	limit  *result.Forecast
+	metric  catalog.Metric
+	phrases phrases
+	limit   *result.Forecast
 }
 
 // summarize sets a finding's summary, details and next step.
 func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
 	s := summary{Case: c, Outcome: outcome, metric: c.Metric.Describe(), limit: f.Limit}
+	s.phrases = phrasesFor(s.metric)
 	switch outcome.Verdict {
 	case trend.Leak:
-		f.Summary = fmt.Sprintf("%s leaks %s: %s%s.", s.Subject, s.metric.Noun, s.leakRate(), s.forecast())
+		f.Summary = fmt.Sprintf("%s %s: %s%s.", s.Subject, s.phrases.grows, s.leakRate(), s.forecast())
 		f.Details = []string{words.Sentence(reason(c, outcome))}
 		if len(f.Candidates) > 0 {
 			candidates := words.List(f.Candidates, "and by")
@@ -45,6 +47,9 @@ func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
 	case trend.Stable:
 		f.Summary = s.stable()
 		f.Next = s.afterStable()
+		if s.Creeping {
+			f.Notes = []string{s.creep() + s.forecast() + "."}
+		}
 	case trend.Inconclusive:
 		f.Summary = s.inconclusive()
 		f.Next = s.afterInconclusive()
@@ -86,6 +91,8 @@ func (s summary) leakRate() string {
 
 func (s summary) afterLeak() string {
 	switch {
+	case s.phrases.advice != "":
+		return s.phrases.advice
 	case len(s.Candidates) > 0:
 		return "To name the trigger, run a scenario in which each of these has a phase to itself, " +
 			"as agent-leak does, or run it for longer."
@@ -103,10 +110,7 @@ func (s summary) forecast() string {
 	if s.limit == nil {
 		return ""
 	}
-	name := s.amount(s.limit.Bytes) + " limit"
-	if s.limit.From == Cgroup {
-		name = s.amount(s.limit.Bytes) + " cgroup limit"
-	}
+	name := limitName(s.metric.Unit, s.limit.Bytes, s.limit.From)
 	if s.limit.Hours <= 0 {
 		return "; it has reached its " + name
 	}
@@ -126,13 +130,28 @@ func (s summary) forecast() string {
 	return fmt.Sprintf("; at that rate it reaches its %s in %s", name, when)
 }
 
+// creep is a sentence, without its full stop, on steady growth that passes.
+func (s summary) creep() string {
+	allowed := "under the margin"
+	if s.Rule == trend.WithinBudget || s.Budget.PerHour > 0 {
+		allowed = "within its budget"
+	}
+	return fmt.Sprintf("%s shows steady growth in its %s, of %s, which is %s",
+		s.Subject, s.metric.Noun, s.hourly(), allowed)
+}
+
 func (s summary) stable() string {
-	text := fmt.Sprintf("%s keeps its %s at about %s", s.Subject, s.metric.Noun, s.amount(s.Level))
-	if s.Level == 0 {
+	var text string
+	switch {
+	case s.Creeping:
+		text = s.creep() + s.forecast() + "; it is at about " + s.amount(s.Level)
+	case s.Level == 0 && s.phrases.fault == leakFault:
 		text = fmt.Sprintf("%s does not accumulate %s", s.Subject, s.metric.Noun)
+	default:
+		text = fmt.Sprintf("%s keeps its %s at about %s", s.Subject, s.metric.Noun, s.amount(s.Level))
 	}
 	if s.RulesOut > 0 {
-		text += fmt.Sprintf(": no leak faster than %s/h", s.amount(s.RulesOut))
+		text += fmt.Sprintf(": no %s faster than %s/h", s.phrases.fault, s.amount(s.RulesOut))
 	}
 	if s.Budget.PerHour > 0 {
 		text += fmt.Sprintf(", against a budget of %s/h", s.amount(s.Budget.PerHour))
@@ -145,9 +164,6 @@ func (s summary) stable() string {
 	}
 	if len(bounds) > 0 && s.metric.Unit == catalog.Bytes {
 		text += ", and none over " + words.List(bounds, "or")
-	}
-	if s.Creeping {
-		text += "; it does grow steadily, by " + s.hourly() + ", which is under the margin" + s.forecast()
 	}
 	return text + "."
 }
@@ -168,7 +184,7 @@ func (s summary) runOrLog() string {
 }
 
 func (s summary) inconclusive() string {
-	text := fmt.Sprintf("Whether %s leaks %s is not settled: %s", s.Subject, s.metric.Noun, reason(s.Case, s.Outcome))
+	text := fmt.Sprintf("Whether %s %s is not settled: %s", s.Subject, s.phrases.grows, reason(s.Case, s.Outcome))
 	if s.PerHour != nil {
 		text += "; the trend is " + s.hourly()
 	}
@@ -181,9 +197,13 @@ func (s summary) afterInconclusive() string {
 		return s.Remedy
 	case trend.PooledLivesRise, trend.UnclearLives:
 		return "Find out why it restarts, and let one process run for longer; or take samples more often."
-	case trend.KillsOrGarbage:
+	case trend.HeldAtLimit:
+		return "Raise the limit, and see whether the growth stops."
+	case trend.MostlyGaps:
+		return "Take a log without the gaps, or cut this one down to a stretch that has none."
+	case trend.KillsOrGarbage, trend.LivesOrTeeth:
 		return "Check whether it was restarted (kubectl get pod, docker inspect). " +
-			"Then give its limit with --limit, or use a log that has PIDs."
+			"Then give its limit with --limit, or use gpusoak watch, which sees each restart."
 	case trend.UntestedBudget:
 		return adviseOnUntested(s.About)
 	case trend.TooFewSamples:

@@ -15,6 +15,7 @@ type input struct {
 	series.Series
 	metric  catalog.Metric
 	retains catalog.TriggerName
+	isLog   bool
 
 	// triggers gives each trigger the index by which package fit knows it.
 	triggers []catalog.Trigger
@@ -29,6 +30,7 @@ func newInput(s series.Series, options Options, samples fit.Points) *input {
 		Series:       s,
 		metric:       s.Metric.Describe(),
 		retains:      options.Retains,
+		isLog:        options.Log || s.Anonymous,
 		triggers:     triggersOf(s, options.Budget),
 		hourlyBudget: positiveOrZero(options.Budget.PerHour),
 	}

@@ -8,6 +8,7 @@ import (
 
 // lives is the evidence for lifeRules.
 type lives struct {
+	restarts
 	in      *input
 	samples fit.Points
 	// longest has the outcome of the longest life that got each verdict.
@@ -20,8 +21,6 @@ type lives struct {
 	pool *pool
 	// seenOnce has the value of each life that has only one.
 	seenOnce []float64
-	// guessed is set when the restarts may be collections of garbage.
-	guessed bool
 }
 
 // judgeLives judges each life of a process apart, since a restart gives back what
@@ -32,12 +31,12 @@ func judgeLives(samples fit.Points, in *input) Outcome {
 		return judgeLife(samples, in)
 	}
 	l := &lives{
-		in:      in,
-		samples: samples,
-		guessed: found.guessed,
-		longest: map[Verdict]Outcome{},
-		counts:  map[Verdict]int{},
-		whole:   sync.OnceValue(func() Outcome { return judgeLife(samples, in) }),
+		in:       in,
+		samples:  samples,
+		restarts: found,
+		longest:  map[Verdict]Outcome{},
+		counts:   map[Verdict]int{},
+		whole:    sync.OnceValue(func() Outcome { return judgeLife(samples, in) }),
 	}
 	var settled, unsettled []fit.Points
 	for _, life := range split(samples, found.starts) {
@@ -69,6 +68,9 @@ func (l *lives) judgeApart(life fit.Points) Verdict {
 
 // holdHalf reports whether the lives with a verdict hold half of the samples.
 func (l *lives) holdHalf(v Verdict) bool { return 2*l.counts[v] >= l.samples.Len() }
+
+// mayBeTeeth reports lives that leak, but that may be a garbage collector's teeth with no growth from one to the next.
+func (l *lives) mayBeTeeth() bool { return l.doubtful && l.mostLeak() && !l.wholeLeaks() }
 
 func (l *lives) mostLeak() bool { return l.holdHalf(Leak) }
 func (l *lives) mostAreStable() bool {

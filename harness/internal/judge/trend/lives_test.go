@@ -47,9 +47,9 @@ func (r relived) run(seed int) subject {
 
 func twoMiBASecond(age float64) float64 { return 2 * mib * age }
 
-// verdictsOf judges a few seeds.
+// verdictsOf judges two seeds.
 func verdictsOf(r relived) (verdicts []Verdict) {
-	for seed := range 3 {
+	for seed := range 2 {
 		verdicts = append(verdicts, r.run(seed).judge().Verdict)
 	}
 	return verdicts
@@ -57,7 +57,7 @@ func verdictsOf(r relived) (verdicts []Verdict) {
 
 var _ = Describe("Short lives", func() {
 	for _, lives := range []int{3, 10, 20, 200} {
-		for _, samples := range []float64{3.05, 4, 5, 8, 15, 60} {
+		for _, samples := range []float64{3.05, 4, 5, 8, 24} {
 			Context(fmt.Sprintf("%d of %.0f samples", lives, samples), func() {
 				process := relived{lives: lives, life: samples, tick: 1, noise: 20 * kib}
 

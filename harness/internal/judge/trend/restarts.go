@@ -9,8 +9,8 @@ import (
 // restarts has the index of the first sample of each life but the first.
 type restarts struct {
 	starts []int
-	// guessed is set when only the values suggest them, and a garbage collector could have made the same falls.
-	guessed bool
+	// guessed is set when only the values suggest them, and doubtful when they suggest garbage collections as much.
+	guessed, doubtful bool
 }
 
 // findRestarts takes the restarts that are known, and any that the values show.
@@ -32,7 +32,7 @@ func findRestarts(samples fit.Points, in *input) restarts {
 		case guard("deep-slow-falls", saw.isKillLoop()):
 			starts = saw.falls
 		default:
-			return restarts{starts: inferRestarts(samples.Y), guessed: true}
+			return restarts{starts: inferRestarts(samples.Y), guessed: true, doubtful: saw.mayBeGarbage()}
 		}
 	}
 	slices.Sort(starts)

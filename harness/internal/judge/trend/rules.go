@@ -48,6 +48,7 @@ const (
 
 	RetainedSeries Rule = "retained-series"
 
+	LivesOrTeeth    Rule = "lives-or-teeth"
 	LeakingLives    Rule = "leaking-lives"
 	PooledLivesLeak Rule = "pooled-lives-leak"
 	SomeLivesLeak   Rule = "some-lives-leak"
@@ -60,7 +61,9 @@ const (
 
 	KillsOrGarbage Rule = "kills-or-garbage"
 
-	Excused Rule = "excused"
+	HeldAtLimit Rule = "held-at-limit"
+	MostlyGaps  Rule = "mostly-gaps"
+	Excused     Rule = "excused"
 )
 
 // Each row has a rule's verdict and name, its condition, and the figures that it reports.
@@ -139,6 +142,7 @@ var retentionRules = table[retention]{
 
 // lifeRules combine the outcomes of the lives of a process that was restarted.
 var lifeRules = table[*lives]{
+	{inconclusive(LivesOrTeeth), (*lives).mayBeTeeth, (*lives).longestLeaking},
 	{leak(LeakingLives), (*lives).mostLeak, (*lives).longestLeaking},
 	{leak(PooledLivesLeak), (*lives).poolLeaks, (*lives).pooledRate},
 	{inconclusive(SomeLivesLeak), (*lives).someLeak, (*lives).partlyLeaking},
@@ -150,12 +154,14 @@ var lifeRules = table[*lives]{
 	{inconclusive(ShortLives), nil, (*lives).undecided},
 }
 
-// sawtoothRules review a pass of a log that does not say when its process restarted.
+// sawtoothRules review a pass of a log, which may not say when its process restarted.
 var sawtoothRules = table[*sawtooth]{
 	{inconclusive(KillsOrGarbage), (*sawtooth).mayBeKills, (*sawtooth).toothRate},
 }
 
-// excuseRules have the last word.
-var excuseRules = table[excuse]{
-	{inconclusive(Excused), excuse.coversLeak, excuse.growthOnly},
+// caveatRules have the last word.
+var caveatRules = table[caveats]{
+	{inconclusive(HeldAtLimit), caveats.passRestsOnLimit, caveats.growthOnly},
+	{inconclusive(MostlyGaps), caveats.passRestsOnGaps, caveats.growthOnly},
+	{inconclusive(Excused), caveats.leakIsExcused, caveats.growthOnly},
 }

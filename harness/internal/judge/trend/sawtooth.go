@@ -99,23 +99,29 @@ func (s *sawtooth) hasCeiling() bool {
 // in memory that a collector cannot empty.
 func (s *sawtooth) isKillLoop() bool { return s.recurs() && s.isDeep() && s.isSlow() && !s.in.Heap }
 
-// reviewSawtooth withholds a pass from a series whose falls may be restarts that nothing recorded.
+// mayBeGarbage reports falls that are a garbage collector's as likely as not.
+func (s *sawtooth) mayBeGarbage() bool {
+	return len(s.teeth) > 0 && (s.in.Heap || !s.isDeep() && !s.isSlow())
+}
+
+// reviewSawtooth withholds a pass from a log whose falls may be restarts that it does not record.
 func reviewSawtooth(o Outcome, samples fit.Points, in *input) Outcome {
-	if o.Verdict != Stable || !in.Anonymous || samples.Len() < restartSamples {
+	if o.Verdict != Stable || !in.isLog || samples.Len() < restartSamples {
 		return o
 	}
 	s := findSawtooth(samples, in)
-	if !s.recurs() {
+	if len(s.teeth) < fewestPooled {
 		return o
 	}
 	s.pooled = newPool(split(samples, s.falls), nil, samples, in)
 	return sawtoothRules.review(o, s)
 }
 
-// mayBeKills reports teeth that climb steadily, and have one of the marks of a kill.
+// mayBeKills reports teeth that climb steadily, and have one of the marks of a restart.
+// Under one PID, only an exec can be one, and that has no ceiling.
 func (s *sawtooth) mayBeKills() bool {
 	climbs := s.pooled.outcome.Verdict == Leak || s.pooled.rises && s.pooled.mean.Len() < fewestAges
-	return climbs && (s.isDeep() || s.isSlow() && s.hasCeiling())
+	return climbs && (s.isDeep() || s.in.Anonymous && s.recurs() && s.isSlow() && s.hasCeiling())
 }
 
 // toothRate advises no run length, since a longer log would show more of the same.

@@ -90,7 +90,7 @@ func Rules() []Listing {
 		retentionRules.listings(),
 		lifeRules.listings(),
 		sawtoothRules.listings(),
-		excuseRules.listings(),
+		caveatRules.listings(),
 	)
 }
 

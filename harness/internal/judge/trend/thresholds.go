@@ -18,6 +18,8 @@ const (
 	secondsQuantum = 1e-6
 	// leastQuanta is the least growth, in last printed digits, that rounding at both ends of a window cannot fake.
 	leastQuanta = 2.5
+	// mostMissing is the share of a log that may be gaps. With more, all of its last half may be.
+	mostMissing = 0.5
 	// leastSetting is the least quantum, limit or budget that is safe to divide by.
 	leastSetting = 1e-9
 )

@@ -18,6 +18,10 @@ type Options struct {
 	Retains catalog.TriggerName
 	// Excused is set when the caller knows of a harmless cause that would explain any growth.
 	Excused bool
+	// Log is set for a user's log, in which an exec leaves no mark even if it has PIDs.
+	Log bool
+	// Capped is set when the series ends at a limit, which would stop any growth.
+	Capped bool
 }
 
 // Verdict is what a series shows.
@@ -76,7 +80,7 @@ func Judge(s series.Series, options Options) Outcome {
 	}
 	in := newInput(s, options, samples)
 	o := reviewSawtooth(judgeLives(samples, in), samples, in)
-	o = excuseRules.review(o, excuse{outcome: o, given: options.Excused})
+	o = caveatRules.review(o, caveats{outcome: o, Options: options, missing: s.Missing})
 	if o.Verdict == Leak || o.Creeping {
 		o.ToLimit = forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)
 	}
@@ -112,17 +116,24 @@ func (o Outcome) needing(hours float64) Outcome {
 	return o
 }
 
-// excuse is the evidence for excuseRules.
-type excuse struct {
+// caveats are the evidence for caveatRules: what the caller knows that the samples do not show.
+type caveats struct {
+	Options
 	outcome Outcome
-	given   bool
+	missing float64
 }
 
-func (e excuse) coversLeak() bool { return e.given && e.outcome.Verdict == Leak }
+func (c caveats) leakIsExcused() bool { return c.Excused && c.outcome.Verdict == Leak }
+
+func (c caveats) passRestsOnLimit() bool { return c.Capped && c.outcome.Verdict == Stable }
+
+func (c caveats) passRestsOnGaps() bool {
+	return c.missing > mostMissing && c.outcome.Verdict == Stable
+}
 
 // growthOnly keeps the measured growth, and drops what was concluded from it.
-func (e excuse) growthOnly() Outcome {
-	o := e.outcome
+func (c caveats) growthOnly() Outcome {
+	o := c.outcome
 	return Outcome{Samples: o.Samples, Level: o.Level, PerHour: o.PerHour, Fit: o.Fit}
 }
 

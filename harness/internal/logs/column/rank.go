@@ -1,6 +1,10 @@
 package column
 
-import "github.com/gpusoak/gpusoak/harness/internal/catalog"
+import (
+	"regexp"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+)
 
 // Rank orders the measures of memory, the best first. Of one process, only the best is read.
 type Rank uint8
@@ -39,3 +43,9 @@ func (b BestRanks) HasBetter(subject string, col *Column) bool {
 	}
 	return false
 }
+
+// heapHeader matches the names that runtimes give to the part of their heap that is in use.
+var heapHeader = regexp.MustCompile(`(?i)heap|jvm|memstats|old.?gen|tenured`)
+
+// IsHeap reports whether a column measures a runtime's heap, which a garbage collector can all but empty.
+func (c *Column) IsHeap() bool { return heapHeader.MatchString(c.Header) }

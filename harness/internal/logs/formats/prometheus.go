@@ -160,14 +160,16 @@ func (r *prometheusReader) readAnswer(a answer) error {
 	if a.Value != nil {
 		a.Values = append(a.Values, *a.Value)
 	}
+	all := len(a.Values)
 	values := slices.DeleteFunc(a.Values, func(v timedValue) bool { return !v.usable() })
 	if len(values) == 0 {
 		return nil
 	}
-	return r.readSeries(a.Metric, values)
+	return r.readSeries(a.Metric, values, all-len(values))
 }
 
-func (r *prometheusReader) readSeries(labels column.Labels, values []timedValue) error {
+// readSeries takes the usable values, and the number of others.
+func (r *prometheusReader) readSeries(labels column.Labels, values []timedValue, gaps int) error {
 	name := labels.CutMetricName()
 	id := cutIdentity(labels)
 	col := column.DescribeMetric(name, labels)
@@ -189,7 +191,11 @@ func (r *prometheusReader) readSeries(labels column.Labels, values []timedValue)
 		r.Notes.Add("series with no metric name were taken for bytes of memory, " +
 			"since every value is a whole number of pages; --unit overrides that")
 	}
-	return r.addValues(r.trackFor(col, id, labels[r.Options.NameColumn]), values)
+	t := r.trackFor(col, id, labels[r.Options.NameColumn])
+	for range gaps {
+		t.AddGap(false)
+	}
+	return r.addValues(t, values)
 }
 
 // cutIdentity removes the labels that change when a process or container restarts,

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 )
@@ -103,7 +105,8 @@ func (c *Collector) series(name string, lives chain) series.Series {
 		Values:    make([]float64, 0, count),
 		Quantum:   lives.quantum(),
 		Limit:     math.Round(lives.last().limit.value),
-		Anonymous: lives.last().ID == "",
+		Anonymous: !strings.HasPrefix(lives.last().ID, column.PIDPrefix),
+		Heap:      lives[0].Column.IsHeap(),
 		Totals:    c.runningTotals(lives),
 	}
 	var zero int64
@@ -124,6 +127,7 @@ func (c *Collector) series(name string, lives chain) series.Series {
 			s.Restarts = append(s.Restarts, s.Hours[first])
 		}
 	}
+	s.Missing = max(lives.emptyShare(), holeShare(s))
 	return s
 }
 

@@ -90,6 +90,11 @@ func (t *Track) split(nameOf func(i int) string) []*Track {
 		}
 		part.samples = append(part.samples, s)
 	}
+	// Nothing says which part a gap was of, so they share them.
+	for _, part := range parts {
+		part.gaps.unread /= len(parts)
+		part.gaps.absent /= len(parts)
+	}
 	return parts
 }
 

@@ -26,6 +26,7 @@ type Log struct {
 // Finish decides what only the whole log can show, and builds the series.
 func (c *Collector) Finish() (*Log, error) {
 	c.dropEmptyTracks()
+	slices.SortStableFunc(c.tracks, func(a, b *Track) int { return cmp.Compare(a.order, b.order) })
 	if err := c.keepBestMeasures(); err != nil {
 		return nil, err
 	}

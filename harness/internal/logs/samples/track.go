@@ -28,6 +28,9 @@ type Track struct {
 
 	samples []sample
 	limit   sample
+	gaps    gapCounts
+	// order places the track by its first value, since a gap may have opened it earlier.
+	order int
 	// precisions is indexed by the power of the unit.
 	precisions []precision
 	// unitlessLine is the first line with a value whose unit is unknown, or 0.
@@ -105,6 +108,9 @@ func (c *Collector) Add(t *Track, r *Reading) {
 	if len(t.samples) == cap(t.samples) {
 		// Doubling leaves a quarter of the garbage that append's own growth does.
 		t.samples = append(make([]sample, 0, 2*len(t.samples)+1), t.samples...)
+	}
+	if len(t.samples) == 0 {
+		t.order = c.count
 	}
 	t.samples = append(t.samples, s)
 

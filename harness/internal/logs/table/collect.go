@@ -57,6 +57,24 @@ func (r *reader) collectGap(l *layout, w row) {
 	}
 }
 
+// countGaps tells the track of each cell that has no value. The values are those that the row does have.
+func (r *reader) countGaps(l *layout, cells []string, values []value) {
+	if len(values) == len(l.values) {
+		return
+	}
+	name, _ := l.nameAndCommand(cells)
+	present := map[string]bool{}
+	for _, v := range values {
+		present[v.column.Subject] = true
+	}
+	for _, i := range l.values {
+		col := l.valueColumn(i, cells)
+		if col.Role == column.Value && numbers.IsMissing(cells[i]) {
+			r.trackFor(l, cells, name, col).AddGap(len(values) > 0 && !present[col.Subject])
+		}
+	}
+}
+
 func (r *reader) collectTotals(l *layout, cells []string, moment int) {
 	for counter, i := range l.totals {
 		cell := ""
@@ -138,6 +156,9 @@ func (r *reader) trackFor(l *layout, cells []string, name string, col *column.Co
 		t = l.newTrack(cells, name, col)
 		r.Open(r.keyBuffer, t, r.line)
 		r.trackLayouts[t] = l
+		for range l.leadingGaps {
+			t.AddGap(false)
+		}
 	}
 	return t
 }

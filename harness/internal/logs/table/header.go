@@ -27,6 +27,8 @@ type header struct {
 	guessKey string
 	// labelled is set when each row names its own values.
 	labelled bool
+	// leadingGaps counts the rows with no values before the first with some, unless rows name their series.
+	leadingGaps int
 }
 
 // confidence is how sure it is that a line is a header.

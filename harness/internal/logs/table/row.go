@@ -52,6 +52,7 @@ func (r *reader) readRow(l *layout, w row) bool {
 		r.Skipped++
 	} else {
 		r.collect(l, w, stamp, values)
+		r.countGaps(l, w.cells, values)
 	}
 	return true
 }
@@ -66,11 +67,15 @@ func (r *reader) readRowWithoutValues(l *layout, w row, stamp times.Stamp, value
 		return false
 	}
 	if r.current != l {
+		if r.rows == 0 && l.name < 0 && l.id < 0 {
+			l.leadingGaps++
+		}
 		return false // such a row cannot prove a header
 	}
 	if !stamp.Known() {
 		r.collectGap(l, w)
 	}
+	r.countGaps(l, w.cells, nil)
 	r.Skipped++
 	return true
 }
