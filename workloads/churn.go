@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,16 @@ type Churn struct {
 	Lifetime time.Duration // from when a worker is ready until it is told to end
 	Exits    []string      // each worker's Exit is drawn from these; empty keeps that of Worker
 	Isolated bool          // each worker gets a container of its own
+	// Refit may be nil. It is asked before each start, and its answer takes the place of Parallel and Lifetime.
+	Refit func() Pace
+}
+
+// Pace is how many churned workers are alive at once, at most, and how long each lives.
+//
+// Not for outside use.
+type Pace struct {
+	Parallel int
+	Lifetime time.Duration
 }
 
 // Churn starts workers until ctx ends, and returns when they are all gone. It
@@ -33,14 +44,13 @@ type Churn struct {
 // Not for outside use.
 func (p *Pool) Churn(ctx context.Context, c Churn, born func(Worker) func(Truth)) {
 	random := rand.New(rand.NewPCG(c.Worker.Seed, 0))
-	slots := make(chan struct{}, max(1, c.Parallel))
+	places := places{freed: make(chan struct{}, 1)}
 	var alive sync.WaitGroup
 	defer alive.Wait()
 	nextStart := time.Now()
 	for i := 0; sleep(ctx, time.Until(nextStart)); i++ {
-		select {
-		case slots <- struct{}{}:
-		case <-ctx.Done():
+		pace, ok := places.take(ctx, c.pace)
+		if !ok {
 			return
 		}
 		nextStart = nextStart.Add(c.interval())
@@ -51,8 +61,8 @@ func (p *Pool) Churn(ctx context.Context, c Churn, born func(Worker) func(Truth)
 		w := c.nthWorker(i, random)
 		onStep := born(w)
 		alive.Go(func() {
-			defer func() { <-slots }()
-			ok := p.runWorker(ctx, w, c.Lifetime, onStep)
+			defer places.free()
+			ok := p.runWorker(ctx, w, pace.Lifetime, onStep)
 			if c.Isolated {
 				p.discardContainer(w.Container)
 			}
@@ -60,6 +70,43 @@ func (p *Pool) Churn(ctx context.Context, c Churn, born func(Worker) func(Truth)
 				sleep(ctx, failurePause)
 			}
 		})
+	}
+}
+
+func (c Churn) pace() Pace {
+	if c.Refit != nil {
+		return c.Refit()
+	}
+	return Pace{Parallel: c.Parallel, Lifetime: c.Lifetime}
+}
+
+// places counts the churned workers that are alive. One goroutine takes places, and any may free them.
+type places struct {
+	taken atomic.Int64
+	freed chan struct{}
+}
+
+// take waits for a place, and gives the pace that allowed it. It gives false if ctx ended first.
+func (p *places) take(ctx context.Context, current func() Pace) (Pace, bool) {
+	for ctx.Err() == nil {
+		pace := current()
+		if p.taken.Load() < int64(max(1, pace.Parallel)) {
+			p.taken.Add(1)
+			return pace, true
+		}
+		select {
+		case <-p.freed:
+		case <-ctx.Done():
+		}
+	}
+	return Pace{}, false
+}
+
+func (p *places) free() {
+	p.taken.Add(-1)
+	select {
+	case p.freed <- struct{}{}:
+	default:
 	}
 }
 

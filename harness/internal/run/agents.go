@@ -3,9 +3,21 @@ package run
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
 	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+const (
+	// settlingTime is how long after it has loaded the driver an agent may still be starting.
+	// A short run allows one in settlingParts of its length.
+	settlingTime  = 4 * time.Second
+	settlingParts = 4
+	// searchWait is how long the end of a run waits for a search of an agent's processes.
+	// Reading one that is stuck in the driver can block for ever.
+	searchWait = 5 * time.Second
 )
 
 // findAgents makes the watcher and puts its agents in the header. ctx is the whole run's.
@@ -39,6 +51,31 @@ func (r *runner) findAgents(ctx context.Context) error {
 	r.header.Agents = r.watcher.Agents()
 	r.header.Gauges = r.watcher.Gauges()
 	return nil
+}
+
+// watchDriverUse gives a function that ends the watching, and records which agents never used the driver.
+func (s *schedule) watchDriverUse(ctx context.Context) (stop func()) {
+	settling := settlingTime
+	if s.planned > 0 {
+		settling = min(settling, s.planned.Duration()/settlingParts)
+	}
+	watching, cancel := context.WithCancel(ctx)
+	unused := make(chan []record.Event, 1)
+	go func() { unused <- s.watcher.WatchDriverUse(watching, settling) }()
+	return func() {
+		cancel()
+		var events []record.Event
+		select {
+		case events = <-unused:
+		case <-time.After(searchWait):
+			events = s.follower.unproven()
+		}
+		for _, event := range events {
+			if ctx.Err() == nil && !s.follower.isBlind(event.Subject) {
+				s.record.Append(record.Row{Event: &event})
+			}
+		}
+	}
 }
 
 // whyBlind says why an agent cannot see the run's GPU processes, or is empty when it can.

@@ -19,21 +19,36 @@ const (
 	// detailsPerRun bounds the detail rows of each agent. A report compares the first
 	// with the last; those in between are for a run that is killed before its end.
 	detailsPerRun = 8
+	// signTime is the least that an agent gets to show that it sees the GPU, before a notice says that it has not.
+	signTime = 10 * time.Second
 )
 
 // schedule runs the turns, and keeps the run to its planned length.
 type schedule struct {
 	*runner
+	follower *follower
 	// late is how far the run is behind, as load takes a while to end. Phases
 	// give up to a quarter of their time to make it up; rests give none.
+	// It is negative after a phase that ended early, on an agent's poll.
 	late time.Duration
 	// nextDetail is the earliest time for the next detail rows.
 	nextDetail record.Millis
+	// announced is the fitted lifetime of churned workers that the user was last told of, or zero.
+	announced time.Duration
+	// loadedAt is when the first load began, or zero.
+	loadedAt time.Time
+	// signsNoticed is set once the user has been told which agents gave no sign of seeing that load.
+	signsNoticed bool
 }
 
 func (r *runner) runPhases(ctx context.Context) error {
+	s := schedule{runner: r, follower: r.record.(*follower), nextDetail: r.stored.lastTime + r.planned/4}
+	if anyPhase(r.Scenario, hasLoad) {
+		stop := s.watchDriverUse(ctx)
+		defer stop()
+	}
 	r.awaitBaseline(ctx)
-	s := schedule{runner: r, nextDetail: r.stored.lastTime + r.planned/4}
+	s.noticeAgents()
 	if r.Scenario.Rest == 0 {
 		running, stop := context.WithCancel(ctx)
 		defer stop()
@@ -78,17 +93,25 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 	s.watcher.ScrapeAt(phase.Scrapes)
 
 	began := time.Now()
-	length := t.length - min(s.late, t.length/4)
+	if s.loadedAt.IsZero() && hasLoad(phase) {
+		s.loadedAt = began
+	}
+	unfitted := t.length - min(s.late, t.length/4)
+	length := s.endOnPoll(phase, unfitted)
 	err := s.runLoad(ctx, phase, activeStage(phase, t, len(s.gpus)), length)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	if !waitsForJob(phase) {
-		s.late = max(0, s.late+time.Since(began)-t.length)
+		s.late = max(min(0, length-unfitted), s.late+time.Since(began)-t.length)
 	}
 	s.watcher.ScrapeAt(0)
 	if s.Scenario.Rest > 0 {
 		s.rest(ctx, phase, t)
+	}
+	if !s.signsNoticed && !s.loadedAt.IsZero() && time.Since(s.loadedAt) >= signTime && ctx.Err() == nil {
+		s.signsNoticed = true
+		s.noticeNoSign()
 	}
 	return nil
 }
@@ -148,12 +171,12 @@ func recordedRate(rate scenarios.Rate) float64 {
 }
 
 // runLoad returns when the phase's time is up and its load has ended.
-func (r *runner) runLoad(ctx context.Context, phase scenarios.Phase, stage record.Phase, length time.Duration) error {
+func (s *schedule) runLoad(ctx context.Context, phase scenarios.Phase, stage record.Phase, length time.Duration) error {
 	if phase.UtilizationCap > 0 {
-		r.runCapTrial(ctx, stage, length)
+		s.runCapTrial(ctx, stage, length)
 		return nil
 	}
-	r.beginStage(stage)
+	s.beginStage(stage)
 	ctx, endPhase := context.WithCancel(ctx)
 	defer endPhase()
 	if phase.Duration > 0 {
@@ -161,10 +184,10 @@ func (r *runner) runLoad(ctx context.Context, phase scenarios.Phase, stage recor
 		defer timer.Stop()
 	}
 	var load sync.WaitGroup
-	r.startWorkers(ctx, &load, phase, stage, length)
+	s.startWorkers(ctx, &load, phase, stage, length)
 	var err error
 	if phase.Job != nil {
-		err = r.runJob(ctx, phase)
+		err = s.runJob(ctx, phase)
 	}
 	if err != nil || waitsForJob(phase) {
 		endPhase()

@@ -62,3 +62,14 @@ func lengthOf(s *scenarios.Scenario, turns []turn) (length time.Duration) {
 	}
 	return length
 }
+
+// judgedLength is the length of a whole run without its warm-ups.
+func judgedLength(s *scenarios.Scenario) time.Duration {
+	judged := s.Length()
+	for _, phase := range s.Phases {
+		if phase.Warmup {
+			judged -= phase.Duration
+		}
+	}
+	return judged
+}

@@ -36,6 +36,7 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 	}
 	r.planned = record.MillisOf(lengthOf(s, r.turns))
 	r.header = r.newHeader(checks)
+	r.record = &follower{recorder: r.record, header: &r.header}
 	preload, err := r.prepareInjection()
 	if err != nil {
 		return err
@@ -67,6 +68,7 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 	if !r.Resume {
 		r.noticeSlowestLeak()
 	}
+	r.noticePlan()
 	return nil
 }
 
@@ -93,12 +95,7 @@ func (r *runner) noticeSlowestLeak() {
 	if s.Length() < longRun || len(s.Agents) == 0 || !slices.Contains(r.header.Checks, catalog.LeakCheck) {
 		return
 	}
-	judged := s.Length()
-	for _, phase := range s.Phases {
-		if phase.Warmup {
-			judged -= phase.Duration
-		}
-	}
+	judged := judgedLength(s)
 	perHour := trend.Reach(judged.Hours(), int(judged/s.Sample), typicalAgent)
 	if perHour > 0 {
 		r.Notice(fmt.Sprintf("this run of %s can find a leak of roughly %s/h or faster in a quiet agent of %s; "+

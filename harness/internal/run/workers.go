@@ -23,22 +23,22 @@ func (r *runner) seeds(stage record.Phase) *rand.Rand {
 }
 
 // startWorkers starts a phase's steady workers and its churn, which run until ctx ends.
-func (r *runner) startWorkers(
+func (s *schedule) startWorkers(
 	ctx context.Context, load *sync.WaitGroup, phase scenarios.Phase, stage record.Phase, length time.Duration,
 ) {
-	seeds := r.seeds(stage)
+	seeds := s.seeds(stage)
 	var deadline time.Duration
 	if phase.Duration > 0 {
 		deadline = length + deadlineSlack
 	}
-	for _, gpu := range r.gpus {
+	for _, gpu := range s.gpus {
 		for _, spec := range phase.Workers {
-			r.startWorker(ctx, load, workloads.Worker{
+			s.startWorker(ctx, load, workloads.Worker{
 				GPU:       gpu,
 				Bytes:     int64(spec.Memory),
 				Duty:      spec.Duty,
 				Container: spec.Container,
-				Env:       r.injected,
+				Env:       s.injected,
 				Seed:      seeds.Uint64(),
 				Deadline:  deadline,
 			})
@@ -52,19 +52,20 @@ func (r *runner) startWorkers(
 		Worker: workloads.Worker{
 			Bytes:    int64(spec.Memory),
 			Duty:     spec.Duty,
-			Env:      r.injected,
+			Env:      s.injected,
 			Seed:     seeds.Uint64(),
 			Deadline: deadline,
 		},
-		GPUs:     r.gpus,
+		GPUs:     s.gpus,
 		Rate:     float64(spec.Rate),
 		Parallel: spec.Parallel,
 		Lifetime: spec.Lifetime,
+		Refit:    func() workloads.Pace { return s.fitChurn(phase) },
 		Exits:    spec.Exits,
 		Isolated: spec.Containers == "each",
 	}
 	load.Go(func() {
-		r.pool.Churn(ctx, churn, func(w workloads.Worker) func(workloads.Truth) { return r.trackWorker(w, true) })
+		s.pool.Churn(ctx, churn, func(w workloads.Worker) func(workloads.Truth) { return s.trackWorker(w, true) })
 	})
 }
 

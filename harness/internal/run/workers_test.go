@@ -69,6 +69,8 @@ phases:
     duration: 10s
     churn: {rate: 5/s, parallel: 3, lifetime: 1s, memory: 1MiB, duty: 10, exits: [sigkill], containers: each}`)
 		n.run()
+		Expect(n.pool.churns[0].Refit()).To(Equal(workloads.Pace{Parallel: 3, Lifetime: time.Second}))
+		n.pool.churns[0].Refit = nil
 		Expect(n.pool.churns).To(Equal([]workloads.Churn{{
 			Worker: workloads.Worker{Bytes: 1 << 20, Duty: 10, Seed: n.pool.seeds()[0], Deadline: 310 * time.Second},
 			GPUs:   []string{"GPU-a"}, Rate: 5, Parallel: 3, Lifetime: time.Second,

@@ -186,7 +186,7 @@ func (c *runValid) report() report {
 	f.Summary = c.describePass()
 	if len(c.flaws) > 0 {
 		first := c.flaws[0]
-		f = inconclusive(catalog.RunValidCheck, wholeRun, "The run cannot earn a pass: "+first.why+".", first.next)
+		f = inconclusive(catalog.RunValidCheck, wholeRun, "This run cannot pass, because "+first.why+".", first.next)
 		for _, flaw := range c.flaws[1:] {
 			f.Details = append(f.Details, "Also, "+flaw.why+".")
 		}

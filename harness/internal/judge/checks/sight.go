@@ -1,31 +1,191 @@
 package checks
 
 import (
+	"fmt"
+	"math"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/polling"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+// fewestSeen workers must have been seen by an agent that missed most of them. With fewer, even
+// a leak of 25 KiB for each would stay under the least growth that counts.
+const fewestSeen = 20
+
 // sight is how much of the run's load each agent can have seen.
-type sight struct{ run *state.Run }
+type sight struct {
+	run  *state.Run
+	load polling.Load
+	// loaded is set once a worker has reached a GPU or a job has begun.
+	loaded bool
+	// stages has what the workers of each stage did, in order. The last is under way.
+	stages []workerStage
+	views  map[*state.Agent]*agentView
+}
 
-func newSight(run *state.Run) *sight { return &sight{run: run} }
+// agentView is what one agent showed of its view of the GPU.
+type agentView struct {
+	agent *state.Agent
+	page  *polling.Page
+	signs gpuSigns
+	named namedWorkers
+	// wakes is the time between its bursts of CPU use, or zero.
+	wakes record.Millis
+	// stages is parallel to those of the sight.
+	stages []seenStage
+}
 
-func (s *sight) observe(*record.Row, *state.Poll) {}
+func newSight(run *state.Run) *sight {
+	s := &sight{run: run, views: map[*state.Agent]*agentView{}}
+	for _, agent := range run.Agents() {
+		s.views[agent] = &agentView{agent: agent, page: polling.NewPage(run.Header().Sample, &s.load)}
+	}
+	s.beginStage()
+	return s
+}
+
+func (s *sight) observe(row *record.Row, _ *state.Poll) {
+	if s.load.Add(row) {
+		s.loaded = true
+		for _, view := range s.views {
+			view.page.LoadChanged()
+		}
+	}
+	switch {
+	case row.Phase != nil:
+		s.loaded = s.loaded || row.Phase.Job
+		s.beginStage()
+	case row.Worker != nil:
+		s.addWorkerStep(row.Worker)
+	case row.Scrape != nil:
+		if view := s.views[s.run.Agent(row.Scrape.Agent)]; view != nil {
+			view.addScrape(s.run, row.Scrape)
+		}
+	case row.Is(record.AgentWakes):
+		if view := s.views[s.run.AgentNamed(row.Event.Subject)]; view != nil {
+			view.wakes = row.Event.Away
+		}
+	default:
+		s.addSigns(row)
+	}
+}
 
 // countSeenEvents leaves out of a case the events that the agent cannot have seen.
-func (s *sight) countSeenEvents(*state.Agent, *leak.Case) {}
-
-// review withholds a pass from an agent that did not see the load.
-func (s *sight) review(agent *state.Agent, f *result.Finding) {
-	blind := agent.Status().Blind
-	if f.Verdict != result.Pass || blind == "" {
+func (s *sight) countSeenEvents(agent *state.Agent, judged *leak.Case) {
+	view := s.views[agent]
+	if !s.loaded {
 		return
 	}
-	f.Costs = nil
-	withhold(f, reason{
-		agent.Name() + " " + blind,
-		"Run it where it can see the workers: a leak for each GPU process cannot show otherwise.",
-	})
+	if s.whyUnseen(view).given() {
+		dropFromPass(judged, catalog.Process, catalog.Load)
+		return
+	}
+	s.subtractMissed(view, judged.Rests)
+	if judged.Metric == catalog.SeriesCount && view.period() >= polling.Slow {
+		view.named.subtractCurrent(&judged.Series)
+	}
+	// Series that are kept take memory. If none shows yet, it has gone into room that the agent had spare.
+	if judged.Metric == catalog.Memory && s.keepsSeries(view) {
+		judged.Retains = catalog.Process
+		dropFromPass(judged, catalog.Process)
+	}
+}
+
+// keepsSeries reports whether the agent's series leak with the GPU processes that it saw.
+func (s *sight) keepsSeries(view *agentView) bool {
+	agent := view.agent
+	if agent.Described().Scrape == "" {
+		return false
+	}
+	judged := leak.Case{Series: s.run.Series(&agent.Subject, catalog.SeriesCount)}
+	s.countSeenEvents(agent, &judged)
+	f, _ := leak.Judge(judged)
+	return f.Trigger != nil && f.Trigger.Name == string(catalog.Process)
+}
+
+// dropFromPass takes triggers out of a case that passes, so that it states no bound for them.
+// A leak keeps them, since they may be what drives it.
+func dropFromPass(judged *leak.Case, triggers ...catalog.TriggerName) {
+	if f, _ := leak.Judge(*judged); f.Verdict != result.Pass {
+		return
+	}
+	for _, rest := range judged.Rests {
+		for _, trigger := range triggers {
+			delete(rest.Totals, trigger)
+		}
+	}
+}
+
+// review withholds a pass from an agent that did not see the load, and says how much of it the others saw.
+func (s *sight) review(agent *state.Agent, f *result.Finding) {
+	view := s.views[agent]
+	why := s.whyUnseen(view)
+	switch {
+	case why.given() && f.Verdict == result.Pass:
+		f.Costs = nil
+		withhold(f, why)
+	case f.Metric != result.Metric(catalog.Memory) && f.Verdict != result.Fail:
+	case why.given() && f.Verdict == result.Inconclusive:
+		f.Details = append(f.Details, "Also, "+why.why+".")
+	case !why.given() && len(f.Costs) > 0:
+		f.Details = append(f.Details, s.describeSeen(view)...)
+	}
+}
+
+// whyUnseen gives a reason if the agent saw too little of the load to pass.
+func (s *sight) whyUnseen(view *agentView) reason {
+	name := view.agent.Name()
+	if blind := view.agent.Status().Blind; blind != "" {
+		return reason{
+			name + " " + blind,
+			"Run it where it can see the workers: a leak for each GPU process cannot show otherwise.",
+		}
+	}
+	// A program that works on the GPU itself need not watch other processes.
+	if !s.loaded || view.signs.listed {
+		return reason{}
+	}
+	if why := view.whyNoSign(); why.given() {
+		return why
+	}
+	seen, all := s.countAfterWarmUp(view)
+	if seen >= fewestSeen || 2*seen >= all {
+		return reason{}
+	}
+	return reason{
+		fmt.Sprintf("%s saw only %.0f of the %.0f workers%s", name, seen, all, view.describePeriod()),
+		"Run for longer, or let it poll more often, or give the churn a longer lifetime.",
+	}
+}
+
+// describeSeen is empty if nothing shows how many workers the agent saw.
+func (s *sight) describeSeen(view *agentView) []string {
+	seen, all := s.countAfterWarmUp(view)
+	missedSome := math.Round(seen) < all
+	if all == 0 || !view.named.any && !missedSome {
+		return nil
+	}
+	how := "It can have seen about"
+	if view.named.any {
+		how = "Its page named"
+	}
+	text := fmt.Sprintf("%s %.0f of the %.0f workers after the warm-up%s.", how, seen, all, view.describePeriod())
+	if missedSome {
+		text += " Figures for each GPU process count only those."
+	}
+	return []string{text}
+}
+
+// period is the time between the agent's polls, or zero if nothing shows it.
+func (v *agentView) period() record.Millis { return v.page.PeriodOr(v.wakes) }
+
+func (v *agentView) describePeriod() string {
+	if v.period() < polling.Slow {
+		return ""
+	}
+	return " (it polls about every " + duration(v.period()) + ")"
 }

@@ -28,6 +28,7 @@ func (w *Watcher) ScrapeAt(rate scenarios.Rate) {
 func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 	client := w.edges.NewClient()
 	defer client.Close()
+	tracker := scrape.NewTracker()
 	gap := w.config.Sample
 	var began, parsed, next time.Time
 	for {
@@ -61,19 +62,21 @@ func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 		case began.Sub(parsed) >= w.config.Sample/2:
 			// Scrapes that come faster than samples only load the agent, and are not all parsed.
 			parsed = began
-			w.readPage(a, body, &row)
+			w.readPage(a, body, tracker, &row)
 		}
 		w.record.Append(record.Row{Scrape: &row})
 	}
 }
 
-func (w *Watcher) readPage(a *agent, body []byte, row *record.Scrape) {
+func (w *Watcher) readPage(a *agent, body []byte, tracker *scrape.Tracker, row *record.Scrape) {
 	page, err := scrape.Parse(body)
 	if err != nil {
 		w.readFailed(a, "its metrics", err)
+		row.Garbled = true
 		return
 	}
 	a.page.Store(&page)
+	row.Page = tracker.Add(page)
 	row.Series = page.Series()
 	row.Heap, row.Runtime = page.Heap()
 	for _, f := range a.figures {

@@ -63,7 +63,7 @@ var _ = Describe("scraping", func() {
 		n.watcher.ScrapeAt(0)
 		n.stopAt(3.5)
 		Expect(fake.Times[record.Scrape](n.record)).To(Equal([]float64{0, 1, 1.25, 1.5, 1.75, 2, 3}))
-		parsed := record.Scrape{Series: 2}
+		parsed := record.Scrape{Series: 2, Page: &record.Page{Families: record.Families{All: 2, Lasting: 2}}}
 		unparsed := record.Scrape{Series: record.Unknown}
 		Expect(fake.All[record.Scrape](n.record)).
 			To(HaveExactElements(parsed, parsed, unparsed, parsed, unparsed, parsed, parsed))
@@ -104,6 +104,7 @@ var _ = Describe("scraping", func() {
 		n.stopAt(2.5)
 		Expect(n.eventsAfterStart()).To(HaveExactElements(HavePrefix("0.001 read-failed agent: its metrics could not")))
 		Expect(fake.All[record.Scrape](n.record)).To(And(HaveLen(3), HaveEach(HaveField("Series", record.Unknown))))
+		Expect(fake.All[record.Scrape](n.record)).To(HaveEach(HaveField("Garbled", true)))
 	})
 })
 
