@@ -31,6 +31,8 @@ type followedAgent struct {
 	usesDriver bool
 	// blind says why it cannot see the workers, and is empty if it can.
 	blind string
+	// noticed is set once the user has been told that it has not seen the load.
+	noticed bool
 }
 
 // Append may be called from any goroutine.

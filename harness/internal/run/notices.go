@@ -3,11 +3,19 @@ package run
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+const (
+	// signTime is how long an agent gets, from the first load, to start and to use the driver.
+	signTime = 8 * time.Second
+	// pageSignTime is how long its page gets to show the load: dcgm-exporter collects every 30 s.
+	pageSignTime = 33 * time.Second
 )
 
 // subjects describes the evidence without which a check has nothing to judge.
@@ -95,20 +103,24 @@ func (s *schedule) noticeAgents() {
 	}
 }
 
-// noticeNoSign names the agents that have not yet shown that they see the GPU.
-func (s *schedule) noticeNoSign() {
+// noticeNoSign names, once each, the agents that have had the time to show that they see the GPU, and have not.
+func (s *schedule) noticeNoSign(sinceLoad time.Duration) {
 	if !slices.Contains(s.header.Checks, catalog.LeakCheck) {
 		return
 	}
-	const ending = "; it cannot pass unless that changes"
+	const ending = " so far; it cannot pass unless that changes"
 	lines := s.follower.describeAgents(func(a *followedAgent) string {
-		switch {
-		case a.blind != "" || a.page.Follows() || a.usesDriver && (!a.scraped || a.page.Moves() > 0):
+		seesLoad := a.page.Follows() || a.usesDriver && (!a.scraped || a.page.Moves() > 0)
+		hasPage := a.page.AboutGPU() || a.usesDriver && a.scraped
+		tooSoon := sinceLoad < signTime || hasPage && sinceLoad < pageSignTime
+		if a.noticed || a.blind != "" || seesLoad || tooSoon {
 			return ""
-		case a.usesDriver || a.page.AboutGPU():
-			return "the page of " + a.name + " has not followed the load so far" + ending
 		}
-		return a.name + " has given no sign of having seen the GPU so far" + ending
+		a.noticed = true
+		if hasPage {
+			return "the page of " + a.name + " has not followed the load" + ending
+		}
+		return a.name + " has given no sign of having seen the GPU" + ending
 	})
 	for _, line := range lines {
 		s.Notice(line)

@@ -19,8 +19,6 @@ const (
 	// detailsPerRun bounds the detail rows of each agent. A report compares the first
 	// with the last; those in between are for a run that is killed before its end.
 	detailsPerRun = 8
-	// signTime is the least that an agent gets to show that it sees the GPU, before a notice says that it has not.
-	signTime = 10 * time.Second
 )
 
 // schedule runs the turns, and keeps the run to its planned length.
@@ -37,8 +35,6 @@ type schedule struct {
 	announced time.Duration
 	// loadedAt is when the first load began, or zero.
 	loadedAt time.Time
-	// signsNoticed is set once the user has been told which agents gave no sign of seeing that load.
-	signsNoticed bool
 }
 
 func (r *runner) runPhases(ctx context.Context) error {
@@ -109,9 +105,8 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 	if s.Scenario.Rest > 0 {
 		s.rest(ctx, phase, t)
 	}
-	if !s.signsNoticed && !s.loadedAt.IsZero() && time.Since(s.loadedAt) >= signTime && ctx.Err() == nil {
-		s.signsNoticed = true
-		s.noticeNoSign()
+	if !s.loadedAt.IsZero() && ctx.Err() == nil {
+		s.noticeNoSign(time.Since(s.loadedAt))
 	}
 	return nil
 }

@@ -2,7 +2,9 @@ package checks
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
@@ -35,6 +37,8 @@ type agentView struct {
 	named namedWorkers
 	// wakes is the time between its bursts of CPU use, or zero.
 	wakes record.Millis
+	// keepsSeries is set, as its memory is judged, if its series leak with GPU processes.
+	keepsSeries bool
 	// stages is parallel to those of the sight.
 	stages []seenStage
 }
@@ -81,17 +85,16 @@ func (s *sight) countSeenEvents(agent *state.Agent, judged *leak.Case) {
 		return
 	}
 	if s.whyUnseen(view).given() {
-		dropFromPass(judged, catalog.Process, catalog.Load)
+		dropLoad(judged)
 		return
 	}
 	s.subtractMissed(view, judged.Rests)
 	if judged.Metric == catalog.SeriesCount && view.period() >= polling.Slow {
 		view.named.subtractCurrent(&judged.Series)
 	}
-	// Series that are kept take memory. If none shows yet, it has gone into room that the agent had spare.
 	if judged.Metric == catalog.Memory && s.keepsSeries(view) {
+		view.keepsSeries = true
 		judged.Retains = catalog.Process
-		dropFromPass(judged, catalog.Process)
 	}
 }
 
@@ -107,16 +110,21 @@ func (s *sight) keepsSeries(view *agentView) bool {
 	return f.Trigger != nil && f.Trigger.Name == string(catalog.Process)
 }
 
-// dropFromPass takes triggers out of a case that passes, so that it states no bound for them.
-// A leak keeps them, since they may be what drives it.
-func dropFromPass(judged *leak.Case, triggers ...catalog.TriggerName) {
-	if f, _ := leak.Judge(*judged); f.Verdict != result.Pass {
-		return
+// dropLoad takes the GPU's triggers out of a case that passes, so that it states no bound
+// for them. Any other keeps them, since they may be what drives its growth.
+func dropLoad(judged *leak.Case) {
+	without := *judged
+	without.Rests = slices.Clone(judged.Rests)
+	for i := range without.Rests {
+		totals := maps.Clone(without.Rests[i].Totals)
+		delete(totals, catalog.Process)
+		delete(totals, catalog.Load)
+		without.Rests[i].Totals = totals
 	}
-	for _, rest := range judged.Rests {
-		for _, trigger := range triggers {
-			delete(rest.Totals, trigger)
-		}
+	before, _ := leak.Judge(*judged)
+	after, _ := leak.Judge(without)
+	if before.Verdict == result.Pass && after.Verdict != result.Fail {
+		*judged = without
 	}
 }
 
@@ -129,11 +137,26 @@ func (s *sight) review(agent *state.Agent, f *result.Finding) {
 		f.Costs = nil
 		withhold(f, why)
 	case f.Metric != result.Metric(catalog.Memory) && f.Verdict != result.Fail:
+	case view.keepsSeries && f.Verdict == result.Pass && agent.Described().Budget.IsZero():
+		withholdBounds(f)
 	case why.given() && f.Verdict == result.Inconclusive:
 		f.Details = append(f.Details, "Also, "+why.why+".")
 	case !why.given() && len(f.Costs) > 0:
 		f.Details = append(f.Details, s.describeSeen(view)...)
 	}
+}
+
+// withholdBounds is for the memory of an agent whose series leak. They take memory, and if too little
+// of that shows, it has gone into room that the agent had spare. A bound would be under the true leak.
+func withholdBounds(f *result.Finding) {
+	f.Verdict = result.Inconclusive
+	// The finding on its series decides, and a scenario may have accepted that.
+	f.Advisory = true
+	f.Summary = fmt.Sprintf("Whether %s leaks memory is not settled: it keeps metric series for each GPU process, "+
+		"and too few processes ran for their memory to show.", f.Subject)
+	f.Next = "To measure what they cost, run for longer."
+	f.RulesOut = 0
+	f.Costs = nil
 }
 
 // whyUnseen gives a reason if the agent saw too little of the load to pass.
