@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gpusoak/gpusoak/scenarios/internal/command"
 )
 
 func defaultScenario() Scenario {
@@ -76,14 +78,23 @@ func (a *Agent) defaultName() string {
 	return cmp.Or(a.Match, a.Container, pod, "agent")
 }
 
+// ProgramName names what the command is for, behind any wrapper such as sudo, env or
+// a shell's script. It is empty if there is no command, or only an image's arguments.
+func (p *Program) ProgramName() string {
+	if len(p.Command) == 0 || strings.HasPrefix(p.Command[0], "-") {
+		return ""
+	}
+	return programName(command.Main(p.Command))
+}
+
 // programName names a Python command, as most GPU monitors are, after its script
 // or module, and any other after its program.
-func programName(command []string) string {
-	name := path.Base(command[0])
+func programName(words []string) string {
+	name := path.Base(words[0])
 	if strings.TrimRight(name, "0123456789.") != "python" {
 		return name
 	}
-	for _, word := range command[1:] {
+	for _, word := range words[1:] {
 		switch {
 		case word == "-m" || word == "-u":
 		case word == "" || word[0] == '-':

@@ -18,15 +18,20 @@ const fastestSample = 10 * time.Millisecond
 // Validate applies Parse's rules to a scenario that was built or changed in
 // code. It fills in no defaults, but lets names be empty. The error has a line
 // for each mistake.
+//
+// It also refuses what a file may hold but cannot be run: an agent that is only
+// the client of a program elsewhere, and a URL whose secret is masked or ambiguous.
 func (s *Scenario) Validate() error {
 	var problems []yamlstruct.Problem
-	validator{
+	v := validator{
 		keys:    keys(),
 		written: func(yamlstruct.Path) bool { return false },
 		add: func(at yamlstruct.Path, cause string) {
 			problems = append(problems, yamlstruct.Problem{Path: at, Cause: cause})
 		},
-	}.scenario(s)
+	}
+	v.scenario(s)
+	v.start(s)
 	return joinProblems("", problems)
 }
 

@@ -183,19 +183,29 @@ func (v validator) env(at yamlstruct.Path, env map[string]string) {
 	}
 }
 
+const escapeAdvice = "in a password write / as %2F, ? as %3F, # as %23 and % as %25, and after the host write @ as %40"
+
 func (v validator) url(at yamlstruct.Path, text, example string) {
 	if text == "" {
 		return
 	}
 	parsed, err := url.Parse(text)
+	shown := wording.Quote(wording.Address(text))
+	if err != nil && strings.Contains(text, "@") {
+		v.fail(at, "%s is not an http or https URL; %s", shown, escapeAdvice)
+		return
+	}
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
-		v.fail(at, "%s is not an http or https URL; write it like %s", wording.Quote(text), example)
+		v.fail(at, "%s is not an http or https URL; write it like %s", shown, example)
 		return
 	}
-	if parsed.Port() == "" {
-		return
-	}
-	if port, err := strconv.ParseUint(parsed.Port(), 10, 16); err != nil || port == 0 {
+	port, err := strconv.ParseUint(parsed.Port(), 10, 16)
+	switch {
+	case parsed.Port() == "" || err == nil && port > 0:
+	case parsed.User == nil && strings.Contains(text, "@"):
+		// What was read as the port is the start of a password.
+		v.fail(at, "%s is not an http or https URL; %s", shown, escapeAdvice)
+	default:
 		v.fail(at, "the port %s is out of range; use 1 to 65535", wording.Quote(parsed.Port()))
 	}
 }

@@ -117,6 +117,14 @@ var _ = Describe("a dry run with no cluster", func() {
 			HaveField("Agents", ConsistOf(HaveField("Command", []string{"exporter", word}))))
 	})
 
+	It("does not print the secrets in URLs", func() {
+		m := dryRun("agent-leak", "--scrape", "http://127.0.0.1:1/metrics?token="+secret,
+			"--", "exporter", "db://u:a/"+secret+"@127.0.0.1")
+		Expect(m.text).NotTo(ContainSubstring(secret))
+		Expect(m.secret.Data).To(BeEmpty())
+		Expect(m.text).To(And(ContainSubstring("metrics?token=***"), ContainSubstring("db://***@127.0.0.1")))
+	})
+
 	It("does not print a variable's value", func() {
 		m := dryRun(quiet("1m"))
 		Expect(m.text).NotTo(ContainSubstring(secret))

@@ -95,6 +95,10 @@ func (a *app) run(ctx context.Context, f *runFlags, s *scenarios.Scenario) error
 				a.say(n.Name + " would get no Job: " + n.Skip)
 			}
 		}
+		if maskURLs(s) {
+			a.say("the Secret's scenario has *** in place of the passwords and tokens in its URLs: " +
+				"put them back before you apply it")
+		}
 		return p.WriteYAML(a.stdout, s)
 	}
 	return a.start(ctx, &f.collect, client, p, s)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/checknames"
+	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -101,7 +102,7 @@ func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
 		agent.Limit = cmp.Or(f.limit, agent.Limit)
 	}
 	f.addChecks(s, len(added) > 0)
-	return nameAgents(s)
+	return f.nameAgents(s)
 }
 
 func (f *Agents) validate(command []string) error {
@@ -219,17 +220,25 @@ func (f *Agents) addChecks(s *scenarios.Scenario, addedAgents bool) {
 }
 
 // nameAgents gives every agent its defaults and a name that no other has.
-func nameAgents(s *scenarios.Scenario) error {
+func (f *Agents) nameAgents(s *scenarios.Scenario) error {
+	// Names may still be the same, and are made to differ below.
+	unnamed := *s
+	unnamed.Agents = slices.Clone(s.Agents)
+	for i := range unnamed.Agents {
+		unnamed.Agents[i].Name = ""
+	}
+	if err := unnamed.Validate(); err != nil {
+		return err
+	}
 	taken := map[string]bool{}
 	for i, agent := range s.Agents {
-		if agent.PID > 0 && agent.Name == "" {
-			// If there is no such process, the run says so.
-			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", agent.PID))
-			agent.Name = strings.TrimSpace(string(name))
-		}
-		agent, err := withDefaults(*s, agent)
-		if err != nil {
-			return err
+		// An agent that was read from a file has its defaults, unless a flag has changed them.
+		if agent.Name == "" || f.accuracy != "" {
+			var err error
+			agent, err = withName(s, agent)
+			if err != nil {
+				return err
+			}
 		}
 		firstChoice := agent.Name
 		for n := 2; taken[agent.Name]; n++ {
@@ -241,13 +250,29 @@ func nameAgents(s *scenarios.Scenario) error {
 	return nil
 }
 
+// withName is withDefaults, with the better names that an agent on the command line can have.
+func withName(s *scenarios.Scenario, agent scenarios.Agent) (scenarios.Agent, error) {
+	if agent.PID > 0 && agent.Name == "" {
+		// If there is no such process, the run says so.
+		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", agent.PID))
+		agent.Name = strings.TrimSpace(string(name))
+	}
+	named, err := withDefaults(*s, agent)
+	if err != nil || agent.Name != "" {
+		return named, err
+	}
+	// An acceptance that was written for a wrapper's name must go on matching.
+	isAccepted := slices.ContainsFunc(s.Accept, func(a scenarios.Acceptance) bool { return a.Subject == named.Name })
+	if !isAccepted {
+		named.Name = harness.MaskURLs(cmp.Or(agent.ProgramName(), named.Name))
+	}
+	return named, nil
+}
+
 // withDefaults gives an agent the name and defaults that it would get in a scenario
 // file, by writing the scenario with that agent alone and reading it back.
 func withDefaults(s scenarios.Scenario, agent scenarios.Agent) (scenarios.Agent, error) {
 	s.Agents = []scenarios.Agent{agent}
-	if err := s.Validate(); err != nil {
-		return agent, err
-	}
 	read, err := scenarios.Parse("the command line", s.YAML())
 	if err != nil {
 		return agent, err

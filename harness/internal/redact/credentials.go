@@ -21,27 +21,49 @@ const (
 
 // keyPatterns find a name that is followed by its value.
 type keyPatterns struct {
-	// inText matches key=, key:, "key": or --flag, up to where the value starts.
+	// inText matches key=, key:, "key":, key => or --flag, up to where the value starts.
 	inText *regexp.Regexp
 	// inArgument splits one argument of the form name=value.
 	inArgument *regexp.Regexp
+	// opening matches the start of a value in a program's notation. Its group is what comes before the quote.
+	opening *regexp.Regexp
 }
 
 var keysLike = sync.OnceValue(func() keyPatterns {
 	const (
-		key  = `([\w.-]+)(?:\\?["'])?(?:=|[ \t]*:[ \t]*| = )`
-		flag = `(?:^|[\s"'])(--?[A-Za-z][\w.-]*)[ \t]+`
+		sign = `(?:[ \t]*(?:=>|:=)[ \t]*|[ \t]+(?:->|=)[ \t]+|=|[ \t]*::?[ \t]*)`
+		key  = `([\w.-]+)(?:\\?["'])?\]?` + sign
+		// In a printed list of arguments, a comma comes between a flag and its value.
+		flag = `(?:^|[\s"'])(--?[A-Za-z][\w.-]*)(?:[ \t]+|\\?["'],[ \t]*)`
+		// These are as in b'X', Some("X"), []byte("X"), ["X"] and [Bearer X].
+		opening = `^(?:((?:[bBrRuUf]{1,2}|[\w.\[\]]*\(|\[){1,3})(?:\\?["']|` + "`" + `)|(\[)[A-Z][a-z]+ )`
 	)
 	return keyPatterns{
 		inText:     regexp.MustCompile(key + "|" + flag),
 		inArgument: regexp.MustCompile(`(?s)^([\w.-]+)=(.+)`),
+		opening:    regexp.MustCompile(opening),
 	}
 })
 
 // findCredentials finds the values that a text itself marks as secret, by their form or by their key.
-func findCredentials(text string) []span {
-	spans := sharing.findLogins(text)
-	isSecret := map[string]bool{} // a log repeats a few keys very often
+func findCredentials(original string) []span {
+	verdicts := map[string]bool{} // a log repeats a few keys very often
+	isSecret := func(name string) bool {
+		if _, known := verdicts[name]; !known {
+			verdicts[name] = sharing.isSecretName(name)
+		}
+		return verdicts[name]
+	}
+	plain := withoutEscapes(original)
+	spans := slices.Concat(findForms(plain.text), findInMarkup(plain.text, isSecret), findByKey(plain.text, isSecret))
+	for i, found := range spans {
+		spans[i] = plain.original(found)
+	}
+	return spans
+}
+
+// findByKey finds the values that follow the name of a secret.
+func findByKey(text string, isSecret func(name string) bool) (spans []span) {
 	for valueStart := 0; ; {
 		match := keysLike().inText.FindStringSubmatchIndex(text[valueStart:])
 		if match == nil {
@@ -52,13 +74,11 @@ func findCredentials(text string) []span {
 		keyStart := valueStart + group.from
 		valueStart += match[1]
 
-		if _, known := isSecret[key]; !known {
-			isSecret[key] = sharing.isSecretName(key)
-		}
 		before := text[max(0, keyStart-1):keyStart]
 		// A colon after a path or a host's name leads to a line number or a port.
 		isLocation := text[valueStart-1] != '=' && (before == "/" || before == "@")
-		if !isSecret[key] || isLocation {
+		isScope := strings.HasSuffix(text[:valueStart], "::")
+		if !isSecret(key) || isLocation || isScope {
 			continue
 		}
 		inQuery := before == "?" || before == "&"
@@ -72,11 +92,15 @@ func findCredentials(text string) []span {
 // valueAt returns the value of key that starts at from, without its quotes and its scheme.
 func valueAt(text string, from int, key string, inQuery bool) span {
 	terminators := " \t\r\n\"'\x1b"
+	start := text[from:min(len(text), from+longestScheme)]
+	if match := keysLike().opening.FindStringSubmatchIndex(start); match != nil {
+		from += firstGroup(match).to
+	}
 	switch rest := text[from:]; {
 	case strings.HasPrefix(rest, `\"`):
 		from += 2
 		terminators = "\\\r\n"
-	case strings.HasPrefix(rest, `"`), strings.HasPrefix(rest, "'"):
+	case strings.HasPrefix(rest, `"`), strings.HasPrefix(rest, "'"), strings.HasPrefix(rest, "`"):
 		from++
 		terminators = rest[:1] + "\r\n"
 	case inQuery:

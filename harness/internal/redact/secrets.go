@@ -18,7 +18,7 @@ const Hidden = "***"
 const shortestSecret = 4
 
 // purpose is why text is searched. It selects between the two readings of the
-// definitions below, which differ on purpose in the two methods of this type.
+// definitions below, which differ on purpose in isSecretName.
 type purpose int
 
 const (
@@ -39,7 +39,8 @@ type secretPatterns struct {
 	wellKnownVariable *regexp.Regexp
 	// requestName matches the further names of secrets in HTTP headers and queries.
 	requestName *regexp.Regexp
-	// settingName matches a count of a language model's tokens, a switch, or the place where a secret is kept.
+	// settingName matches a count of a language model's tokens, a switch, the place where a secret
+	// is kept, and the keys, passes and private memory that are no secrets.
 	settingName *regexp.Regexp
 	// settingValue matches the value of a variable that is a small number or a switch.
 	settingValue *regexp.Regexp
@@ -47,32 +48,26 @@ type secretPatterns struct {
 	noValue *regexp.Regexp
 	// scheme matches the word before the credential in an Authorization header.
 	scheme *regexp.Regexp
-	// logins has, by purpose, the credentials that are known by their form and not by a name.
-	logins map[purpose]*regexp.Regexp
+	// hump matches where a word begins inside a name in camel case.
+	hump *regexp.Regexp
 }
 
 // secretsLike compiles the patterns on first use, because every worker process links this package.
 var secretsLike = sync.OnceValue(func() secretPatterns {
-	const (
-		urlLoginToFirstAt = `://([^/@\s]+)@`
-		urlLoginToLastAt  = `://([^/\s]+)@`
-		userFlagPassword  = `(?:^|\s)(?:-u|--user)[= ]["']?[^\s:]+:([^\s"']*[^\s"'\d][^\s"']*)` // but not UID:GID
-		bearerToken       = `\bBearer ([\w.~+/=-]{8,})`
-	)
 	return secretPatterns{
 		name: regexp.MustCompile(`(?i)secret|token|passw|passphrase|credential|private|cookie` +
 			`|(^|[_.-])(api)?(key|pass|pwd|auth|pin|dsn)($|[_.-])`),
 		wellKnownVariable: regexp.MustCompile(
 			`^(\w*PATH|HOME|PWD|LANG|LC_\w+|TERM|TZ|LD_PRELOAD|CUDA_VISIBLE_DEVICES|SSH_AUTH_SOCK)$`),
-		requestName:  regexp.MustCompile(`(?i)authorization|(^|[_.-])(sig|signature|jwt|bearer|accesskey|sessionid)$`),
-		settingName:  regexp.MustCompile(`(?i)tokenizer|tokens|^-*no-|pin[_-]memory|[_.-](file|path|dir|stdin)$`),
+		requestName: regexp.MustCompile(`(?i)authorization|(^|[_.-])(sig|signature|jwt|bearer|sessionid|pw|creds|psk)$` +
+			`|(access|account|app|auth|client|encryption|licen[cs]e|master|shared|signing)key$`),
+		settingName: regexp.MustCompile(`(?i)tokenizer|tokens|^-*no-|pin[_-]memory|[_.-](file|path|dir|stdin)$` +
+			`|(^|[_.-])(cache|foreign|group|partition|public|routing|sort)[_.-]key$` +
+			`|(^|[_.-])(backward|first|forward|render|second)[_.-]pass$|^private_(clean|dirty|hugetlb)$`),
 		settingValue: regexp.MustCompile(`(?i)^(\d{1,4}[a-z%]{0,3}|true|false|on|off|all|)$`),
 		noValue:      regexp.MustCompile(`(?i)^(true|false|none|null|--.*|)$`),
 		scheme:       regexp.MustCompile(`(?i)^(bearer|basic|token|digest|negotiate|apikey)[ \t]+`),
-		logins: map[purpose]*regexp.Regexp{
-			recording: regexp.MustCompile(urlLoginToFirstAt),
-			sharing:   regexp.MustCompile(urlLoginToLastAt + "|" + userFlagPassword + "|" + bearerToken),
-		},
+		hump:         regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`),
 	}
 })
 
@@ -83,20 +78,11 @@ func (p purpose) isSecretName(name string) bool {
 	if p == recording {
 		return secret
 	}
-	return (secret || like.requestName.MatchString(name)) && !like.settingName.MatchString(name)
-}
-
-// findLogins finds the credentials that their form gives away. Recording knows
-// the login in a URL. Sharing also knows curl's --user and bearer tokens.
-func (p purpose) findLogins(text string) (spans []span) {
-	// Most lines of an agent's output end here, with no pattern run.
-	if p == recording && !strings.Contains(text, "://") {
-		return nil
-	}
-	for _, match := range secretsLike().logins[p].FindAllStringSubmatchIndex(text, -1) {
-		spans = append(spans, firstGroup(match))
-	}
-	return spans
+	words := like.hump.ReplaceAllString(name, "${1}${3}_${2}${4}")
+	// In camel case, a word such as key says what a value is only at the end: licenseKey, but not keyCount.
+	endsAsSecret := words != name && like.name.MatchString(words[strings.LastIndexByte(words, '_')+1:])
+	isSecret := secret || endsAsSecret || like.requestName.MatchString(name) || like.requestName.MatchString(words)
+	return isSecret && !like.settingName.MatchString(words)
 }
 
 // SecretName reports whether an environment variable of this name is likely to hold a secret.

@@ -2,9 +2,14 @@ package redact
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 )
+
+// shortestToken is the fewest letters and digits in a row that are not likely to be a word or a name.
+const shortestToken = 16
 
 // Set is the values that must not be recorded. The zero value is empty.
 type Set []string
@@ -14,8 +19,47 @@ func (s *Set) AddDeclared(env map[string]string) {
 	for name, value := range env {
 		if !Harmless(name, value) {
 			s.add(value)
+			s.AddURLs(value)
 		}
 	}
+}
+
+// AddURLs adds the passwords and tokens of the URLs that a run is given, so that they are masked
+// apart from their URLs too. A long generated value counts as a token whatever its parameter is called.
+func (s *Set) AddURLs(text string) {
+	for _, login := range findLogins(text) {
+		user, password, hasPassword := strings.Cut(login.in(text), ":")
+		if !hasPassword {
+			password = user
+		}
+		s.addEscaped(password)
+	}
+	for _, p := range parametersIn(text) {
+		value := p.value.in(text)
+		if sharing.isSecretName(p.name) || looksLikeToken(value) {
+			s.addEscaped(value)
+		}
+	}
+}
+
+// addEscaped adds a value as a URL has it and as a server reads it. A word, such as the
+// password "postgres", is left out: it would be masked in the names of programs and hosts too.
+func (s *Set) addEscaped(value string) {
+	isWord := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+	if len(value) < distinctSecret || isWord && len(value) < shortestToken {
+		return
+	}
+	s.add(value)
+	if decoded, err := url.PathUnescape(value); err == nil {
+		s.add(decoded)
+	}
+}
+
+// looksLikeToken leaves out what else is long in a query: addresses, metrics' names and GPUs' UUIDs.
+func looksLikeToken(value string) bool {
+	isLongRun := func(run string) bool { return len(run) >= shortestToken && looksGenerated(run) }
+	runs := strings.FieldsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(runs, isLongRun)
 }
 
 // AddInherited adds the values in a NAME=VALUE list whose names suggest a secret.
@@ -40,12 +84,12 @@ func (s *Set) add(value string) {
 	slices.SortFunc(*s, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
-// Mask hides the set's values, and the login of any URL, in text.
+// Mask hides the set's values, and the login and secret parameters of any URL, in text.
 func (s Set) Mask(text string) string {
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, Hidden)
 	}
-	return replaceSpans(text, recording.findLogins(text), func(span) string { return Hidden })
+	return replaceSpans(text, findInURLs(text), func(span) string { return Hidden })
 }
 
 // MaskAll applies Mask to a copy of a list.

@@ -3,7 +3,9 @@ package run
 import (
 	"maps"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
 	"github.com/gpusoak/gpusoak/scenarios"
@@ -15,6 +17,13 @@ func secretsOf(s *scenarios.Scenario) redact.Set {
 	set.AddDeclared(s.Inject.Env)
 	for _, p := range programs(s) {
 		set.AddDeclared(p.Env)
+		for _, word := range p.Command {
+			set.AddURLs(word)
+		}
+	}
+	for _, a := range s.Agents {
+		set.AddURLs(a.Scrape)
+		set.AddURLs(a.Pprof)
 	}
 	return set
 }
@@ -37,12 +46,27 @@ func redacted(original *scenarios.Scenario, secrets redact.Set) *scenarios.Scena
 	}
 	for i := range s.Agents {
 		a := &s.Agents[i]
+		a.Match = redactedPattern(a.Match)
 		a.Scrape = secrets.Mask(a.Scrape)
 		a.Pprof = secrets.Mask(a.Pprof)
 		a.Accuracy.Memory.Command = secrets.MaskAll(a.Accuracy.Memory.Command)
 		a.Accuracy.Utilization.Command = secrets.MaskAll(a.Accuracy.Utilization.Command)
 	}
 	return &s
+}
+
+// redactedPattern masks the URLs in a regular expression, so that it still compiles.
+func redactedPattern(pattern string) string {
+	const quoted = `\Q` + redact.Hidden + `\E`
+	masked := redact.Set{}.Mask(pattern)
+	if masked == pattern || strings.Contains(pattern, quoted) {
+		return pattern
+	}
+	masked = strings.ReplaceAll(masked, redact.Hidden, quoted)
+	if _, err := regexp.Compile(masked); err != nil {
+		return quoted
+	}
+	return masked
 }
 
 func redactedEnv(env map[string]string) map[string]string {

@@ -12,7 +12,11 @@ import (
 const longestQuote = 80
 
 // Quote returns text in quotes, cut short and with terminal escapes made harmless.
+// A URL loses its login and its query.
 func Quote(text string) string {
+	if strings.Contains(text, "://") {
+		text = Address(text)
+	}
 	if utf8.RuneCountInString(text) > longestQuote {
 		return strconv.Quote(string([]rune(text)[:longestQuote])) + "..."
 	}

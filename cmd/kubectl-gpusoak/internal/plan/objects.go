@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -70,8 +69,8 @@ func (p *Plan) WriteYAML(to io.Writer, s *scenarios.Scenario) error {
 	}
 	stored.Annotations = map[string]string{Submitted: "true"}
 	secret := p.Secret(s)
-	// The scenario is shown as text, unless it has variables or an address with a password.
-	if text := string(secret.Data[ScenarioKey]); len(Variables(s)) == 0 && !strings.Contains(text, "@") {
+	// The scenario is shown as text, unless it has variables.
+	if text := string(secret.Data[ScenarioKey]); len(Variables(s)) == 0 {
 		secret.Data = nil
 		secret.StringData = map[string]string{ScenarioKey: text}
 	}

@@ -58,12 +58,18 @@ func (l *Log) Write(data []byte) (int, error) {
 
 // safeCut masks what is pending, and returns how much of it can be stored without
 // cutting a secret that has begun but not ended. The first secret is the longest.
+// It keeps the last word whole too, which may be a URL.
 func (l *Log) safeCut() int {
 	l.pending = []byte(l.secrets.Mask(string(l.pending)))
-	if len(l.secrets) == 0 {
-		return len(l.pending)
+	end := len(l.pending)
+	if len(l.secrets) > 0 {
+		end = max(0, end-len(l.secrets[0]))
 	}
-	return max(0, len(l.pending)-len(l.secrets[0]))
+	wordStart := bytes.LastIndexAny(l.pending[:end], " \t\x1b")
+	if wordStart > 0 && end-wordStart < maxLineBytes/2 {
+		return wordStart
+	}
+	return end
 }
 
 func (l *Log) store(data []byte) {

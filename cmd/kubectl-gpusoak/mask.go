@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/gpusoak/gpusoak/harness"
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+// maskURLs takes the secrets out of the URLs in a scenario that is only to be printed,
+// and reports whether there were any. A node refuses an agent's URL that is still masked.
+func maskURLs(s *scenarios.Scenario) (masked bool) {
+	mask := func(text *string) {
+		before := *text
+		*text = harness.MaskURLs(before)
+		masked = masked || *text != before
+	}
+	maskAll := func(words []string) {
+		for i := range words {
+			mask(&words[i])
+		}
+	}
+	for i := range s.Agents {
+		agent := &s.Agents[i]
+		mask(&agent.Scrape)
+		mask(&agent.Pprof)
+		mask(&agent.Match)
+		maskAll(agent.Command)
+		maskAll(agent.Accuracy.Memory.Command)
+		maskAll(agent.Accuracy.Utilization.Command)
+	}
+	for _, phase := range s.Phases {
+		if phase.Job != nil {
+			maskAll(phase.Job.Command)
+		}
+	}
+	return masked
+}
