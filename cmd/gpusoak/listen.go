@@ -56,7 +56,13 @@ func (l *liveServer) start(address string) (bound net.Addr, stop func(), err err
 	routes.HandleFunc("GET /{$}", l.report("html", "text/html"))
 	routes.HandleFunc("GET /report.txt", l.report("text", "text/plain"))
 	routes.HandleFunc("GET /"+saved.ResultFile, l.report("json", "application/json"))
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{
+		Handler:        routes,
+		ReadTimeout:    10 * time.Second,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 16 << 10,
+		ConnState:      new(clients).track,
+	}
 	go func() { _ = server.Serve(listener) }() // the run goes on even if serving fails
 	return listener.Addr(), func() { server.Close() }, nil
 }
@@ -78,13 +84,16 @@ func (l *liveServer) provisionalResult() (*result.Result, error) {
 }
 
 func (l *liveServer) report(format, mediaType string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
+	return func(w http.ResponseWriter, request *http.Request) {
 		if l.state.Load() == nil {
 			http.Error(w, "the run has not begun yet", http.StatusServiceUnavailable)
 			return
 		}
 		var page bytes.Buffer
 		r, err := l.provisionalResult()
+		if request.Context().Err() != nil {
+			return // the client has gone, or was closed to make room
+		}
 		if err == nil {
 			err = reports.Write(&page, r, reports.Options{Format: format})
 		}
