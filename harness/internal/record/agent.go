@@ -1,6 +1,10 @@
 package record
 
-import "github.com/gpusoak/gpusoak/harness/internal/catalog"
+import (
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+)
 
 // Process introduces a process of an agent's tree, before its first reading.
 // It is written again under the same ID when the process runs a new program.
@@ -10,6 +14,12 @@ type Process struct {
 	PID     int    `json:"pid"`
 	Start   uint64 `json:"start"` // clock ticks since boot
 	Command string `json:"command"`
+	// Parent is the ID of its parent, or zero if that is not in the tree.
+	Parent int `json:"parent,omitempty"`
+	// Forked is set when it runs its parent's program, and so began with the parent's pages.
+	Forked bool `json:"forked,omitempty"`
+	// Exec is set when the row is written again because it ran a new program, and not for a new name alone.
+	Exec bool `json:"exec,omitempty"`
 }
 
 // Tick is one round of samples. A process that is in neither list has the same
@@ -17,6 +27,30 @@ type Process struct {
 type Tick struct {
 	Changed []Reading `json:"changed,omitempty"`
 	Gone    []int     `json:"gone,omitempty"`
+	// Exits has the processes that have just ended or become zombies, as far as the kernel says how.
+	Exits []Exit `json:"exits,omitempty"`
+}
+
+// Exit is how a process of an agent ended.
+type Exit struct {
+	// ID is zero for one that was too brief to be sampled.
+	ID     int    `json:"id,omitempty"`
+	Agent  int    `json:"agent"`
+	Code   int    `json:"code,omitempty"`
+	Signal string `json:"signal,omitempty"`
+}
+
+// Crashed reports whether a fault of its own ended the process.
+func (e Exit) Crashed() bool {
+	return slices.Contains([]string{"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE", "SIGSYS", "SIGTRAP"}, e.Signal)
+}
+
+// WasAskedToEnd reports whether it ended by one of the signals with which programs are stopped in order.
+func (e Exit) WasAskedToEnd() bool {
+	// A program that catches the signal exits with 128 and its number.
+	const interrupted, terminated = 130, 143
+	return slices.Contains([]string{"SIGTERM", "SIGINT", "SIGHUP", "SIGPIPE"}, e.Signal) ||
+		e.Code == interrupted || e.Code == terminated
 }
 
 // Reading is one process at one tick, indexed by the constants below. It is an

@@ -8,6 +8,7 @@ type Row struct {
 	Tick     *Tick     `json:"tick,omitempty"`
 	Process  *Process  `json:"process,omitempty"`
 	Cgroup   *Cgroup   `json:"cgroup,omitempty"`
+	Ceiling  *Ceiling  `json:"ceiling,omitempty"`
 	Holding  *Holding  `json:"holding,omitempty"`
 	Scrape   *Scrape   `json:"scrape,omitempty"`
 	Gauge    *Gauge    `json:"gauge,omitempty"`
@@ -99,6 +100,7 @@ const (
 	AgentOverLimit EventKind = "agent-over-limit" // and is being stopped for it
 	AgentLost      EventKind = "agent-lost"       // with the Docker engine, through no fault of its own
 	AgentBlind     EventKind = "agent-blind"      // it cannot see the workers
+	TreeUnseen     EventKind = "tree-unseen"      // some of an agent's processes are not sampled
 	ReadFailed     EventKind = "read-failed"
 	JobStarted     EventKind = "job-started"
 	JobSucceeded   EventKind = "job-succeeded"

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -11,12 +13,18 @@ import (
 // MemoryPart is a part of an agent's memory. The parts say where a leak is, and are not judged.
 type MemoryPart int
 
-// The first four parts are the kernel's figures. The last two are the agent's own gauges.
+// The last two parts are the agent's own gauges, and the others are the kernel's figures.
 const (
 	AnonymousMemory MemoryPart = iota
 	FileMemory
 	SharedMemory
 	SwappedMemory
+	// MemoryFiles, KernelMemory, NodeCaches, Scratch and WorkingSet are described at record.Holding.
+	MemoryFiles
+	KernelMemory
+	NodeCaches
+	Scratch
+	WorkingSet
 	GoHeap
 	GoRuntime
 	memoryParts
@@ -28,7 +36,11 @@ type Agent struct {
 	described record.Agent
 	status    AgentStatus
 	processes []*Process
-	parts     [memoryParts]*Samples
+	// hasRoot is cleared by a restart, and set by the next process.
+	hasRoot  bool
+	parts    [memoryParts]*Samples
+	held     held
+	programs []*Program
 
 	// These are entries of the Subject's map, kept at hand because every tick adds to them.
 	memory, descriptors, threads, children *Samples
@@ -64,7 +76,11 @@ type AgentStatus struct {
 	Blind string
 	// ReadError is the latest failure to read anything but a gauge, and is empty if there was none.
 	ReadError string
-	Heap      HeapGauge
+	// Unseen says why some of its processes were not sampled, and is empty if all were.
+	Unseen  string
+	Heap    HeapGauge
+	Held    HeldStatus
+	Wrapped WrappedStatus
 }
 
 // HeapGauge is what a Go agent's heap gauge has shown since the run started or was resumed.
@@ -88,6 +104,11 @@ func newAgents(options Options, triggers *triggers) agents {
 	created := agents{processes: map[int]*Process{}}
 	for _, described := range header.Agents {
 		agent := newAgent(described, newSubject(metrics, most, options.AllSamples))
+		agent.held.coarse = header.RSSStep > 0
+		for _, metric := range []catalog.MetricName{record.HeldMemory, catalog.Files} {
+			agent.samples[metric] = newSamples(most, options.AllSamples)
+		}
+		agent.held.samples = agent.samples[record.HeldMemory]
 		agent.scrapes = triggers.newCounter(catalog.Scrape)
 		agent.counters = append(triggers.shared(), agent.scrapes)
 		created.all = append(created.all, agent)
@@ -190,7 +211,9 @@ func (all *agents) at(index int) *Agent {
 func (all *agents) resume() {
 	clear(all.processes)
 	for _, agent := range all.all {
+		agent.flushHeld(0)
 		agent.processes = nil
+		agent.hasRoot = false
 		agent.status.Heap = HeapGauge{}
 		agent.sampled = false
 	}
@@ -199,6 +222,7 @@ func (all *agents) resume() {
 func (r *Run) addCgroup(cgroup *record.Cgroup) {
 	if agent := r.Agent(cgroup.Agent); agent != nil {
 		agent.status.CgroupLimit = cgroup.Limit
+		agent.addOldCgroup(r.Now(), cgroup)
 	}
 }
 
@@ -243,15 +267,30 @@ func (a *Agent) addEvent(now record.Millis, event *record.Event) {
 	switch event.Kind {
 	case record.AgentRestarted:
 		a.status.Relaunches++
+		a.hasRoot = false
 		a.restart(now)
 	case record.AgentBlind:
 		a.status.Blind = event.Text
+	case record.TreeUnseen:
+		a.status.Unseen = event.Text
 	case record.ReadFailed:
-		if event.Metric == "" {
-			a.status.ReadError = event.Text
-		} else if a.gauges[event.Metric] != nil {
-			a.gaugeErrors[event.Metric] = event.Text
-		}
+		a.addReadFailure(event)
+	}
+}
+
+// oldUnseenTree is how records from before record.TreeUnseen say that a process could not be opened.
+const oldUnseenTree = "a process of its tree could not be read: open "
+
+func (a *Agent) addReadFailure(event *record.Event) {
+	switch {
+	case strings.HasPrefix(event.Text, oldUnseenTree):
+		a.status.Unseen = event.Text
+	case event.Metric == "":
+		a.status.ReadError = event.Text
+	case event.Metric == record.HeldMemory:
+		a.status.Held.ReadError = cmp.Or(a.status.Held.ReadError, event.Text)
+	case a.gauges[event.Metric] != nil:
+		a.gaugeErrors[event.Metric] = event.Text
 	}
 }
 

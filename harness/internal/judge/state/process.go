@@ -7,43 +7,22 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
-const (
-	// settledTicks is how long a process must have lived for its end to be a
-	// restart of the agent, and not the end of a short-lived helper.
-	settledTicks = 6
-	// mostReclaimedKiB covers an interpreter and its libraries. A larger fall in
-	// file pages is taken for a mapping that the agent closed.
-	mostReclaimedKiB = 32 << 10
-)
-
 // Process is one process of an agent's tree.
 type Process struct {
 	record.Process
 	// Reading is the latest. It is zero until the process has been read.
 	Reading record.Reading
 
-	agent     *Agent
-	ticks     int
-	peakBytes int64
-	// peakFileKiB is the most file pages that its current program has had resident.
-	peakFileKiB int64
+	agent *Agent
+	// isRoot is set for the process that the agent's life began with.
+	isRoot bool
+	life   life
+	pages  pages
 }
 
 // Bytes is its resident and swapped memory.
 func (p *Process) Bytes() int64 {
 	return (max(0, p.Reading[record.RSS]) + max(0, p.Reading[record.Swap])) * catalog.KiB
-}
-
-// reclaimedKiB is the file pages that it once had and has lost. The kernel drops
-// those of an idle program when it likes, which would hide a leak's growth, and
-// their return would look like a leak. So they count as still there.
-func (p *Process) reclaimedKiB() int64 {
-	resident := p.Reading[record.File]
-	if resident <= 0 {
-		return 0
-	}
-	p.peakFileKiB = max(p.peakFileKiB, resident)
-	return min(p.peakFileKiB-resident, mostReclaimedKiB)
 }
 
 // addProcess takes a new process, or a known one that runs a new program.
@@ -54,18 +33,50 @@ func (all *agents) addProcess(row *record.Process) {
 	}
 	process := all.processes[row.ID]
 	if process == nil {
-		process = &Process{agent: agent}
+		process = &Process{agent: agent, isRoot: !agent.hasRoot}
+		agent.hasRoot = true
 		all.processes[row.ID] = process
 		agent.processes = append(agent.processes, process)
+	} else if row.Exec {
+		agent.endLife(process, Ending{Exec: true})
+		process.life = life{}
+		process.pages = pages{}
 	}
 	process.Process = *row
-	process.peakFileKiB = 0
+	process.life.isWrapper = isWrapper(row.Command)
+	if row.Forked && process.life.ticks == 0 {
+		process.pages.forkOf = all.processes[row.Parent]
+	}
 }
 
+// Process gives a copy of the live process that a row names, and its agent. That is nil if there is none.
+func (r *Run) Process(id int) (Process, *Agent) {
+	if process := r.agents.processes[id]; process != nil {
+		return *process, process.agent
+	}
+	return Process{}, nil
+}
+
+// IsRoot reports whether it is the process that the agent's life began with.
+func (p *Process) IsRoot() bool { return p.isRoot }
+
+// IsLive reports whether it has been read, and has not ended.
+func (p *Process) IsLive() bool { return p.Reading[record.ProcessID] != 0 && !p.life.ended }
+
 func (all *agents) addTick(now record.Millis, tick *record.Tick) {
+	for i := range tick.Exits {
+		exit := &tick.Exits[i]
+		if process := all.processes[exit.ID]; process != nil {
+			process.agent.endLife(process, Ending{Exit: new(*exit)})
+		} else if agent := all.at(exit.Agent); agent != nil && exit.ID == 0 {
+			agent.addBriefExit(now, *exit)
+		}
+	}
 	for _, id := range tick.Gone {
 		if process := all.processes[id]; process != nil {
-			process.agent.removeProcess(now, process)
+			agent := process.agent
+			agent.endLife(process, Ending{})
+			agent.processes = slices.DeleteFunc(agent.processes, func(p *Process) bool { return p == process })
 			delete(all.processes, id)
 		}
 	}
@@ -88,19 +99,8 @@ func (p *Process) update(reading *record.Reading) {
 		p.agent.status.CPUMillis += max(0, after-before)
 	}
 	p.Reading = *reading
-}
-
-// removeProcess counts the end of the process that held most of the memory as a restart.
-// Otherwise a leak that a supervisor kills again and again would look level.
-func (a *Agent) removeProcess(now record.Millis, ended *Process) {
-	a.processes = slices.DeleteFunc(a.processes, func(p *Process) bool { return p == ended })
-	var otherBytes int64
-	for _, other := range a.processes {
-		otherBytes += other.Bytes()
-	}
-	wasMain := ended.ticks >= settledTicks && ended.peakBytes > otherBytes
-	if wasMain && len(a.processes) > 0 {
-		a.restart(now)
+	if reading[record.State] == record.Zombie {
+		p.agent.endLife(p, Ending{})
 	}
 }
 
@@ -110,12 +110,10 @@ type treeSum struct {
 	// unknown marks the places of the Reading that some process lacked.
 	unknown                     [len(record.Reading{})]bool
 	processes, zombies, stopped int
-	reclaimedKiB                int64
 }
 
 func (sum *treeSum) add(p *Process) {
 	sum.processes++
-	sum.reclaimedKiB += p.reclaimedKiB()
 	for place, value := range &p.Reading {
 		sum.total[place] += max(0, value)
 		if value == record.Unknown {
@@ -137,14 +135,16 @@ func (a *Agent) sample(now record.Millis) {
 		if process.Reading[record.ProcessID] == 0 {
 			continue // introduced, and not yet read
 		}
-		process.ticks++
-		process.peakBytes = max(process.peakBytes, process.Bytes())
 		sum.add(process)
 	}
 	if sum.processes == 0 {
 		return
 	}
 	a.countTick(now, &sum)
+	a.followLives(now)
+	if !sum.unknown[record.RSS] {
+		a.sampleHeld(now)
+	}
 
 	hour := now.Hours()
 	// A sum that lacks a process would read as memory that was freed, so it is left out.
@@ -154,12 +154,12 @@ func (a *Agent) sample(now record.Millis) {
 		}
 	}
 	total := &sum.total
-	add(a.memory, record.RSS, (total[record.RSS]+total[record.Swap]+sum.reclaimedKiB)*catalog.KiB)
+	add(a.memory, record.RSS, (total[record.RSS]+total[record.Swap])*catalog.KiB)
 	add(a.descriptors, record.Descriptors, total[record.Descriptors])
 	add(a.threads, record.Threads, total[record.Threads])
 	add(a.children, record.ProcessID, int64(sum.processes-1))
 	add(a.parts[AnonymousMemory], record.Anonymous, total[record.Anonymous]*catalog.KiB)
-	add(a.parts[FileMemory], record.File, (total[record.File]+sum.reclaimedKiB)*catalog.KiB)
+	add(a.parts[FileMemory], record.File, total[record.File]*catalog.KiB)
 	add(a.parts[SharedMemory], record.Shared, total[record.Shared]*catalog.KiB)
 	add(a.parts[SwappedMemory], record.Swap, total[record.Swap]*catalog.KiB)
 }

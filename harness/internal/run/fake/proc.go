@@ -28,6 +28,9 @@ type Process struct {
 	Targets   []string          // of its descriptors
 	Mappings  []proc.Mapping
 
+	Peak int64 // KiB
+
+	OpenErr   error
 	ReadErr   error // of sampling it
 	DetailErr error // of its descriptors and mappings
 }
@@ -36,6 +39,7 @@ type Process struct {
 type Proc struct {
 	mu        sync.Mutex
 	processes map[int]*Process
+	exits     map[int]int // the wait status, by PID
 	starts    uint64
 	handles   int
 	cgroup    proc.CgroupMemory
@@ -43,7 +47,7 @@ type Proc struct {
 
 // NewProc has init and gpusoak itself.
 func NewProc() *Proc {
-	p := &Proc{processes: map[int]*Process{}}
+	p := &Proc{processes: map[int]*Process{}, exits: map[int]int{}}
 	p.Spawn(InitPID, 0, "init")
 	p.Spawn(SelfPID, InitPID, "gpusoak")
 	return p
@@ -80,6 +84,14 @@ func (p *Proc) Exit(pid int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.processes, pid)
+}
+
+// ExitWith removes a process, and leaves its wait status to its handle.
+func (p *Proc) ExitWith(pid, status int) {
+	p.Exit(pid)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.exits[pid] = status
 }
 
 // SetCgroup sets what the cgroup reads as.
@@ -197,6 +209,8 @@ func (c cgroup) Memory() (proc.CgroupMemory, error) {
 	return c.proc.cgroup, nil
 }
 
+func (c cgroup) Parts() (proc.CgroupParts, error) { return proc.CgroupParts{}, nil }
+
 // NewTable makes a table to which every process is new.
 func (p *Proc) NewTable() watch.Table { return &table{proc: p} }
 
@@ -222,6 +236,9 @@ func (p *Proc) Open(stat proc.Stat) (watch.Handle, error) {
 	if process := p.processes[stat.PID]; process == nil || process.Start != stat.Start {
 		return nil, proc.ErrGone
 	}
+	if err := p.processes[stat.PID].OpenErr; err != nil {
+		return nil, err
+	}
 	p.handles++
 	return handle{proc: p, stat: stat}, nil
 }
@@ -240,6 +257,18 @@ func (h handle) Read([]byte) (proc.Usage, error) {
 		return proc.Usage{}, process.ReadErr
 	}
 	return process.Usage, nil
+}
+
+func (h handle) Exit() (status int, known bool) {
+	h.proc.mu.Lock()
+	defer h.proc.mu.Unlock()
+	status, known = h.proc.exits[h.stat.PID]
+	return status, known
+}
+
+func (h handle) Peak([]byte) int64 {
+	process, _ := h.proc.get(h.stat.PID)
+	return process.Peak
 }
 
 func (h handle) Close() {

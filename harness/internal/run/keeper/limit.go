@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 const (
 	// measureInterval lets a program that fills 2 GiB a second overshoot by 200 MiB.
 	measureInterval = 100 * time.Millisecond
+	// overlapInterval is how long the pages that processes share are taken to stay the same.
+	overlapInterval = time.Second
 	// freezeFactor times its limit is what a program may reach while it shuts down.
 	// Beyond that it gets SIGSTOP, so that it takes no more memory before its SIGKILL.
 	freezeFactor = 2
@@ -34,7 +37,7 @@ func watchLimit(limit int64) <-chan int64 {
 		}
 		reported := false
 		for range time.Tick(measureInterval) {
-			bytes := processes.memory()
+			bytes := processes.memory(limit)
 			processes.addNew()
 			switch {
 			case bytes > limit && !reported:
@@ -55,21 +58,60 @@ type tree struct {
 	table   *proc.Table
 	members map[int]*proc.Handle // by PID
 	buffer  []byte               // for reading /proc
+
+	// overlapKiB is what its processes shared when they were last measured.
+	overlapKiB int64
+	measured   time.Time
 }
 
-// memory sums resident and swapped bytes, as the leak check does. It forgets the processes that have ended.
-func (t *tree) memory() int64 {
-	var bytes int64
+// memory gives the bytes that the kernel cannot reclaim, as the agent-limit check counts
+// them. It forgets the processes that have ended.
+func (t *tree) memory(limit int64) int64 {
+	usages := map[int]proc.Usage{}
+	var kibibytes int64
 	for pid, handle := range t.members {
 		usage, err := handle.Read(t.buffer)
-		kibibytes := max(0, usage.RSS) + max(0, usage.Swap)
-		bytes += kibibytes << 10
 		if err != nil {
 			handle.Close()
 			delete(t.members, pid)
+			continue
+		}
+		usages[pid] = usage
+		kibibytes += unreclaimable(usage)
+	}
+	if kibibytes<<10 <= limit || len(usages) == 1 {
+		return kibibytes << 10
+	}
+	// That sum counts a shared page in each process. Reading page tables stalls them, so the
+	// overlap is measured again only after a second, or once it cannot explain the sum.
+	if time.Since(t.measured) > overlapInterval || (kibibytes-t.overlapKiB)<<10 > limit {
+		t.measured = time.Now()
+		t.overlapKiB = overlap(usages)
+	}
+	return (kibibytes - t.overlapKiB) << 10
+}
+
+func unreclaimable(usage proc.Usage) int64 {
+	return max(0, usage.RSS) - max(0, usage.File) + max(0, usage.Swap)
+}
+
+// overlap gives the KiB that the processes count more than once between them.
+func overlap(usages map[int]proc.Usage) (kibibytes int64) {
+	for pid, usage := range usages {
+		rollup, err := proc.System.Rollup(pid)
+		switch {
+		case errors.Is(err, proc.ErrGone) && !isRunning(pid):
+			kibibytes += unreclaimable(usage)
+		case err == nil && rollup.AnonymousShare != proc.Unknown:
+			kibibytes += max(0, unreclaimable(usage)-rollup.AnonymousShare-rollup.SharedShare)
 		}
 	}
-	return bytes
+	return kibibytes
+}
+
+func isRunning(pid int) bool {
+	stat, err := proc.System.Stat(pid)
+	return err == nil && stat.Size > 0
 }
 
 // addNew adds the descendants that have started since the last call.

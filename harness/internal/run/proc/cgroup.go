@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -18,6 +19,7 @@ const noLimit = 1 << 60
 type Cgroup struct {
 	Version  int
 	top, dir string
+	fs       FS
 }
 
 // CgroupMemory is a control group's use and limit.
@@ -71,10 +73,25 @@ func (f FS) Cgroup(pid int) (Cgroup, error) {
 		below, err := filepath.Rel(subtree, path)
 		if err == nil && filepath.IsLocal(below) && !strings.Contains(path, "/..") {
 			top := filepath.Join(string(f), mountPoint)
-			return Cgroup{Version: version, top: top, dir: filepath.Join(top, below)}, nil
+			return Cgroup{Version: version, top: top, dir: filepath.Join(top, below), fs: f}, nil
 		}
 	}
+	if own, found := f.cgroupInContainer(pid, version); found {
+		return own, nil
+	}
 	return Cgroup{}, fmt.Errorf("its cgroup %s is not mounted here", path)
+}
+
+// cgroupInContainer reaches a group through the mount that its container has of it.
+// That is how one pod can read the group of another.
+func (f FS) cgroupInContainer(pid, version int) (Cgroup, bool) {
+	dir := f.path(pid, "root/sys/fs/cgroup")
+	if version == 1 {
+		dir += "/memory"
+	}
+	members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
+	found := slices.Contains(strings.Fields(string(members)), strconv.Itoa(pid))
+	return Cgroup{Version: version, top: dir, dir: dir, fs: f}, found
 }
 
 // memoryVersion takes a mount's file system type, source and options. It gives the
@@ -96,20 +113,16 @@ func namesMemory(list string) bool { return slices.Contains(strings.Split(list, 
 // Memory reads the group.
 func (c Cgroup) Memory() (CgroupMemory, error) {
 	names := cgroupNames[c.Version]
-	read := func(dir, name string) []byte {
-		data, _ := os.ReadFile(filepath.Join(dir, name))
-		return data
-	}
-	used := number(read(c.dir, names.usage))
+	used := number(readOrNil(c.dir, names.usage))
 	if used == Unknown {
 		return CgroupMemory{}, fmt.Errorf("%s cannot be read", filepath.Join(c.dir, names.usage))
 	}
 	memory := CgroupMemory{
-		Bytes:    max(0, used-max(0, field(read(c.dir, "memory.stat"), names.inactive))),
-		OOMKills: field(read(c.dir, names.events), "oom_kill "),
+		Bytes:    max(0, used-max(0, field(readOrNil(c.dir, "memory.stat"), names.inactive))),
+		OOMKills: field(readOrNil(c.dir, names.events), "oom_kill "),
 	}
 	for dir := c.dir; len(dir) >= len(c.top); dir = filepath.Dir(dir) {
-		limit := number(read(dir, names.limit))
+		limit := number(readOrNil(dir, names.limit))
 		isSet := limit > 0 && limit < noLimit
 		if isSet && (memory.Limit == 0 || limit < memory.Limit) {
 			memory.Limit = limit
@@ -132,4 +145,10 @@ func (f FS) Container(pid int) string {
 		return ""
 	}
 	return ids[len(ids)-1]
+}
+
+// readOrNil suits the files whose numbers are Unknown when they are missing.
+func readOrNil(dir, name string) []byte {
+	data, _ := os.ReadFile(filepath.Join(dir, name))
+	return data
 }

@@ -31,6 +31,7 @@ type Handle struct {
 	pid                 int
 	fds, tasks          int // directories
 	stat, status, statm int
+	pidfd               int  // not open where the kernel has none
 	hasClock            bool // it is a process of this machine, and so has a CPU clock
 	fdPath              string
 
@@ -44,7 +45,7 @@ type Handle struct {
 func (f FS) Open(stat Stat) (*Handle, error) {
 	h := &Handle{
 		pid: stat.PID, hasClock: f == System, fdPath: f.path(stat.PID, "fd"),
-		fds: notOpen, tasks: notOpen, stat: notOpen, status: notOpen, statm: notOpen,
+		fds: notOpen, tasks: notOpen, stat: notOpen, status: notOpen, statm: notOpen, pidfd: notOpen,
 	}
 	if err := h.openFiles(f); err != nil {
 		h.Close()
@@ -79,13 +80,54 @@ func (h *Handle) openFiles(f FS) error {
 			return fmt.Errorf("open %s: %w", path, asGone(err))
 		}
 		*file.fd = fd
+		if err := checkSpareDescriptors(fd); err != nil {
+			return err
+		}
+	}
+	if h.hasClock {
+		h.pidfd, _ = unix.PidfdOpen(h.pid, 0) // on failure it is notOpen
 	}
 	return nil
 }
 
+// checkSpareDescriptors fails when a new descriptor is one of the last that gpusoak
+// may have. Those are kept for the record, the scrapes and the reports.
+func checkSpareDescriptors(fd int) error {
+	const (
+		mostSpare  = 256
+		spareParts = 4
+	)
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	if uint64(fd) < limit.Cur-min(mostSpare, limit.Cur/spareParts) {
+		return nil
+	}
+	return fmt.Errorf("gpusoak's limit of %d open files is too low for so many processes (see ulimit -n)", limit.Cur)
+}
+
+// Exit gives the wait status of a process that has been reaped. Linux keeps it from 6.15 on.
+func (h *Handle) Exit() (status int, known bool) {
+	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
+	if unix.IoctlPidfdInfo(h.pidfd, &info) != nil || info.Mask&unix.PIDFD_INFO_EXIT == 0 {
+		return 0, false
+	}
+	return int(info.Exit_code), true
+}
+
+// Peak gives the most KiB that the process's program has had resident, or Unknown.
+func (h *Handle) Peak(buffer []byte) int64 {
+	n, err := unix.Pread(h.status, buffer, 0)
+	if err != nil {
+		return Unknown
+	}
+	return field(buffer[:n], "VmHWM:")
+}
+
 // Close closes the handle's descriptors.
 func (h *Handle) Close() {
-	for _, fd := range []int{h.fds, h.tasks, h.stat, h.status, h.statm} {
+	for _, fd := range []int{h.fds, h.tasks, h.stat, h.status, h.statm, h.pidfd} {
 		unix.Close(fd)
 	}
 }
@@ -144,6 +186,7 @@ func (h *Handle) readStatm(buffer []byte) bool {
 		return false
 	}
 	pageKiB := int64(os.Getpagesize() >> 10)
+	size := number(buffer[:n]) * pageKiB << 10
 	_, rest, _ := bytes.Cut(buffer[:n], []byte(" "))
 	resident := number(rest) * pageKiB
 	_, rest, _ = bytes.Cut(rest, []byte(" "))
@@ -152,6 +195,9 @@ func (h *Handle) readStatm(buffer []byte) bool {
 	last := &h.last
 	if resident <= 0 || mapped != last.File+last.Shared || last.Swap != 0 || last.Stopped() {
 		return false
+	}
+	if size < last.Size && resident < last.RSS {
+		return false // it may have begun a new program
 	}
 	if resident < last.RSS && swapInUse() {
 		return false // what it lost may have gone to swap
@@ -162,6 +208,7 @@ func (h *Handle) readStatm(buffer []byte) bool {
 	if unix.Fstat(h.tasks, &tasks) != nil || tasks.Nlink <= ownLinks {
 		return false
 	}
+	last.Size = size
 	last.RSS = resident
 	last.Anonymous = resident - mapped
 	last.Threads = int64(tasks.Nlink) - ownLinks

@@ -7,7 +7,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
+
+// LargestWalkedKiB bounds the stall that reading smaps or smaps_rollup can cause: the
+// kernel walks a mapping's pages under the process's lock, at about 23 ms a GiB, and
+// cannot be interrupted within one mapping. Callers leave a larger process alone.
+const LargestWalkedKiB = 2 << 20
 
 // ErrDeadline says that a reading was given up because it took too long.
 var ErrDeadline = errors.New("it would take too long")
@@ -18,6 +25,9 @@ type Mapping struct {
 	Name    string // a path, a name in brackets, or empty for anonymous memory
 	Bytes   int64  // resident or in swap
 	Private int64  // the part of Bytes that no file backs
+	File    FileID
+	// Share is its resident bytes, with each page divided among the processes that map it.
+	Share int64
 }
 
 // Mappings reads smaps until the deadline. The kernel holds the process's
@@ -49,6 +59,8 @@ func (f FS) Mappings(pid int, deadline time.Time, visit func(Mapping)) error {
 		switch string(key) {
 		case "Rss:":
 			current.Bytes += size
+		case "Pss:":
+			current.Share += size
 		case "Anonymous:":
 			current.Private += size
 		case "Swap:":
@@ -68,6 +80,20 @@ func parseMappingHead(line string) *Mapping {
 	mapping := &Mapping{Address: address}
 	if parts := strings.SplitN(line, " ", 6); len(parts) == 6 {
 		mapping.Name = strings.TrimSpace(parts[5])
+		mapping.File = parseFileID(parts[3], parts[4])
+		if strings.HasPrefix(mapping.Name, "/SYSV") {
+			mapping.File.Device = segmentDevice
+		}
 	}
 	return mapping
+}
+
+// parseFileID takes a device as MAJOR:MINOR in hexadecimal.
+func parseFileID(device, inode string) FileID {
+	majorText, minorText, _ := strings.Cut(device, ":")
+	major, _ := strconv.ParseUint(majorText, 16, 32)
+	minor, _ := strconv.ParseUint(minorText, 16, 32)
+	id := FileID{Device: unix.Mkdev(uint32(major), uint32(minor))}
+	id.Inode, _ = strconv.ParseUint(inode, 10, 64)
+	return id
 }

@@ -13,10 +13,16 @@ const (
 	nameField       = 2
 	stateField      = 3
 	parentField     = 4
+	groupField      = 5
+	sessionField    = 6
+	reapedField     = 11
 	userTimeField   = 14
 	systemTimeField = 15
 	threadsField    = 20
 	startField      = 22
+	sizeField       = 23
+	stackField      = 28
+	exitField       = 52
 )
 
 // Stat identifies a process: a PID may be reused, but not with the same Start.
@@ -27,6 +33,17 @@ type Stat struct {
 	State       byte
 	Threads     int64
 	CPUMillis   int64
+
+	Group, Session int
+	// Reaped counts the page faults of the children that it has waited for, and so rises with each.
+	Reaped int64
+	// Size is its address space in bytes.
+	Size int64
+	// Stack is where its first stack begins. A fork keeps that address, and an exec draws
+	// a new one at random. It is zero for a zombie, and to a user who may not trace it.
+	Stack uint64
+	// Status is a zombie's wait status. It is zero to a user who may not trace it.
+	Status int
 }
 
 // Dead reports whether only the process's exit status is left. A process whose
@@ -61,16 +78,30 @@ func parseStat(pid int, data []byte) (Stat, error) {
 			stat.State = field[0]
 		case parentField:
 			stat.Parent = int(number(field))
+		case groupField:
+			stat.Group = int(number(field))
+		case sessionField:
+			stat.Session = int(number(field))
+		case reapedField:
+			stat.Reaped = number(field)
 		case userTimeField, systemTimeField:
 			stat.CPUMillis += number(field) * millisPerTick
 		case threadsField:
 			stat.Threads = number(field)
 		case startField:
 			stat.Start = uint64(number(field))
-			return stat, nil
+		case sizeField:
+			stat.Size = number(field)
+		case stackField:
+			stat.Stack = uint64(number(field))
+		case exitField:
+			stat.Status = int(number(field))
 		}
 	}
-	return Stat{}, fmt.Errorf("stat of PID %d is cut short", pid)
+	if position < startField {
+		return Stat{}, fmt.Errorf("stat of PID %d is cut short", pid)
+	}
+	return stat, nil
 }
 
 // Ancestors lists a process's parent, that one's parent and so on.

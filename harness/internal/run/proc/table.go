@@ -83,13 +83,13 @@ func (t *Table) forgetAllBut(pids []int) {
 }
 
 // Adopt offers processes to take until it takes no more, since a child can be
-// listed before its parent when both began in one clock tick.
-func Adopt(found []Stat, take func(Stat) bool) {
+// listed before its parent when both began in one clock tick. It gives those that are left.
+func Adopt(found []Stat, take func(Stat) bool) []Stat {
 	for {
 		offered := len(found)
 		found = slices.DeleteFunc(found, take)
 		if len(found) == offered {
-			return
+			return found
 		}
 	}
 }

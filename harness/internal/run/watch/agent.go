@@ -40,11 +40,18 @@ type agent struct {
 	failures sync.Map                    // the readings whose failure is on record
 
 	// Guarded by the watcher's lock.
-	root      proc.Stat // its first process
-	container string
-	cgroup    Cgroup            // nil when it is not known
-	memory    proc.CgroupMemory // as last recorded
-	dead      bool
+	root       proc.Stat // its first process
+	container  string
+	cgroup     Cgroup            // nil when it is not known
+	memory     proc.CgroupMemory // as last recorded
+	ownsCgroup bool
+	dead       bool
+	// atFirstDetail is nil until a detail has been asked for.
+	atFirstDetail *extent
+	// These are for an attached agent's orphans. Reaped sums its processes' Stat.Reaped.
+	ancestors []int
+	reaped    int64
+	suspects  []proc.Stat
 }
 
 func newAgent(spec scenarios.Agent) (*agent, error) {
@@ -137,13 +144,18 @@ func (w *Watcher) beginLife(a *agent, root proc.Stat, container string, kind rec
 	if root.PID == 0 {
 		return
 	}
+	a.ownsCgroup = w.hasContainerToItself(a)
+	if a.running == nil && a.container == "" {
+		a.ancestors = w.edges.Proc.Ancestors(root.PID)
+		a.reaped = root.Reaped
+	}
 	cgroup, err := w.edges.Proc.Cgroup(root.PID)
 	if err == nil {
 		a.cgroup = cgroup
 		memory, _ := cgroup.Memory() // sampleCgroups reports a failure
 		a.memory = proc.CgroupMemory{OOMKills: memory.OOMKills}
 	} else if a.pod == nil {
-		// A pod cannot see another pod's cgroup. Kubernetes tells us its limit and its kills.
+		// A pod may not see another pod's cgroup. Kubernetes tells us its limit and its kills.
 		w.readFailed(a, "its cgroup", err)
 	}
 	if !w.addMember(a, root) {

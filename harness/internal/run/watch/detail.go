@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	// largestMappedKiB bounds the stall that reading smaps can cause: the
-	// kernel walks a mapping's pages under the process's lock, at about 23 ms a
-	// GiB, and cannot be interrupted within one mapping.
-	largestMappedKiB = 2 << 20
+	// fewProcesses is how many a run may have for all of them to get a detail. Among
+	// more, only an agent that has grown by grownKiB or grownDescriptors gets one.
+	fewProcesses     = 16
+	grownKiB         = 256
+	grownDescriptors = 4
 	// detailTimeout is for one kind of reading of all the processes of one agent.
 	detailTimeout = 500 * time.Millisecond
 	// mostShares bounds a row; the largest are kept.
@@ -69,14 +70,16 @@ func (w *Watcher) recordDetail(ctx context.Context, a *agent, profile string) {
 		return w.edges.Proc.Descriptors(pid, deadline, func(target string) { sums[descriptorKind(target)]++ })
 	}
 	addMappings := func(pid int, deadline time.Time, sums map[string]int64) error {
-		if largestKiB > largestMappedKiB {
-			return fmt.Errorf("that would stall a process of over %d GiB", largestMappedKiB>>20)
+		if largestKiB > proc.LargestWalkedKiB {
+			return fmt.Errorf("that would stall a process of over %d GiB", proc.LargestWalkedKiB>>20)
 		}
 		return w.edges.Proc.Mappings(pid, deadline, func(m proc.Mapping) { sums[mappingKind(m.Name)] += m.Bytes })
 	}
 	detail := record.Detail{Agent: a.index}
-	detail.Descriptors = w.sumShares(a, "the kinds of its descriptors", pids, addDescriptors)
-	detail.Mappings = w.sumShares(a, "its memory mappings", pids, addMappings)
+	if w.isWorthDetail(a) {
+		detail.Descriptors = w.sumShares(a, "the kinds of its descriptors", pids, addDescriptors)
+		detail.Mappings = w.sumShares(a, "its memory mappings", pids, addMappings)
+	}
 	if page := a.page.Load(); page != nil {
 		detail.Families = w.shares(page.Families())
 		detail.Labels = w.shares(page.Labels())
@@ -89,6 +92,28 @@ func (w *Watcher) recordDetail(ctx context.Context, a *agent, profile string) {
 		detail.Functions = w.shares(functions)
 	}
 	w.record.Append(record.Row{Detail: &detail})
+}
+
+// extent is how large an agent's tree is.
+type extent struct{ kibibytes, descriptors int64 }
+
+// isWorthDetail spares a large run the reading of smaps, which costs as much as a hundred samples.
+func (w *Watcher) isWorthDetail(a *agent) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var now extent
+	for _, m := range w.members {
+		if m.agent == a {
+			now.kibibytes += m.last[record.RSS] + m.last[record.Swap]
+			now.descriptors += m.last[record.Descriptors]
+		}
+	}
+	if a.atFirstDetail == nil {
+		a.atFirstDetail = &now
+	}
+	return len(w.members) <= fewProcesses ||
+		now.kibibytes >= a.atFirstDetail.kibibytes+grownKiB ||
+		now.descriptors >= a.atFirstDetail.descriptors+grownDescriptors
 }
 
 // livePIDs lists an agent's processes without its zombies, and gives their largest RSS.

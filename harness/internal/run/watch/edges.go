@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/run/inventory"
 	"github.com/gpusoak/gpusoak/harness/internal/run/pods"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
@@ -27,6 +28,11 @@ type Edges struct {
 	Gauges    map[catalog.MetricName]GaugeReader
 	// ThreadCPU reads the CPU clock of the calling thread.
 	ThreadCPU func() time.Duration
+	// NewInventory and ListenForEvents may be nil.
+	NewInventory    func(config inventory.Config, agents int) Inventory
+	ListenForEvents func() (Events, error)
+	// RSSStep is described at [proc.MeasureRSSStep].
+	RSSStep int64
 }
 
 // SystemEdges gives the edges of this machine.
@@ -39,6 +45,10 @@ func SystemEdges(launcher program.Launcher) Edges {
 		ListPods:  pods.List,
 		Gauges:    gaugeReaders,
 		ThreadCPU: threadCPU,
+
+		NewInventory:    systemInventory,
+		ListenForEvents: func() (Events, error) { return proc.ListenForEvents() },
+		RSSStep:         proc.MeasureRSSStep(),
 	}
 }
 
@@ -78,12 +88,27 @@ type Table interface {
 // Handle samples one process.
 type Handle interface {
 	Read(buffer []byte) (proc.Usage, error)
+	Exit() (status int, known bool)
+	Peak(buffer []byte) int64
+	Close()
+}
+
+// Events is described at [proc.Events].
+type Events interface {
+	Drain(visit func(proc.Event)) error
+	Close()
+}
+
+// Inventory is described at [inventory.Inventory].
+type Inventory interface {
+	Take(trees []inventory.Tree)
 	Close()
 }
 
 // Cgroup is a memory control group. Two values for one group must be equal.
 type Cgroup interface {
 	Memory() (proc.CgroupMemory, error)
+	inventory.Cgroup
 }
 
 // Launcher starts the user's programs.

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,12 +23,15 @@ const (
 
 // member is a process of an agent's tree. It stays one when its parent dies.
 type member struct {
-	id       int // in the record
-	agent    *agent
-	stat     proc.Stat
-	handle   Handle
-	last     record.Reading
-	cpuNanos int64 // its CPU clock at the last tick, or proc.Unknown
+	id           int // in the record
+	agent        *agent
+	stat         proc.Stat
+	handle       Handle
+	last         record.Reading
+	cpuNanos     int64      // its CPU clock at the last tick, or proc.Unknown
+	usage        proc.Usage // the last that could be read
+	peak         int64      // its high-water mark in bytes, as last read
+	exitRecorded bool
 }
 
 func (m *member) isRoot() bool {
@@ -51,6 +55,7 @@ func (w *Watcher) tick() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var tick record.Tick
+	w.followLineage()
 	// Known processes are read first, as a new one may have the PID of one that ended.
 	for _, m := range w.members {
 		w.read(m, &tick)
@@ -58,13 +63,16 @@ func (w *Watcher) tick() {
 	for _, m := range w.discover() {
 		w.read(m, &tick)
 	}
+	w.recordBriefExits(&tick)
 	slices.SortFunc(tick.Changed, func(a, b record.Reading) int {
 		return int(a[record.ProcessID] - b[record.ProcessID])
 	})
 	w.record.Append(record.Row{Tick: &tick})
 	if w.ticks%cgroupEvery == 0 {
 		w.sampleCgroups()
+		w.recordPeaks()
 	}
+	w.wakeInventory()
 	w.wakeGauges()
 	w.ticks++
 }
@@ -73,18 +81,29 @@ func (w *Watcher) tick() {
 func (w *Watcher) discover() (added []*member) {
 	found, err := w.table.New()
 	if err != nil {
-		w.readFailed(w.agents[0], "the list of processes", err)
+		for _, a := range w.agents {
+			w.treeUnseen(a, fmt.Errorf("the list of processes could not be read: %w", err))
+		}
 	}
-	proc.Adopt(found, func(stat proc.Stat) bool {
-		if w.members[stat.PID] != nil {
-			return true
+	if len(found) == 0 {
+		return nil
+	}
+	w.followLineage() // the list may be newer than the events
+	takeBy := func(agentOf func(proc.Stat) *agent) func(proc.Stat) bool {
+		return func(stat proc.Stat) bool {
+			if w.members[stat.PID] != nil {
+				return true
+			}
+			a := agentOf(stat)
+			if a != nil && w.addMember(a, stat) {
+				added = append(added, w.members[stat.PID])
+			}
+			return a != nil
 		}
-		a := w.agentOf(stat)
-		if a != nil && w.addMember(a, stat) {
-			added = append(added, w.members[stat.PID])
-		}
-		return a != nil
-	})
+	}
+	found = proc.Adopt(found, takeBy(w.agentOf))
+	found = slices.DeleteFunc(found, takeBy(w.agentOfOrphan))
+	proc.Adopt(found, takeBy(w.agentOf))
 	return added
 }
 
@@ -92,6 +111,10 @@ func (w *Watcher) discover() (added []*member) {
 func (w *Watcher) agentOf(stat proc.Stat) *agent {
 	if parent := w.members[stat.Parent]; parent != nil {
 		return parent.agent
+	}
+	// What a dead agent started may be its successor, which must begin a new life.
+	if known := w.lineage[stat.PID]; known != nil && w.members[known.agent.root.PID] != nil {
+		return known.agent
 	}
 	container := ""
 	containerRead := false
@@ -122,7 +145,7 @@ func (w *Watcher) addMember(a *agent, stat proc.Stat) bool {
 	handle, err := w.edges.Proc.Open(stat)
 	if err != nil {
 		if !errors.Is(err, proc.ErrGone) {
-			w.readFailed(a, "a process of its tree", err)
+			w.treeUnseen(a, err)
 		}
 		return false
 	}
@@ -133,23 +156,33 @@ func (w *Watcher) addMember(a *agent, stat proc.Stat) bool {
 	w.lastID++
 	m := &member{id: w.lastID, agent: a, stat: stat, handle: handle, cpuNanos: proc.Unknown}
 	w.members[stat.PID] = m
-	w.recordProcess(m)
+	w.recordProcess(m, false)
 	return true
 }
 
-func (w *Watcher) recordProcess(m *member) {
-	w.record.Append(record.Row{Process: &record.Process{
+func (w *Watcher) recordProcess(m *member, exec bool) {
+	row := record.Process{
 		ID:      m.id,
 		Agent:   m.agent.index,
 		PID:     m.stat.PID,
 		Start:   m.stat.Start,
 		Command: w.recordedCommand(w.edges.Proc.Command(m.stat.PID)),
-	}})
+		Exec:    exec,
+	}
+	if parent := w.members[m.stat.Parent]; parent != nil {
+		row.Parent = parent.id
+		// Where the stack is hidden, a child of the same name is most likely a fork.
+		row.Forked = m.stat.Stack == parent.stat.Stack && (m.stat.Stack != 0 || m.stat.Name == parent.stat.Name)
+	}
+	w.record.Append(record.Row{Process: &row})
 }
 
 // read adds a process's reading to the tick if it changed, or else its end.
 func (w *Watcher) read(m *member, tick *record.Tick) {
 	usage, err := m.handle.Read(w.buffer)
+	if errors.Is(err, proc.ErrGone) || err == nil && usage.Dead() {
+		w.recordExit(m, usage, tick)
+	}
 	// A zombie child still counts, as the agent ought to reap it. A zombie root has ended.
 	if errors.Is(err, proc.ErrGone) || err == nil && usage.Dead() && m.isRoot() {
 		m.handle.Close()
@@ -168,14 +201,24 @@ func (w *Watcher) read(m *member, tick *record.Tick) {
 	} else {
 		reading = readingOf(m.id, usage)
 		m.cpuNanos = usage.CPUNanos
-		if usage.Name != m.stat.Name {
-			m.stat.Name = usage.Name
-			w.recordProcess(m)
-		}
+		m.usage = usage
+		w.followProgram(m)
 	}
 	if reading != m.last || w.ticks%fullTickEvery == 0 {
 		m.last = reading
 		tick.Changed = append(tick.Changed, reading)
+	}
+}
+
+// followProgram records a process again when it has a new name, or runs a new program under the same one.
+func (w *Watcher) followProgram(m *member) {
+	stack := m.usage.Stack
+	exec := stack != 0 && m.stat.Stack != 0 && stack != m.stat.Stack
+	renamed := m.usage.Name != m.stat.Name
+	m.stat.Name = m.usage.Name
+	m.stat.Stack = cmp.Or(stack, m.stat.Stack)
+	if exec || renamed {
+		w.recordProcess(m, exec)
 	}
 }
 

@@ -35,22 +35,26 @@ type Config struct {
 
 // Watcher follows the agents of one run.
 type Watcher struct {
-	config     Config
-	edges      Edges
-	record     Recorder
-	agents     []*agent
-	gauges     []*gauge
-	stop       context.CancelFunc
-	tasks      sync.WaitGroup
-	detailsDue chan struct{}
-	gaugesDue  chan int // takes the number of the tick
-	allDead    chan struct{}
+	config       Config
+	edges        Edges
+	record       Recorder
+	agents       []*agent
+	gauges       []*gauge
+	stop         context.CancelFunc
+	tasks        sync.WaitGroup
+	detailsDue   chan struct{}
+	gaugesDue    chan int // takes the number of the tick
+	inventoryDue chan struct{}
+	allDead      chan struct{}
 	// epoch is the start time of the newest process when the run began.
 	epoch uint64
 
 	mu            sync.Mutex // guards what follows, and the agents' mutable fields
 	table         Table
-	members       map[int]*member // by PID
+	members       map[int]*member     // by PID
+	events        Events              // nil where the kernel's cannot be heard
+	heardAll      bool                // the events up to now were heard, and none was lost
+	lineage       map[int]*descendant // by PID
 	lastID        int
 	ticks         int
 	nextGaugeTick int
@@ -60,14 +64,16 @@ type Watcher struct {
 // New makes a watcher that has no agents yet.
 func New(config Config, edges Edges) *Watcher {
 	return &Watcher{
-		config:     config,
-		edges:      edges,
-		detailsDue: make(chan struct{}, 1),
-		gaugesDue:  make(chan int, 1),
-		allDead:    make(chan struct{}),
-		table:      edges.Proc.NewTable(),
-		members:    map[int]*member{},
-		buffer:     make([]byte, 64<<10),
+		config:       config,
+		edges:        edges,
+		detailsDue:   make(chan struct{}, 1),
+		gaugesDue:    make(chan int, 1),
+		inventoryDue: make(chan struct{}, 1),
+		lineage:      map[int]*descendant{},
+		allDead:      make(chan struct{}),
+		table:        edges.Proc.NewTable(),
+		members:      map[int]*member{},
+		buffer:       make([]byte, 64<<10),
 	}
 }
 
@@ -112,6 +118,12 @@ func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.Metri
 		}
 	}
 	ctx, w.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if w.edges.ListenForEvents != nil && len(w.agents) > 0 {
+		// Without them, orphans are known by what they inherit.
+		if events, err := w.edges.ListenForEvents(); err == nil {
+			w.events = events
+		}
+	}
 	for _, a := range w.agents {
 		if err := w.startAgent(ctx, a); err != nil {
 			return fmt.Errorf("start agent %q: %w", a.name, err)
@@ -121,6 +133,9 @@ func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.Metri
 		w.tasks.Go(func() { w.keepSampling(ctx) })
 		// Stop does not wait for this: reading a process that is stuck in the driver can block for ever.
 		go w.keepGauging(ctx)
+		if w.edges.NewInventory != nil {
+			go w.keepInventory(ctx)
+		}
 		w.tasks.Go(func() { w.serveDetails(ctx) })
 	}
 	return nil
@@ -134,6 +149,7 @@ func (w *Watcher) AllDead() <-chan struct{} { return w.allDead }
 func (w *Watcher) Stop(lastDetail bool) {
 	w.stop()
 	w.tasks.Wait()
+	w.endSampling()
 	var stopping sync.WaitGroup
 	for _, a := range w.agents {
 		stopping.Go(func() {
@@ -151,6 +167,17 @@ func (w *Watcher) Stop(lastDetail bool) {
 	stopping.Wait()
 	for _, m := range w.members {
 		m.handle.Close()
+	}
+}
+
+// endSampling records the last peaks, and stops listening.
+func (w *Watcher) endSampling() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.recordPeaks()
+	if w.events != nil {
+		w.events.Close()
+		w.events = nil
 	}
 }
 
@@ -192,6 +219,13 @@ func (w *Watcher) event(kind record.EventKind, a *agent, text string) {
 // readFailed records a failed reading once, as it will most likely fail each time.
 func (w *Watcher) readFailed(a *agent, what string, err error) {
 	w.metricFailed(a, "", what, err)
+}
+
+// treeUnseen records, once, that some of an agent's processes go unsampled.
+func (w *Watcher) treeUnseen(a *agent, err error) {
+	if _, known := a.failures.LoadOrStore(record.TreeUnseen, true); !known {
+		w.event(record.TreeUnseen, a, err.Error())
+	}
 }
 
 // metricFailed is readFailed for a reading that explains the missing samples of one metric and of no other.
