@@ -40,6 +40,9 @@ type Exit struct {
 	Signal string `json:"signal,omitempty"`
 }
 
+// Succeeded reports whether the process exited with 0.
+func (e Exit) Succeeded() bool { return e.Code == 0 && e.Signal == "" }
+
 // Crashed reports whether a fault of its own ended the process.
 func (e Exit) Crashed() bool {
 	return slices.Contains([]string{"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE", "SIGSYS", "SIGTRAP"}, e.Signal)

@@ -32,6 +32,8 @@ type agentHealth struct {
 	// firstExit completes "the agent ...".
 	firstExit   string
 	firstExitAt record.Millis
+	// survivors are the processes that were left then.
+	survivors []string
 	// lost says how it went down with the Docker engine, and is empty if it did not.
 	lost string
 
@@ -66,7 +68,11 @@ func (c *agentAlive) observe(row *record.Row, _ *state.Poll) {
 			health.lost = ""
 		}
 	case row.Event != nil:
-		if health := c.agents[c.run.AgentNamed(row.Event.Subject)]; health != nil {
+		agent := c.run.AgentNamed(row.Event.Subject)
+		if health := c.agents[agent]; health != nil {
+			if row.Is(record.AgentExited) && health.exits == 0 {
+				health.survivors = survivorsOf(agent)
+			}
 			health.addEvent(row.T, row.Event)
 		}
 	}
@@ -152,6 +158,7 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	name := agent.Name()
 	page := agent.Described().Scrape
 	status := agent.Status()
+	inner := judgeInnerProcesses(c.run, agent)
 	switch {
 	case health.exits > 0:
 		return health.describeExit(agent)
@@ -161,6 +168,8 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	case health.lost != "":
 		return unsettled(fmt.Sprintf("%s %s, which says nothing about it.", name, health.lost),
 			"Run it again, or turn on the engine's live-restore.")
+	case inner.Verdict == result.Fail:
+		return inner
 	case health.outage != "":
 		return failed(fmt.Sprintf("%s %s.", name, health.outage))
 	case status.Ticks == 0:
@@ -173,8 +182,12 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	case page != "" && !health.hadSeries:
 		return unsettled(fmt.Sprintf("%s ran, but %s never had a metric in Prometheus's text format.", name, page),
 			"Check the path of the scrape address: it is usually /metrics.")
+	case inner.Verdict == result.Inconclusive:
+		return inner
 	}
-	return c.describeSurvivor(agent)
+	f := c.describeSurvivor(agent)
+	f.Notes = inner.Notes
+	return f
 }
 
 func (h *agentHealth) describeExit(agent *state.Agent) result.Finding {
@@ -190,6 +203,9 @@ func (h *agentHealth) describeExit(agent *state.Agent) result.Finding {
 	if h.oomKills > 0 || h.overLimit {
 		f.Next = "See whether its memory leaks, or whether its limit is too low."
 	}
+	if len(h.survivors) > 0 {
+		f.Details = append(f.Details, "It left "+words.Some(h.survivors, mostNamed)+" running.")
+	}
 	if relaunches := agent.Status().Relaunches; relaunches > 0 {
 		f.Details = append(f.Details,
 			fmt.Sprintf("It ended %s and came back %s.", words.Count(h.exits, "time"), words.Count(relaunches, "time")))
@@ -203,10 +219,28 @@ func (c *agentAlive) describeSurvivor(agent *state.Agent) result.Finding {
 		summary += " and answered " + words.Count(agent.Status().Scrapes, "scrape")
 	}
 	f := result.Finding{Verdict: result.Pass, Summary: summary + "."}
-	if agent.Restarts() > 0 {
-		const format = "The process that held most of its memory ended %s, while the rest of it ran on."
-		f.Details = append(f.Details, fmt.Sprintf(format, words.Count(agent.Restarts(), "time")))
+	if survivors := survivorsOf(agent); len(survivors) > 0 && !hasRoot(agent) {
+		f.Details = append(f.Details, "Its first process has ended, and left "+words.Some(survivors, mostNamed)+" running.")
 	}
 	withholdPass(&f, samplesEndEarly(c.run, agent.Status().LastTick))
 	return f
+}
+
+// survivorsOf names an agent's live processes, apart from its first.
+func survivorsOf(agent *state.Agent) (names []string) {
+	for process := range agent.Processes() {
+		if process.IsLive() && !process.IsRoot() {
+			names = append(names, nameProcess(process.PID, process.Command))
+		}
+	}
+	return names
+}
+
+func hasRoot(agent *state.Agent) bool {
+	for process := range agent.Processes() {
+		if process.IsRoot() {
+			return true
+		}
+	}
+	return false
 }

@@ -45,3 +45,11 @@ func pollsEndEarly(run *state.Run, latest record.Millis) reason {
 	}
 	return reason{"the last poll of NVML came " + duration(run.Now()-latest) + " before the run's end", seeEvents}
 }
+
+func treeUnseen(agent *state.Agent) reason {
+	why := agent.Status().Unseen
+	if why == "" {
+		return reason{}
+	}
+	return reason{"some of its processes could not be sampled (" + why + ")", "Remove that cause, and run it again."}
+}

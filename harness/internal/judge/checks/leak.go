@@ -37,7 +37,7 @@ type derivedMetric interface {
 func newLeakCheck(run *state.Run) check {
 	c := &leakCheck{run: run, detect: leak.Judge, details: map[*state.Agent]*detailHistory{}}
 	c.sight = newSight(run)
-	c.derived = slices.Concat(newGPUMetrics(run), newWorkMetrics(run))
+	c.derived = slices.Concat(newGPUMetrics(run), []derivedMetric{diskFiles{}}, newWorkMetrics(run))
 	for _, agent := range run.Agents() {
 		c.details[agent] = &detailHistory{}
 	}
@@ -99,14 +99,21 @@ func (c *leakCheck) newCase(name string, subject *state.Subject, metric catalog.
 	return judged
 }
 
-func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result.Finding {
-	judged := c.newCase(agent.Name(), &agent.Subject, metric.Name)
-	if metric.Name == catalog.Memory {
-		c.addMemoryContext(&judged, agent)
-	}
+func (c *leakCheck) newAgentCase(agent *state.Agent, metric catalog.MetricName) leak.Case {
+	judged := c.newCase(agent.Name(), &agent.Subject, metric)
 	c.sight.countSeenEvents(agent, &judged)
-	f := c.judge(judged, &agent.Subject)
+	return judged
+}
+
+func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result.Finding {
+	var f result.Finding
+	if metric.Name == catalog.Memory {
+		f = c.judgeMemory(agent)
+	} else {
+		f = c.judge(c.newAgentCase(agent, metric.Name), &agent.Subject)
+	}
 	f.Advisory = metric.Advisory
+	withholdPass(&f, treeUnseen(agent))
 	c.sight.review(agent, &f)
 
 	whyMissing := agent.WhyMissing(metric.Name)
@@ -125,28 +132,6 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 		f.Details = append(f.Details, c.describeUntried(agent)...)
 	}
 	return f
-}
-
-// addMemoryContext adds what applies to an agent's memory and to no other metric.
-func (c *leakCheck) addMemoryContext(judged *leak.Case, agent *state.Agent) {
-	described := agent.Described()
-	judged.Budget = described.Budget
-	judged.Limit = float64(described.Limit)
-	judged.LimitFrom = leak.Given
-	if described.Limit == 0 {
-		judged.Limit = float64(agent.Status().CgroupLimit)
-		judged.LimitFrom = leak.Cgroup
-	}
-
-	// Metric series that leak by a trigger take memory by that trigger too.
-	seriesFinding, _ := c.detect(c.newCase(agent.Name(), &agent.Subject, catalog.SeriesCount))
-	if seriesFinding.Trigger != nil {
-		judged.Retains = catalog.TriggerName(seriesFinding.Trigger.Name)
-	}
-
-	garbage := mayBeGarbage(agent, c.run.WarmUpEnd().Hours())
-	judged.Excuse = garbage.why
-	judged.Remedy = garbage.next
 }
 
 // describeUntried gives a sentence on the triggers that a pass says nothing about, if there are any.
@@ -174,13 +159,26 @@ func (c *leakCheck) judgeObserver(name string, observer *state.Observer, metric 
 
 // judge gives the finding on a series, and adds its chart to the report.
 func (c *leakCheck) judge(judged leak.Case, subject *state.Subject) result.Finding {
+	f, chart := c.judgeAndChart(judged, subject)
+	c.addChart(chart)
+	return f
+}
+
+// addChart passes over one that has no points.
+func (c *leakCheck) addChart(chart result.Series) {
+	if len(chart.Seconds) > 0 {
+		c.out.charts = append(c.out.charts, chart)
+	}
+}
+
+func (c *leakCheck) judgeAndChart(judged leak.Case, subject *state.Subject) (result.Finding, result.Series) {
 	f, fit := c.detect(judged)
 	samples := subject.Samples(judged.Metric)
 	const millisPerHour = float64(time.Hour / time.Millisecond)
 	withholdPass(&f, samplesEndEarly(c.run, record.Millis(samples.Latest()*millisPerHour)))
 	kept := samples.Kept()
 	if kept == 0 {
-		return f
+		return f, result.Series{}
 	}
 	// A long series was thinned, and stands for more samples than it holds.
 	f.Samples = f.Samples * samples.Count() / kept
@@ -196,8 +194,7 @@ func (c *leakCheck) judge(judged leak.Case, subject *state.Subject) result.Findi
 	if f.Trigger != nil {
 		chart.Events = subject.EventsBefore(catalog.TriggerName(f.Trigger.Name), series.Pick(hours, charted))
 	}
-	c.out.charts = append(c.out.charts, chart)
-	return f
+	return f, chart
 }
 
 // chartPoints is the most points that one chart may have. Zero is no bound.

@@ -25,7 +25,7 @@ const (
 func mayBeGarbage(agent *state.Agent, since float64) reason {
 	since = whileHeapIsKnown(agent, since)
 	heapRise := agent.Part(state.GoHeap).Rise(since)
-	inHeap := heapRise > 0 && heapRise >= heapShare*agent.Samples(catalog.Memory).Rise(since)
+	inHeap := heapRise > 0 && heapRise >= heapShare*agent.Samples(record.HeldMemory).Rise(since)
 
 	status := agent.Status()
 	gauge := status.Heap

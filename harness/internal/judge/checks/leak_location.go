@@ -81,8 +81,8 @@ func (b *breakdowns) addProcesses(agent *state.Agent) {
 	b.commands.add(commands)
 }
 
-// growth gives the parts that grew, the largest growth first.
-func (b *breakdown) growth() []record.Share {
+// changes gives how much each part grew or shrank.
+func (b *breakdown) changes() map[string]int64 {
 	changes := map[string]int64{}
 	for _, share := range b.last {
 		changes[share.Name] += share.Amount
@@ -90,8 +90,13 @@ func (b *breakdown) growth() []record.Share {
 	for _, share := range b.first {
 		changes[share.Name] -= share.Amount
 	}
+	return changes
+}
+
+// growth gives the parts that grew, the largest growth first.
+func (b *breakdown) growth() []record.Share {
 	var grown []record.Share
-	for name, amount := range changes {
+	for name, amount := range b.changes() {
 		if amount > 0 {
 			grown = append(grown, record.Share{Name: name, Amount: amount})
 		}
@@ -144,11 +149,7 @@ func (c *leakCheck) locateGrowth(agent *state.Agent, metric catalog.Metric) []st
 	switch metric.Name {
 	case catalog.Memory:
 		text.listProcesses(life.memoryByProcess)
-		grown := life.mappings.growth()
-		if grown == nil {
-			grown = residentGrowth(agent, since)
-		}
-		text.list("Where it grew", grown, mostNamed)
+		text.list("Where it grew", c.heldGrowth(agent, since), mostNamed)
 		text.sentences = append(text.sentences, heapOrNative(agent, since)...)
 		const functions = "The functions whose Go heap grew most (the profiles are in " + record.ProfileDir + "/)"
 		text.list(functions, life.functions.growth(), mostNamed)
@@ -170,23 +171,49 @@ func (c *leakCheck) locateGrowth(agent *state.Agent, metric catalog.Metric) []st
 	return text.sentences
 }
 
-// residentGrowth is the coarse split of memory that is known even when the mappings are not.
-func residentGrowth(agent *state.Agent, since float64) []record.Share {
+// heldGrowth splits the growth of an agent's memory by mapping, or coarsely if the mappings are not known.
+func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share {
 	rise := func(name string, part state.MemoryPart) record.Share {
 		return record.Share{Name: name, Amount: int64(agent.Part(part).Rise(since))}
 	}
-	return largestShares([]record.Share{
-		rise("anonymous memory", state.AnonymousMemory),
-		rise("mapped files", state.FileMemory),
-		rise("shared memory", state.SharedMemory),
-		rise("swap", state.SwappedMemory),
-	})
+	outside := historyGrowth(agent.MemoryFiles(), since, c.run.Now().Hours())
+	outside = append(outside, rise("its container's kernel memory, such as socket buffers and pipes", state.KernelMemory))
+	outside = append(outside, c.unownedSharedGrowth(agent, since))
+
+	resident := c.details[agent].longest.mappings.growth()
+	if resident == nil {
+		resident = []record.Share{
+			rise("anonymous memory", state.AnonymousMemory),
+			rise("shared memory", state.SharedMemory),
+			rise("swap", state.SwappedMemory),
+		}
+	}
+	return largestShares(slices.Concat(resident, outside))
+}
+
+// unownedSharedGrowth is the rise in a container's shared memory that no mapping or known file explains.
+func (c *leakCheck) unownedSharedGrowth(agent *state.Agent, since float64) record.Share {
+	share := record.Share{Name: "its container's " + state.SharedPart}
+	for _, part := range historyGrowth(agent.WorkingSet(), since, c.run.Now().Hours()) {
+		explained := int64(agent.Part(state.MemoryFiles).Rise(since) + agent.Part(state.SharedMemory).Rise(since))
+		if part.Name == state.SharedPart && part.Amount > 2*explained {
+			share.Amount = part.Amount - explained
+		}
+	}
+	return share
+}
+
+// historyGrowth gives the parts that grew between two hours. Like Samples.Rise, it leaves
+// out the first fifth of that time, in which a program may still be starting.
+func historyGrowth(history *state.History, from, to float64) []record.Share {
+	const startParts = 5
+	return (&breakdown{first: history.At(from + (to-from)/startParts), last: history.At(to)}).growth()
 }
 
 // heapOrNative gives a sentence on which kind of memory grew, for an agent with a Go heap gauge.
 func heapOrNative(agent *state.Agent, since float64) []string {
 	since = whileHeapIsKnown(agent, since)
-	total := agent.Samples(catalog.Memory).Rise(since)
+	total := agent.Samples(record.HeldMemory).Rise(since)
 	if agent.Part(state.GoHeap).Count() == 0 || total <= 0 {
 		return nil
 	}

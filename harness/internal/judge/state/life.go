@@ -27,6 +27,7 @@ type life struct {
 	ticks       int
 	first, last record.Millis
 	peakBytes   int64
+	mostFileKiB int64
 	isWrapper   bool
 	ended       bool
 	// memory has the bytes that it holds. It is not kept while the process is the whole agent.
@@ -132,6 +133,7 @@ func (a *Agent) followLives(now record.Millis) {
 		p.life.ticks++
 		p.life.last = now
 		p.life.peakBytes = max(p.life.peakBytes, p.Bytes())
+		p.life.mostFileKiB = max(p.life.mostFileKiB, p.Reading[record.File])
 		hasProgram = hasProgram || !p.life.isWrapper
 	}
 	if wrapped := &a.status.Wrapped; hasProgram {
@@ -145,7 +147,7 @@ func (a *Agent) followLives(now record.Millis) {
 func (a *Agent) addBriefExit(now record.Millis, exit record.Exit) {
 	wrapped := &a.status.Wrapped
 	switch {
-	case exit.Signal == "" && exit.Code == 0:
+	case exit.Succeeded():
 		wrapped.LastBriefSuccess = now
 	case wrapped.BriefFailure == nil || exit.Crashed():
 		wrapped.BriefFailure = &exit
@@ -216,7 +218,7 @@ func (e Ending) fate() Fate {
 		return CutShort
 	case e.Exit == nil:
 		return Doubtful
-	case e.Exit.Code != 0 || e.Exit.Signal != "":
+	case !e.Exit.Succeeded():
 		return CutShort
 	case e.Wrapped:
 		return Doubtful

@@ -57,6 +57,9 @@ func (r *Run) Process(id int) (Process, *Agent) {
 	return Process{}, nil
 }
 
+// MostFileBytes is the most pages of files that its program has had resident.
+func (p *Process) MostFileBytes() int64 { return p.life.mostFileKiB * catalog.KiB }
+
 // IsRoot reports whether it is the process that the agent's life began with.
 func (p *Process) IsRoot() bool { return p.isRoot }
 

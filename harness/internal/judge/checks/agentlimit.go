@@ -1,0 +1,159 @@
+package checks
+
+import (
+	"fmt"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+func init() { register(catalog.AgentLimitCheck, newAgentLimit) }
+
+// A limit that the kernel enforces is never exceeded, and seldom met exactly.
+const (
+	// enforcedShare of a cgroup's limit or an address space leaves no room for the program's code, or for a block of its heap.
+	enforcedShare = 0.95
+	// descriptorShare leaves one or two of the usual 256 to 1024, which a program opens and closes again.
+	descriptorShare = 0.99
+)
+
+// agentLimit fails an agent that is at or over a limit. There its level is flat, however badly it leaks.
+type agentLimit struct {
+	run    *state.Run
+	agents map[*state.Agent]*limitHistory
+}
+
+type limitHistory struct {
+	// reached has a sentence on the first time that each resource ran out.
+	reached map[record.Resource]string
+	// lastSize is the address space of the process that last had a row of it.
+	lastSize record.Ceiling
+	// stopped says how gpusoak stopped it for its limit, and is empty if it did not.
+	stopped string
+}
+
+func newAgentLimit(run *state.Run) check {
+	c := &agentLimit{run: run, agents: map[*state.Agent]*limitHistory{}}
+	for _, agent := range run.Agents() {
+		c.agents[agent] = &limitHistory{reached: map[record.Resource]string{}}
+	}
+	return c
+}
+
+func (c *agentLimit) observe(row *record.Row, _ *state.Poll) {
+	if row.Is(record.AgentOverLimit) {
+		if history := c.agents[c.run.AgentNamed(row.Event.Subject)]; history != nil {
+			history.stopped = row.Event.Text
+		}
+	}
+	if row.Ceiling == nil {
+		return
+	}
+	process, agent := c.run.Process(row.Ceiling.ID)
+	history := c.agents[agent]
+	if history == nil || history.reached[row.Ceiling.Resource] != "" {
+		return
+	}
+	if what := history.describeCeiling(row.Ceiling, &process); what != "" {
+		name := nameProcess(process.PID, process.Command)
+		history.reached[row.Ceiling.Resource] = fmt.Sprintf("After %s, %s %s.", duration(row.T), name, what)
+	}
+}
+
+// describeCeiling completes "the process ...", or is empty if that has not reached the limit.
+func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.Process) string {
+	used := ceiling.Used
+	limit := ceiling.Limit
+	switch ceiling.Resource {
+	case record.OpenFiles:
+		if float64(used+1) >= descriptorShare*float64(limit) {
+			return fmt.Sprintf("had %d descriptors open, and may have %d", used, limit)
+		}
+	case record.AddressSpace:
+		// One that grows in large blocks is stuck once the next one does not fit.
+		nextDoesNotFit := h.lastSize.ID == ceiling.ID && 2*used-h.lastSize.Used > limit && used > limit*9/10
+		h.lastSize = *ceiling
+		if float64(used) >= enforcedShare*float64(limit) || nextDoesNotFit {
+			return fmt.Sprintf("had %s of address space, and may have %s", words.Bytes(used), words.Bytes(limit))
+		}
+	case record.PeakResident:
+		if held := used - process.MostFileBytes(); held >= limit {
+			const format = "had peaked at %s, apart from mapped files, over the limit of %s"
+			return fmt.Sprintf(format, words.Bytes(held), words.Bytes(limit))
+		}
+	}
+	return ""
+}
+
+func (c *agentLimit) report() report {
+	var findings []result.Finding
+	for _, agent := range c.run.Agents() {
+		f, hasEvidence := c.judge(agent)
+		f.Check = catalog.AgentLimitCheck
+		f.Subject = agent.Name()
+		f.Samples = agent.Status().Ticks
+		if hasEvidence {
+			findings = append(findings, f)
+		}
+	}
+	return report{findings: findings}
+}
+
+// judge gives no finding for an agent that was never sampled, or of whose limits an older record says nothing.
+func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bool) {
+	history := c.agents[agent]
+	status := agent.Status()
+	limit, limitName := memoryLimitOf(agent)
+	var breaches []string
+	add := func(sentence string) {
+		if sentence != "" {
+			breaches = append(breaches, sentence)
+		}
+	}
+	switch {
+	case history.stopped != "":
+		add(agent.Name() + " " + history.stopped + ".")
+	case reachedMemoryLimit(agent):
+		const format = "%s held %s that the kernel cannot reclaim, %s into the run, against %s."
+		add(fmt.Sprintf(format, agent.Name(), words.Bytes(status.Held.Peak), duration(status.Held.PeakAt), limitName))
+	default:
+		add(history.reached[record.PeakResident])
+	}
+	add(history.reached[record.OpenFiles])
+	add(history.reached[record.AddressSpace])
+	if len(breaches) > 0 {
+		return result.Finding{
+			Verdict: result.Fail,
+			Summary: breaches[0],
+			Details: breaches[1:],
+			Next:    "Raise the limit and run it again: if it then grows further, it leaks.",
+		}, true
+	}
+
+	f = result.Finding{Verdict: result.Pass, Summary: agent.Name() + " reached no limit of descriptors or address space."}
+	if limit > 0 {
+		f.Summary = fmt.Sprintf("%s held at most %s, under %s.", agent.Name(), words.Bytes(status.Held.Peak), limitName)
+	}
+	withholdPass(&f, treeUnseen(agent))
+	return f, status.Ticks > 0 && (limit > 0 || status.Held.Inventoried)
+}
+
+// memoryLimitOf gives the tighter of an agent's own limit and its cgroup's, or zero, and a name for it.
+func memoryLimitOf(agent *state.Agent) (bytes int64, name string) {
+	given := agent.Described().Limit
+	cgroup := agent.Status().CgroupLimit
+	if given > 0 && (cgroup == 0 || given < cgroup) {
+		return given, "its limit of " + words.Bytes(given)
+	}
+	return cgroup, "its cgroup's limit of " + words.Bytes(cgroup)
+}
+
+func reachedMemoryLimit(agent *state.Agent) bool {
+	status := agent.Status()
+	given := agent.Described().Limit
+	atCgroupLimit := status.CgroupLimit > 0 && float64(status.Held.Peak) >= enforcedShare*float64(status.CgroupLimit)
+	return atCgroupLimit || given > 0 && status.Held.Peak >= given
+}

@@ -1,0 +1,195 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// mainShare of a rise is enough to put all of it down to one part.
+const mainShare = 0.75
+
+// judgeMemory judges the memory that an agent holds and the kernel cannot
+// reclaim. Its resident memory is still the level that is given and charted.
+func (c *leakCheck) judgeMemory(agent *state.Agent) result.Finding {
+	judged := c.newMemoryCase(agent)
+	f, chart := c.judgeAndChart(judged, &agent.Subject)
+	addHeldLine(&chart, agent.Samples(record.HeldMemory))
+	if c.reviewEndedLives(agent, judged, &f) {
+		chart.Fit = nil
+		chart.Events = nil
+	}
+	c.addChart(chart)
+	c.chartWorkingSet(agent)
+	if f.Verdict == result.Fail {
+		return f
+	}
+	withholdPass(&f, c.scratchGrew(agent))
+	withholdPass(&f, c.oldCgroupGrew(agent))
+	f.Notes = slices.Concat(f.Notes, c.explainResidentRise(agent), c.explainWorkingSet(agent))
+	if why := agent.Status().Held.ReadError; why != "" {
+		f.Notes = append(f.Notes, "Memory in files was not looked for, as "+why+". Run gpusoak as root or as its user.")
+	}
+	return f
+}
+
+func (c *leakCheck) newMemoryCase(agent *state.Agent) leak.Case {
+	judged := c.newCase(agent.Name(), &agent.Subject, record.HeldMemory)
+	judged.Metric = catalog.Memory
+	c.sight.countSeenEvents(agent, &judged)
+	resident := c.run.Series(&agent.Subject, catalog.Memory)
+	_ = fit.Clean(resident.Hours, resident.Values).Level
+
+	described := agent.Described()
+	judged.Budget = described.Budget
+	judged.Limit = float64(described.Limit)
+	judged.LimitFrom = leak.Given
+	if described.Limit == 0 {
+		judged.Limit = float64(agent.Status().CgroupLimit)
+		judged.LimitFrom = leak.Cgroup
+	}
+
+	// Metric series that leak by a trigger take memory by that trigger too.
+	seriesFinding, _ := c.detect(c.newAgentCase(agent, catalog.SeriesCount))
+	if seriesFinding.Trigger != nil {
+		judged.Retains = catalog.TriggerName(seriesFinding.Trigger.Name)
+	}
+
+	since := c.run.WarmUpEnd().Hours()
+	excuse := cmp.Or(mayBeGarbage(agent, since), mayBeCountedTwice(agent, since), mayBeKernelCaches(agent, since))
+	judged.Excuse = excuse.why
+	judged.Remedy = excuse.next
+	return judged
+}
+
+// explainsRise reports whether a part makes up the rise in an agent's held memory since an hour.
+func explainsRise(agent *state.Agent, part state.MemoryPart, since float64) bool {
+	rise := agent.Part(part).Rise(since)
+	return rise > 0 && rise >= mainShare*agent.Samples(record.HeldMemory).Rise(since)
+}
+
+// mayBeCountedTwice gives a reason if the growth may be only more processes touching the same shared pages.
+func mayBeCountedTwice(agent *state.Agent, since float64) reason {
+	if !agent.Status().Held.SharedTwice || !explainsRise(agent, state.SharedMemory, since) {
+		return reason{}
+	}
+	return reason{
+		"the rise is in shared memory, and the record does not say which of those pages are counted more than once",
+		"Run it again as root or as its user. That takes Linux 5.3, and processes of under 2 GiB each.",
+	}
+}
+
+// mayBeKernelCaches gives a reason if the growth may be the kernel's caches of
+// names and inodes, which cgroup v1 counts as a container's kernel memory.
+func mayBeKernelCaches(agent *state.Agent, since float64) reason {
+	cachesRose := agent.Part(state.NodeCaches).Rise(since) >= mainShare*agent.Part(state.KernelMemory).Rise(since)
+	if !cachesRose || !explainsRise(agent, state.KernelMemory, since) {
+		return reason{}
+	}
+	return reason{
+		"the rise is in its container's kernel memory, from which cgroup v1 cannot leave out caches, " +
+			"and the node's caches rose as much",
+		"Run it on a quiet node, or on one with cgroup v2.",
+	}
+}
+
+// grewLikeLeak judges a series that explains the agent's memory as that would be.
+func (c *leakCheck) grewLikeLeak(agent *state.Agent, samples *state.Samples) (perHour float64, grew bool) {
+	since := c.run.WarmUpEnd().Hours()
+	if samples.Rise(since) < catalog.Memory.Describe().Margins.Leak {
+		return 0, false
+	}
+	judged := leak.Case{}
+	judged.Subject = agent.Name()
+	judged.Metric = catalog.Memory
+	judged.Hours, judged.Values = samples.ForChart()
+	first, _ := slices.BinarySearch(judged.Hours, since)
+	judged.Hours = judged.Hours[first:]
+	judged.Values = judged.Values[first:]
+	f, _ := c.detect(judged)
+	if f.Verdict != result.Fail {
+		return 0, false
+	}
+	return f.PerHour.Value, true
+}
+
+// scratchGrew gives a reason if tmpfs fills up with files that may be the agent's.
+func (c *leakCheck) scratchGrew(agent *state.Agent) reason {
+	perHour, grew := c.grewLikeLeak(agent, agent.Part(state.Scratch))
+	if !grew {
+		return reason{}
+	}
+	return reason{
+		fmt.Sprintf("files in tmpfs, such as /dev/shm, grow by %s/h and may be its own", words.Bytes(perHour)),
+		"Run gpusoak as root, which lets it see whose they are.",
+	}
+}
+
+// explainResidentRise gives a sentence if resident memory grows where held memory does not.
+func (c *leakCheck) explainResidentRise(agent *state.Agent) []string {
+	since := c.run.WarmUpEnd().Hours()
+	rise := agent.Samples(catalog.Memory).Rise(since)
+	files := agent.Part(state.FileMemory).Rise(since)
+	shared := agent.Part(state.SharedMemory).Rise(since)
+	if max(files, shared) < rise/2 || agent.Samples(record.HeldMemory).Rise(since) >= rise/2 {
+		return nil
+	}
+	perHour, grew := c.grewLikeLeak(agent, agent.Samples(catalog.Memory))
+	if !grew {
+		return nil
+	}
+	why := "its processes touch more of the pages that they share, and RSS counts those in each"
+	if files > shared {
+		why = "the growth is in pages of mapped files, which the kernel can drop"
+		grown := c.details[agent].longest.mappings.growth()
+		if len(grown) > 0 && strings.HasPrefix(grown[0].Name, "mappings of ") {
+			why += " (" + grown[0].Name + ")"
+		}
+	}
+	return []string{fmt.Sprintf("Its RSS grows by %s/h, which is no leak: %s.", words.Bytes(perHour), why)}
+}
+
+// addHeldLine puts the fit, which is of held memory, on a chart of resident memory. Mostly
+// the two differ by a constant. Where they do not, the chart gets both.
+func addHeldLine(chart *result.Series, held *state.Samples) {
+	const (
+		// The lines count as parallel while their distance varies by less than the larger of these.
+		leastSpread = catalog.MiB
+		spreadShare = 0.25
+	)
+	if len(chart.Seconds) == 0 || held.Count() == 0 {
+		return
+	}
+	line := valuesAt(held, chart.Seconds)
+	distances := make([]float64, len(line))
+	for i := range line {
+		distances[i] = chart.Values[i] - line[i]
+	}
+	spread := slices.Max(distances) - slices.Min(distances)
+	if spread > max(leastSpread, spreadShare*(slices.Max(chart.Values)-slices.Min(chart.Values))) {
+		chart.Held = line
+	} else if chart.Fit != nil {
+		chart.Fit.Value += fit.Median(distances)
+	}
+}
+
+// valuesAt gives the latest sample at each of a chart's seconds, which are rounded to a millisecond.
+func valuesAt(samples *state.Samples, seconds []float64) []float64 {
+	const rounding = 0.0005
+	hours, values := samples.ForChart()
+	picked := make([]float64, len(seconds))
+	for i, second := range seconds {
+		later, _ := slices.BinarySearch(hours, (second+rounding)/fit.SecondsPerHour)
+		picked[i] = values[max(0, later-1)]
+	}
+	return picked
+}
