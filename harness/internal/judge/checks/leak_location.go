@@ -70,7 +70,7 @@ func (b *breakdowns) addProcesses(agent *state.Agent) {
 	commands := []record.Share{}
 	for process := range agent.Processes() {
 		name := nameProcess(process.PID, process.Command)
-		memory = append(memory, record.Share{Name: name, Amount: process.Bytes()})
+		memory = append(memory, record.Share{Name: name, Amount: process.OwnBytes()})
 		descriptors = append(descriptors, record.Share{Name: name, Amount: process.Reading[record.Descriptors]})
 		threads = append(threads, record.Share{Name: name, Amount: process.Reading[record.Threads]})
 		commands = append(commands, record.Share{Name: shorten(process.Command), Amount: 1})

@@ -54,9 +54,14 @@ type pages struct {
 	// exactKiB is valid once measured is set.
 	exactKiB int64
 	measured bool
+	// ownBytes is its part of the latest sample.
+	ownBytes int64
 	// recent has its part of each pending sample since it began. It is nil once it is too old to be a helper.
 	recent []float64
 }
+
+// OwnBytes is the anonymous and swapped memory that is counted in this process and no other.
+func (p *Process) OwnBytes() int64 { return p.pages.ownBytes }
 
 // MemoryFiles gives the agent's files in memory over time.
 func (a *Agent) MemoryFiles() *History { return &a.held.memoryFiles }
@@ -135,7 +140,7 @@ func (a *Agent) addOldCgroup(now record.Millis, cgroup *record.Cgroup) {
 	}
 }
 
-// ownKiB is the anonymous and swapped memory that is counted in this process and no other.
+// ownKiB works out what OwnBytes gives.
 func (p *Process) ownKiB(coarse bool) int64 {
 	reading := &p.Reading
 	// Kernels before 4.5 do not split resident memory.
@@ -184,6 +189,7 @@ func (a *Agent) sampleHeld(now record.Millis) {
 			continue
 		}
 		bytes := p.ownKiB(h.coarse) * catalog.KiB
+		p.pages.ownBytes = bytes
 		own += bytes
 		largest = max(largest, bytes)
 		mapped := max(0, p.Reading[record.Shared]) * catalog.KiB
