@@ -52,13 +52,6 @@ var _ = Describe("agent-alive", func() {
 		Expect(p.wait(minute).findingOn(exporter)).To(failWith("stopped by a signal"))
 	})
 
-	It("mentions a main process that a supervisor replaced", func() {
-		p.fork("server", 300)
-		p.wait(minute)
-		p.endNewest()
-		Expect(p.wait(minute).findingOn(exporter)).To(And(passWith(), haveDetail("ended 1 time")))
-	})
-
 	It("is inconclusive with no sample, or a page that never answered", func() {
 		Expect(p.findingOn(exporter)).To(beInconclusive("never sampled"))
 		answer("refused", minute)

@@ -37,8 +37,14 @@ func watchAlone(check string, described record.Agent) *fakeAgent {
 }
 
 func (p *fakeAgent) fork(command string, mebibytes int64) *record.Reading {
+	return p.spawn(record.Process{Command: command}, mebibytes)
+}
+
+func (p *fakeAgent) spawn(process record.Process, mebibytes int64) *record.Reading {
 	p.lastID++
-	p.add(record.Row{Process: &record.Process{ID: p.lastID, PID: 900 + p.lastID, Command: command}})
+	process.ID = p.lastID
+	process.PID = 900 + p.lastID
+	p.add(record.Row{Process: &process})
 	reading := &record.Reading{record.ProcessID: int64(p.lastID), record.Descriptors: 8, record.Threads: 4}
 	grow(reading, mebibytes<<10)
 	p.processes = append(p.processes, reading)
@@ -55,6 +61,21 @@ func (p *fakeAgent) endNewest() {
 	p.add(record.Row{Tick: &record.Tick{Gone: []int{int(p.processes[last][record.ProcessID])}}})
 	p.processes = p.processes[:last]
 }
+
+// exitNewest is endNewest for a kernel that says how.
+func (p *fakeAgent) exitNewest(exit record.Exit) {
+	exit.ID = int(p.processes[len(p.processes)-1][record.ProcessID])
+	p.add(record.Row{Tick: &record.Tick{Exits: []record.Exit{exit}}})
+	p.endNewest()
+}
+
+// becomeShell makes the root a wrapper of 1 MiB.
+func (p *fakeAgent) becomeShell() {
+	p.add(record.Row{Process: &record.Process{ID: 1, PID: 901, Command: "/bin/sh -c ./start"}})
+	grow(p.root(), 1<<10-p.root()[record.RSS])
+}
+
+func (p *fakeAgent) hold(holding record.Holding) { p.add(record.Row{Holding: &holding}) }
 
 func (p *fakeAgent) root() *record.Reading { return p.processes[0] }
 

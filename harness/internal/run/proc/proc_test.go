@@ -36,7 +36,10 @@ func statLine(name, start string) string {
 var _ = Describe("a process", func() {
 	It("is read whatever its name holds", func() {
 		Expect(files{"proc/7/stat": statLine("a) R (b", "99")}.fs().Stat(7)).To(
-			Equal(proc.Stat{PID: 7, Parent: 3, Start: 99, Name: "a) R (b", State: 'S', Threads: 4, CPUMillis: 500}))
+			Equal(proc.Stat{
+				PID: 7, Parent: 3, Start: 99, Name: "a) R (b", State: 'S', Threads: 4, CPUMillis: 500,
+				Group: 7, Session: 7, Size: 1,
+			}))
 	})
 
 	It("has unknown, not zero, for what the kernel leaves out", func() {
@@ -215,6 +218,38 @@ var _ = Describe("a cgroup", func() {
 			leaf + "memory.stat":           "inactive_file 7\ntotal_inactive_file 500\n",
 			leaf + "memory.oom_control":    "oom_kill_disable 0\noom_kill 1\n",
 		}.fs())).To(Equal(proc.CgroupMemory{Bytes: 4500, OOMKills: 1}))
+	})
+
+	DescribeTable("is split into parts", func(cgroup, mount string, texts files, want proc.CgroupParts) {
+		texts["proc/7/cgroup"] = cgroup
+		texts["proc/self/mountinfo"] = "30 1 0:26 / /c rw - " + mount + "\n"
+		texts["proc/meminfo"] = "Slab: 9 kB\nSReclaimable: 2 kB\n"
+		group, err := texts.fs().Cgroup(7)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(group.Parts()).To(Equal(want))
+	},
+		Entry("in version 2, without the kernel's caches", "0::/\n", "cgroup2 cgroup2 rw", files{
+			"c/memory.current": "1000\n",
+			"c/memory.stat": "anon 400\nkernel 150\nkernel_stack 10\nsock 30\nshmem 20\n" +
+				"inactive_file 100\nactive_file 300\nslab_reclaimable 110\n",
+		}, proc.CgroupParts{WorkingSet: 900, Anonymous: 400, Shared: 20, ActiveFile: 300, Kernel: 70}),
+		Entry("in version 2 before it had a total for the kernel", "0::/\n", "cgroup2 cgroup2 rw", files{
+			"c/memory.current": "1000\n",
+			"c/memory.stat":    "kernel_stack 10\nsock 30\nslab_reclaimable 110\nslab_unreclaimable 5\n",
+		}, proc.CgroupParts{WorkingSet: 1000, Kernel: 45}),
+		Entry("in version 1, with the node's caches", "3:memory:/\n", "cgroup cgroup rw,memory", files{
+			"c/memory.usage_in_bytes":      "1000\n",
+			"c/memory.kmem.usage_in_bytes": "150\n",
+			"c/memory.stat":                "total_rss 400\ntotal_shmem 20\ntotal_inactive_file 100\ntotal_active_file 300\n",
+		}, proc.CgroupParts{WorkingSet: 900, Anonymous: 400, Shared: 20, ActiveFile: 300, Kernel: 150, NodeCaches: 2048}),
+	)
+
+	It("of another pod is read through that pod's own mount", func() {
+		Expect(memory(files{
+			"proc/7/cgroup":                            "0::/../other\n",
+			"proc/7/root/sys/fs/cgroup/cgroup.procs":   "7\n",
+			"proc/7/root/sys/fs/cgroup/memory.current": "5\n",
+		}.fs())).To(HaveField("Bytes", int64(5)))
 	})
 
 	It("outside this cgroup namespace is an error, not another group's figures", func() {

@@ -58,6 +58,26 @@ var _ = Describe("an agent's detail", func() {
 		Expect(n.eventsAfterStart()).To(HaveExactElements(HaveSuffix("would stall a process of over 2 GiB")))
 	})
 
+	bubble.It("has sums, among many processes, only once the agent has grown", func() {
+		n := newNode()
+		for pid := range 20 {
+			n.proc.Spawn(100+pid, fake.InitPID, "exporter", func(p *fake.Process) {
+				p.Mappings = []proc.Mapping{{Name: "[heap]", Bytes: 10}}
+			})
+		}
+		n.start(matched)
+		bubble.Until(0.5)
+		n.watcher.RequestDetail()
+		bubble.Until(0.6)
+		n.proc.Run(100, func(p *fake.Process) { p.RSS += 300 })
+		bubble.Until(1.5)
+		n.watcher.RequestDetail()
+		n.stopAt(1.6)
+		var read record.Detail
+		Expect(fake.All[record.Detail](n.record)).To(ContainElement(HaveField("Mappings", Not(BeEmpty())), &read))
+		Expect(read.Agent).To(Equal(1))
+	})
+
 	bubble.It("has its page's families each time, and a heap profile only the first and last time", func() {
 		spec := scraped
 		spec.Pprof = page
