@@ -38,7 +38,7 @@ var _ = Describe("a program whose RSS misleads", slow, Ordered, ContinueOnFailur
 	runs := map[string]*invocation{}
 
 	BeforeAll(func() {
-		needsRoot()
+		needsRoot("to hear of closed files and of forks")
 		awkward := buildAwkward()
 		start := func(name string, args ...string) {
 			runs[name] = watch(append([]string{"--duration", "15s"}, args...)...)
@@ -126,7 +126,7 @@ var _ = Describe("a container whose working set grows", slow, Ordered, ContinueO
 	runs := map[string]*invocation{}
 
 	BeforeAll(func() {
-		needsRoot()
+		needsRoot("to hear of closed files and of forks")
 		needsDocker()
 		dir := filepath.Dir(buildAwkward())
 		archive := filepath.Join(newDir(), "root.tar")

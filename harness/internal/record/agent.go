@@ -124,6 +124,14 @@ type Share struct {
 	Amount int64  `json:"amount"`
 }
 
+// Sum adds shares up.
+func Sum(shares []Share) (total int64) {
+	for _, share := range shares {
+		total += share.Amount
+	}
+	return total
+}
+
 // Figures are per-process values that an agent published.
 type Figures struct {
 	Agent int `json:"agent"`

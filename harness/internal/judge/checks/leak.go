@@ -172,6 +172,7 @@ func (c *leakCheck) addChart(chart result.Series) {
 }
 
 func (c *leakCheck) judgeAndChart(judged leak.Case, subject *state.Subject) (result.Finding, result.Series) {
+	excuseCutOff(c.run, &judged)
 	f, fit := c.detect(judged)
 	samples := subject.Samples(judged.Metric)
 	const millisPerHour = float64(time.Hour / time.Millisecond)

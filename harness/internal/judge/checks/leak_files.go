@@ -43,7 +43,7 @@ func (c *leakCheck) judgeFiles(agent *state.Agent) result.Finding {
 	if judged.Budget.IsZero() {
 		f.Verdict = result.Pass
 		f.Summary = fmt.Sprintf("%s has %s in the disk files that it writes; only a budget can fail those.",
-			agent.Name(), words.Bytes(chart.Values[len(chart.Values)-1]))
+			agent.Name(), words.Bytes(record.Sum(agent.DiskFiles().At(c.run.Now().Hours()))))
 		f.Details = nil
 		f.Notes = nil
 		f.Next = ""

@@ -23,7 +23,8 @@ const mainShare = 0.75
 func (c *leakCheck) judgeMemory(agent *state.Agent) result.Finding {
 	judged := c.newMemoryCase(agent)
 	f, chart := c.judgeAndChart(judged, &agent.Subject)
-	addHeldLine(&chart, agent.Samples(record.HeldMemory))
+	addHeldLine(&chart, agent)
+	c.allowForLag(agent, judged, &f)
 	if c.reviewEndedLives(agent, judged, &f) {
 		chart.Fit = nil
 		chart.Events = nil
@@ -71,6 +72,29 @@ func (c *leakCheck) newMemoryCase(agent *state.Agent) leak.Case {
 	return judged
 }
 
+// allowForLag widens the bounds of a pass that rests on a count of resident memory
+// which lags, or withholds the pass if that count could hide much.
+func (c *leakCheck) allowForLag(agent *state.Agent, judged leak.Case, f *result.Finding) {
+	// A lag is tolerated up to the larger of these. The first is that of a node with 16 CPUs.
+	const (
+		leastLag = 2 * catalog.MiB
+		lagShare = 0.1
+	)
+	if f.Verdict != result.Pass || !agent.Status().Held.Lagging {
+		return
+	}
+	header := c.run.Header()
+	lag := float64(header.RSSStep) * float64(header.Node.CPUs)
+	why := "this kernel's count of resident memory can lag by " + words.Bytes(lag) + ", and exact figures could not be read"
+	if lag > max(leastLag, lagShare*f.Level) {
+		withhold(f, reason{why, "Run gpusoak as root or as its user."})
+		return
+	}
+	judged.Quantum = lag
+	*f, _ = c.detect(judged)
+	f.Details = append(f.Details, "The bounds are wider, as "+why+".")
+}
+
 // explainsRise reports whether a part makes up the rise in an agent's held memory since an hour.
 func explainsRise(agent *state.Agent, part state.MemoryPart, since float64) bool {
 	rise := agent.Part(part).Rise(since)
@@ -111,10 +135,7 @@ func (c *leakCheck) grewLikeLeak(agent *state.Agent, samples *state.Samples) (pe
 	judged := leak.Case{}
 	judged.Subject = agent.Name()
 	judged.Metric = catalog.Memory
-	judged.Hours, judged.Values = samples.ForChart()
-	first, _ := slices.BinarySearch(judged.Hours, since)
-	judged.Hours = judged.Hours[first:]
-	judged.Values = judged.Values[first:]
+	judged.Hours, judged.Values = samples.Since(since)
 	f, _ := c.detect(judged)
 	if f.Verdict != result.Fail {
 		return 0, false
@@ -156,40 +177,4 @@ func (c *leakCheck) explainResidentRise(agent *state.Agent) []string {
 		}
 	}
 	return []string{fmt.Sprintf("Its RSS grows by %s/h, which is no leak: %s.", words.Bytes(perHour), why)}
-}
-
-// addHeldLine puts the fit, which is of held memory, on a chart of resident memory. Mostly
-// the two differ by a constant. Where they do not, the chart gets both.
-func addHeldLine(chart *result.Series, held *state.Samples) {
-	const (
-		// The lines count as parallel while their distance varies by less than the larger of these.
-		leastSpread = catalog.MiB
-		spreadShare = 0.25
-	)
-	if len(chart.Seconds) == 0 || held.Count() == 0 {
-		return
-	}
-	line := valuesAt(held, chart.Seconds)
-	distances := make([]float64, len(line))
-	for i := range line {
-		distances[i] = chart.Values[i] - line[i]
-	}
-	spread := slices.Max(distances) - slices.Min(distances)
-	if spread > max(leastSpread, spreadShare*(slices.Max(chart.Values)-slices.Min(chart.Values))) {
-		chart.Held = line
-	} else if chart.Fit != nil {
-		chart.Fit.Value += fit.Median(distances)
-	}
-}
-
-// valuesAt gives the latest sample at each of a chart's seconds, which are rounded to a millisecond.
-func valuesAt(samples *state.Samples, seconds []float64) []float64 {
-	const rounding = 0.0005
-	hours, values := samples.ForChart()
-	picked := make([]float64, len(seconds))
-	for i, second := range seconds {
-		later, _ := slices.BinarySearch(hours, (second+rounding)/fit.SecondsPerHour)
-		picked[i] = values[max(0, later-1)]
-	}
-	return picked
 }

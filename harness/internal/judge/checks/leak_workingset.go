@@ -2,15 +2,12 @@ package checks
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
-	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
-	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 // chartWorkingSet adds the number that kubectl top and docker stats give for a container.
@@ -22,39 +19,11 @@ func (c *leakCheck) chartWorkingSet(agent *state.Agent) {
 	hours := append(history.Hours(), c.run.Now().Hours())
 	values := make([]float64, len(hours))
 	for i, hour := range hours {
-		for _, part := range history.At(hour) {
-			values[i] += float64(part.Amount)
-		}
+		values[i] = float64(record.Sum(history.At(hour)))
 	}
 	chart, _ := leak.Chart(c.newCase(agent.Name(), &agent.Subject, catalog.WorkingSet), hours, values, nil, c.chartPoints())
 	splitChart(&chart, history)
 	c.addChart(chart)
-}
-
-// splitChart gives a chart the parts that a history has at its points, and makes its values their sum.
-func splitChart(chart *result.Series, history *state.History) {
-	// A name beyond these is added to the last, so that files that come and go cannot swell a result.
-	const mostParts, rest = 12, "others"
-	const rounding = 0.0005 // of a chart's seconds
-	chart.Values = make([]float64, len(chart.Seconds))
-	for i, second := range chart.Seconds {
-		for _, share := range history.At((second + rounding) / fit.SecondsPerHour) {
-			at := slices.IndexFunc(chart.Parts, func(part result.Part) bool { return part.Name == share.Name })
-			switch {
-			case at >= 0:
-			case len(chart.Parts) > mostParts:
-				at = mostParts
-			default:
-				at = len(chart.Parts)
-				chart.Parts = append(chart.Parts, result.Part{Name: share.Name, Values: make([]float64, len(chart.Seconds))})
-				if at == mostParts {
-					chart.Parts[at].Name = rest
-				}
-			}
-			chart.Parts[at].Values[i] += float64(share.Amount)
-			chart.Values[i] += float64(share.Amount)
-		}
-	}
 }
 
 // explainWorkingSet gives a sentence if a container's working set rose by memory that the kernel can reclaim.

@@ -63,6 +63,9 @@ type pages struct {
 // OwnBytes is the anonymous and swapped memory that is counted in this process and no other.
 func (p *Process) OwnBytes() int64 { return p.pages.ownBytes }
 
+// Since copies out the readings that thinning left, from an hour on.
+func (s *Samples) Since(hour float64) (hours, values []float64) { return since(s.bounded, hour) }
+
 // MemoryFiles gives the agent's files in memory over time.
 func (a *Agent) MemoryFiles() *History { return &a.held.memoryFiles }
 
@@ -79,8 +82,8 @@ func (r *Run) addHolding(row *record.Holding) {
 	}
 	h := &a.held
 	h.latest = new(*row)
-	h.memoryBytes = sumOf(row.MemoryFiles)
-	h.diskBytes = sumOf(row.DiskFiles)
+	h.memoryBytes = record.Sum(row.MemoryFiles)
+	h.diskBytes = record.Sum(row.DiskFiles)
 	a.status.Held.Inventoried = true
 	hour := r.Now().Hours()
 	h.memoryFiles.add(hour, row.MemoryFiles)
@@ -319,11 +322,4 @@ func (all *agents) close() {
 		}
 		a.flushHeld(0)
 	}
-}
-
-func sumOf(shares []record.Share) (total int64) {
-	for _, share := range shares {
-		total += share.Amount
-	}
-	return total
 }
