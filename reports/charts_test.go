@@ -42,7 +42,8 @@ var _ = Describe("The charts", func() {
 		Expect(charts["Disk files by name"].Layers).To(HaveLen(2))
 		Expect(charts["Working set by kind of memory"]).To(And(
 			HaveField("Layers", HaveLen(4)), HaveField("Y.Include", ContainElement(0.0))))
-		Expect(render(fixture.Server(), "html")).To(ContainSubstring("the number that kubectl top and docker stats give"))
+		Expect(render(fixture.Server(), "html")).To(
+			ContainSubstring("the number that kubectl top and docker stats give"))
 	})
 
 	It("name a lone part on its line", func() {
@@ -70,9 +71,11 @@ var _ = Describe("The charts", func() {
 		r := fixture.Server()
 		r.Findings[0].Limit = &result.Forecast{Bytes: 300 << 20, Hours: 1, HoursLow: 0.9, HoursHigh: 1.1}
 		charts := chartsOf(r)
-		Expect(charts["Memory"].Traces).To(HaveExactElements(labelled("cannot be reclaimed"), labelled("resident memory")))
+		Expect(charts["Memory"].Traces).To(
+			HaveExactElements(labelled("cannot be reclaimed"), labelled("resident memory")))
 		Expect(charts["Forecast to the limit"].Guides[0].Y).To(HaveExactElements(240.0*(1<<20), 300.0*(1<<20)))
-		Expect(render(r, "text")).To(MatchRegexp(`cannot be reclaimed +180 MiB +\S+ +240 MiB +fail\n.* resident memory`))
+		Expect(render(r, "text")).To(
+			MatchRegexp(`cannot be reclaimed +180 MiB +\S+ +240 MiB +fail\n.* resident memory`))
 	})
 
 	It("keep the digits of a latency under a millisecond", func() {

@@ -46,7 +46,9 @@ func unfoldedText(node *html.Node) string {
 
 func findingOf(r *result.Result, subject string, metric result.Metric) *result.Finding {
 	GinkgoHelper()
-	at := slices.IndexFunc(r.Findings, func(f result.Finding) bool { return f.Subject == subject && f.Metric == metric })
+	at := slices.IndexFunc(r.Findings, func(f result.Finding) bool {
+		return f.Subject == subject && f.Metric == metric
+	})
 	Expect(at).NotTo(Equal(-1))
 	return &r.Findings[at]
 }
@@ -121,7 +123,7 @@ var _ = Describe("The summary", func() {
 		Expect(render(r, "text")).To(MatchRegexp(`pass +engine-00 +GPU memory +150 MiB`))
 	})
 
-	It("gives a passing driver check a line for each check, and a failing one only the passes with more to say", func() {
+	It("gives each passing check of the driver a line, but beside a failure only those with more to say", func() {
 		r := fixture.FailedDriverCheck()
 		r.Findings[2].Details = []string{"A tool cannot resolve them."}
 		Expect(seen(render(r, "text"), "text")).To(And(
@@ -186,7 +188,8 @@ var _ = DescribeTableSubtree("Folding", func(format string) {
 
 	It("keeps the note of a finding that did not change, and shows that finding when verbose", func() {
 		same := result.Finding{
-			Check: "leak", Subject: "a", Metric: result.Files, Summary: "It still passes.", Notes: []string{"It grows."},
+			Check: "leak", Subject: "a", Metric: result.Files,
+			Summary: "It still passes.", Notes: []string{"It grows."},
 		}
 		c := &result.Comparison{Findings: []result.Change{{Direction: result.Same, Finding: same}}}
 		Expect(seen(written(reports.WriteComparison, c, format), format)).To(And(
@@ -202,11 +205,13 @@ var _ = DescribeTableSubtree("Folding", func(format string) {
 		for i := range f.Nodes {
 			f.Nodes[i].Name = fmt.Sprint("n", i)
 			f.Nodes[i].Result = &result.Result{Run: &result.Run{}, Findings: []result.Finding{{
-				Check: "leak", Subject: fmt.Sprintf("a (PID %d)", i), Metric: result.Files, Notes: []string{"It grows."},
+				Check: "leak", Subject: fmt.Sprintf("a (PID %d)", i), Metric: result.Files,
+				Notes: []string{"It grows."},
 			}}}
 		}
 		report := seen(written(reports.WriteFleet, f, format), format)
-		Expect(report).To(ContainSubstring("On n0, with a note like it on 2 other nodes: a (PID 0) disk files: It grows."))
+		Expect(report).To(
+			ContainSubstring("On n0, with a note like it on 2 other nodes: a (PID 0) disk files: It grows."))
 		Expect(strings.Count(report, "It grows.")).To(Equal(1))
 	})
 }, Entry("in text", "text"), Entry("in Markdown", "markdown"), Entry("in HTML", "html"))

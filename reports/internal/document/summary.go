@@ -26,7 +26,9 @@ func agentsOf(r *result.Result) []agentFindings {
 	for _, same := range groupBy(findings, func(f result.Finding) subjectKey { return findingKey(f).subjectKey }) {
 		agents = append(agents, byUrgency(same))
 	}
-	slices.SortStableFunc(agents, func(a, b agentFindings) int { return compareAttention(a.attention(), b.attention()) })
+	slices.SortStableFunc(agents, func(a, b agentFindings) int {
+		return compareAttention(a.attention(), b.attention())
+	})
 	return agents
 }
 

@@ -158,7 +158,8 @@
   const drawVisible = entries => entries.filter(e => e.isIntersecting).forEach(e => draw(e.target));
   const nearing = new IntersectionObserver(drawVisible, {rootMargin: "800px"});
   figures.forEach(figure => nearing.observe(figure));
-  addEventListener("beforeprint", () => figures.forEach(figure => figure.closest("details:not([open])") || draw(figure)));
+  const isFolded = figure => figure.closest("details:not([open])");
+  addEventListener("beforeprint", () => figures.forEach(figure => isFolded(figure) || draw(figure)));
   // Not every browser opens a folded panel for a link that leads into it.
   addEventListener("click", ({target}) => {
     const id = target.closest?.('a[href^="#"]')?.hash.slice(1);
