@@ -98,3 +98,12 @@ var _ = Describe("A report about several runs", func() {
 		Expect(parseJUnit(multiRunReports["matrix"]("", "junit"))).To(haveCases(3, 1, 2))
 	})
 })
+
+var _ = It("lists a check that the old run of a comparison lacks only if it does not pass", func() {
+	compared := func(verdict result.Verdict) string {
+		pair := result.Pair{New: &result.Finding{Check: "agent-limit", Subject: "exporter", Verdict: verdict}}
+		return written(reports.WriteComparison, &result.Comparison{Pairs: []result.Pair{pair}}, "text")
+	}
+	Expect(compared(result.Pass)).NotTo(ContainSubstring("agent-limit"))
+	Expect(compared(result.Inconclusive)).To(ContainSubstring("agent-limit"))
+})

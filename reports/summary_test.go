@@ -116,6 +116,22 @@ var _ = Describe("The summary", func() {
 		Expect(render(r, "text")).To(And(ContainSubstring("passes agent-alive"), Not(ContainSubstring("no leak"))))
 	})
 
+	It("says that memory is not settled, even where that does not hold back the pass", func() {
+		r := fixture.Agents(1)
+		memory := findingOf(r, "agent-00", result.Memory)
+		memory.Verdict = result.Inconclusive
+		memory.Advisory = true
+		Expect(render(r, "text")).To(MatchRegexp(`agent-00 .* not settled: memory\n`))
+	})
+
+	It("bounds the remarks on many agents", func() {
+		r := fixture.Agents(30)
+		for i, agent := range r.Agents {
+			findingOf(r, agent.Name, result.Memory).Details = []string{fmt.Sprintf("It saw %d workers.", i)}
+		}
+		Expect(render(r, "text")).To(ContainSubstring("It saw 9 workers.\n  - --verbose shows 20 more like these."))
+	})
+
 	It("names the metric of a log that is not of memory", func() {
 		r := fixture.Pods(1)
 		r.Findings[0].Metric = result.GPUMemory

@@ -84,11 +84,17 @@ func changedVerdicts(pairs []result.Pair) Table {
 	for _, p := range pairs {
 		f := cmp.Or(p.New, p.Old)
 		changed := f != nil && !f.Advisory && cell(p.Old) != cell(p.New)
-		if changed || eitherFails(p) {
+		if changed && !onlyNewlyChecked(p) || eitherFails(p) {
 			t.add(f.Check, pairName(p), cell(p.Old), cell(p.New))
 		}
 	}
 	return t
+}
+
+// onlyNewlyChecked is true of a pass of one of the checks that older results lack.
+func onlyNewlyChecked(p result.Pair) bool {
+	return p.Old == nil && p.New.Verdict == result.Pass &&
+		slices.Contains([]string{checkAgentLimit, checkAgentPage}, p.New.Check)
 }
 
 func eitherFails(p result.Pair) bool {

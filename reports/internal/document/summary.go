@@ -10,6 +10,9 @@ import (
 // summaryCells is the width of a sparkline in the summary, where it shares a line with a sentence.
 const summaryCells = 10
 
+// mostRemarks keeps what follows the summary shorter than the summary of many agents.
+const mostRemarks = 10
+
 // agentChecks are the checks whose subject is an agent.
 var agentChecks = []string{checkLeak, checkAgentAlive, checkAgentLimit, checkAgentPage, checkAgentAccuracy}
 
@@ -111,17 +114,19 @@ func (a agentFindings) bounds() string {
 	return join("; ", metric+ruledOut(*main), onGPU)
 }
 
-// problems is as in "leaks memory and threads; fails agent-limit".
+// problems is as in "leaks memory and threads; fails agent-limit". Of the advisory
+// findings it names only the main one, whose bound the reader would look for.
 func (a agentFindings) problems() string {
 	var leaks, failures, unsettled, accepted []string
-	for _, f := range a {
+	main := a.main()
+	for i, f := range a {
 		name := cmp.Or(textIf(f.Check == checkLeak, metricName(f.Metric)), f.Check)
 		switch status := findingStatus(f); {
 		case status == Fail && f.Check == checkLeak:
 			leaks = append(leaks, name+inParentheses(leakRate(f)))
 		case status == Fail:
 			failures = append(failures, name)
-		case status == Inconclusive:
+		case status == Inconclusive, status == Advisory && main == &a[i]:
 			unsettled = append(unsettled, name)
 		case status == Accepted:
 			accepted = append(accepted, name)
@@ -271,5 +276,8 @@ func (r run) limitsOfPasses() []string {
 		}
 		lines = append(lines, textIf(len(same) < len(r.byAgent), "For "+some(subjects)+": ")+same[0].sentence)
 	}
-	return lines
+	if len(lines) <= mostRemarks {
+		return lines
+	}
+	return append(lines[:mostRemarks], "--verbose shows "+Whole(len(lines)-mostRemarks)+" more like these.")
 }
