@@ -227,6 +227,11 @@ var _ = Describe("A sawtooth with no record of restarts", func() {
 		Expect(collected(0.42)).To(beDecidedBy(RepeatedTooth))
 		Expect(collected(0.2)).To(beJudged(Leak))
 	})
+
+	It("is no leak when its last tooth fills the last window", func() {
+		s := noisy(1, func(x float64) float64 { return 20 * math.Mod(3.3*x+0.699, 1) })
+		Expect(s.judge()).NotTo(beJudged(Leak))
+	})
 })
 
 var _ = DescribeTable("A metric that is not whole numbers is not rounded to them",

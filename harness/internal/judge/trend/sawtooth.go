@@ -131,22 +131,27 @@ func (s *sawtooth) toothRate() Outcome {
 	return o
 }
 
-// repeatsTooth reports a climb that only repeats an earlier one, all of which was given back at once.
+// repeatsTooth reports a climb that only repeats the one before, all of which was given back at once.
 // It may be garbage on its way to the next collection.
 func (t *timeline) repeatsTooth() bool {
 	if t.climb == nil || len(t.in.Rests) > 0 {
 		return false
 	}
-	trough, fall := t.samples.SharpestFall()
-	before := t.samples.Slice(0, trough)
-	after := t.samples.From(trough)
-	if fall < t.stable || tooFewSamples(before) || tooFewSamples(after) {
+	fall := t.samples.SharpestFall()
+	if fall <= t.leak {
 		return false
 	}
-	_, laterFall := after.Drawdown()
+	teeth := split(t.samples, t.samples.FallsOver(fall/2))
+	before := teeth[len(teeth)-2]
+	after := teeth[len(teeth)-1]
+	withinTooth := after.Span() >= (1-1.0/jumpParts)*t.climb.Span()
+	if !withinTooth || tooFewSamples(before) || tooFewSamples(after) {
+		return false
+	}
+	// The first tooth may begin with a warm-up, which no collection gives back.
 	warmed := before.From(before.Len() / quarters)
 	earlierRate := warmed.Floor(lifeBlocks).MedianSlope()
-	return after.Min() <= warmed.Min() && laterFall < fall/2 &&
+	return after.Min() <= warmed.Min() &&
 		earlierRate > halfPace*t.climb.Rate && halfPace*earlierRate < t.climb.Rate &&
 		fit.Last(after.Y)-after.Min() < tallestTooth*fall
 }

@@ -12,7 +12,8 @@ func (t *timeline) stepsRecur() bool {
 	if !t.stepsGoOn() {
 		return false
 	}
-	regular := t.countSteps() >= fewestSteps || guard("doubling", t.stepsDouble())
+	regular := t.countSteps() >= fewestSteps && !guard("stray-steps", t.lateStepsStray()) ||
+		guard("doubling", t.stepsDouble())
 	return regular &&
 		!guard("slowing-steps", t.stairs.LastPace() < stepPace) &&
 		!guard("early-steps", t.lateSteps() < lateStepShare*t.stairs.Total())
@@ -35,6 +36,18 @@ func (t *timeline) stepsGoOn() bool {
 // lateSteps is the sum of the steps after the warm-up.
 func (t *timeline) lateSteps() float64 {
 	return t.stairs.Since(t.samples.T[0] + warmUpShare*t.samples.Span())
+}
+
+// lateStepsStray reports steps after the warm-up that are no habit of their own: one of them is
+// nearly all of the growth, or they are two at no even pace. The early ones may be a high-water mark's.
+func (t *timeline) lateStepsStray() bool {
+	steps := t.stairs.Steps
+	late := steps.From(steps.Index(t.samples.T[0] + warmUpShare*t.samples.Span()))
+	largest := slices.Max(late.Y)
+	others := t.lateSteps() - largest
+	gaps := t.stairs.Gaps[len(t.stairs.Gaps)-(fewestSteps-1):]
+	even := slices.Max(gaps) <= evenGaps*slices.Min(gaps)
+	return others <= max(otherStepsShare*largest, halfShare*t.leak) || late.Len() == fewestLateSteps && !even
 }
 
 // countSteps leaves out the minor steps of a series that has long been quiet.

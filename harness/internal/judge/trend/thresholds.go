@@ -73,6 +73,12 @@ const (
 	overdueLongestGap = 1.5
 	// fewestSteps gives three gaps: two could be alike by chance.
 	fewestSteps = 4
+	// fewestLateSteps after the warm-up are what fewestSteps at an even pace leave. Uneven ones need one more.
+	fewestLateSteps = 2
+	// otherStepsShare is the least that the other late steps add, as a share of the largest. A table that doubles adds half.
+	otherStepsShare = 0.25
+	// evenGaps is the ratio within which gaps are even. It allows for a load that comes and goes.
+	evenGaps = 2.5
 	// doublingSteps is the fewest steps that show both the size and the gap doubling.
 	doublingSteps = 3
 	// doublingSlack is what noise and the width of a block do to a ratio of two.

@@ -66,6 +66,13 @@ var _ = Describe("Judging against time", func() {
 		Expect(o).To(And(beJudged(Inconclusive), HaveField("NeedHours", BeNumerically(">=", 20))))
 	})
 
+	It("does not take a high-water mark's steps and one large one for a leak", func() {
+		o := sampled(300, 1, func(x float64) float64 {
+			return 100*mib + stepAt(0.1, mib)(x) + stepAt(0.2, mib)(x) + stepAt(0.55, mib)(x) + stepAt(0.8, 20*mib)(x)
+		}).judge()
+		Expect(o).To(beDecidedBy(FewSteps))
+	})
+
 	It("gives a leak's rate, line and time to the limit", func() {
 		s := noisy(10, func(x float64) float64 { return 20 * x })
 		s.Limit = 200 * mib

@@ -146,15 +146,22 @@ func (p Points) Drawdown() (peak int, fall float64) {
 	return peak, fall
 }
 
-// SharpestFall gives the deepest fall from one sample to the next, and the index of the lower one.
-func (p Points) SharpestFall() (trough int, fall float64) {
+// SharpestFall is the deepest fall from one sample to the next.
+func (p Points) SharpestFall() (fall float64) {
 	for i := 1; i < p.Len(); i++ {
-		if p.Y[i-1]-p.Y[i] > fall {
-			trough = i
-			fall = p.Y[i-1] - p.Y[i]
+		fall = max(fall, p.Y[i-1]-p.Y[i])
+	}
+	return fall
+}
+
+// FallsOver gives the index of each sample that lies more than this far under the one before.
+func (p Points) FallsOver(size float64) (troughs []int) {
+	for i := 1; i < p.Len(); i++ {
+		if p.Y[i-1]-p.Y[i] > size {
+			troughs = append(troughs, i)
 		}
 	}
-	return trough, fall
+	return troughs
 }
 
 // Creep is the growth that is never given back, less its largest single rise.
