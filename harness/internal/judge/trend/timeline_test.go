@@ -68,7 +68,8 @@ var _ = Describe("Judging against time", func() {
 
 	It("does not take a high-water mark's steps and one large one for a leak", func() {
 		o := sampled(300, 1, func(x float64) float64 {
-			return 100*mib + stepAt(0.1, mib)(x) + stepAt(0.2, mib)(x) + stepAt(0.55, mib)(x) + stepAt(0.8, 20*mib)(x)
+			early := stepAt(0.1, mib)(x) + stepAt(0.2, mib)(x)
+			return 100*mib + 4*kib + early + stepAt(0.55, mib)(x) + stepAt(0.8, 20*mib)(x)
 		}).judge()
 		Expect(o).To(beDecidedBy(FewSteps))
 	})
