@@ -56,6 +56,19 @@ var _ = Describe("churn", func() {
 		Expect(births(workers)).To(Equal(milliseconds(0, 50, 1000, 1050, 2000, 2050)))
 	}))
 
+	It("takes up a new pace while it runs", onFakeNode(func(pool *Pool, node *fakeNode) {
+		began := time.Now()
+		refit := func() Pace {
+			if time.Since(began) < 500*ms {
+				return Pace{Parallel: 1, Lifetime: 720 * ms}
+			}
+			return Pace{Parallel: 3, Lifetime: 1720 * ms}
+		}
+		workers := node.churn(3020*ms, pool, Churn{Rate: 20, Refit: refit})
+
+		Expect(births(workers)).To(Equal(milliseconds(0, 1000, 1000, 1050, 3000, 3000)))
+	}))
+
 	It("runs one worker at a time when it has no parallel limit", onFakeNode(func(pool *Pool, node *fakeNode) {
 		workers := node.churn(time.Second, pool, Churn{Rate: 20, Lifetime: 120 * ms})
 

@@ -14,8 +14,9 @@ const (
 	burstFactor = 4
 	// burstShare of an agent's CPU time must be in bursts. Otherwise it may be polling between them.
 	burstShare = 0.8
-	// evenShare of the gaps between bursts must be one period, so that chance spikes give none.
-	evenShare = 0.75
+	// fewestGaps between bursts, and evenShare of them all, must be one period, so that chance spikes give none.
+	fewestGaps = 2
+	evenShare  = 0.75
 	// jitterParts: a gap within one such part of the period, and a sample, is that period.
 	jitterParts = 10
 )
@@ -39,19 +40,23 @@ func (c *CPU) Add(at record.Millis, used time.Duration) {
 // Period is zero unless the agent works in even bursts, which the samples can tell apart.
 func (c *CPU) Period(sample record.Millis) record.Millis {
 	bursts, dominant := c.bursts()
-	polls := bursts.polls()
-	period := periodOf(polls)
-	gaps := gapsOf(polls)
-	if !dominant || len(gaps) < 2 || !resolved(period, sample) {
+	period := periodOf(bursts.polls())
+	if !dominant || !resolved(period, sample) {
 		return 0
 	}
-	even := 0
-	for _, gap := range gaps {
-		if max(gap-period, period-gap) <= period/jitterParts+sample {
+	jitter := period/jitterParts + sample
+	var even, uneven float64
+	// The gaps within one burst are of neither kind.
+	for _, gap := range gapsOf(bursts.times) {
+		switch {
+		case gap <= 2*sample:
+		case max(gap-period, period-gap) <= jitter:
 			even++
+		default:
+			uneven++
 		}
 	}
-	if float64(even) < evenShare*float64(len(gaps)) {
+	if even < fewestGaps || even < evenShare*(even+uneven) {
 		return 0
 	}
 	return period

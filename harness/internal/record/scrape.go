@@ -16,7 +16,7 @@ type Scrape struct {
 }
 
 // Page sums up a metrics page, and how it differs from the one that was parsed before it.
-// Apart from the PIDs, it leaves out what the agent says of itself, such as its runtime's metrics.
+// Apart from the PIDs, it leaves out counters, and what the agent says of itself, such as its runtime's metrics.
 type Page struct {
 	Families Families `json:"families,omitzero"`
 	// GPU counts those among them that have a GPU in their name or labels.

@@ -15,9 +15,9 @@ var (
 		`^(go|process|promhttp|python|jvm|jmx|nodejs|dotnet|ruby|erlang|tokio|http|grpc|otel|target)_`)
 	// statusName is how an exporter's own work goes. It stays, and moves, when that work fails.
 	statusName = regexp.MustCompile(`(^|_)(up|uptime|build|scrapes?|collect|collections?|duration|latency|timestamp|` +
-		`age|errors?|failed|failures?|success|exit|heap|resident|goroutines)(_|$)`)
+		`age|errors?|failed|failures?|success|exit|heap|resident|goroutines|last|polls?|refresh)(_|$)`)
 	// counterName has the endings that Prometheus keeps for counters, summaries and histograms.
-	counterName = regexp.MustCompile(`_(created|sum|bucket)$`)
+	counterName = regexp.MustCompile(`_(total|created|sum|bucket)$`)
 	gpuName     = regexp.MustCompile(`gpu|nvidia|nvml|dcgm|cuda|vram`)
 	pidLabel    = regexp.MustCompile(`(^|_)(pid|process_?id)$`)
 	// ownerLabel names something that comes and goes, and takes its series with it.

@@ -78,17 +78,15 @@ func (t *Tracker) readFamily(name string, metrics []*dto.Metric, into *contents)
 			into.summary.PIDSeries++
 		}
 		// Some exporters put a GPU's name on every series, those of their runtime too.
-		if family.status || family.runtime && !family.gpu {
+		if family.status || family.counter || family.runtime && !family.gpu {
 			continue
 		}
 		gpu := family.gpu || labels.gpu
 		counted = true
 		aboutGPU = aboutGPU || gpu
 		lasting = lasting || isDevice || !labels.owned
-		if !family.counter {
-			value := metric.GetUntyped().GetValue()
-			into.gauges[t.hash(name, metric)] = gauge{family: name, value: value, gpu: gpu, ofProcess: labels.pid != 0}
-		}
+		value := metric.GetUntyped().GetValue()
+		into.gauges[t.hash(name, metric)] = gauge{family: name, value: value, gpu: gpu, ofProcess: labels.pid != 0}
 	}
 	if counted {
 		countFamily(&into.summary.Families, lasting)
