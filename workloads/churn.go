@@ -35,6 +35,7 @@ type Churn struct {
 type Pace struct {
 	Parallel int
 	Lifetime time.Duration
+	Starting int // the most that are not yet ready; zero is no limit
 }
 
 // Churn starts workers until ctx ends, and returns when they are all gone. It
@@ -61,8 +62,15 @@ func (p *Pool) Churn(ctx context.Context, c Churn, born func(Worker) func(Truth)
 		w := c.nthWorker(i, random)
 		onStep := born(w)
 		alive.Go(func() {
-			defer places.free()
-			ok := p.runWorker(ctx, w, pace.Lifetime, onStep)
+			defer places.free(&places.alive)
+			started := sync.OnceFunc(func() { places.free(&places.starting) })
+			defer started()
+			ok := p.runWorker(ctx, w, pace.Lifetime, func(truth Truth) {
+				onStep(truth)
+				if truth.Step == Ready {
+					started()
+				}
+			})
 			if c.Isolated {
 				p.discardContainer(w.Container)
 			}
@@ -82,16 +90,18 @@ func (c Churn) pace() Pace {
 
 // places counts the churned workers that are alive. One goroutine takes places, and any may free them.
 type places struct {
-	taken atomic.Int64
-	freed chan struct{}
+	alive, starting atomic.Int64
+	freed           chan struct{}
 }
 
 // take waits for a place, and gives the pace that allowed it. It gives false if ctx ended first.
 func (p *places) take(ctx context.Context, current func() Pace) (Pace, bool) {
 	for ctx.Err() == nil {
 		pace := current()
-		if p.taken.Load() < int64(max(1, pace.Parallel)) {
-			p.taken.Add(1)
+		mayStart := pace.Starting == 0 || p.starting.Load() < int64(pace.Starting)
+		if mayStart && p.alive.Load() < int64(max(1, pace.Parallel)) {
+			p.alive.Add(1)
+			p.starting.Add(1)
 			return pace, true
 		}
 		select {
@@ -102,8 +112,8 @@ func (p *places) take(ctx context.Context, current func() Pace) (Pace, bool) {
 	return Pace{}, false
 }
 
-func (p *places) free() {
-	p.taken.Add(-1)
+func (p *places) free(count *atomic.Int64) {
+	count.Add(-1)
 	select {
 	case p.freed <- struct{}{}:
 	default:

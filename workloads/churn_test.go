@@ -69,6 +69,13 @@ var _ = Describe("churn", func() {
 		Expect(births(workers)).To(Equal(milliseconds(0, 1000, 1000, 1050, 3000, 3000)))
 	}))
 
+	It("lets only so many be starting at once", onFakeNode(func(pool *Pool, node *fakeNode) {
+		refit := func() Pace { return Pace{Parallel: 5, Lifetime: time.Minute, Starting: 2} }
+		workers := node.churn(time.Second, pool, Churn{Rate: flatOut, Refit: refit})
+
+		Expect(births(workers)).To(Equal(milliseconds(0, 0, 250, 250, 500)))
+	}))
+
 	It("runs one worker at a time when it has no parallel limit", onFakeNode(func(pool *Pool, node *fakeNode) {
 		workers := node.churn(time.Second, pool, Churn{Rate: 20, Lifetime: 120 * ms})
 

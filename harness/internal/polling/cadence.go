@@ -32,12 +32,12 @@ func (c *cadence) add(at record.Millis) {
 	c.times = append(c.times, at)
 }
 
-// polls gives the start of each burst of times.
+// polls gives the start of each burst of times. A burst lasts no longer than the usual gap.
 func (c *cadence) polls() []record.Millis {
-	burst := usualGap(gapsOf(c.times)) / burstParts
+	usual := usualGap(gapsOf(c.times))
 	var starts []record.Millis
-	for _, at := range c.times {
-		if len(starts) == 0 || at-starts[len(starts)-1] > burst {
+	for i, at := range c.times {
+		if i == 0 || at-c.times[i-1] > usual/burstParts || at-starts[len(starts)-1] > usual {
 			starts = append(starts, at)
 		}
 	}

@@ -17,6 +17,8 @@ const (
 	// answersPerStray for each time that it moves by itself at rest.
 	fewestAnswers   = 3
 	answersPerStray = 4
+	// sureLags are too many to have all been short by luck.
+	sureLags = 5
 	// afterglow is how long after the load a page may go on moving, as utilization is a mean over time.
 	afterglow = record.Millis(2000)
 	// refitEvery spaces the estimates of a page that has moved often, which keeps a long record quick to judge.
@@ -41,9 +43,10 @@ type Page struct {
 	// waiting is set from a change of load, at waitingSince, until the page moves.
 	waiting      bool
 	waitingSince record.Millis
-	answers      int
-	totalLag     record.Millis
-	longestLag   record.Millis
+	// answers counts the changes of load that the page showed, and lags those that it showed afterwards.
+	answers, lags int
+	totalLag      record.Millis
+	longestLag    record.Millis
 
 	// gap and lastPoll are as estimated after fittedMoves moves.
 	gap, lastPoll record.Millis
@@ -94,6 +97,7 @@ func (p *Page) addMove(now record.Millis) {
 	case p.waiting:
 		lag := p.pendingLag()
 		p.answers++
+		p.lags++
 		p.totalLag += lag
 		p.longestLag = max(p.longestLag, lag)
 		p.waiting = false
@@ -144,7 +148,7 @@ func (p *Page) Period() record.Millis {
 		return 0
 	}
 	// A page that is fresh at every scrape also stands still while the load is even. Its lag tells it apart.
-	lags := p.answers
+	lags := p.lags
 	if p.waiting {
 		lags++
 	}
@@ -174,6 +178,9 @@ func (p *Page) LastPoll() record.Millis {
 
 // Patience is how long a load may last without the page showing it, to judge by the page so far.
 func (p *Page) Patience() record.Millis {
+	if p.lags >= sureLags {
+		return 2*p.longestLag + p.sample
+	}
 	p.fit()
 	return max(p.gap, 2*p.longestLag) + p.sample
 }

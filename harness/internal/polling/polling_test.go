@@ -46,6 +46,8 @@ var _ = DescribeTable("a page's period", func(want int, moved func(record.Millis
 	Entry("is the time between moves", 15_000, func(now record.Millis) bool { return now%15_000 == 0 }),
 	Entry("takes a poll that is caught under way for one", 15_000,
 		func(now record.Millis) bool { return now > 1000 && now%15_000 <= 1000 }),
+	Entry("allows for a poll that takes seconds", 15_000,
+		func(now record.Millis) bool { return now > 5000 && now%15_000 <= 5000 }),
 	Entry("allows for polls that found nothing new", 10_000,
 		func(now record.Millis) bool { return now%10_000 == 0 && now%30_000 != 0 }),
 	Entry("is none for a page that moves at each scrape", 0, func(record.Millis) bool { return true }),

@@ -47,7 +47,11 @@ func (s *schedule) fitChurn(phase scenarios.Phase) workloads.Pace {
 	if agent.period <= asked.Lifetime {
 		return asked
 	}
-	fitted := workloads.Pace{Lifetime: (agent.period + pollSlack).Round(time.Second / 2)}
+	fitted := workloads.Pace{
+		Lifetime: (agent.period + pollSlack).Round(time.Second / 2),
+		// The driver makes one context at a time, and NVML's calls wait behind all that are queued.
+		Starting: max(1, asked.Parallel),
+	}
 	filling := fitted.Lifetime
 	if phase.Duration > 0 {
 		filling = min(filling, phase.Duration)
@@ -97,7 +101,7 @@ func (s *schedule) endOnPoll(phase scenarios.Phase, length time.Duration) time.D
 	afterLast := (agent.lastPoll - s.record.Now()).Duration() + pollSlack
 	fitted := afterLast + (length - afterLast).Round(agent.period)
 	// The workers need time to start.
-	if fitted < phase.Duration*2/3 {
+	if fitted < phase.Duration/2 {
 		fitted += agent.period
 	}
 	return fitted

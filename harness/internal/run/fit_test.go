@@ -59,8 +59,8 @@ phases:
 
 	DescribeTable("gets a pace", func(churn string, period float64, parallel int, lifetime float64) {
 		bubble.Run(func() {
-			want := workloads.Pace{Parallel: parallel, Lifetime: bubble.Seconds(lifetime)}
-			Expect(lastPace(begin(churn, period))).To(Equal(want))
+			pace := lastPace(begin(churn, period))
+			Expect(pace).To(And(HaveField("Parallel", parallel), HaveField("Lifetime", bubble.Seconds(lifetime))))
 		})
 	},
 		Entry("at which it sees each worker", "{rate: max}", 15.0, 42, 16.5),
@@ -70,6 +70,10 @@ phases:
 		Entry("as asked, if they live long enough", "{rate: max, lifetime: 20s}", 15.0, 10, 20.0),
 		Entry("as asked, if it polls each second", "{rate: max, lifetime: 100ms}", 1.0, 10, 0.1),
 	)
+
+	bubble.It("starts no more at once than were asked for", func() {
+		Expect(lastPace(begin("{rate: max, parallel: 4}", 15)).Starting).To(Equal(4))
+	})
 
 	bubble.It("leaves a tenant's memory alone", func() {
 		n := begin("{rate: max}", 15)
