@@ -18,10 +18,13 @@ func (a *app) watchCommand() *cobra.Command {
 	var agents cli.Agents
 	cmd := &cobra.Command{
 		Use:   "watch [-- COMMAND…]",
-		Short: "Watch programs for leaks, with no workload and no GPU",
-		Long: `Sample programs and all their children, and judge their memory, descriptors,
-threads, children, mappings and metric series. It watches for 10 minutes unless
---duration says otherwise. A watch that is interrupted can fail, but cannot pass.`,
+		Short: "Watch programs for leaks, with no workload",
+		Long: `Sample programs and all their children, and judge their held memory, GPU memory,
+descriptors, threads, children, mappings, metric series, CPU, scrape latency and
+disk files. GPU memory is read where there is a driver; none is needed.
+
+It watches for 10 minutes unless --duration says otherwise. A watch that is
+interrupted can fail, but cannot pass.`,
 		Example: `  gpusoak watch --duration 30s --sample 200ms -- ./my-daemon
   gpusoak watch --duration 1d --match nv-hostengine --budget 5MiB/d
   gpusoak watch --container dcgm-exporter --scrape http://127.0.0.1:9400/metrics`,

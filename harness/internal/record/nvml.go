@@ -26,6 +26,9 @@ const (
 // given for it. Churn makes that happen on a healthy driver.
 const Raced = "the reply outgrew its buffer"
 
+// NotAsked is the error of a call that was left out, in a run that needs only the process lists.
+const NotAsked = "not asked"
+
 // Unavailable is NVML's memory figure for "not available".
 const Unavailable = ^uint64(0)
 

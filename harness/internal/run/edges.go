@@ -22,6 +22,9 @@ type edges struct {
 	launcher      launcher
 	startObserver observer.Starter
 	watch         watch.Edges
+	// openListing is for a run that needs no driver, and is nil if there is no sign of one.
+	// It gives a way to start observers, and a function to call once they have ended.
+	openListing func() (observer.Starter, func(), error)
 }
 
 // opener opens the edges of a run. The pool's config is nil when the run needs no pool.
@@ -38,9 +41,27 @@ func openSystem(launcher program.Launcher, config *workloads.Config) (edges, err
 		system.pool = pool
 		system.startObserver = observer.InPool(pool)
 	}
+	driverGiven := config != nil && (config.Sim != nil || config.DriverRoot != "")
+	if driverGiven || driverInstalled() {
+		system.openListing = listingOpener(system.startObserver, launcher)
+	}
 	system.launcher = launcher
 	system.watch = watch.SystemEdges(launcher)
 	return system, nil
+}
+
+// listingOpener uses the run's own starter if it has one, and else opens a pool for the purpose.
+func listingOpener(own observer.Starter, launcher program.Launcher) func() (observer.Starter, func(), error) {
+	return func() (observer.Starter, func(), error) {
+		if own != nil {
+			return own, func() {}, nil
+		}
+		pool, err := workloads.Open(workloads.Config{Executable: launcher.Executable, Hold: launcher.Trace})
+		if err != nil {
+			return nil, nil, err
+		}
+		return observer.InPool(pool), pool.Close, nil
+	}
 }
 
 // recorder is the record and its clock. Its methods are described at [record.Writer].

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -44,6 +45,19 @@ func nodeFacts() result.Node {
 		node.Cgroup = fmt.Sprintf("v%d", version)
 	}
 	return node
+}
+
+// driverInstalled looks for a sign of NVIDIA's driver without loading it: its control
+// device, that of WSL, or its library in a directory that the user has named.
+func driverInstalled() bool {
+	signs := []string{"/dev/nvidiactl", "/dev/dxg"}
+	for _, dir := range filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")) {
+		signs = append(signs, filepath.Join(dir, observer.LibraryName))
+	}
+	return slices.ContainsFunc(signs, func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
 }
 
 func (r *runner) chooseGPUs(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
+	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
 
@@ -18,6 +19,10 @@ const (
 	fastestPoll = 200 * time.Millisecond
 	// slowestPoll keeps NVML's buffer of samples from running over.
 	slowestPoll = 2 * time.Second
+	// listingsPerRun is how many polls a run with no load aims at. More would hardly sharpen a trend.
+	listingsPerRun = 200
+	// slowestListing is half of the pause between polls that counts as a gap.
+	slowestListing = 5 * time.Second
 	// baselineTime is how long the node is observed before any load.
 	baselineTime = time.Second
 	// firstPollWait is how long the phases wait for an observer that is slow to start.
@@ -28,6 +33,7 @@ const (
 
 func (r *runner) startObservers(ctx context.Context, tasks *sync.WaitGroup) {
 	if len(r.gpus) == 0 {
+		tasks.Go(func() { r.listGPUProcesses(ctx) })
 		return
 	}
 	r.tenants = newTenants(r)
@@ -57,6 +63,38 @@ func (r *runner) startObservers(ctx context.Context, tasks *sync.WaitGroup) {
 	for _, supervisor := range r.observers {
 		tasks.Go(func() { supervisor.Run(ctx) })
 	}
+}
+
+// listGPUProcesses records the host's process lists in a run that has no load, so that
+// its agents' GPU memory can be judged. The run needs no driver, so no failure here is
+// an error. The header does not name the GPUs, and so does not bind a resumed run to them.
+func (r *runner) listGPUProcesses(ctx context.Context) {
+	if r.openListing == nil || !slices.Contains(r.header.Checks, catalog.LeakCheck) {
+		return
+	}
+	start, release, err := r.openListing()
+	if err != nil {
+		return
+	}
+	defer release()
+	supervisor := &observer.Supervisor{
+		Start:     start,
+		Process:   workloads.Process{OnHost: true},
+		Vantage:   record.Host,
+		Record:    r.record,
+		ListsOnly: true,
+	}
+	supervisor.SetInterval(listingInterval(r.Scenario))
+	supervisor.Run(ctx)
+}
+
+// listingInterval is as long as leaves enough polls to judge, and two in each rest.
+func listingInterval(s *scenarios.Scenario) time.Duration {
+	interval := min(s.Length()/listingsPerRun, slowestListing)
+	if s.Rest > 0 {
+		interval = min(interval, s.Rest/2)
+	}
+	return max(interval, fastestPoll)
 }
 
 // paceObservers polls fast only when asked to and when a check needs NVML, since

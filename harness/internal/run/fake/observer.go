@@ -97,7 +97,13 @@ func (o *Observer) Serve(facts observer.Facts, answer func(gpu string) record.Po
 		case <-due:
 		}
 		due = time.After(request.Interval)
-		for _, gpu := range request.GPUs {
+		gpus := request.GPUs
+		if request.ListsOnly {
+			for _, gpu := range facts.GPUs {
+				gpus = append(gpus, gpu.UUID)
+			}
+		}
+		for _, gpu := range gpus {
 			poll := observer.TimedPoll{Poll: answer(gpu), Began: monotonic(), Ended: monotonic()}
 			poll.GPU = gpu
 			o.Send(observer.Message{Poll: &poll})

@@ -36,23 +36,37 @@ func Main(conn io.ReadWriter) error {
 	}
 	c.send(Message{Facts: &facts})
 	request := <-requests
-	devices := library.watch(request.GPUs)
+	sendRound := library.sendLists
+	if !request.ListsOnly {
+		library.watch(request.GPUs)
+		sendRound = library.sendAll
+	}
 	ticker := time.NewTicker(request.Interval)
-	var lastSelf time.Time
 	for {
-		for _, device := range devices {
-			c.send(Message{Poll: device.poll()})
-		}
-		library.drainEvents()
-		if time.Since(lastSelf) >= selfEvery {
-			lastSelf = time.Now()
-			c.send(Message{Self: readSelf()})
-		}
+		sendRound()
 		select {
 		case <-ticker.C:
 		case request = <-requests:
 			ticker.Reset(request.Interval)
 		}
+	}
+}
+
+// sendAll sends a whole poll of each device, their events, and now and then the observer's reading of itself.
+func (l *library) sendAll() {
+	for _, device := range l.devices {
+		l.send(Message{Poll: device.poll()})
+	}
+	l.drainEvents()
+	if time.Since(l.lastSelf) >= selfEvery {
+		l.lastSelf = time.Now()
+		l.send(Message{Self: readSelf()})
+	}
+}
+
+func (l *library) sendLists() {
+	for _, device := range l.devices {
+		l.send(Message{Poll: device.pollLists()})
 	}
 }
 

@@ -23,6 +23,8 @@ type Facts struct {
 type Request struct {
 	GPUs     []string
 	Interval time.Duration
+	// ListsOnly asks for the process lists of every GPU, which are cheap, and for nothing else.
+	ListsOnly bool `json:",omitempty"`
 }
 
 // Message is a line of JSON from the child, with one field set. Facts comes before any poll.

@@ -3,6 +3,7 @@ package observer
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/ebitengine/purego"
@@ -11,9 +12,11 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+// LibraryName is the name that NVML is loaded under.
+const LibraryName = "libnvidia-ml.so.1"
+
 const (
-	libraryName = "libnvidia-ml.so.1"
-	initCall    = "nvmlInit"
+	initCall = "nvmlInit"
 	// eventsPerPoll keeps a storm of events from starving the polls.
 	eventsPerPoll = 16
 )
@@ -24,6 +27,8 @@ type library struct {
 	symbols map[string]bool
 	devices []*device
 	events  nvml.EventSet // nil when no device gives any
+	// lastSelf is when the observer last read itself.
+	lastSelf time.Time
 }
 
 // has reports whether the library has a symbol. It must come before each optional
@@ -39,7 +44,7 @@ func (l *library) has(symbol string) bool {
 
 func (c *child) open() (*library, Facts, error) {
 	// go-nvml does not say why a library would not load.
-	if _, err := purego.Dlopen(libraryName, purego.RTLD_LAZY|purego.RTLD_GLOBAL); err != nil {
+	if _, err := purego.Dlopen(LibraryName, purego.RTLD_LAZY|purego.RTLD_GLOBAL); err != nil {
 		return nil, Facts{}, err
 	}
 	l := &library{child: c, symbols: map[string]bool{}}
@@ -93,12 +98,12 @@ func (l *library) readFacts() (Facts, error) {
 }
 
 // watch narrows the devices to those named, and asks for their Xid events.
-func (l *library) watch(uuids []string) []*device {
+func (l *library) watch(uuids []string) {
 	l.devices = slices.DeleteFunc(l.devices, func(d *device) bool { return !slices.Contains(uuids, d.uuid) })
 	eventCalls := []string{"nvmlEventSetCreate", "nvmlDeviceGetSupportedEventTypes", "nvmlDeviceRegisterEvents"}
 	for _, call := range eventCalls {
 		if !l.has(call) {
-			return l.devices
+			return
 		}
 	}
 	l.timed("nvmlDeviceRegisterEvents", func() {
@@ -117,7 +122,6 @@ func (l *library) watch(uuids []string) []*device {
 			}
 		}
 	})
-	return l.devices
 }
 
 func (l *library) drainEvents() {

@@ -17,12 +17,21 @@ type device struct {
 	since  uint64 // the stamp of the newest utilization sample
 }
 
-func (d *device) poll() *TimedPoll {
+// pollLists asks only for the processes on the GPU.
+func (d *device) pollLists() *TimedPoll {
 	p := &TimedPoll{Poll: record.Poll{GPU: d.uuid, Xids: d.xids}, Began: record.Monotonic()}
 	p.Processes, p.List = d.list(record.ListCall, d.handle.GetComputeRunningProcesses)
 	// A driver that lacks these lists has no such processes.
 	p.Graphics, _ = d.list("nvmlDeviceGetGraphicsRunningProcesses", d.handle.GetGraphicsRunningProcesses)
 	p.MPS, _ = d.list("nvmlDeviceGetMPSComputeRunningProcesses", d.handle.GetMPSComputeRunningProcesses)
+	notAsked := record.Call{Error: record.NotAsked}
+	p.Memory, p.Utilization, p.Rates = notAsked, notAsked, notAsked
+	p.Ended = record.Monotonic()
+	return p
+}
+
+func (d *device) poll() *TimedPoll {
+	p := d.pollLists()
 	p.Memory = d.call(record.MemoryCall, func() nvml.Return { return d.readMemory(&p.Poll) })
 	p.Utilization = d.call(record.UtilizationCall, func() nvml.Return { return d.readSamples(&p.Poll, time.Now()) })
 	p.Rates = d.call(record.RatesCall, func() nvml.Return {

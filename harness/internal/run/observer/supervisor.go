@@ -43,7 +43,11 @@ type Supervisor struct {
 	GPUs    []string
 	Record  Recorder
 	OnPoll  func(*record.Poll) // called before a poll is recorded; may be nil
+	// ListsOnly is for a run that does not test the driver, and wants only its process lists, of
+	// every GPU. No failure is recorded then, and a driver that never gives a poll is left alone.
+	ListsOnly bool
 
+	polled   bool // some child has given a poll
 	interval atomic.Int64
 }
 
@@ -76,7 +80,11 @@ func (s *Supervisor) Run(ctx context.Context) {
 	pause := firstPause
 	for life := 1; ; life++ {
 		began := time.Now()
-		if fault := s.runLife(ctx, life); fault != nil {
+		fault := s.runLife(ctx, life)
+		if s.ListsOnly && !s.polled {
+			return
+		}
+		if fault != nil && !s.ListsOnly {
 			fault.Subject = s.Vantage
 			s.Record.Append(record.Row{Event: fault})
 		}
@@ -100,9 +108,12 @@ func (s *Supervisor) runLife(ctx context.Context, life int) *record.Event {
 	}
 	var requested time.Duration
 	return conn.follow(ctx, func(m Message) bool {
+		if s.ListsOnly && m.Facts != nil && len(m.Facts.GPUs) == 0 {
+			return false
+		}
 		if interval := time.Duration(s.interval.Load()); interval != requested {
 			requested = interval
-			conn.send(Request{GPUs: s.GPUs, Interval: interval})
+			conn.send(Request{GPUs: s.GPUs, Interval: interval, ListsOnly: s.ListsOnly})
 		}
 		s.recordMessage(m, life)
 		return true
@@ -112,6 +123,7 @@ func (s *Supervisor) runLife(ctx context.Context, life int) *record.Event {
 func (s *Supervisor) recordMessage(m Message, life int) {
 	switch {
 	case m.Poll != nil:
+		s.polled = true
 		poll := &m.Poll.Poll
 		poll.Vantage = s.Vantage
 		poll.From = s.Record.At(m.Poll.Began)
