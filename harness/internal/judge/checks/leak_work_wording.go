@@ -1,0 +1,63 @@
+package checks
+
+import (
+	"fmt"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/creep"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// describeCreep gives the finding on a measure of an agent's work.
+func describeCreep(agent string, metric catalog.Metric, o creep.Outcome) result.Finding {
+	f := result.Finding{
+		Check:    catalog.LeakCheck,
+		Subject:  agent,
+		Metric:   result.Metric(metric.Name),
+		Unit:     result.Unit(metric.Unit),
+		Verdict:  result.Inconclusive,
+		Rule:     string(o.Rule),
+		Advisory: metric.Advisory,
+	}
+	measure := fmt.Sprintf("%s's %s", agent, metric.Noun)
+	if o.Rule == creep.TooLittle {
+		f.Summary = "Whether " + measure + " creeps up is not settled: the run has too little that can be compared."
+		f.Next = "It takes a dozen samples of one long phase, or 4 repeats."
+		return f
+	}
+	f.Level = o.Level
+	f.PerHour = new(result.Interval(o.PerHour))
+	f.RulesOut = o.RulesOut
+
+	rise := fmt.Sprintf("from %s to %s in %s",
+		metric.Unit.Format(o.First), formatWork(metric, o.Last), words.Hours(o.Span.To-o.Span.From))
+	switch o.Rule {
+	case creep.Creeping:
+		f.Verdict = result.Fail
+		f.Summary = measure + " creeps up: " + rise + ", and still rising."
+		f.Details = []string{"The rise is steady, from each part of the run to the next."}
+		if o.ByRepeats {
+			f.Details = []string{"The rise is steady, from each repeat of the same load to the next."}
+		}
+		f.Next = "Unless its load rose as much, look for a list or a table that it walks and that keeps growing."
+	case creep.Level:
+		f.Verdict = result.Pass
+		f.Summary = fmt.Sprintf("%s is about %s, and does not creep up.", measure, formatWork(metric, o.Level))
+	case creep.RoseAndStayed:
+		f.Verdict = result.Pass
+		f.Summary = fmt.Sprintf("%s is about %s, and has stopped rising.", measure, formatWork(metric, o.Level))
+		f.Notes = []string{fmt.Sprintf("Its %s went %s, and did not rise in the last half.", metric.Noun, rise)}
+	default:
+		f.Summary = fmt.Sprintf("Whether %s creeps up is not settled: it went %s, but not steadily.", measure, rise)
+		f.Next = "Run for longer, on a quiet node."
+	}
+	return f
+}
+
+func formatWork(metric catalog.Metric, amount float64) string {
+	if metric.Unit == catalog.Percent {
+		return metric.Unit.Format(amount) + " of a core"
+	}
+	return metric.Unit.Format(amount)
+}
