@@ -142,6 +142,7 @@ var _ = Describe("asking for all samples", func() {
 		random := rand.New(rand.NewPCG(1, 0))
 		p.beforeSample = func() {
 			p.root()[record.RSS] = 50*1024 + int64(p.now/second) + random.Int64N(2048)
+			p.root()[record.Anonymous] = p.root()[record.RSS]
 			p.root()[record.Descriptors] = 8 + random.Int64N(4)
 		}
 		in := p.wait(ticks * second).input()

@@ -109,16 +109,16 @@ func (u *gpuUsage) judge(c *leakCheck, agent *state.Agent) result.Finding {
 	if !u.partPages {
 		judged.Quantum = gpuPage
 	}
-	excuseCutOff(c.run, &judged)
 	c.sight.countSeenEvents(agent, &judged)
-	f := c.judge(judged, subject)
-	chart := &c.out.charts[len(c.out.charts)-1]
-	chart.Parts = u.history.parts(*chart)
+	f, chart := c.judgeAndChart(judged, subject)
+	chart.Parts = u.history.parts(chart)
+	c.addChart(chart)
 
 	// GPU memory that grew and may be leaking holds back a pass, as an agent's other memory does.
 	f.Advisory = f.Verdict != result.Inconclusive || !grewLate(judged.Values)
 	withholdPass(&f, pollsMissing(c.run, record.Host))
 	withholdPass(&f, u.tooFewSamples())
+	withholdPass(&f, treeUnseen(agent))
 	c.sight.review(agent, &f)
 
 	if f.Verdict == result.Fail && chart.Fit != nil {

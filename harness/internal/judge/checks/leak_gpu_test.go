@@ -11,13 +11,6 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// chartOf gives the chart of a metric of the agent.
-func (r *run) chartOf(metric result.Metric) (found result.Series) {
-	GinkgoHelper()
-	Expect(r.judge().Series).To(ContainElement(HaveField("Metric", metric), &found))
-	return found
-}
-
 var _ = Describe("an agent's GPU memory", func() {
 	const rootPID, childPID, gpu1 = 901, 902, "GPU-1"
 	var p *fakeAgent
@@ -53,7 +46,7 @@ var _ = Describe("an agent's GPU memory", func() {
 		Expect(finding()).To(And(failWith("GPU memory", "7.03 GiB/h"), haveDetail("PID 902 (worker) on GPU 0 +")))
 		Expect(finding()).NotTo(haveDetail("901"))
 
-		chart := p.chartOf(result.GPUMemory)
+		chart := p.chartOf(catalog.GPUMemory)
 		Expect(chart.Values[0]).To(BeEquivalentTo(2600 * mib))
 		Expect(chart.Parts).To(HaveExactElements(
 			And(HaveField("Name", HavePrefix("PID 901")), HaveField("Values", HaveEach(BeEquivalentTo(2000*mib)))),
@@ -72,7 +65,7 @@ var _ = Describe("an agent's GPU memory", func() {
 			p.wait(5 * minute).removeTenant(helper)
 			p.endNewest()
 		}
-		chart := p.chartOf(result.GPUMemory)
+		chart := p.chartOf(catalog.GPUMemory)
 		Expect(chart.Parts).To(And(HaveLen(9), ContainElement(HaveField("Name", "other processes"))))
 		for i, value := range chart.Values {
 			for _, part := range chart.Parts {
@@ -142,7 +135,7 @@ var _ = Describe("an agent's GPU memory", func() {
 			}
 		})
 		p.wait(2 * minute)
-		Expect(p.chartOf(result.GPUMemory).Values).To(And(HaveLen(90), HaveEach(BeEquivalentTo(1600*mib))))
+		Expect(p.chartOf(catalog.GPUMemory).Values).To(And(HaveLen(90), HaveEach(BeEquivalentTo(1600*mib))))
 		Expect(finding()).To(And(beInconclusive("unknown in 30 of 120 polls"), haveDetail("Samples are missing")))
 	},
 		Entry("a list that failed", func(poll *record.Poll) { poll.List.Error, poll.Processes = "Unknown Error", nil }),

@@ -163,6 +163,7 @@ func (w *work) addFinding(c *leakCheck, agent *state.Agent, metric catalog.Metri
 		}
 		const millisPerHour = 3.6e6
 		withholdPass(&f, samplesEndEarly(w.run, record.Millis(samples.meter.Latest()*millisPerHour)))
+		withholdPass(&f, treeUnseen(agent))
 		c.sight.review(agent, &f)
 		w.addChart(c, judged, samples, outcome)
 		return f
@@ -226,13 +227,10 @@ func (w *work) addChart(c *leakCheck, judged leak.Case, samples *workSamples, ou
 		leastHours = cpuChartHours
 	}
 	hours, values := cmp.Or(samples.all, &samples.meter).Means(leastHours)
-	if len(values) == 0 {
-		return
-	}
 	var fit *result.Fit
 	if outcome.Rule != creep.TooLittle {
 		fit = &result.Fit{From: 3600 * outcome.Span.From, To: 3600 * outcome.Span.To, Value: outcome.Fitted}
 	}
 	chart, _ := leak.Chart(judged, hours, values, fit, w.chartPoints)
-	c.out.charts = append(c.out.charts, chart)
+	c.addChart(chart)
 }

@@ -42,7 +42,7 @@ var _ = Describe("an agent's work", func() {
 			failWith("CPU time creeps up", "% of a core"),
 			HaveField("PerHour.Value", BeNumerically("~", 3600, 50)),
 		))
-		chart := p.chartOf(cpu)
+		chart := p.chartOf(catalog.CPU)
 		Expect(chart.Values[len(chart.Values)-1]).To(BeNumerically("~", 50, 3))
 		Expect(chart.Fit).NotTo(BeNil())
 		Expect(p.findingOnMetric(latency)).To(passWith())
@@ -57,7 +57,7 @@ var _ = Describe("an agent's work", func() {
 		}
 		p.wait(40 * second)
 		Expect(p.findingOnMetric(latency)).To(And(failWith("scrape latency creeps up"), HaveField("Samples", 160)))
-		Expect(p.chartOf(latency).Values).To(HaveEach(BeNumerically("<", 1)))
+		Expect(p.chartOf(catalog.ScrapeLatency).Values).To(HaveEach(BeNumerically("<", 1)))
 	})
 
 	It("passes a single step up, and tells of it", func() {

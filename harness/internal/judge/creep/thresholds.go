@@ -58,10 +58,10 @@ type steadiness struct {
 // BenchmarkFalseAlarms measures how many healthy agents they fail between them.
 var creeps = []steadiness{
 	// A machine at half of its speed does not explain this, even under three times the load.
-	{factor: 6, scatter: 0.12, rising: 0.9},
-	{factor: 6, scatter: 0.12, rising: 0.7, windows: fewestTimeWindows},
+	{factor: 6, scatter: 0.11, rising: 0.9},
+	{factor: 6, scatter: 0.11, rising: 0.7, windows: 8},
 	// The machine's speed alone does not explain this.
-	{factor: 2.5, scatter: 0.07, rising: 0.9, windows: 5},
+	{factor: 2.5, scatter: 0.06, rising: 0.9, windows: 5},
 	{factor: 2.5, scatter: 0.03, rising: 0.99},
 	{factor: 2, scatter: 0.1, rising: 0.99, moves: 9},
 	// It could explain any smaller rise, but hardly ever moves so evenly.
