@@ -32,7 +32,7 @@ type keyPatterns struct {
 var keysLike = sync.OnceValue(func() keyPatterns {
 	const (
 		sign = `(?:[ \t]*(?:=>|:=)[ \t]*|[ \t]+(?:->|=)[ \t]+|=|[ \t]*::?[ \t]*)`
-		key  = `([\w.-]+)(?:\\?["'])?\]?` + sign
+		key  = `([\w.-]+)(?:\] => |(?:\\?["']\]?)?` + sign + `)`
 		// In a printed list of arguments, a comma comes between a flag and its value.
 		flag = `(?:^|[\s"'])(--?[A-Za-z][\w.-]*)(?:[ \t]+|\\?["'],[ \t]*)`
 		// These are as in b'X', Some("X"), []byte("X"), ["X"] and [Bearer X].

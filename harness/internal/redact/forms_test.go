@@ -124,7 +124,7 @@ var _ = Describe("text that is shared", func() {
 	DescribeTable("is kept when it is ordinary", func(text string) { Expect(shared(text)).To(Equal(text)) },
 		Entry(nil, "keyCount=3 cacheKey=a sortKey=b forwardPass=12ms tokenFile=/t maxTokens=9 monkey=1 bypass=on"),
 		Entry(nil, "Private_Dirty: 4 kB"),
-		Entry(nil, "Token::parse failed at token->next, as token == end"),
+		Entry(nil, "Token::parse failed at token->next, as token == end, in seen[key] = value"),
 		Entry(nil, "usage: agent <password> <host>; <name>gpu</name><value>3</value>"),
 		Entry(nil, "image:tag@sha256:12ab34 mailto:a@b.example 12:00:01@node git@github.com:a/b"),
 		Entry(nil, "at java.base@17/Thread.run(Thread.java:833) api: v1.2.3-0a1b2c3d4e5f"),

@@ -68,8 +68,8 @@ func runClient(name string, args []string) *Client {
 	}
 	instead := "let gpusoak launch the image with"
 	if given.has("-e -v -u --env --env-file --volume --mount --user --cap-add --entrypoint --privileged") {
-		instead = "start the container yourself and attach with --container NAME; or put its env, mounts " +
-			"and user in a scenario file, or do without them, and " + instead
+		instead = "to keep its options, start it yourself and attach with --container NAME, " +
+			"or use a scenario file's env, mounts and user; otherwise " + instead
 	}
 	return &Client{name, inEngine, instead, command}
 }
