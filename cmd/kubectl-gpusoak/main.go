@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/version"
+	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
 )
 
@@ -74,4 +75,6 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 }
 
 // say writes a line to standard error, escaping any control characters from the user or the cluster.
-func (a *app) say(line string) { fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(line)) }
+func (a *app) say(line string) {
+	fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(harness.MaskURLs(line)))
+}

@@ -87,7 +87,8 @@ var _ = Describe("text that is shared", func() {
 		Entry(nil, `password    = X env["API_KEY"] = "X"`),
 		Entry(nil, `{'token': b'X', u'secret': u'X'} password=SecretStr('X') token: Some("X") "cookie":["X"]`),
 		Entry(nil, `['agent', '--password', 'X'] ["--token","X"]`),
-		Entry(nil, "\x1b[36mtoken\x1b[0m=X \x1b[1;2mkey=\x1b[0m\x1b[32mX\x1b[0m \x1b[3;1Hpwd\x1b(B\x1b[m: X\x1b[4;1Hnext"),
+		Entry(nil, "\x1b[36mtoken\x1b[0m=X \x1b[1;2mkey=\x1b[0m\x1b[32mX\x1b[0m"),
+		Entry(nil, "\x1b[3;1Hpwd\x1b(B\x1b[m: X\x1b[4;1Hnext"),
 		Entry(nil, `{"log":"\u001b[36mtoken\u001b[0m=X"}`),
 	)
 

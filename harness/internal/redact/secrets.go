@@ -59,7 +59,8 @@ var secretsLike = sync.OnceValue(func() secretPatterns {
 			`|(^|[_.-])(api)?(key|pass|pwd|auth|pin|dsn)($|[_.-])`),
 		wellKnownVariable: regexp.MustCompile(
 			`^(\w*PATH|HOME|PWD|LANG|LC_\w+|TERM|TZ|LD_PRELOAD|CUDA_VISIBLE_DEVICES|SSH_AUTH_SOCK)$`),
-		requestName: regexp.MustCompile(`(?i)authorization|(^|[_.-])(sig|signature|jwt|bearer|sessionid|pw|creds|psk)$` +
+		requestName: regexp.MustCompile(`(?i)authorization` +
+			`|(^|[_.-])(sig|signature|jwt|bearer|sessionid|pw|creds|psk)$` +
 			`|(access|account|app|auth|client|encryption|licen[cs]e|master|shared|signing)key$`),
 		settingName: regexp.MustCompile(`(?i)tokenizer|tokens|^-*no-|pin[_-]memory|[_.-](file|path|dir|stdin)$` +
 			`|(^|[_.-])(cache|foreign|group|partition|public|routing|sort)[_.-]key$` +

@@ -34,7 +34,8 @@ var _ = DescribeTable("the main program",
 	Entry(nil, "sh -c :: python3 agent.py crash & sleep 100", "python3 agent.py crash"),
 	Entry(nil, "sh -c :: while :; do python3 agent.py; sleep 1; done", "python3 agent.py"),
 	Entry(nil, "sh -c :: until exporter; do echo again >&2; done", "exporter"),
-	Entry(nil, "bash -euo pipefail -c :: cd /srv && ./prepare && A=$(id -u) 'my exporter' 2>&1 | rotate", "my exporter"),
+	Entry(nil, "bash -euo pipefail -c :: cd /srv && ./prepare && A=$(id -u) 'my exporter' 2>&1 | rotate",
+		"my exporter"),
 	Entry(nil, "bash -lc :: helper & exec >log; exec exporter", "exporter"),
 	Entry(nil, "sh -c :: exporter & while true; do curl localhost; done", "exporter"),
 	Entry(nil, "sh -c :: exporter || alert; rm -f lock", "exporter"),
@@ -104,7 +105,8 @@ var _ = DescribeTable("no client",
 )
 
 var _ = It("finds some program in any jumble of words", func() {
-	words := strings.Fields(`sh -c sudo env timeout su exec docker run compose ssh kubectl k3s -- - -u x "$@" $9 ; & | (`)
+	words := strings.Fields(`sh -c sudo env timeout su exec docker run compose ssh kubectl k3s ` +
+		`-- - -u x "$@" $9 ; & | (`)
 	random := rand.New(rand.NewPCG(1, 2))
 	jumble := func() (line []string) {
 		for range 1 + random.IntN(6) {
