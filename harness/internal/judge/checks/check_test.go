@@ -18,7 +18,7 @@ var _ = Describe("the checks", func() {
 	var r *run
 	BeforeEach(func() {
 		r = newRun(everyCheck...).withVantages(record.Inside, record.Neighbour)
-		p := r.watch(record.Agent{Scrape: "http://agent", Accuracy: true, Inside: true})
+		p := r.watch(record.Agent{Scrape: "http://agent", Accuracy: true, Inside: true, Limit: 64 * mib})
 		p.beforeSample = func() {
 			grow(p.root(), 100)
 			p.add(record.Row{Figures: &record.Figures{Values: []record.Figure{{PID: ownPIDs + 1, Value: mib}}}})

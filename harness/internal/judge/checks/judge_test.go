@@ -18,7 +18,12 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-var everyCheck = catalog.ChecksFor(^catalog.Evidence(0))
+var everyCheck = func() (names []string) {
+	for _, check := range catalog.Checks {
+		names = append(names, check.Name)
+	}
+	return names
+}()
 
 var _ = Describe("Judge", func() {
 	var r *run

@@ -2,10 +2,13 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
@@ -46,4 +49,38 @@ func mayBeGarbage(agent *state.Agent, since float64) reason {
 // is still loading, and that rise would be taken for native growth.
 func whileHeapIsKnown(agent *state.Agent, since float64) float64 {
 	return max(since, agent.Part(state.GoHeap).Earliest())
+}
+
+const (
+	// regrowthBlocks cut a run as finely as the detector does. A level that fills two in a row was no spike.
+	regrowthBlocks = 24
+	// regrowthShare of its level is the most that a heap is let to gain as garbage after it has shrunk.
+	regrowthShare = 0.25
+)
+
+// mayBeRegrowth gives a reason if an agent gave back memory that it had held for long, and is still
+// below that level. Node and Java shrink their heaps like that, and then fill them with garbage again.
+// A run with rests is left to the detector, which weighs a release against the repeats.
+func mayBeRegrowth(s series.Series) reason {
+	samples := fit.Clean(s.Hours, s.Values)
+	if len(s.Rests) > 1 || len(s.Restarts) > 0 || samples.Len() < regrowthBlocks {
+		return reason{}
+	}
+	floor := samples.Floor(regrowthBlocks).Y
+	var plateau, low float64
+	for i := 1; i < len(floor); i++ {
+		if level := min(floor[i-1], floor[i]); level > plateau {
+			plateau = level
+			low = slices.Min(floor[i:])
+		}
+	}
+	last := fit.Last(floor)
+	if last > plateau-catalog.Memory.Describe().Margins.Stable || last-low > regrowthShare*low {
+		return reason{}
+	}
+	const format = "it gave back %s earlier and has regained only %s, as a garbage-collected heap does"
+	return reason{
+		fmt.Sprintf(format, words.Bytes(plateau-low), words.Bytes(last-low)),
+		"Run for longer, until it either gives memory back again or passes its earlier level.",
+	}
 }

@@ -66,7 +66,12 @@ func (c *leakCheck) newMemoryCase(agent *state.Agent) leak.Case {
 	}
 
 	since := c.run.WarmUpEnd().Hours()
-	excuse := cmp.Or(mayBeGarbage(agent, since), mayBeCountedTwice(agent, since), mayBeKernelCaches(agent, since))
+	excuse := cmp.Or(
+		mayBeGarbage(agent, since),
+		mayBeRegrowth(judged.Series),
+		mayBeCountedTwice(agent, since),
+		mayBeKernelCaches(agent, since),
+	)
 	judged.Excuse = excuse.why
 	judged.Remedy = excuse.next
 	return judged

@@ -101,6 +101,18 @@ var _ = Describe("the memory that an agent holds", func() {
 		Expect(memory()).To(failWith("352 MiB/h"))
 	})
 
+	DescribeTable("judges growth after it has given memory back", func(kibibytes int64, want OmegaMatcher) {
+		grow(p.root(), 10<<10)
+		p.wait(2 * minute)
+		grow(p.root(), -10<<10)
+		p.beforeSample = func() { grow(p.root(), kibibytes) }
+		p.wait(8 * minute)
+		Expect(memory()).To(want)
+	},
+		Entry("while that is under the earlier level", int64(8), beInconclusive("gave back", "garbage-collected")),
+		Entry("once that is over it", int64(30), failWith("105 MiB/h")),
+	)
+
 	It("is inconclusive when tmpfs fills with files that may be its own", func() {
 		p.beforeSample = func() { p.hold(record.Holding{Scratch: soFar()}) }
 		p.wait(2 * minute)
