@@ -19,7 +19,7 @@ const (
 	stretchShare = 0.3
 	// mostComparedPhases bounds the phases that are told apart. Any later ones count as one.
 	mostComparedPhases = 64
-	// cpuChartHours is the least that a point of a chart covers: in less, the clock's steps of 10 ms are all that shows.
+	// cpuChartHours is the least that a point of a chart covers: in less, only the clock's steps of 10 ms show.
 	cpuChartHours = 1.0 / 3600
 )
 

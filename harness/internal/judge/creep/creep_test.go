@@ -91,7 +91,8 @@ var _ = Describe("creep", func() {
 
 	It("is found in a run that fills its meter and its table of repeats", func() {
 		const hours = 10_000
-		c := creep.Case{Margins: catalog.CPU.Describe().Margins, Meter: &creep.Meter{Most: 64}, Repeats: &creep.Repeats{}}
+		margins := catalog.CPU.Describe().Margins
+		c := creep.Case{Margins: margins, Meter: &creep.Meter{Most: 64}, Repeats: &creep.Repeats{}}
 		for hour := range hours {
 			work := creep.Work{Amount: float64(hour) / 100, Over: 1}
 			c.Meter.Add(float64(hour), work)

@@ -116,7 +116,10 @@ func (n noise) healthy() shape {
 func judge(metric catalog.MetricName, work shape, repeats int, loads ...float64) creep.Outcome {
 	const sampleSeconds = 0.2
 	// Processor time is counted in steps of 10 ms, and a scrape's time in steps of 1 ms.
-	step := map[catalog.MetricName]float64{catalog.CPU: 100 * 0.01 / sampleSeconds, catalog.ScrapeLatency: 0.001}[metric]
+	step := 0.001
+	if metric == catalog.CPU {
+		step = 100 * 0.01 / sampleSeconds
+	}
 	c := creep.Case{Margins: metric.Describe().Margins, Meter: &creep.Meter{}, Repeats: &creep.Repeats{}}
 	if repeats == 0 {
 		c.Stretches = []creep.Span{{To: math.Inf(1)}}

@@ -10,7 +10,7 @@ const (
 	fewestTimeWindows = 6
 	// mostWindows are enough to tell a slope from a few steps. More would only be noisier.
 	mostWindows = 12
-	// cutReach is how far a cut may be moved, in windows. It finds a burst that comes once in a window, with room to spare.
+	// cutReach is how far a cut may be moved, in windows. It surely finds a burst that comes once in a window.
 	cutReach = 0.75
 	// moveCost is how far behind an even pace a cut must get for each hour that it is moved. Noise alone seldom does.
 	moveCost = 0.2
