@@ -123,8 +123,8 @@ func (p *Page) Described() bool { return p.described }
 // AboutGPU reports whether the page has had a family about a GPU.
 func (p *Page) AboutGPU() bool { return p.aboutGPU }
 
-// Moves counts the times that the page moved.
-func (p *Page) Moves() int { return p.moves }
+// MayFollow reports whether the page has moved in a way that the load would explain. Follows takes more.
+func (p *Page) MayFollow() bool { return p.moves > 0 && (p.aboutGPU || p.strays == 0) }
 
 // MovedAt is when the page last moved, or zero.
 func (p *Page) MovedAt() record.Millis { return p.movedAt }

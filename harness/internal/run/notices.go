@@ -70,7 +70,7 @@ func (r *runner) leakObstacles() (lines []string) {
 	// A job may decide the length, and a resumed run has samples already.
 	samples := int(judgedLength(s) / s.Sample)
 	if r.planned > 0 && !r.Resume && samples < trend.FewestSamples {
-		const format = "leak cannot pass: the run gives %s to judge, and it takes %d; run for longer or sample more often"
+		const format = "leak cannot pass: the run gives %s to judge, and it takes %d; run for longer or sample faster"
 		lines = append(lines, fmt.Sprintf(format, words.Count(samples, "sample"), trend.FewestSamples))
 	}
 	judgedLoad := anyPhase(s, func(p scenarios.Phase) bool { return !p.Warmup && hasLoad(p) })
@@ -110,7 +110,7 @@ func (s *schedule) noticeNoSign(sinceLoad time.Duration) {
 	}
 	const ending = " so far; it cannot pass unless that changes"
 	lines := s.follower.describeAgents(func(a *followedAgent) string {
-		seesLoad := a.page.Follows() || a.usesDriver && (!a.scraped || a.page.Moves() > 0)
+		seesLoad := a.page.Follows() || a.usesDriver && (!a.scraped || a.page.MayFollow())
 		hasPage := a.page.AboutGPU() || a.usesDriver && a.scraped
 		tooSoon := sinceLoad < signTime || hasPage && sinceLoad < pageSignTime
 		if a.noticed || a.blind != "" || seesLoad || tooSoon {

@@ -60,7 +60,7 @@ func (f *pageFreeze) note(least record.Millis) {
 		return
 	}
 	if f.stillFor >= max(least, frozenPatiences*f.page.Patience()) {
-		const format = "froze %s into the run: it had followed the load, and then stayed the same while workers came and went"
+		const format = "froze %s into the run: it had followed the load, and then stood still as workers came and went"
 		f.found = fmt.Sprintf(format, duration(f.page.MovedAt()))
 	}
 }

@@ -58,7 +58,8 @@ var _ = Describe("agent-page", func() {
 		Expect(e.findingOn(exporter)).To(failWith("flaps", phrase))
 	},
 		Entry("with two errors in three", record.Millis(200), record.Millis(400), func() { e.failure = "500" }, "(500)"),
-		Entry("with one blank in ten", record.Millis(1800), record.Millis(200), func() { e.serve(ownPage) }, "GPU metrics"),
+		Entry("with one blank in ten", record.Millis(1800), record.Millis(200),
+			func() { e.serve(ownPage) }, "GPU metrics"),
 	)
 
 	It("passes a slow start, and a few failed scrapes", func() {

@@ -84,7 +84,7 @@ func (v *agentView) whyNoSign() reason {
 	name := v.agent.Name()
 	page := v.page
 	// A driver that is loaded does not show that collecting worked. A page can.
-	pageIsDead := page.Described() && page.Moves() == 0 || v.signs.uses && v.failsEveryScrape()
+	pageIsDead := page.Described() && !page.MayFollow() || v.signs.uses && v.failsEveryScrape()
 	looked := v.signs.uses || v.signs.ignores || v.signs.inspected
 	switch {
 	case page.Follows() || v.named.any || !looked:

@@ -50,6 +50,9 @@ var _ = Describe("a leak check's need for evidence", func() {
 			return "load " + string(rune('0'+e.now%7))
 		}, record.AgentIgnoresDriver, "no sign"),
 		Entry("from an exporter whose collections fail", ownPage, record.AgentUsesDriver, "never showed the load"),
+		Entry("from one that still shows the host", func(e *fakeExporter) string {
+			return "load " + string(rune('0'+e.now%7))
+		}, record.AgentUsesDriver, "never showed the load"),
 		Entry("from one that shows zeros", fixedPage("gpu_used 0"), record.AgentUsesDriver, "never showed the load"),
 	)
 
@@ -85,7 +88,7 @@ var _ = Describe("a leak check's need for evidence", func() {
 		Expect(memoryOf(e.soak(twoMinutes))).To(failWith("leaks memory"))
 	})
 
-	DescribeTable("takes the sign of an older record from its details", func(name string, cpu int64, want OmegaMatcher) {
+	DescribeTable("takes an older record's sign from its details", func(name string, cpu int64, want OmegaMatcher) {
 		e := begin(second, nil, "")
 		e.beforeSample = func() { e.root()[record.CPUMillis] += cpu }
 		e.soak(twoMinutes).add(record.Row{Detail: &record.Detail{Mappings: []record.Share{{Name: name, Amount: 1}}}})

@@ -16,6 +16,8 @@ var (
 	// statusName is how an exporter's own work goes. It stays, and moves, when that work fails.
 	statusName = regexp.MustCompile(`(^|_)(up|uptime|build|scrapes?|collect|collections?|duration|latency|timestamp|` +
 		`age|errors?|failed|failures?|success|exit|heap|resident|goroutines|last|polls?|refresh)(_|$)`)
+	// selfName is an exporter's own use of the node, unless a label names a GPU.
+	selfName = regexp.MustCompile(`(exporter|agent|monitor|self)_((memory|mem)(_usage)?_bytes|cpu|rss|threads|fds|open)`)
 	// counterName has the endings that Prometheus keeps for counters, summaries and histograms.
 	counterName = regexp.MustCompile(`_(total|created|sum|bucket)$`)
 	gpuName     = regexp.MustCompile(`gpu|nvidia|nvml|dcgm|cuda|vram`)
@@ -30,7 +32,7 @@ const dcgmPrefix = "dcgm_fi_"
 
 // kind is what the name of a family or of a label says.
 type kind struct {
-	runtime, status, counter, gpu, pid, owner bool
+	runtime, status, self, counter, gpu, pid, owner bool
 }
 
 func kindOf(name string) kind {
@@ -38,6 +40,7 @@ func kindOf(name string) kind {
 	return kind{
 		runtime: runtimeName.MatchString(name),
 		status:  statusName.MatchString(name) && !strings.HasPrefix(name, dcgmPrefix),
+		self:    selfName.MatchString(name),
 		counter: counterName.MatchString(name),
 		gpu:     gpuName.MatchString(name),
 		pid:     pidLabel.MatchString(name),

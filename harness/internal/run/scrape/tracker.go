@@ -78,7 +78,7 @@ func (t *Tracker) readFamily(name string, metrics []*dto.Metric, into *contents)
 			into.summary.PIDSeries++
 		}
 		// Some exporters put a GPU's name on every series, those of their runtime too.
-		if family.status || family.counter || family.runtime && !family.gpu {
+		if family.status || family.counter || family.runtime && !family.gpu || family.self && !labels.gpu {
 			continue
 		}
 		gpu := family.gpu || labels.gpu

@@ -56,7 +56,8 @@ process_rss{pid="7"} 1`)).To(Equal(&record.Page{
 		Entry("a value that has only risen", false, "gpu_ticks 1", "gpu_ticks 2", "gpu_ticks 3"),
 		Entry("labels in another order", false, `used{a="1",b="2"} 1`, `used{b="2",a="1"} 1`),
 		Entry("a value that stays NaN", false, "gpu_used 2", "gpu_used 1", "gpu_used NaN", "gpu_used NaN"),
-		Entry("the agent's own gauges", false, "go_threads 2\ngpu_scrape_duration 2", "go_threads 1\ngpu_scrape_duration 1"),
+		Entry("the agent's own gauges", false, "go_threads 2\ngpu_scrape_time 2", "go_threads 1\ngpu_scrape_time 1"),
+		Entry("its own memory", false, "gpu_exporter_memory_bytes 2", "gpu_exporter_memory_bytes 1"),
 		Entry("the host's, beside a GPU's", false, "gpu_used 1\nload 2", "gpu_used 1\nload 1"),
 	)
 })

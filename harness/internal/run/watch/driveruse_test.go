@@ -46,8 +46,10 @@ var _ = Describe("an agent's use of the driver", func() {
 		Entry("by a device file", func(p *fake.Process) { p.Targets = []string{"/dev/nvidiactl"} }, 1,
 			HaveSuffix("uses /dev/nvidia")),
 		Entry("with the period of one that sleeps long", loadNVML, 10,
-			HaveSuffix("uses libnvidia-ml.so"), HaveSuffix("agent-wakes agent: uses the CPU in bursts, about every 10 s")),
-		Entry("as none for a busy program without it", nothing, 1, ContainSubstring("agent-ignores-driver agent: was not")),
+			HaveSuffix("uses libnvidia-ml.so"),
+			HaveSuffix("agent-wakes agent: uses the CPU in bursts, about every 10 s")),
+		Entry("as none for a busy program without it", nothing, 1,
+			ContainSubstring("agent-ignores-driver agent: was not")),
 		Entry("as none for one that loads it and sleeps", loadNVML, seconds, ContainSubstring("did no work")),
 	)
 
