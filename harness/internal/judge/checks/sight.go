@@ -84,13 +84,13 @@ func (s *sight) countSeenEvents(agent *state.Agent, judged *leak.Case) {
 	if !s.loaded {
 		return
 	}
-	if s.whyUnseen(view).given() {
-		dropLoad(judged)
-		return
-	}
 	s.subtractMissed(view, judged.Rests)
 	if judged.Metric == catalog.SeriesCount && view.period() >= polling.Slow {
 		view.named.subtractCurrent(&judged.Series)
+	}
+	if s.whyUnseen(view).given() {
+		dropLoad(judged)
+		return
 	}
 	if judged.Metric == catalog.Memory && s.keepsSeries(view) {
 		view.keepsSeries = true
