@@ -38,8 +38,8 @@ func (t *timeline) lateSteps() float64 {
 	return t.stairs.Since(t.samples.T[0] + warmUpShare*t.samples.Span())
 }
 
-// lateStepsStray reports steps after the warm-up that are no habit of their own: one of them is
-// nearly all of the growth, or they are two at no even pace. The early ones may be a high-water mark's.
+// lateStepsStray reports steps after the warm-up that are no habit of their own: one of them is nearly all of
+// the growth, or they are few and small, or two at no even pace. A high-water mark takes such steps.
 func (t *timeline) lateStepsStray() bool {
 	steps := t.stairs.Steps
 	late := steps.From(steps.Index(t.samples.T[0] + warmUpShare*t.samples.Span()))
@@ -47,7 +47,8 @@ func (t *timeline) lateStepsStray() bool {
 	others := t.lateSteps() - largest
 	gaps := t.stairs.Gaps[len(t.stairs.Gaps)-(fewestSteps-1):]
 	even := slices.Max(gaps) <= evenGaps*slices.Min(gaps)
-	return others <= max(otherStepsShare*largest, halfShare*t.leak) || late.Len() == fewestLateSteps && !even
+	small := late.Len() <= fewestSteps && t.lateSteps() < t.stable/2
+	return others <= max(otherStepsShare*largest, t.leak/2) || small || late.Len() == fewestLateSteps && !even
 }
 
 // countSteps leaves out the minor steps of a series that has long been quiet.

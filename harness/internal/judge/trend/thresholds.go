@@ -48,6 +48,8 @@ const (
 	endBlocks = 3
 	// endParts makes the end of a longer floor, or of a list of rounds, its last third.
 	endParts = 3
+	// leastCreep is the least share of a leak's growth in the last half that is not in its one largest rise.
+	leastCreep = 0.1
 	// evenChance is the probability at which a claim becomes more likely than not.
 	evenChance = 0.5
 	// walkDeviations is how far a rise must exceed a random walk's reach. In four

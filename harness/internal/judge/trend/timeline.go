@@ -61,6 +61,7 @@ func (t *timeline) findClimb() *fit.Slope {
 		case guard("slowing", !keepsPace(window)):
 		case guard("random-walk", withinWalk(window, walk) && withinWalk(t.whole, walk)):
 		case guard("stopped", t.stoppedAfter(window)):
+		case guard("one-jump", t.jumpedOnce()):
 		case guard("speeding-up", t.spedUpAfter(window)):
 			return t.recent
 		default:
@@ -94,6 +95,13 @@ func (t *timeline) stoppedAfter(window *fit.Slope) bool {
 		return false
 	}
 	return t.recent.Below(endPace*window.Rate) > evenChance && t.half.Below(halfPace*window.Rate) > evenChance
+}
+
+// jumpedOnce reports that one rise is nearly all that the floor gained in the last half.
+// After a long warm-up, a line fits such a series well.
+func (t *timeline) jumpedOnce() bool {
+	floor := t.half.Floor
+	return floor.Creep() < leastCreep*(fit.Last(floor.Y)-floor.Min())
 }
 
 func (t *timeline) spedUpAfter(window *fit.Slope) bool {

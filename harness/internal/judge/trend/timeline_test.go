@@ -56,6 +56,8 @@ var _ = Describe("Judging against time", func() {
 		Entry("a sawtooth", Stable, curve(func(x float64) float64 { return 30 * math.Mod(40*x, 1) })),
 		Entry("one early step", Stable, curve(func(x float64) float64 { return 30 * math.Floor(x+0.7) })),
 		Entry("one late step", Inconclusive, curve(func(x float64) float64 { return 30 * math.Floor(x+0.06) })),
+		Entry("a long warm-up and one late step", Inconclusive,
+			curve(func(x float64) float64 { return 230*min(x, 0.41) + 30*math.Floor(x+0.19) })),
 		Entry("a step in the last samples", Inconclusive,
 			curve(func(x float64) float64 { return 30 * math.Floor(x+0.02) })),
 	)
