@@ -90,6 +90,10 @@ func (a ablation) tryStored(b *testing.B, pattern string, judge func(path string
 			return r.Findings
 		}
 		try(a, findings, func(e *effect, usual, without []result.Finding) {
+			if len(usual) != len(without) {
+				e.storedChanges = append(e.storedChanges, filepath.Base(path)+": the number of findings changes")
+				return
+			}
 			for i, f := range usual {
 				if brief(f) != brief(without[i]) {
 					change := fmt.Sprintf("%s, %s %s: %s becomes %s",
