@@ -57,14 +57,14 @@ var _ = Describe("The charts", func() {
 		r := fixture.Server()
 		s := seriesOf(r, result.Files)
 		s.Parts = []result.Part{{Name: "cut", Values: []float64{1e9}}}
-		for i := range 9 {
+		for i := range 12 {
 			values := slices.Repeat([]float64{float64(i + 1)}, len(s.Values))
 			s.Parts = append(s.Parts, result.Part{Name: fmt.Sprint("file-", i), Values: values})
 		}
 		layers := chartsOf(r)["Disk files by name"].Layers
-		Expect(layers).To(HaveLen(6))
-		Expect(layers[0]).To(labelled("file-8"))
-		Expect(layers[5]).To(And(labelled("4 others"), HaveField("Values", HaveEach(1.0+2+3+4))))
+		Expect(layers).To(HaveLen(9))
+		Expect(layers[0]).To(labelled("file-11"))
+		Expect(layers[8]).To(And(labelled("4 others"), HaveField("Values", HaveEach(1.0+2+3+4))))
 	})
 
 	It("draw held memory beside resident memory, and forecast from the held", func() {

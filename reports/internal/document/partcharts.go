@@ -8,8 +8,8 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// mostLayers is how many layers a stacked chart has colours for.
-const mostLayers = 6
+// mostLayers is how many layers a stacked chart has colours for: a process for each GPU of a large node, and the rest.
+const mostLayers = 9
 
 // workingSetCaption tells a reader who came with that number where to find it.
 const workingSetCaption = "This is the number that kubectl top and docker stats give. " +

@@ -11,7 +11,7 @@ const overlays = (() => {
   const font = () => "11px " + getComputedStyle(document.body).fontFamily;
   const traceColour = (i, trace) => colour(trace.faint ? "reference" : "trace-" + i % 5);
   const traceDash = (i, trace) => trace.faint ? [3, 2] : TRACE_DASHES[i % 5];
-  const layerColour = i => colour("layer-" + i % 6);
+  const layerColour = i => colour("layer-" + i);
   const spanColour = i => colour("span-" + i % 6);
 
   // The encoding is that of the Go type html.spans.
