@@ -29,7 +29,7 @@ func Against(before, after result.Entry, oldName string) *result.Comparison {
 	}
 	var changes []result.Change
 	for i, p := range c.Pairs {
-		changes = append(changes, VerdictChange(p, oldName))
+		changes = append(changes, AllowForUpgrade(VerdictChange(p, oldName), before.Result, c.Pairs))
 		if HasRate(p.Old) && HasRate(p.New) {
 			c.Pairs[i].PerHour = new(subtract(*p.New.PerHour, *p.Old.PerHour))
 			oldLeak := RunFinding{p.Old, before.Result}

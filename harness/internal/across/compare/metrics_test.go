@@ -71,6 +71,28 @@ var _ = Describe("The checks and metrics that the first release lacks", func() {
 		Entry("when the agent has another name", s.Current("a", 1), s.Current("b", 1)),
 	)
 
+	Describe("when one fails for the first time", func() {
+		leak := s.Leaking("a", 1, 0.1)
+		slow := s.Measured("a", result.ScrapeLatency, fail, 1, 1)
+		cpu := s.Measured("a", result.CPU, pass, 1, 0)
+
+		It("are noted if the old gpusoak could not look, and the agent failed anyway", func() {
+			expectVerdict(pass)(s.Run(leak), s.Run(leak, slow), "failing leak", "noted leak")
+		})
+
+		DescribeTable("are worse", func(before, after *result.Result) {
+			Expect(compared(before, after).Findings).To(ContainElement(And(
+				HaveField("Metric", result.ScrapeLatency), HaveField("Verdict", fail))))
+		},
+			Entry("if the agent passed", s.Released("a"), s.Run(s.Steady("a", 200), slow)),
+			Entry("if its other failure is accepted", s.Run(s.Accepted(leak)), s.Run(s.Accepted(leak), slow)),
+			Entry("if the old gpusoak could look", s.Run(leak, cpu), s.Run(leak, cpu, slow)),
+			Entry("if only another agent failed",
+				s.Run(s.Steady("a", 200), s.Leaking("b", 1, 0.1)),
+				s.Run(s.Steady("a", 200), s.Leaking("b", 1, 0.1), slow)),
+		)
+	})
+
 	It("leave it unsettled when one of those checks can no longer tell", func() {
 		page := func(v result.Verdict) *result.Result {
 			return s.Run(s.Steady("a", 200), s.Check("agent-page", "a", v))

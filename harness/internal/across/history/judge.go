@@ -25,6 +25,7 @@ const (
 // judge compares the newest run with at least one earlier run.
 func judge(earlier []run, newest *result.Result) []result.Change {
 	var changes []result.Change
+	previous := earlier[len(earlier)-1]
 	for i := range newest.Findings {
 		latest := compare.RunFinding{Finding: &newest.Findings[i], In: newest}
 		var past pastFindings
@@ -33,13 +34,16 @@ func judge(earlier []run, newest *result.Result) []result.Change {
 				past = append(past, compare.RunFinding{Finding: r.pairs[i].Old, In: r.Result})
 			}
 		}
-		changes = append(changes, verdictChange(past, latest.Finding))
+		change := verdictChange(past, latest.Finding)
+		if len(past) == 0 {
+			change = compare.AllowForUpgrade(change, previous.Result, previous.pairs)
+		}
+		changes = append(changes, change)
 		changes = append(changes, rateChange(past, latest)...)
 		changes = append(changes, levelChange(past, latest)...)
 	}
 	// Findings that are gone are sought only in the run before. Otherwise an agent
 	// that was retired would be reported as missing for two weeks.
-	previous := earlier[len(earlier)-1]
 	for _, gone := range previous.pairs[len(newest.Findings):] {
 		changes = append(changes, compare.VerdictChange(gone, previousRun))
 	}

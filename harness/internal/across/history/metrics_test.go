@@ -45,9 +45,18 @@ var _ = Describe("The checks and metrics that the first release lacks", func() {
 	}
 	creeping := func(perHour float64) *result.Result { return s.Run(s.Measured("a", result.CPU, fail, 1, perHour)) }
 
+	leaking := func(upgraded bool) *result.Result {
+		if upgraded {
+			return s.Run(s.Leaking("a", 1, 0.1), s.Measured("a", result.ScrapeLatency, fail, 1, 1))
+		}
+		return s.Run(s.Leaking("a", 1, 0.1))
+	}
+
 	DescribeTable("let the history pass", expectVerdict(pass),
 		Entry("on the night of the upgrade", nightly(night, released, released, 1)),
 		Entry("after a downgrade", nightly(night, 1, 1, released), "noted agent-limit", "noted agent-page"),
+		Entry("when the upgrade finds more in an agent that leaks",
+			nightly(leaking, false, false, true), "failing leak", "noted leak"),
 		Entry("when their levels jump", nightly(night, 1, 1, 1, 10)),
 		Entry("when CPU time that grew before grows faster", nightly(creeping, 1, 1, 1, 5), "failing leak"),
 	)
