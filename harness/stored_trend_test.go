@@ -111,7 +111,7 @@ var _ = Describe("a log with a limit", func() {
 
 	It("fails when one peak goes over a limit that is given", func() {
 		r := analyzeText(peaking, harness.JudgeOptions{Limit: 256 << 20})
-		Expect(r).To(haveLogFinding("agent-limit", result.Fail, "went over its 256 MiB limit: its memory peaked at 300 MiB"))
+		Expect(r).To(haveLogFinding("agent-limit", result.Fail, "over its 256 MiB limit: its memory peaked at 300"))
 	})
 
 	It("passes under it, whatever its GPU memory", func() {

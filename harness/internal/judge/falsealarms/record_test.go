@@ -131,7 +131,8 @@ func (r *recorder) soak() checks.Input {
 			r.moment.uses++
 		}
 		r.stage(p, (r.header.Planned-rests*rest)*seconds/activeLength)
-		r.stage(record.Phase{Stage: record.Rest, Index: p.Index, Name: p.Name, Repeat: p.Repeat, Warmup: p.Warmup}, rest)
+		after := record.Phase{Stage: record.Rest, Index: p.Index, Name: p.Name, Repeat: p.Repeat, Warmup: p.Warmup}
+		r.stage(after, rest)
 	}
 	phase(record.Phase{Name: "warm-up", Warmup: true, Workers: 2, Churn: true, ScrapeRate: stormRate}, 30)
 	for repeat := 1; repeat <= repeats; repeat++ {

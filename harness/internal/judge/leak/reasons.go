@@ -24,7 +24,7 @@ const (
 var reasons = map[trend.Rule]string{
 	trend.TooFewSamples: "there are too few samples",
 
-	trend.RepeatedTooth:   "it is growing, but it grew like this before and gave all of it back, as a garbage collector does",
+	trend.RepeatedTooth:   "it is growing, but it grew like this before and gave it all back, so it may be garbage",
 	trend.RisingFloor:     "its floor keeps rising",
 	trend.RecurringSteps:  "it rises in steps that keep coming",
 	trend.FewSteps:        "it rose in steps, too few to tell whether they keep coming",

@@ -80,7 +80,8 @@ func (s *sawtooth) median(figure func(tooth fit.Points, trough float64) float64)
 func (s *sawtooth) recurs() bool { return len(s.teeth) >= fewestTeeth }
 
 func (s *sawtooth) isDeep() bool {
-	return s.median(func(tooth fit.Points, trough float64) float64 { return trough / fit.Last(tooth.Y) }) < collectedLevel
+	left := s.median(func(tooth fit.Points, trough float64) float64 { return trough / fit.Last(tooth.Y) })
+	return left < collectedLevel
 }
 
 func (s *sawtooth) isSlow() bool {

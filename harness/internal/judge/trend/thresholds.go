@@ -77,7 +77,8 @@ const (
 	fewestSteps = 4
 	// fewestLateSteps after the warm-up are what fewestSteps at an even pace leave. Uneven ones need one more.
 	fewestLateSteps = 2
-	// otherStepsShare is the least that the other late steps add, as a share of the largest. A table that doubles adds half.
+	// otherStepsShare is the least that the other late steps add, as a share of the largest.
+	// A table that doubles adds half.
 	otherStepsShare = 0.25
 	// evenGaps is the ratio within which gaps are even. It allows for a load that comes and goes.
 	evenGaps = 2.5
@@ -255,7 +256,8 @@ const (
 
 // Sawtooths.
 const (
-	// toothBody is the share of its fall that a tooth's median stands above the trough. A ramp's is half, a spike's none.
+	// toothBody is the share of its fall that a tooth's median stands above the trough.
+	// A ramp's is half, and a spike's is none.
 	toothBody = 0.15
 	// fewestTeeth make a habit. Fewer falls may be anything.
 	fewestTeeth = 3
