@@ -101,7 +101,9 @@ func (a *app) printError(err error) {
 }
 
 // say writes a line to standard error. Control characters are escaped, as it may quote the user's text.
-func (a *app) say(line string) { fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(line)) }
+func (a *app) say(line string) {
+	fmt.Fprintln(a.stderr, "gpusoak: "+reports.Plain(harness.MaskURLs(line)))
+}
 
 // interruptible gives a context that the first Ctrl-C or SIGTERM cancels. A second
 // one exits at once, and leaves the cleaning up to the keeper processes. SIGHUP and

@@ -88,6 +88,9 @@ func (a *app) validateCommand() *cobra.Command {
 			var mistakes error
 			for _, file := range files {
 				s, err := scenarios.Load(file)
+				if err == nil {
+					err = s.Validate()
+				}
 				if err != nil {
 					mistakes = errors.Join(mistakes, err)
 					continue

@@ -50,6 +50,7 @@ func (r *runner) findAgents(ctx context.Context) error {
 	}
 	r.header.Agents = r.watcher.Agents()
 	r.header.Gauges = r.watcher.Gauges()
+	r.header.RSSStep = r.watcher.RSSStep()
 	return nil
 }
 

@@ -131,7 +131,7 @@ func (r *runner) requireSameScenario() error {
 		return err
 	}
 	// Both are written out by this release, as another may spell a scenario differently.
-	if !bytes.Equal(stored.YAML(), redacted(r.Scenario, r.secrets).YAML()) {
+	if !bytes.Equal(redacted(stored, r.secrets).YAML(), redacted(r.Scenario, r.secrets).YAML()) {
 		return fmt.Errorf("the scenario and its flags differ from the run's, which are in %s: "+
 			"give the same, or --resume alone", path)
 	}

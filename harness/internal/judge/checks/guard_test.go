@@ -109,6 +109,7 @@ var _ = Describe("a crash while judging", func() {
 			failWith("352 MiB/h"),
 			passWith(),
 			passWith(),
+			passWith(),
 			And(reportCrashOf("the leak detector"), HaveField("Metric", result.Threads)),
 		))
 	})

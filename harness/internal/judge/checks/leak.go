@@ -24,7 +24,9 @@ type leakCheck struct {
 	sight   *sight
 	// derived judge the metrics that an agent has no samples of in the shared state.
 	derived []derivedMetric
-	out     report
+	// chartPoints is the most points that one chart may have. Zero is no bound.
+	chartPoints int
+	out         report
 }
 
 // derivedMetric works a metric out from rows, and judges it.
@@ -58,6 +60,7 @@ func (c *leakCheck) observe(row *record.Row, poll *state.Poll) {
 }
 
 func (c *leakCheck) report() report {
+	c.chartPoints = c.countChartPoints()
 	agents := c.run.Agents()
 	for _, agent := range agents {
 		for _, metric := range agent.Metrics() {
@@ -191,21 +194,21 @@ func (c *leakCheck) judgeAndChart(judged leak.Case, subject *state.Subject) (res
 		hours = hours[loading:]
 		values = values[loading:]
 	}
-	chart, charted := leak.Chart(judged, hours, values, fit, c.chartPoints())
+	chart, charted := leak.Chart(judged, hours, values, fit, c.chartPoints)
 	if f.Trigger != nil {
 		chart.Events = subject.EventsBefore(catalog.TriggerName(f.Trigger.Name), series.Pick(hours, charted))
 	}
 	return f, chart
 }
 
-// chartPoints is the most points that one chart may have. Zero is no bound.
-func (c *leakCheck) chartPoints() int {
+func (c *leakCheck) countChartPoints() int {
 	if c.run.AllSamples() {
 		return 0
 	}
 	charts := 0
 	for _, agent := range c.run.Agents() {
-		charts += len(agent.Metrics())
+		// Every agent has a chart of its CPU too. The other derived metrics are rare.
+		charts += len(agent.Metrics()) + 1
 	}
 	for _, vantage := range c.run.Header().Vantages {
 		observer, read := c.run.Observer(vantage)

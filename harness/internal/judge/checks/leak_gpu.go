@@ -98,8 +98,6 @@ func gpuMemoryUnread(agent *state.Agent, r reason) result.Finding {
 	f := inconclusive(catalog.LeakCheck, agent.Name(), summary, r.next)
 	f.Metric = result.GPUMemory
 	f.Unit = result.Unit(catalog.Bytes)
-	f.Advisory = true
-	f.Notes = []string{"A leak of its GPU memory would not show in this run: " + r.why + "."}
 	return f
 }
 

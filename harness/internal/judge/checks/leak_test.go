@@ -20,7 +20,10 @@ var _ = Describe("leak", func() {
 	shares := func(name string, amount int64) []record.Share { return []record.Share{{Name: name, Amount: amount}} }
 
 	It("passes a steady agent, and says what it did not try", func() {
-		Expect(p.wait(5 * minute).judge().Findings).To(And(HaveLen(5), HaveEach(passWith("no leak faster than"))))
+		Expect(p.wait(5 * minute).judge().Findings).To(And(
+			HaveLen(7),
+			HaveEach(Or(passWith("no leak faster than"), passWith("does not creep up"))),
+		))
 		Expect(on(result.Memory)).To(And(
 			passWith("about 50 MiB"),
 			haveDetail("growth with GPU load or GPU processes."),

@@ -130,7 +130,7 @@ func (w *work) beginStage(stage *record.Phase) {
 
 func (w *work) report(c *leakCheck, agent *state.Agent) {
 	if agent == w.agents[0].agent {
-		w.chartPoints = c.chartPoints()
+		w.chartPoints = c.chartPoints
 		w.longPhases = w.findLongPhases()
 	}
 	a := w.agents[slices.IndexFunc(w.agents, func(a *agentWork) bool { return a.agent == agent })]

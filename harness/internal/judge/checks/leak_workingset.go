@@ -21,7 +21,7 @@ func (c *leakCheck) chartWorkingSet(agent *state.Agent) {
 	for i, hour := range hours {
 		values[i] = float64(record.Sum(history.At(hour)))
 	}
-	chart, _ := leak.Chart(c.newCase(agent.Name(), &agent.Subject, catalog.WorkingSet), hours, values, nil, c.chartPoints())
+	chart, _ := leak.Chart(c.newCase(agent.Name(), &agent.Subject, catalog.WorkingSet), hours, values, nil, c.chartPoints)
 	splitChart(&chart, history)
 	c.addChart(chart)
 }

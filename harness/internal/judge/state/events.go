@@ -10,6 +10,9 @@ import (
 // of the same kind and subject, whatever its text.
 const mostEvents = 200
 
+// mostSubjects bounds the log even then.
+const mostSubjects = 20 * mostEvents
+
 // Event is an event and its repetitions.
 type Event struct {
 	record.Event
@@ -34,6 +37,10 @@ func (log *eventLog) add(now record.Millis, event record.Event) {
 	}
 	if at >= 0 {
 		(*log)[at].Count++
+		return
+	}
+	// A record names far fewer kinds and subjects, unless it was made to fill memory.
+	if len(*log) >= mostSubjects {
 		return
 	}
 	*log = append(*log, Event{Event: event, At: now, Count: 1})
