@@ -24,7 +24,7 @@ func (f *soakFlags) bindLongRun(cmd *cobra.Command) {
 }
 
 // flagsBesideResume may be given with a bare --resume, as they do not change the scenario.
-var flagsBesideResume = []string{"resume", "format", "inconclusive", "listen", "driver", "driver-root"}
+var flagsBesideResume = []string{"verbose", "resume", "format", "inconclusive", "listen", "driver", "driver-root"}
 
 // resumeStored goes on with a run, with the scenario and settings that its directory holds.
 func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {

@@ -21,6 +21,8 @@ type Holding struct {
 	// Scratch is the bytes of tmpfs files that may be anyone's. It is given when gpusoak
 	// could not hear which files the agent closes.
 	Scratch int64 `json:"scratch,omitempty"`
+	// Runtime names the garbage-collected runtime of its largest process, such as Go. It is empty for any other.
+	Runtime string `json:"runtime,omitempty"`
 	// Container is given for an agent that has a container to itself.
 	Container *Container `json:"container,omitempty"`
 }

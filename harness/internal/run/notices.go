@@ -109,8 +109,10 @@ func (s *schedule) noticeNoSign(sinceLoad time.Duration) {
 		return
 	}
 	const ending = " so far; it cannot pass unless that changes"
+	listed := s.watcher.Owners(s.tenants.pids())
 	lines := s.follower.describeAgents(func(a *followedAgent) string {
-		seesLoad := a.page.Follows() || a.usesDriver && (!a.scraped || a.page.MayFollow())
+		seesLoad := slices.Contains(listed, a.name) || a.page.Follows() ||
+			a.usesDriver && (!a.scraped || a.page.MayFollow())
 		hasPage := a.page.AboutGPU() || a.usesDriver && a.scraped
 		tooSoon := sinceLoad < signTime || hasPage && sinceLoad < pageSignTime
 		if a.noticed || a.blind != "" || seesLoad || tooSoon {

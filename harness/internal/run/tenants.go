@@ -133,6 +133,18 @@ func (t *tenants) describe(stat proc.Stat) record.Tenant {
 	return described
 }
 
+// pids lists those that are on a GPU now.
+func (t *tenants) pids() (pids []int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, listed := range t.listed {
+		for pid := range listed {
+			pids = append(pids, int(pid))
+		}
+	}
+	return pids
+}
+
 func (t *tenants) beginJob() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -27,6 +27,9 @@ type Series struct {
 	// Quantum is the last printed digit. Zero takes the greatest common divisor of bytes,
 	// one for a count, and a very fine digit for other units.
 	Quantum float64
+	// Level is the subject's size, where Values are only a part of it: the resident memory
+	// of a series of held memory. Zero takes that of the values.
+	Level float64
 	// Limit is the level to forecast against. Zero is none.
 	Limit float64
 

@@ -153,6 +153,7 @@ func (c *leakCheck) judgeObserver(name string, observer *state.Observer, metric 
 	f := c.judge(c.newCase(name, &observer.Subject, metric.Name), &observer.Subject)
 	f.Advisory = true
 	f.Next = ""
+	f.Notes = nil
 	if f.Verdict == result.Fail {
 		f.Details = append(f.Details, "The observer does nothing but call NVML, and its own Go heap is not counted.")
 		f.Next = "Every monitor on this driver is likely to grow too: try another driver version."

@@ -84,3 +84,42 @@ func mayBeRegrowth(s series.Series) reason {
 		"Run for longer, until it either gives memory back again or passes its earlier level.",
 	}
 }
+
+const (
+	// A heap that is finding its size gains up to settlingRise in the later half of a run, at up to settlingRate
+	// an hour. The first is Go's least heap goal. Healthy Go and Node daemons reached 3.5 MiB and 160 MiB.
+	settlingRise = 4 * catalog.MiB
+	settlingRate = 256 * catalog.MiB
+	// settlingHours gives Go fifteen forced collections.
+	settlingHours = 0.5
+)
+
+// mayBeSettlingHeap gives a reason if a garbage-collected agent grew only a little, and slowly, in a short run.
+// A run with rests is left to the detector, which asks more of growth that may be garbage.
+func mayBeSettlingHeap(agent *state.Agent, s series.Series) reason {
+	runtime := agent.Status().Held.Runtime
+	if agent.Part(state.GoRuntime).Count() > 0 {
+		runtime = "Go"
+	}
+	samples := fit.Clean(s.Hours, s.Values)
+	if runtime == "" || len(s.Rests) > 1 || len(s.Restarts) > 0 || samples.Len() < regrowthBlocks {
+		return reason{}
+	}
+	late := samples.Floor(regrowthBlocks).From(regrowthBlocks/2 - 1)
+	rise := fit.Last(late.Y) - late.Min()
+	if samples.Span() >= settlingHours || rise >= settlingRise || rise >= settlingRate*late.Span() || growsNatively(agent, late.T[0]) {
+		return reason{}
+	}
+	const format = "it gained %s in the last %s, no more than a %s heap can as it finds its size"
+	return reason{
+		fmt.Sprintf(format, words.Bytes(rise), words.Hours(late.Span()), runtime),
+		"Run for 30 minutes or more, or under gpusoak run agent-leak.",
+	}
+}
+
+// growsNatively reports whether a Go agent's own gauges show that it grows outside its runtime. The runtime's
+// pages become resident well after it has taken them, so all that it took since the start counts.
+func growsNatively(agent *state.Agent, since float64) bool {
+	runtime := agent.Part(state.GoRuntime)
+	return runtime.Count() > 0 && runtime.Rise(0) < agent.Samples(record.HeldMemory).Rise(since)/2
+}

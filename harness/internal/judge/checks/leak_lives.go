@@ -28,6 +28,7 @@ func (c *leakCheck) reviewEndedLives(agent *state.Agent, whole leak.Case, f *res
 		}
 		judged := leak.Case{Series: program.Memory(), Budget: catalog.Budget{PerHour: whole.Budget.PerHour}}
 		judged.Subject = agent.Name()
+		judged.Level = whole.Level
 		pooled, _ := c.detect(judged)
 		mayLeak := pooled.Verdict == result.Inconclusive && pooled.PerHour != nil && pooled.PerHour.Low > 0
 		if pooled.Verdict != result.Fail && !mayLeak {
@@ -40,7 +41,6 @@ func (c *leakCheck) reviewEndedLives(agent *state.Agent, whole leak.Case, f *res
 		case program.Fate == state.Finished:
 			f.Notes = append(f.Notes, words.Sentence(growth+", so that is no leak"))
 		case program.Fate == state.CutShort && pooled.Verdict == result.Fail && program.Count >= fewestCutLives:
-			pooled.Level = f.Level
 			pooled.Samples = f.Samples
 			pooled.Details = append(pooled.Details, words.Sentence(growth))
 			*f = pooled

@@ -144,7 +144,7 @@ func (t *growthText) listProcesses(byProcess breakdown) {
 // breakdown. It says nothing of a metric that has none.
 func (c *leakCheck) locateGrowth(agent *state.Agent, metric catalog.Metric) []string {
 	life := c.details[agent].longest
-	since := c.run.WarmUpEnd().Hours()
+	since := c.settled()
 	text := growthText{unit: metric.Unit}
 	switch metric.Name {
 	case catalog.Memory:
@@ -180,8 +180,9 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share
 	outside = append(outside, rise("its container's kernel memory, such as socket buffers and pipes", state.KernelMemory))
 	outside = append(outside, c.unownedSharedGrowth(agent, since))
 
-	resident := c.details[agent].longest.mappings.growth()
-	if resident == nil {
+	mappings := c.details[agent].longest.mappings
+	resident := mappings.growth()
+	if mappings.last == nil {
 		resident = []record.Share{
 			rise("anonymous memory", state.AnonymousMemory),
 			rise("shared memory", state.SharedMemory),
@@ -203,11 +204,9 @@ func (c *leakCheck) unownedSharedGrowth(agent *state.Agent, since float64) recor
 	return share
 }
 
-// historyGrowth gives the parts that grew between two hours. Like Samples.Rise, it leaves
-// out the first fifth of that time, in which a program may still be starting.
+// historyGrowth gives the parts that grew between two hours.
 func historyGrowth(history *state.History, from, to float64) []record.Share {
-	const startParts = 5
-	return (&breakdown{first: history.At(from + (to-from)/startParts), last: history.At(to)}).growth()
+	return (&breakdown{first: history.At(from), last: history.At(to)}).growth()
 }
 
 // heapOrNative gives a sentence on which kind of memory grew, for an agent with a Go heap gauge.

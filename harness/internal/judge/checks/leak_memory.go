@@ -47,8 +47,9 @@ func (c *leakCheck) newMemoryCase(agent *state.Agent) leak.Case {
 	judged := c.newCase(agent.Name(), &agent.Subject, record.HeldMemory)
 	judged.Metric = catalog.Memory
 	c.sight.countSeenEvents(agent, &judged)
-	resident := c.run.Series(&agent.Subject, catalog.Memory)
-	_ = fit.Clean(resident.Hours, resident.Values).Level
+	if resident := c.run.Series(&agent.Subject, catalog.Memory); len(resident.Values) > 0 {
+		judged.Level = fit.Points{T: resident.Hours, Y: resident.Values}.Level()
+	}
 
 	described := agent.Described()
 	judged.Budget = described.Budget
@@ -65,9 +66,10 @@ func (c *leakCheck) newMemoryCase(agent *state.Agent) leak.Case {
 		judged.Retains = catalog.TriggerName(seriesFinding.Trigger.Name)
 	}
 
-	since := c.run.WarmUpEnd().Hours()
+	since := c.settled()
 	excuse := cmp.Or(
-		mayBeGarbage(agent, since),
+		mayBeGarbage(agent, c.run.WarmUpEnd().Hours()),
+		mayBeSettlingHeap(agent, judged.Series),
 		mayBeRegrowth(judged.Series),
 		mayBeCountedTwice(agent, since),
 		mayBeKernelCaches(agent, since),
@@ -98,6 +100,11 @@ func (c *leakCheck) allowForLag(agent *state.Agent, judged leak.Case, f *result.
 	judged.Quantum = lag
 	*f, _ = c.detect(judged)
 	f.Details = append(f.Details, "The bounds are wider, as "+why+".")
+}
+
+// settled is the hour from which rises are measured. Before it a program may still be loading.
+func (c *leakCheck) settled() float64 {
+	return max(c.run.WarmUpEnd(), c.run.Now()/startParts).Hours()
 }
 
 // explainsRise reports whether a part makes up the rise in an agent's held memory since an hour.
@@ -133,7 +140,7 @@ func mayBeKernelCaches(agent *state.Agent, since float64) reason {
 
 // grewLikeLeak judges a series that explains the agent's memory as that would be.
 func (c *leakCheck) grewLikeLeak(agent *state.Agent, samples *state.Samples) (perHour float64, grew bool) {
-	since := c.run.WarmUpEnd().Hours()
+	since := c.settled()
 	if samples.Rise(since) < catalog.Memory.Describe().Margins.Leak {
 		return 0, false
 	}
@@ -162,7 +169,7 @@ func (c *leakCheck) scratchGrew(agent *state.Agent) reason {
 
 // explainResidentRise gives a sentence if resident memory grows where held memory does not.
 func (c *leakCheck) explainResidentRise(agent *state.Agent) []string {
-	since := c.run.WarmUpEnd().Hours()
+	since := c.settled()
 	rise := agent.Samples(catalog.Memory).Rise(since)
 	files := agent.Part(state.FileMemory).Rise(since)
 	shared := agent.Part(state.SharedMemory).Rise(since)

@@ -113,6 +113,19 @@ var _ = Describe("the memory that an agent holds", func() {
 		Entry("once that is over it", int64(30), failWith("105 MiB/h")),
 	)
 
+	DescribeTable("judges steady growth", func(runtime string, kibibytes int64, length record.Millis, want OmegaMatcher) {
+		p.hold(record.Holding{Runtime: runtime})
+		p.beforeSample = func() { grow(p.root(), kibibytes) }
+		p.wait(length)
+		Expect(memory()).To(want)
+	},
+		Entry("that is small and slow, in a collected heap", "Java", int64(30), 2*minute, beInconclusive("Java heap")),
+		Entry("that is the same in any other", "", int64(30), 2*minute, failWith()),
+		Entry("that is fast", "Java", int64(100), minute, failWith()),
+		Entry("that is large", "Java", int64(30), 10*minute, failWith()),
+		Entry("that lasts", "Java", int64(1), 40*minute, failWith()),
+	)
+
 	It("is inconclusive when tmpfs fills with files that may be its own", func() {
 		p.beforeSample = func() { p.hold(record.Holding{Scratch: soFar()}) }
 		p.wait(2 * minute)

@@ -28,7 +28,7 @@ func (c *leakCheck) chartWorkingSet(agent *state.Agent) {
 
 // explainWorkingSet gives a sentence if a container's working set rose by memory that the kernel can reclaim.
 func (c *leakCheck) explainWorkingSet(agent *state.Agent) []string {
-	since := c.run.WarmUpEnd().Hours()
+	since := c.settled()
 	now := c.run.Now().Hours()
 	grown := historyGrowth(agent.WorkingSet(), since, now)
 	// The kernel's counters move by a batch of 256 KiB on each CPU.
@@ -71,7 +71,7 @@ func (c *leakCheck) oldCgroupGrew(agent *state.Agent) reason {
 		return reason{}
 	}
 	samples := agent.Part(state.WorkingSet)
-	since := c.run.WarmUpEnd().Hours()
+	since := c.settled()
 	if samples.Rise(since) < 2*agent.Samples(record.HeldMemory).Rise(since) {
 		return reason{}
 	}

@@ -38,6 +38,8 @@ type HeldStatus struct {
 	Lagging bool
 	// Inventoried is set if the record has holding rows, and InContainer if they are of a container.
 	Inventoried, InContainer bool
+	// Runtime is described at record.Holding.
+	Runtime string
 	// ReadError is the first failure to read a part of a holding row.
 	ReadError string
 }
@@ -85,6 +87,7 @@ func (r *Run) addHolding(row *record.Holding) {
 	h.memoryBytes = record.Sum(row.MemoryFiles)
 	h.diskBytes = record.Sum(row.DiskFiles)
 	a.status.Held.Inventoried = true
+	a.status.Held.Runtime = row.Runtime
 	hour := r.Now().Hours()
 	h.memoryFiles.add(hour, row.MemoryFiles)
 	h.diskFiles.add(hour, row.DiskFiles)
@@ -200,7 +203,8 @@ func (a *Agent) sampleHeld(now record.Millis) {
 		largestShared = max(largestShared, mapped)
 		lagging = lagging || h.coarse && !p.pages.measured && p.life.last-p.life.first > longestUnmeasured
 		if len(a.processes) > 1 {
-			p.life.memory.Add(hour, float64(bytes))
+			// With the pages that it shares, so that a fork's first sample is not a jump from nothing.
+			p.life.memory.Add(hour, float64(bytes+p.pages.copiesKiB*catalog.KiB))
 		}
 		waiting = max(waiting, p.remember(float64(bytes)))
 	}

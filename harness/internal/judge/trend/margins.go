@@ -27,7 +27,9 @@ func newMargins(m catalog.Margins, level, quantum float64) margins {
 
 // marginsOf gives the margins for some of the series' samples, whatever its budget.
 func (in *input) marginsOf(samples fit.Points) margins {
-	return newMargins(in.metric.Margins, samples.Level(), in.Quantum)
+	level := samples.Level()
+	level = min(max(level, in.Level), level+mostUnjudged)
+	return newMargins(in.metric.Margins, level, in.Quantum)
 }
 
 // allowing replaces the margins by the growth that a budget allows.

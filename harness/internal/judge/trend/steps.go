@@ -20,7 +20,23 @@ func (t *timeline) stepsRecur() bool {
 }
 
 func (t *timeline) stepsMayRecur() bool {
-	return t.stepsGoOn() && !guard("faded-steps", t.stairs.LastPace() < fadedPace)
+	return t.stepsGoOn() &&
+		!guard("faded-steps", t.stairs.LastPace() < fadedPace) &&
+		!guard("one-small-step", t.tookOneSmallStep()) &&
+		!guard("regained-steps", t.lateSteps() < t.deepestFall())
+}
+
+// tookOneSmallStep reports that the only step after the warm-up is under the growth that a pass must exclude.
+func (t *timeline) tookOneSmallStep() bool {
+	steps := t.stairs.Steps
+	late := steps.Len() - steps.Index(t.samples.T[0]+warmUpShare*t.samples.Span())
+	return late == 1 && t.lateSteps() < t.stable
+}
+
+// deepestFall is the most that the floor has given back. Steps that add up to less only refill that.
+func (t *timeline) deepestFall() float64 {
+	_, fall := t.whole.Floor.Drawdown()
+	return fall
 }
 
 // stepsGoOn reports two steps or more that add the least leak after the warm-up, with the next one not overdue.

@@ -20,6 +20,9 @@ const (
 	leastQuanta = 2.5
 	// mostMissing is the share of a log that may be gaps. With more, all of its last half may be.
 	mostMissing = 0.5
+	// mostUnjudged is how much of a level that is not in the values may widen the margins. It covers
+	// a program's code, and not a mapped model or database, which says nothing of its allocator.
+	mostUnjudged = 128 * catalog.MiB
 	// leastSetting is the least quantum, limit or budget that is safe to divide by.
 	leastSetting = 1e-9
 )

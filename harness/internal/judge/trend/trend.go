@@ -4,6 +4,7 @@
 package trend
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -76,11 +77,13 @@ type Outcome struct {
 func Judge(s series.Series, options Options) Outcome {
 	samples := fit.Clean(s.Hours, s.Values)
 	if o, decided := sampleRules.decide(samples); decided {
+		o.Level = cmp.Or(s.Level, o.Level)
 		return o
 	}
 	in := newInput(s, options, samples)
 	o := reviewSawtooth(judgeLives(samples, in), samples, in)
 	o = caveatRules.review(o, caveats{outcome: o, Options: options, missing: s.Missing})
+	o.Level = cmp.Or(s.Level, o.Level)
 	if o.Verdict == Leak || o.Creeping {
 		o.ToLimit = forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)
 	}

@@ -24,6 +24,7 @@ type Proc interface {
 	WrittenFiles(pid int, visit func(proc.File)) error
 	FileSize(file proc.File, pid int) (bytes int64, open, exists bool)
 	Segments(visit func(segment proc.File, creator int))
+	Runtime(pid int) string
 	ScratchBytes(pid int, except string) int64
 }
 
@@ -92,6 +93,11 @@ type agent struct {
 	// hearsCloses is set while the files that it closes are heard of. It was decided for the process followed.
 	hearsCloses bool
 	followed    int
+	// largest is the process whose runtime was last looked up, and its stack then.
+	largest struct {
+		id    int
+		stack uint64
+	}
 
 	next    record.Holding
 	written *record.Holding // nil before the first row
@@ -142,6 +148,7 @@ func (v *Inventory) Take(trees []Tree) {
 		v.takeFiles(a, now)
 		v.takePages(a, now)
 		v.takeContainer(a)
+		v.takeRuntime(a)
 		v.write(a)
 	}
 }
@@ -181,6 +188,23 @@ func (v *Inventory) takeContainer(a *agent) {
 	}
 }
 
+// takeRuntime waits until a process is large enough to have a garbage collector.
+func (v *Inventory) takeRuntime(a *agent) {
+	const smallestRuntimeKiB = 1024
+	largest := &a.Processes[0]
+	for i := range a.Processes {
+		if a.Processes[i].Anonymous > largest.Anonymous {
+			largest = &a.Processes[i]
+		}
+	}
+	if largest.Anonymous < smallestRuntimeKiB || a.largest.id == largest.ID && a.largest.stack == largest.Stack {
+		return
+	}
+	a.largest.id = largest.ID
+	a.largest.stack = largest.Stack
+	a.next.Runtime = v.Proc.Runtime(largest.PID)
+}
+
 func (v *Inventory) write(a *agent) {
 	if a.written != nil && a.next.Measured == nil && sameHolding(a.written, &a.next) {
 		return
@@ -191,7 +215,8 @@ func (v *Inventory) write(a *agent) {
 }
 
 func sameHolding(a, b *record.Holding) bool {
-	return a.Scratch == b.Scratch && samePointee(a.Shared, b.Shared) && samePointee(a.Container, b.Container) &&
+	return a.Scratch == b.Scratch && a.Runtime == b.Runtime &&
+		samePointee(a.Shared, b.Shared) && samePointee(a.Container, b.Container) &&
 		slices.Equal(a.MemoryFiles, b.MemoryFiles) && slices.Equal(a.DiskFiles, b.DiskFiles)
 }
 

@@ -141,6 +141,10 @@ var _ = Describe("an inventory of this process", func() {
 		})
 	})
 
+	bubble.It("knows it for a Go program", func() {
+		Expect(newSubject(inventory.Config{}, os.Getpid()).take().Runtime).To(Equal("Go"))
+	})
+
 	bubble.It("measures its memory exactly only where the kernel's count lags", func() {
 		Expect(newSubject(inventory.Config{}, os.Getpid()).take().Measured).To(BeEmpty())
 		Expect(newSubject(inventory.Config{Coarse: true}, os.Getpid()).take().Measured).

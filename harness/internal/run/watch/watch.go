@@ -211,6 +211,18 @@ func (w *Watcher) Owns(pid int) bool {
 	return w.members[pid] != nil
 }
 
+// Owners names the agents that any of the processes belong to.
+func (w *Watcher) Owners(pids []int) (names []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, pid := range pids {
+		if m := w.members[pid]; m != nil {
+			names = append(names, m.agent.name)
+		}
+	}
+	return names
+}
+
 func (w *Watcher) event(kind record.EventKind, a *agent, text string) {
 	event := record.Event{Kind: kind, Subject: a.name, Text: w.config.Secrets.Mask(text)}
 	w.record.Append(record.Row{Event: &event})
