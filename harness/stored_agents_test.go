@@ -14,8 +14,8 @@ var _ = Describe("the agent of a stored run", func() {
 		Expect(r.finding("agent-alive", result.Fail).Summary).To(MatchRegexp(cause))
 	},
 		Entry(nil, "watch-no-terminal", "code 9.*this needs a terminal"),
-		Entry(nil, "faults-runaway", "over its limit of 64 MiB", "leak memory"),
-		Entry(nil, "docker-oom", "OOM-killed", "leak memory"),
+		Entry(nil, "faults-runaway", "over its limit of 64 MiB", "leak memory", "agent-limit"),
+		Entry(nil, "docker-oom", "OOM-killed", "leak memory", "agent-limit"),
 	)
 
 	DescribeTable("fails when its page stops answering, and is sampled to the end", func(name string) {

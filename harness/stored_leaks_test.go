@@ -68,7 +68,8 @@ var _ = Describe("a stored soak", func() {
 		r := judgeStored("soak-nvml")
 		r.expectFailures("leak memory")
 		Expect(r.finding("leak memory", result.Fail).Subject).To(ContainSubstring("NVML"))
-		Expect(r.finding("leak memory", result.Pass).Subject).To(Equal("subject"))
+		// The agent never calls NVML, so the run says nothing of it.
+		Expect(r.finding("leak memory", result.Inconclusive).Summary).To(ContainSubstring("subject gave no sign"))
 	})
 })
 

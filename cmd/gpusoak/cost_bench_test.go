@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -140,6 +141,37 @@ func BenchmarkWatch(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkShortWatch is BenchmarkWatch for a whole run of 40 s, in which the breakdowns of where
+// an agent grows come often. It also gives the cost with the start and the final judging.
+func BenchmarkShortWatch(b *testing.B) {
+	const (
+		start  = time.Second
+		window = 38 * time.Second
+	)
+	needsPrograms(b, "pidstat")
+	binary := buildBinary(b)
+	name, pids := startSubjects(b, 100, "wander")
+	for b.Loop() {
+		watcher := startProgram(b, binary,
+			"watch", "--duration", "40s", "--sample", "1s", "--match", name, "--out", b.TempDir())
+		pidstat := startProgram(b, "pidstat", "-u", "-r", "-v", "-p", strings.Join(pids, ","), "1", "40")
+		time.Sleep(start)
+		ours := cpuOf(b, watcher)
+		theirs := cpuOf(b, pidstat)
+		time.Sleep(window)
+		b.ReportMetric(float64(cpuOf(b, watcher)-ours)/float64(cpuOf(b, pidstat)-theirs), "of-pidstat")
+		b.ReportMetric(mebibytesOf(b, watcher, "VmHWM"), "peak-MiB")
+
+		check(b, watcher.Wait())
+		check(b, pidstat.Wait())
+		whole := func(cmd *exec.Cmd) float64 {
+			return float64(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime())
+		}
+		b.ReportMetric(whole(watcher)/whole(pidstat), "whole-of-pidstat")
+		b.ReportMetric(float64(watcher.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "whole-peak-MiB")
 	}
 }
 

@@ -27,14 +27,16 @@ var _ = Describe("a run directory of format version 1", func() {
 	It("blames nvitop-exporter 1.3.1 for each process, and passes 1.3.2 and nvitop", func() {
 		r := judge("agent-leak")
 		Expect(r.Counts).To(Equal(result.Counts{Processes: 611, Scrapes: 2420}))
-		Expect(r.failures()).To(ConsistOf("leak memory", "leak series"))
+		Expect(r.failures()).To(ConsistOf("leak memory", "leak series", "leak scrape_latency"))
 		for _, f := range r.Findings {
 			if f.Subject == "nvitop-exporter 1.3.1" && slices.Contains(r.failures(), nameOf(f)) {
-				Expect(f).To(And(HaveField("Verdict", result.Fail), HaveField("Trigger.Name", "process")))
+				Expect(f.Verdict).To(Equal(result.Fail))
 			} else {
 				Expect(f.Verdict).To(Equal(result.Pass), f.Summary)
 			}
 		}
+		Expect(r.finding("leak memory").Trigger.Name).To(Equal("process"))
+		Expect(r.finding("leak series").Trigger.Name).To(Equal("process"))
 		Expect(r.finding("leak memory").Trigger.PerEvent.Value).To(BeNumerically("~", 6<<10, 2<<10))
 		Expect(r).To(haveFinding(result.Fail, "leak series", `9 per GPU process.*process_gpu_memory_MiB \+447`))
 	})

@@ -62,7 +62,8 @@ var _ = Describe("the checks", func() {
 		var alone []result.Finding
 		for _, check := range everyCheck {
 			r.header.Checks = []string{check}
-			alone = append(alone, r.judge().Findings...)
+			// A check may bring others with it.
+			alone = append(alone, slices.DeleteFunc(r.judge().Findings, func(f result.Finding) bool { return f.Check != check })...)
 		}
 		Expect(alone).To(Equal(together))
 	})

@@ -159,7 +159,7 @@ var _ = Describe("an agent's GPU memory", func() {
 		} {
 			p.rows = slices.DeleteFunc(p.rows, func(row record.Row) bool { return row.Detail != nil })
 			p.add(record.Row{Detail: &detail})
-			Expect(finding()).To(And(beInconclusive(why), HaveField("Notes", ConsistOf(ContainSubstring(why)))))
+			Expect(finding()).To(And(beInconclusive(why), HaveField("Advisory", false)))
 		}
 	},
 		Entry(nil, "gpusoak ran in a container", func() {

@@ -209,6 +209,11 @@ func (c cgroup) Memory() (proc.CgroupMemory, error) {
 	return c.proc.cgroup, nil
 }
 
+func (c cgroup) OOMKills() int64 {
+	memory, _ := c.Memory()
+	return memory.OOMKills
+}
+
 func (c cgroup) Parts() (proc.CgroupParts, error) { return proc.CgroupParts{}, nil }
 
 // NewTable makes a table to which every process is new.

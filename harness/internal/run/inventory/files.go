@@ -9,7 +9,8 @@ import (
 const (
 	// timePerDescriptor spaces the listings of a process that has many.
 	timePerDescriptor = time.Millisecond
-	// unchangedFactor is how much longer the wait is while a process's count of descriptors stays the same.
+	// unchangedFactor is how much longer the wait is while a process's count of descriptors,
+	// or the size of an agent's files, stays the same.
 	unchangedFactor = 6
 	// timePerFile spaces the measuring of files.
 	timePerFile = 20 * time.Millisecond
@@ -27,6 +28,8 @@ type fileSet struct {
 	// untracked has the bytes of the files beyond mostFiles, on disk and in memory.
 	untracked struct{ disk, memory int64 }
 	measured  time.Time
+	// unchanged is set if that found them as they were, and none has been written since.
+	unchanged bool
 	// lostLink is set when a file is no longer at its descriptor, which may lead to a new one.
 	lostLink    bool
 	maskedNames map[string]string
@@ -45,7 +48,9 @@ func (f *trackedFile) bytes() int64 { return max(0, f.Bytes-f.before) }
 // add takes a file that was seen open or being closed. AtStart is set for one that was open when the agent was first read.
 func (v *Inventory) add(a *agent, file proc.File, atStart bool) {
 	set := &a.files
-	if known := set.byID[file.ID]; known != nil {
+	known := set.byID[file.ID]
+	set.unchanged = set.unchanged && known != nil && known.Bytes == file.Bytes
+	if known != nil {
 		if file.Link == "" {
 			file.Link = known.Link
 		}
@@ -91,7 +96,11 @@ func (v *Inventory) addClosedFiles() {
 }
 
 // addSegments also drops those that are gone. A segment outlives the process that made it.
-func (v *Inventory) addSegments() {
+func (v *Inventory) addSegments(now time.Time) {
+	if now.Sub(v.segmentsListed) < time.Duration(len(v.agents))*timePerProcess {
+		return
+	}
+	v.segmentsListed = now
 	for id, owner := range v.segments {
 		delete(v.agents[owner].files.byID, id)
 	}
@@ -109,6 +118,7 @@ func (v *Inventory) addSegments() {
 			v.segments = map[proc.FileID]int{}
 		}
 		v.segments[segment.ID] = owner
+		v.agents[owner].files.unchanged = false
 		v.agents[owner].files.byID[segment.ID] = &trackedFile{File: segment, isSegment: true}
 	})
 }
@@ -123,16 +133,21 @@ func (v *Inventory) takeFiles(a *agent, now time.Time) {
 	} else {
 		pause = min(pause, longestFilePause, now.Sub(v.started)/fewestMeasurings)
 	}
+	if set.unchanged {
+		pause = max(pause, min(time.Duration(v.files)*timePerFile*unchangedFactor, longestFilePause))
+	}
 	if now.Sub(set.measured) < pause {
 		return
 	}
 	set.measured = now
+	set.unchanged = true
 	pid := a.Processes[0].PID
 	for id, file := range set.byID {
 		if file.isSegment {
 			continue
 		}
 		bytes, open, exists := v.Proc.FileSize(file.File, pid)
+		set.unchanged = set.unchanged && bytes == file.Bytes && exists
 		file.Bytes = bytes
 		if !open && file.Link != "" {
 			file.Link = ""

@@ -80,7 +80,8 @@ type Inventory struct {
 	// These count what there is to read in the whole run.
 	processes, files int
 	// segments has the owner of each System V segment that an agent made.
-	segments map[proc.FileID]int
+	segments       map[proc.FileID]int
+	segmentsListed time.Time
 }
 
 // agent is what has been read of one agent.
@@ -137,7 +138,7 @@ func (v *Inventory) Take(trees []Tree) {
 		v.files += len(a.files.byID)
 	}
 	v.addClosedFiles()
-	v.addSegments()
+	v.addSegments(now)
 	for _, a := range v.agents {
 		if len(a.Processes) == 0 {
 			continue

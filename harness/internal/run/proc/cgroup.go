@@ -3,7 +3,6 @@ package proc
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -60,7 +59,7 @@ func (f FS) Cgroup(pid int) (Cgroup, error) {
 	if version == 0 {
 		return Cgroup{}, errors.New("it is in no memory cgroup")
 	}
-	mounts, _ := os.ReadFile(filepath.Join(string(f), "proc/self/mountinfo"))
+	mounts := f.ownMounts()
 	for line := range strings.Lines(string(mounts)) {
 		head, tail, _ := strings.Cut(line, " - ")
 		mount := strings.Fields(head)
@@ -82,6 +81,16 @@ func (f FS) Cgroup(pid int) (Cgroup, error) {
 	return Cgroup{}, fmt.Errorf("its cgroup %s is not mounted here", path)
 }
 
+// systemMounts is read once, as the cgroup hierarchies do not move, and a run may look for a thousand agents' groups.
+var systemMounts = sync.OnceValue(func() []byte { return readOrNil(string(System), "proc/self/mountinfo") })
+
+func (f FS) ownMounts() []byte {
+	if f == System {
+		return systemMounts()
+	}
+	return readOrNil(string(f), "proc/self/mountinfo")
+}
+
 // cgroupInContainer reaches a group through the mount that its container has of it.
 // That is how one pod can read the group of another.
 func (f FS) cgroupInContainer(pid, version int) (Cgroup, bool) {
@@ -89,7 +98,7 @@ func (f FS) cgroupInContainer(pid, version int) (Cgroup, bool) {
 	if version == 1 {
 		dir += "/memory"
 	}
-	members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
+	members := readOrNil(dir, "cgroup.procs")
 	found := slices.Contains(strings.Fields(string(members)), strconv.Itoa(pid))
 	return Cgroup{Version: version, top: dir, dir: dir, fs: f}, found
 }
@@ -119,7 +128,7 @@ func (c Cgroup) Memory() (CgroupMemory, error) {
 	}
 	memory := CgroupMemory{
 		Bytes:    max(0, used-max(0, field(readOrNil(c.dir, "memory.stat"), names.inactive))),
-		OOMKills: field(readOrNil(c.dir, names.events), "oom_kill "),
+		OOMKills: c.OOMKills(),
 	}
 	for dir := c.dir; len(dir) >= len(c.top); dir = filepath.Dir(dir) {
 		limit := number(readOrNil(dir, names.limit))
@@ -132,6 +141,11 @@ func (c Cgroup) Memory() (CgroupMemory, error) {
 		}
 	}
 	return memory, nil
+}
+
+// OOMKills counts the processes of the group that were killed for lack of memory, or is Unknown.
+func (c Cgroup) OOMKills() int64 {
+	return field(readOrNil(c.dir, cgroupNames[c.Version].events), "oom_kill ")
 }
 
 var containerID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f]{64}`) })
@@ -149,6 +163,6 @@ func (f FS) Container(pid int) string {
 
 // readOrNil suits the files whose numbers are Unknown when they are missing.
 func readOrNil(dir, name string) []byte {
-	data, _ := os.ReadFile(filepath.Join(dir, name))
+	data, _ := readFile(filepath.Join(dir, name))
 	return data
 }

@@ -47,8 +47,33 @@ func (f FS) path(pid int, name string) string {
 }
 
 func (f FS) read(pid int, name string) ([]byte, error) {
-	data, err := os.ReadFile(f.path(pid, name))
+	data, err := readFile(f.path(pid, name))
 	return data, asGone(err)
+}
+
+// readFile is os.ReadFile without its calls to set up polling and to ask for the
+// size, which for a small file of /proc cost as much as the reading does.
+func readFile(path string) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer unix.Close(fd)
+	data, err := io.ReadAll(descriptor(fd))
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data, nil
+}
+
+type descriptor int
+
+func (fd descriptor) Read(buffer []byte) (int, error) {
+	n, err := unix.Read(int(fd), buffer)
+	if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return max(0, n), err
 }
 
 // asGone turns the errors that the kernel gives for an ended process into ErrGone.

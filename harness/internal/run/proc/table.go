@@ -2,8 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"slices"
 )
 
@@ -104,7 +102,7 @@ func handedOut(pid, before, now int) bool {
 }
 
 func (f FS) newestPID() int {
-	data, _ := os.ReadFile(filepath.Join(string(f), "proc/loadavg"))
+	data := readOrNil(string(f), "proc/loadavg")
 	return int(number(data[bytes.LastIndexByte(data, ' ')+1:]))
 }
 

@@ -146,14 +146,13 @@ func (w *Watcher) beginLife(a *agent, root proc.Stat, container string, kind rec
 	}
 	a.ownsCgroup = w.hasContainerToItself(a)
 	if a.running == nil && a.container == "" {
-		a.ancestors = w.edges.Proc.Ancestors(root.PID)
+		a.ancestors = w.ancestorsOf(root)
 		a.reaped = root.Reaped
 	}
 	cgroup, err := w.edges.Proc.Cgroup(root.PID)
 	if err == nil {
 		a.cgroup = cgroup
-		memory, _ := cgroup.Memory() // sampleCgroups reports a failure
-		a.memory = proc.CgroupMemory{OOMKills: memory.OOMKills}
+		a.memory = proc.CgroupMemory{OOMKills: cgroup.OOMKills()}
 	} else if a.pod == nil {
 		// A pod may not see another pod's cgroup. Kubernetes tells us its limit and its kills.
 		w.readFailed(a, "its cgroup", err)
@@ -264,8 +263,7 @@ func (w *Watcher) oomKillsRose(a *agent) bool {
 	if a.cgroup == nil {
 		return false
 	}
-	memory, err := a.cgroup.Memory()
-	return err == nil && memory.OOMKills > a.memory.OOMKills
+	return a.cgroup.OOMKills() > a.memory.OOMKills
 }
 
 // markDead closes allDead when the agent was the last one alive.

@@ -108,6 +108,7 @@ type Inventory interface {
 // Cgroup is a memory control group. Two values for one group must be equal.
 type Cgroup interface {
 	Memory() (proc.CgroupMemory, error)
+	OOMKills() int64
 	inventory.Cgroup
 }
 

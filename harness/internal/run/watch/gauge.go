@@ -28,6 +28,9 @@ const (
 	// leastGaugeSamples also bounds that pause, to one part in this many of the run so
 	// far. Otherwise the rests of a short run would get no samples of a costly gauge.
 	leastGaugeSamples = 200
+	// mostReuses is how many rounds may pass without reading a process whose address space has kept
+	// its size. Its mappings can then have changed only by being split or replaced, which is rare.
+	mostReuses = 4
 )
 
 // gauge samples one metric. Only the goroutine of keepGauging uses it.
@@ -41,6 +44,9 @@ type gauge struct {
 type gaugeReading struct {
 	value    int64
 	cpuNanos int64
+	// size is the process's address space then, and reuses how often the value has been used again for that.
+	size   int64
+	reuses int
 }
 
 // liveProcess is a member as the last tick saw it, copied for use without the lock.
@@ -48,6 +54,7 @@ type liveProcess struct {
 	id       int
 	stat     proc.Stat
 	cpuNanos int64
+	size     int64
 	isRoot   bool
 }
 
@@ -111,7 +118,7 @@ func (w *Watcher) liveTrees() [][]liveProcess {
 		if m.last[record.State] == record.Zombie {
 			continue
 		}
-		process := liveProcess{id: m.id, stat: m.stat, cpuNanos: m.cpuNanos, isRoot: m.isRoot()}
+		process := liveProcess{id: m.id, stat: m.stat, cpuNanos: m.cpuNanos, size: m.usage.Size, isRoot: m.isRoot()}
 		trees[m.agent.index] = append(trees[m.agent.index], process)
 	}
 	return trees
@@ -155,6 +162,10 @@ func (w *Watcher) readGauge(g *gauge, process liveProcess) (gaugeReading, error)
 	if known && process.cpuNanos != proc.Unknown && process.cpuNanos == last.cpuNanos {
 		return last, nil
 	}
+	if known && process.size > 0 && process.size == last.size && last.reuses < mostReuses {
+		last.reuses++
+		return last, nil
+	}
 	value, err := g.read(w.edges.Proc, process.stat.PID)
 	// The reader goes by PID. If the process ended meanwhile, it read a part of a
 	// file, or a file of another process.
@@ -165,5 +176,5 @@ func (w *Watcher) readGauge(g *gauge, process liveProcess) (gaugeReading, error)
 	case after.Dead() || after.Start != process.stat.Start:
 		return gaugeReading{}, proc.ErrGone
 	}
-	return gaugeReading{value: value, cpuNanos: process.cpuNanos}, err
+	return gaugeReading{value: value, cpuNanos: process.cpuNanos, size: process.size}, err
 }

@@ -113,6 +113,18 @@ var _ = Describe("a gauge", func() {
 		Expect(n.reads).To(Equal(map[int]int{attachedPID: 2, 11: 1, 12: 4}))
 	})
 
+	bubble.It("is read only every fifth time from a process whose address space keeps its size", func() {
+		n := newGaugedNode()
+		n.proc.Run(attachedPID, func(p *fake.Process) {
+			p.CPUNanos = proc.Unknown
+			p.Size = 1 << 20
+		})
+		n.start(attached)
+		n.stopAt(10.5)
+		Expect(n.samples()).To(HaveLen(11))
+		Expect(n.reads[attachedPID]).To(Equal(3))
+	})
+
 	bubble.It("is left out while one process cannot be read, which is one event", func() {
 		n := newGaugedNode()
 		n.start(attached)

@@ -13,6 +13,16 @@ const fewestEscapes = 3
 var errEscapes = errors.New("orphans appear as it reaps children, and may be its own; " +
 	"run gpusoak as root in the node's own namespaces, or let it launch the agent")
 
+// ancestorsOf spares the reading of /proc for each of many agents that one parent started.
+func (w *Watcher) ancestorsOf(root proc.Stat) []int {
+	for _, other := range w.agents {
+		if other.ancestors != nil && other.ancestors[0] == root.Parent {
+			return other.ancestors
+		}
+	}
+	return w.edges.Proc.Ancestors(root.PID)
+}
+
 // agentOfOrphan gives the attached agent that a new process descends from although its parent
 // has ended, as after a double fork, or nil. It is for when the kernel's events cannot be heard.
 func (w *Watcher) agentOfOrphan(stat proc.Stat) *agent {

@@ -20,6 +20,8 @@ const (
 	tailShare = 0.025
 	// bisections place a quantile within a billionth of its bracket.
 	bisections = 32
+	// lastStep is a Newton's step, as a share of the bracket, after which the error is about its square.
+	lastStep = 1e-5
 	// bracketGrowth widens a bracket fast enough for the tails of Student's t.
 	bracketGrowth = 4
 )

@@ -20,6 +20,8 @@ type Slope struct {
 	from, to float64 // the window, in hours
 	degrees  float64 // of freedom
 	parts    [len(correlations)]slopePart
+	// interval is nil until it is asked for.
+	interval *Interval
 }
 
 // slopePart is the fit under one correlation.
@@ -138,12 +140,26 @@ func (s *Slope) Below(rate float64) (probability float64) {
 	return probability
 }
 
-// Interval gives the rate with its bounds.
-func (s *Slope) Interval() Interval {
-	return Interval{Value: s.Rate, Low: s.quantile(tailShare), High: s.quantile(1 - tailShare)}
+// density is the derivative of Below.
+func (s *Slope) density(rate float64) (density float64) {
+	for _, part := range s.parts {
+		if part.weight > negligibleWeight {
+			density += part.weight * student(s.degrees).Prob((rate-part.rate)/part.standardError) / part.standardError
+		}
+	}
+	return density
 }
 
-// quantile inverts Below by bisection, since a mixture's quantiles have no closed form.
+// Interval gives the rate with its bounds. They are most of the cost of judging, and so are worked out once.
+func (s *Slope) Interval() Interval {
+	if s.interval == nil {
+		s.interval = &Interval{Value: s.Rate, Low: s.quantile(tailShare), High: s.quantile(1 - tailShare)}
+	}
+	return *s.interval
+}
+
+// quantile inverts Below, since a mixture's quantiles have no closed form. It takes
+// Newton's steps, and bisects where one would leave the bracket.
 func (s *Slope) quantile(probability float64) float64 {
 	reach := s.SD
 	for range bisections {
@@ -154,15 +170,24 @@ func (s *Slope) quantile(probability float64) float64 {
 	}
 	low := s.Rate - reach
 	high := s.Rate + reach
+	guess := s.Rate + math.Copysign(reach/2, probability-0.5)
 	for range bisections {
-		middle := (low + high) / 2
-		if s.Below(middle) < probability {
-			low = middle
+		excess := s.Below(guess) - probability
+		if excess < 0 {
+			low = guess
 		} else {
-			high = middle
+			high = guess
+		}
+		step := excess / s.density(guess)
+		guess -= step
+		if math.Abs(step) <= lastStep*reach {
+			break
+		}
+		if isInside := low < guess && guess < high; !isInside {
+			guess = (low + high) / 2
 		}
 	}
-	return (low + high) / 2
+	return guess
 }
 
 // Line passes through the floor's centre at the fitted rate.
