@@ -220,7 +220,10 @@ func (c *agentAlive) describeSurvivor(agent *state.Agent) result.Finding {
 	}
 	f := result.Finding{Verdict: result.Pass, Summary: summary + "."}
 	if survivors := survivorsOf(agent); len(survivors) > 0 && !hasRoot(agent) {
-		f.Details = append(f.Details, "Its first process has ended, and left "+words.Some(survivors, mostNamed)+" running.")
+		f.Details = append(
+			f.Details,
+			"Its first process has ended, and left "+words.Some(survivors, mostNamed)+" running.",
+		)
 	}
 	withholdPass(&f, samplesEndEarly(c.run, agent.Status().LastTick))
 	return f

@@ -75,16 +75,24 @@ var _ = Describe("agent-alive, of the processes below the first", func() {
 		)
 	})
 
-	DescribeTable("judges the child of a program", func(mebibytes int64, life record.Millis, exit record.Exit, want OmegaMatcher) {
-		p.wait(minute)
-		live("child", mebibytes, life, exit)
-		p.wait(minute)
-		Expect(alive()).To(want)
-	},
+	DescribeTable(
+		"judges the child of a program",
+		func(mebibytes int64, life record.Millis, exit record.Exit, want OmegaMatcher) {
+			p.wait(minute)
+			live("child", mebibytes, life, exit)
+			p.wait(minute)
+			Expect(alive()).To(want)
+		},
 		Entry("that crashes", int64(5), 3*second, crashed, failWith("SIGSEGV")),
 		Entry("that held most of its memory, and is killed", int64(300), minute, killed, failWith("SIGKILL")),
 		Entry("that is a helper, and fails", int64(300), 3*second, erred, And(passWith(), noteThat("code 1"))),
-		Entry("that is a helper, and finishes", int64(300), minute, finished, And(passWith(), HaveField("Notes", BeEmpty()))),
+		Entry(
+			"that is a helper, and finishes",
+			int64(300),
+			minute,
+			finished,
+			And(passWith(), HaveField("Notes", BeEmpty())),
+		),
 	)
 
 	It("fails a small program that a larger supervisor restarts for most of the run", func() {

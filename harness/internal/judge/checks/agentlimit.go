@@ -14,7 +14,7 @@ func init() { register(catalog.AgentLimitCheck, newAgentLimit) }
 
 // A limit that the kernel enforces is never exceeded, and seldom met exactly.
 const (
-	// enforcedShare of a cgroup's limit or an address space leaves no room for the program's code, or for a block of its heap.
+	// enforcedShare of a cgroup or an address space leaves no room for a block of the heap, or for code.
 	enforcedShare = 0.95
 	// descriptorShare leaves one or two of the usual 256 to 1024, which a program opens and closes again.
 	descriptorShare = 0.99
@@ -133,7 +133,10 @@ func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bo
 		}, true
 	}
 
-	f = result.Finding{Verdict: result.Pass, Summary: agent.Name() + " reached no limit of descriptors or address space."}
+	f = result.Finding{
+		Verdict: result.Pass,
+		Summary: agent.Name() + " reached no limit of descriptors or address space.",
+	}
 	if limit > 0 {
 		f.Summary = fmt.Sprintf("%s held at most %s, under %s.", agent.Name(), words.Bytes(status.Held.Peak), limitName)
 	}

@@ -64,13 +64,16 @@ var _ = Describe("agent-limit", func() {
 		Entry("that it fills itself", int64(51), failWith("cgroup's limit of 51 MiB")),
 	)
 
-	DescribeTable("judges a process's use", func(resource record.Resource, most int64, used []int64, want OmegaMatcher) {
-		mapFiles(10)
-		for _, amount := range used {
-			p.wait(second).add(record.Row{Ceiling: &record.Ceiling{ID: 1, Resource: resource, Used: amount, Limit: most}})
-		}
-		Expect(limit()).To(want)
-	},
+	DescribeTable(
+		"judges a process's use",
+		func(resource record.Resource, most int64, used []int64, want OmegaMatcher) {
+			mapFiles(10)
+			for _, amount := range used {
+				p.wait(second).
+					add(record.Row{Ceiling: &record.Ceiling{ID: 1, Resource: resource, Used: amount, Limit: most}})
+			}
+			Expect(limit()).To(want)
+		},
 		Entry(nil, record.OpenFiles, int64(256), []int64{200}, passWith()),
 		Entry(nil, record.OpenFiles, int64(256), []int64{200, 255}, failWith("255 descriptors", "256")),
 		Entry(nil, record.AddressSpace, int64(100*mib), []int64{90 * mib, 91 * mib}, passWith()),

@@ -47,17 +47,25 @@ var _ = Describe("agent-page", func() {
 		Expect(e.wait(4 * second).findingOn(exporter)).To(failWith("emptied"))
 	})
 
-	DescribeTable("fails a page that flaps", func(good, bad record.Millis, spoil func(), phrase string) {
-		for range 20 {
-			e.failure = ""
-			e.serve(devicePage)
-			e.wait(good)
-			spoil()
-			e.wait(bad)
-		}
-		Expect(e.findingOn(exporter)).To(failWith("flaps", phrase))
-	},
-		Entry("with two errors in three", record.Millis(200), record.Millis(400), func() { e.failure = "500" }, "(500)"),
+	DescribeTable(
+		"fails a page that flaps",
+		func(good, bad record.Millis, spoil func(), phrase string) {
+			for range 20 {
+				e.failure = ""
+				e.serve(devicePage)
+				e.wait(good)
+				spoil()
+				e.wait(bad)
+			}
+			Expect(e.findingOn(exporter)).To(failWith("flaps", phrase))
+		},
+		Entry(
+			"with two errors in three",
+			record.Millis(200),
+			record.Millis(400),
+			func() { e.failure = "500" },
+			"(500)",
+		),
 		Entry("with one blank in ten", record.Millis(1800), record.Millis(200),
 			func() { e.serve(ownPage) }, "GPU metrics"),
 	)

@@ -63,7 +63,9 @@ var _ = Describe("the checks", func() {
 		for _, check := range everyCheck {
 			r.header.Checks = []string{check}
 			// A check may bring others with it.
-			alone = append(alone, slices.DeleteFunc(r.judge().Findings, func(f result.Finding) bool { return f.Check != check })...)
+			alone = append(
+				alone,
+				slices.DeleteFunc(r.judge().Findings, func(f result.Finding) bool { return f.Check != check })...)
 		}
 		Expect(alone).To(Equal(together))
 	})

@@ -64,7 +64,10 @@ func splitChart(chart *result.Series, history *state.History) {
 				at = mostParts
 			default:
 				at = len(chart.Parts)
-				chart.Parts = append(chart.Parts, result.Part{Name: share.Name, Values: make([]float64, len(chart.Seconds))})
+				chart.Parts = append(
+					chart.Parts,
+					result.Part{Name: share.Name, Values: make([]float64, len(chart.Seconds))},
+				)
 				if at == mostParts {
 					chart.Parts[at].Name = rest
 				}

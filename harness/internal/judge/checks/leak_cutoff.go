@@ -14,7 +14,7 @@ const (
 	warmUpParts = 10
 	// longestWarmUp is three hours, in which a Prometheus fills its head block. Few programs take longer.
 	longestWarmUp = record.Millis(3 * 3_600_000)
-	// startParts leaves out the first tenth of the samples, in which a program loads, to find the size that it starts at.
+	// startParts leaves out the first tenth of a run, in which a program loads.
 	startParts = 10
 )
 

@@ -107,7 +107,8 @@ func mayBeSettlingHeap(agent *state.Agent, s series.Series) reason {
 	}
 	late := samples.Floor(regrowthBlocks).From(regrowthBlocks/2 - 1)
 	rise := fit.Last(late.Y) - late.Min()
-	if samples.Span() >= settlingHours || rise >= settlingRise || rise >= settlingRate*late.Span() || growsNatively(agent, late.T[0]) {
+	if samples.Span() >= settlingHours || rise >= settlingRise || rise >= settlingRate*late.Span() ||
+		growsNatively(agent, late.T[0]) {
 		return reason{}
 	}
 	const format = "it gained %s in the last %s, no more than a %s heap can as it finds its size"

@@ -127,19 +127,24 @@ var _ = Describe("an agent's GPU memory", func() {
 		Expect(finding()).To(And(passWith(), HaveField("Level", BeZero())))
 	})
 
-	DescribeTable("has no sample where a part is unknown", func(spoil func(*record.Poll)) {
-		hold(rootPID, 600)
-		onSecondGPU(func(poll *record.Poll) {
-			if p.now > 10*second && p.now <= 40*second {
-				spoil(poll)
-			}
-		})
-		p.wait(2 * minute)
-		Expect(p.chartOf(catalog.GPUMemory).Values).To(And(HaveLen(90), HaveEach(BeEquivalentTo(1600*mib))))
-		Expect(finding()).To(And(beInconclusive("unknown in 30 of 120 polls"), haveDetail("Samples are missing")))
-	},
+	DescribeTable(
+		"has no sample where a part is unknown",
+		func(spoil func(*record.Poll)) {
+			hold(rootPID, 600)
+			onSecondGPU(func(poll *record.Poll) {
+				if p.now > 10*second && p.now <= 40*second {
+					spoil(poll)
+				}
+			})
+			p.wait(2 * minute)
+			Expect(p.chartOf(catalog.GPUMemory).Values).To(And(HaveLen(90), HaveEach(BeEquivalentTo(1600*mib))))
+			Expect(finding()).To(And(beInconclusive("unknown in 30 of 120 polls"), haveDetail("Samples are missing")))
+		},
 		Entry("a list that failed", func(poll *record.Poll) { poll.List.Error, poll.Processes = "Unknown Error", nil }),
-		Entry("a figure that is not available", func(poll *record.Poll) { poll.Processes[0].Bytes = record.Unavailable }),
+		Entry(
+			"a figure that is not available",
+			func(poll *record.Poll) { poll.Processes[0].Bytes = record.Unavailable },
+		),
 		Entry("a figure of zero", func(poll *record.Poll) { poll.Processes[0].Bytes = 0 }),
 	)
 

@@ -63,6 +63,8 @@ func describeLives(program *state.Program, pooled result.Finding) string {
 		how = "started anew by exec"
 	}
 	life := program.Lived / record.Millis(program.Count)
-	return fmt.Sprintf("its process %q grew by %s/h for about %s and then %s, %s",
-		shorten(first.Command), words.Bytes(pooled.PerHour.Value), duration(life), how, words.Count(program.Count, "time"))
+	rate := words.Bytes(pooled.PerHour.Value)
+	times := words.Count(program.Count, "time")
+	const format = "its process %q grew by %s/h for about %s and then %s, %s"
+	return fmt.Sprintf(format, shorten(first.Command), rate, duration(life), how, times)
 }

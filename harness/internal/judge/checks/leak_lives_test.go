@@ -83,7 +83,8 @@ var _ = Describe("an agent's short lives", func() {
 	It("fail when the agent starts anew by exec", func() {
 		p.beforeSample = func() { grow(p.root(), 400) }
 		for range 12 {
-			p.wait(4 * second).add(record.Row{Process: &record.Process{ID: 1, PID: 901, Command: "exporter", Exec: true}})
+			p.wait(4 * second).
+				add(record.Row{Process: &record.Process{ID: 1, PID: 901, Command: "exporter", Exec: true}})
 			grow(p.root(), 50<<10-p.root()[record.RSS])
 		}
 		Expect(memory()).To(failWith("GiB/h"))

@@ -177,7 +177,10 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share
 		return record.Share{Name: name, Amount: int64(agent.Part(part).Rise(since))}
 	}
 	outside := historyGrowth(agent.MemoryFiles(), since, c.run.Now().Hours())
-	outside = append(outside, rise("its container's kernel memory, such as socket buffers and pipes", state.KernelMemory))
+	outside = append(
+		outside,
+		rise("its container's kernel memory, such as socket buffers and pipes", state.KernelMemory),
+	)
 	outside = append(outside, c.unownedSharedGrowth(agent, since))
 
 	mappings := c.details[agent].longest.mappings

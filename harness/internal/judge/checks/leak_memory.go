@@ -92,7 +92,8 @@ func (c *leakCheck) allowForLag(agent *state.Agent, judged leak.Case, f *result.
 	}
 	header := c.run.Header()
 	lag := float64(header.RSSStep) * float64(header.Node.CPUs)
-	why := "this kernel's count of resident memory can lag by " + words.Bytes(lag) + ", and exact figures could not be read"
+	const format = "this kernel's count of resident memory can lag by %s, and exact figures could not be read"
+	why := fmt.Sprintf(format, words.Bytes(lag))
 	if lag > max(leastLag, lagShare*f.Level) {
 		withhold(f, reason{why, "Run gpusoak as root or as its user."})
 		return

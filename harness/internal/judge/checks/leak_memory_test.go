@@ -95,7 +95,9 @@ var _ = Describe("the memory that an agent holds", func() {
 	It("fails forks that copy their parent's pages, which RSS does not show", func() {
 		p.spawn(record.Process{Command: "worker", Parent: 1, Forked: true}, 50)
 		p.beforeSample = func() {
-			p.hold(record.Holding{Measured: []record.Measured{{ID: 2, Anonymous: 50 << 10, Copies: 50<<10 - soFar()>>10}}})
+			p.hold(
+				record.Holding{Measured: []record.Measured{{ID: 2, Anonymous: 50 << 10, Copies: 50<<10 - soFar()>>10}}},
+			)
 		}
 		p.wait(2 * minute)
 		Expect(memory()).To(failWith("352 MiB/h"))
@@ -113,12 +115,14 @@ var _ = Describe("the memory that an agent holds", func() {
 		Entry("once that is over it", int64(30), failWith("105 MiB/h")),
 	)
 
-	DescribeTable("judges steady growth", func(runtime string, kibibytes int64, length record.Millis, want OmegaMatcher) {
-		p.hold(record.Holding{Runtime: runtime})
-		p.beforeSample = func() { grow(p.root(), kibibytes) }
-		p.wait(length)
-		Expect(memory()).To(want)
-	},
+	DescribeTable(
+		"judges steady growth",
+		func(runtime string, kibibytes int64, length record.Millis, want OmegaMatcher) {
+			p.hold(record.Holding{Runtime: runtime})
+			p.beforeSample = func() { grow(p.root(), kibibytes) }
+			p.wait(length)
+			Expect(memory()).To(want)
+		},
 		Entry("that is small and slow, in a collected heap", "Java", int64(30), 2*minute, beInconclusive("Java heap")),
 		Entry("that is the same in any other", "", int64(30), 2*minute, failWith()),
 		Entry("that is fast", "Java", int64(100), minute, failWith()),
@@ -171,7 +175,12 @@ var _ = Describe("the memory that an agent holds", func() {
 			p.beforeSample = func() {
 				c := record.Container{WorkingSet: 52*mib + soFar(), Anonymous: 50 * mib, Kernel: 2 * mib}
 				change(&c)
-				p.hold(record.Holding{Container: &c, DiskFiles: []record.Share{{Name: "/var/log/a", Amount: c.ActiveFile + 1}}})
+				p.hold(
+					record.Holding{
+						Container: &c,
+						DiskFiles: []record.Share{{Name: "/var/log/a", Amount: c.ActiveFile + 1}},
+					},
+				)
 			}
 			p.wait(2 * minute)
 		}

@@ -21,7 +21,8 @@ func (c *leakCheck) chartWorkingSet(agent *state.Agent) {
 	for i, hour := range hours {
 		values[i] = float64(record.Sum(history.At(hour)))
 	}
-	chart, _ := leak.Chart(c.newCase(agent.Name(), &agent.Subject, catalog.WorkingSet), hours, values, nil, c.chartPoints)
+	charted := c.newCase(agent.Name(), &agent.Subject, catalog.WorkingSet)
+	chart, _ := leak.Chart(charted, hours, values, nil, c.chartPoints)
 	splitChart(&chart, history)
 	c.addChart(chart)
 }
@@ -80,7 +81,10 @@ func (c *leakCheck) oldCgroupGrew(agent *state.Agent) reason {
 		return reason{}
 	}
 	return reason{
-		fmt.Sprintf("its cgroup's working set grows by %s/h, and this record does not say by what", words.Bytes(perHour)),
+		fmt.Sprintf(
+			"its cgroup's working set grows by %s/h, and this record does not say by what",
+			words.Bytes(perHour),
+		),
 		"Run it again: this gpusoak records the parts.",
 	}
 }

@@ -100,7 +100,14 @@ var _ = Describe("a leak check's need for evidence", func() {
 	)
 
 	Describe("of an agent that polls slowly", func() {
-		long := soakPlan{repeats: 4, quiet: 10 * second, churn: 60 * second, atRest: 6 * second, parallel: 10, life: 1500}
+		long := soakPlan{
+			repeats:  4,
+			quiet:    10 * second,
+			churn:    60 * second,
+			atRest:   6 * second,
+			parallel: 10,
+			life:     1500,
+		}
 
 		DescribeTable("costs a leak by the workers that it saw", func(text func(*fakeExporter) string) {
 			e := begin(5*second, text, record.AgentUsesDriver)

@@ -45,7 +45,7 @@ type trackedFile struct {
 
 func (f *trackedFile) bytes() int64 { return max(0, f.Bytes-f.before) }
 
-// add takes a file that was seen open or being closed. AtStart is set for one that was open when the agent was first read.
+// add takes a file that was seen open or being closed. AtStart is set in the first reading of an agent.
 func (v *Inventory) add(a *agent, file proc.File, atStart bool) {
 	set := &a.files
 	known := set.byID[file.ID]

@@ -14,7 +14,8 @@ func (v *Inventory) takeLimits(a *agent) {
 		v.failed(a, "its limits", err)
 		noteHigh := func(resource record.Resource, used, limit int64, most *int64) {
 			if used > *most && limit > 0 && 2*used > limit {
-				v.Append(record.Row{Ceiling: &record.Ceiling{ID: process.ID, Resource: resource, Used: used, Limit: limit}})
+				ceiling := record.Ceiling{ID: process.ID, Resource: resource, Used: used, Limit: limit}
+				v.Append(record.Row{Ceiling: &ceiling})
 			}
 			*most = max(*most, used)
 		}

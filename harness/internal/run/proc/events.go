@@ -53,7 +53,11 @@ func ListenForEvents() (*Events, error) {
 	if System.Namespace(os.Getpid()) != InitialNamespace {
 		return nil, errors.New("process events name the node's PIDs, which cannot be seen from here")
 	}
-	socket, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.NETLINK_CONNECTOR)
+	socket, err := unix.Socket(
+		unix.AF_NETLINK,
+		unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC,
+		unix.NETLINK_CONNECTOR,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -240,8 +240,11 @@ var _ = Describe("a cgroup", func() {
 		Entry("in version 1, with the node's caches", "3:memory:/\n", "cgroup cgroup rw,memory", files{
 			"c/memory.usage_in_bytes":      "1000\n",
 			"c/memory.kmem.usage_in_bytes": "150\n",
-			"c/memory.stat":                "total_rss 400\ntotal_shmem 20\ntotal_inactive_file 100\ntotal_active_file 300\n",
-		}, proc.CgroupParts{WorkingSet: 900, Anonymous: 400, Shared: 20, ActiveFile: 300, Kernel: 150, NodeCaches: 2048}),
+			"c/memory.stat": "total_rss 400\ntotal_shmem 20\n" +
+				"total_inactive_file 100\ntotal_active_file 300\n",
+		}, proc.CgroupParts{
+			WorkingSet: 900, Anonymous: 400, Shared: 20, ActiveFile: 300, Kernel: 150, NodeCaches: 2048,
+		}),
 	)
 
 	It("of another pod is read through that pod's own mount", func() {

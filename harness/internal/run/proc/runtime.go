@@ -9,7 +9,13 @@ import (
 
 // runtimesByProgram has the runtimes that are known by the name of their executable.
 var runtimesByProgram = map[string]string{
-	"java": "Java", "node": "Node", "nodejs": "Node", "deno": "Deno", "bun": "Bun", "dotnet": ".NET", "beam.smp": "Erlang",
+	"java":     "Java",
+	"node":     "Node",
+	"nodejs":   "Node",
+	"deno":     "Deno",
+	"bun":      "Bun",
+	"dotnet":   ".NET",
+	"beam.smp": "Erlang",
 }
 
 // Runtime names the runtime of a process if that lets garbage gather between collections, and is empty otherwise.

@@ -17,7 +17,9 @@ var (
 	statusName = regexp.MustCompile(`(^|_)(up|uptime|build|scrapes?|collect|collections?|duration|latency|timestamp|` +
 		`age|errors?|failed|failures?|success|exit|heap|resident|goroutines|last|polls?|refresh)(_|$)`)
 	// selfName is an exporter's own use of the node, unless a label names a GPU.
-	selfName = regexp.MustCompile(`(exporter|agent|monitor|self)_((memory|mem)(_usage)?_bytes|cpu|rss|threads|fds|open)`)
+	selfName = regexp.MustCompile(
+		`(exporter|agent|monitor|self)_((memory|mem)(_usage)?_bytes|cpu|rss|threads|fds|open)`,
+	)
 	// counterName has the endings that Prometheus keeps for counters, summaries and histograms.
 	counterName = regexp.MustCompile(`_(total|created|sum|bucket)$`)
 	gpuName     = regexp.MustCompile(`gpu|nvidia|nvml|dcgm|cuda|vram`)

@@ -46,19 +46,25 @@ func withStack(address uint64) func(*fake.Process) {
 const segmentationFault = int(syscall.SIGSEGV)
 
 var _ = Describe("how a child ended", func() {
-	DescribeTable("is recorded once", func(end func(*node, kernelEvents), want ...record.Exit) {
-		bubble.Run(func() {
-			n := newNode()
-			events := n.hearEvents()
-			n.proc.Spawn(11, attachedPID, "child", withStack(7))
-			n.start(attached)
-			bubble.Until(0.5)
-			end(n, events)
-			n.stopAt(3.5)
-			Expect(n.exits()).To(HaveExactElements(want))
-		})
-	},
-		Entry("from its handle", func(n *node, _ kernelEvents) { n.proc.ExitWith(11, 3<<8) }, record.Exit{ID: 2, Code: 3}),
+	DescribeTable(
+		"is recorded once",
+		func(end func(*node, kernelEvents), want ...record.Exit) {
+			bubble.Run(func() {
+				n := newNode()
+				events := n.hearEvents()
+				n.proc.Spawn(11, attachedPID, "child", withStack(7))
+				n.start(attached)
+				bubble.Until(0.5)
+				end(n, events)
+				n.stopAt(3.5)
+				Expect(n.exits()).To(HaveExactElements(want))
+			})
+		},
+		Entry(
+			"from its handle",
+			func(n *node, _ kernelEvents) { n.proc.ExitWith(11, 3<<8) },
+			record.Exit{ID: 2, Code: 3},
+		),
 		Entry("from its zombie", func(n *node, _ kernelEvents) {
 			n.proc.Run(11, becomeZombie)
 			n.proc.Run(11, func(p *fake.Process) { p.Status = segmentationFault })
