@@ -89,7 +89,7 @@ var _ = Describe("a program whose RSS misleads", slow, Ordered, ContinueOnFailur
 		Entry(nil, "descriptor_ceiling", "agent-limit", `descriptors open, and may have 64`),
 		Entry(nil, "address_ceiling", "agent-limit", `address space, and may have 32 MiB`),
 		Entry(nil, "large", "agent-limit", `held 100 MiB`),
-		Entry(nil, "peak", "agent-limit", `10\d MiB|9\d MiB`),
+		Entry(nil, "peak", "agent-limit", `limit of 64 MiB`),
 		Entry(nil, "crash", "agent-alive", `SIGSEGV`),
 		Entry(nil, "crash loop", "agent-alive", `awkward crash.*SIGSEGV`),
 		Entry(nil, "escape", "leak children", `sleep 60`),

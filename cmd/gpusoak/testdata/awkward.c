@@ -103,14 +103,14 @@ static void reopened_log(void) {
   }
 }
 
-// Reading a page twice makes it active, and so part of a container's working set.
+// Coming back to a page makes it active, and so part of a container's working set.
 static void reread_log(void) {
   static char block[BLOCK];
   int fd = open_file(1, O_APPEND);
   EACH_TICK(FOREVER) {
     append(fd, BLOCK);
-    for (int i = 0; i < 3; i++)
-      if (pread(fd, block, BLOCK, (off_t)tick * BLOCK) < 0) exit(3);
+    for (int back = 0; back < 8 && back <= tick; back += 2)
+      if (pread(fd, block, BLOCK, (off_t)(tick - back) * BLOCK) < 0) exit(3);
   }
 }
 
