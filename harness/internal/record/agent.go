@@ -52,7 +52,7 @@ func (e Exit) Crashed() bool {
 func (e Exit) WasAskedToEnd() bool {
 	// A program that catches the signal exits with 128 and its number.
 	const interrupted, terminated = 130, 143
-	return slices.Contains([]string{"SIGTERM", "SIGINT", "SIGHUP", "SIGPIPE"}, e.Signal) ||
+	return slices.Contains([]string{"SIGTERM", "SIGINT", "SIGHUP"}, e.Signal) ||
 		e.Code == interrupted || e.Code == terminated
 }
 

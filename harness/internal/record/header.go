@@ -109,6 +109,9 @@ type Millis int64
 // MillisOf converts a duration, and drops what is less than a millisecond.
 func MillisOf(d time.Duration) Millis { return Millis(d.Milliseconds()) }
 
+// MillisOfHours converts hours.
+func MillisOfHours(hours float64) Millis { return Millis(hours * 3.6e6) }
+
 // Duration converts to a time.Duration.
 func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 

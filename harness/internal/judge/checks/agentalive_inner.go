@@ -24,43 +24,75 @@ const (
 // on, which hides their end from whatever started it. A pass has only notes.
 func judgeInnerProcesses(run *state.Run, agent *state.Agent) result.Finding {
 	f := result.Finding{Verdict: result.Pass}
-	abandoned := onlyWrappersLeft(run, agent)
 	for _, program := range agent.Programs() {
 		exit := program.First.Exit
 		if exit == nil || program.Fate != state.CutShort || exit.WasAskedToEnd() {
 			continue
 		}
 		text := describeEnds(agent, program)
-		if isFatal(run, agent, program) || abandoned && program.First.Wrapped {
+		switch {
+		case isFatal(run, agent, program):
 			return result.Finding{Verdict: result.Fail, Summary: text, Next: seeAgentLog}
-		}
-		f.Notes = append(f.Notes, text)
-	}
-	wrapped := agent.Status().Wrapped
-	switch last := wrapped.LastEnding; {
-	case abandoned && last.PID != 0:
-		const format = "After %s, %s %s. Since then only its wrapper has run."
-		f.Summary = fmt.Sprintf(format, duration(last.At), nameProcess(last.PID, last.Command), describeExit(last.Exit))
-		f.Verdict = result.Fail
-		f.Next = seeAgentLog
-		if last.Exit != nil && last.Exit.Succeeded() {
+		case mayHaveBeenTheProgram(run, agent, program):
 			f.Verdict = result.Inconclusive
-			f.Next = "If the wrapper starts it again after a pause, watch for several of those pauses."
-		}
-	case abandoned && wrapped.BriefFailure != nil:
-		const format = "Only the wrapper %s went on running: a program that it started %s at once."
-		f.Summary = fmt.Sprintf(format, agent.Name(), describeExit(wrapped.BriefFailure))
-		f.Next = seeAgentLog
-		if wrapped.BriefFailure.Crashed() {
-			f.Verdict = result.Fail
-		} else if wrapped.LastBriefSuccess <= agent.Status().FirstTick+wrapperStart {
-			f.Verdict = result.Inconclusive
+			f.Summary = text
+			f.Next = "If the first process only launches that one, the agent has died. " + seeAgentLog
+		default:
+			f.Notes = append(f.Notes, text)
 		}
 	}
-	if f.Verdict == result.Pass && wrapped.BriefFailure != nil && wrapped.BriefFailure.Crashed() {
-		f.Notes = append(f.Notes, "A brief child process of "+agent.Name()+" "+describeExit(wrapped.BriefFailure)+".")
+	if onlyWrappersLeft(run, agent) {
+		if abandoned := judgeWrappers(agent); abandoned.Verdict != result.Pass {
+			return abandoned
+		}
+	}
+	if brief := agent.Status().Wrapped.BriefFailure; brief != nil && brief.Crashed() {
+		f.Notes = append(f.Notes, "A brief child process of "+agent.Name()+" "+describeExit(brief)+".")
 	}
 	return f
+}
+
+// judgeWrappers takes an agent of which only wrappers are left. That is a dead
+// program, or a script whose own steps are too brief to be sampled.
+func judgeWrappers(agent *state.Agent) result.Finding {
+	status := agent.Status()
+	wrapped := status.Wrapped
+	f := result.Finding{Verdict: result.Inconclusive, Next: seeAgentLog}
+	switch last := wrapped.LastEnding; {
+	case last.PID != 0:
+		const format = "After %s, %s %s. Since then only its wrapper has run."
+		f.Summary = fmt.Sprintf(format, duration(last.At), nameProcess(last.PID, last.Command), describeExit(last.Exit))
+		lastStep := wrapped.LastBriefSuccess
+		if last.Exit == nil {
+			lastStep = max(lastStep, wrapped.LastStart)
+		}
+		switch {
+		case last.Exit != nil && last.Exit.Succeeded():
+			f.Next = "If the wrapper starts it again after a pause, watch for several of those pauses."
+		case lastStep <= last.At+wrapperStart:
+			f.Verdict = result.Fail
+		}
+	case wrapped.BriefFailure == nil:
+		f.Verdict = result.Pass
+	default:
+		const format = "Only the wrapper of %s went on running: a program that it started %s at once."
+		f.Summary = fmt.Sprintf(format, agent.Name(), describeExit(wrapped.BriefFailure))
+		if wrapped.BriefFailure.Crashed() {
+			f.Verdict = result.Fail
+		} else if wrapped.LastBriefSuccess > status.FirstTick+wrapperStart {
+			f.Verdict = result.Pass
+		}
+	}
+	return f
+}
+
+// mayHaveBeenTheProgram reports a child that was there from the start, and that nothing
+// has replaced. Its parent may be a launcher that is not known for one.
+func mayHaveBeenTheProgram(run *state.Run, agent *state.Agent, program *state.Program) bool {
+	first := program.First
+	began := first.At - first.Lived - agent.Status().FirstTick
+	wasThereFromStart := began <= max(wrapperStart, run.Now()/startParts)
+	return wasThereFromStart && !first.Wrapped && program.Count == 1 && !agent.HasChildProgram()
 }
 
 // onlyWrappersLeft reports whether the agent has had nothing but wrappers for long, up to its last sample.
@@ -77,6 +109,8 @@ func isFatal(run *state.Run, agent *state.Agent, program *state.Program) bool {
 	switch {
 	case first.Exit.Crashed():
 		return first.Main || first.Lived >= state.SettledLife
+	case first.Wrapped && 2*program.LastAt < run.Now() && agent.GaveWay(program) && !agent.RunsAgain(program):
+		return false
 	case first.Wrapped && first.Main && (program.Count > 1 || agent.RunsAgain(program)):
 		return true
 	case program.Count > 1 && 2*program.Lived >= run.Now():

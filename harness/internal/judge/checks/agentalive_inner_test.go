@@ -53,11 +53,25 @@ var _ = Describe("agent-alive, of the processes below the first", func() {
 		},
 			Entry(nil, crashed, failWith("SIGSEGV", "5 times")),
 			Entry(nil, erred, failWith("code 1", "5 times")),
+			Entry(nil, record.Exit{Signal: "SIGPIPE"}, failWith("SIGPIPE")),
 			Entry(nil, finished, passWith()),
 			Entry("under timeout", record.Exit{Signal: "SIGTERM"}, passWith()),
 		)
 
+		It("fails a shell script that dies", func() {
+			live("bash exporter.sh", 2, 5*second, erred)
+			p.wait(minute)
+			Expect(alive()).To(failWith("(bash exporter.sh) exited with code 1"))
+		})
+
+		It("does not fail a script that goes on working after one step failed", func() {
+			live("probe", 5, 3*second, erred)
+			p.wait(minute).add(record.Row{Tick: &record.Tick{Exits: []record.Exit{finished}}})
+			Expect(alive()).To(beInconclusive("(probe) exited with code 1"))
+		})
+
 		It("only notes a step of the start-up that fails", func() {
+			live("wait-for-driver", 5, 3*second, erred)
 			live("wait-for-driver", 5, 3*second, erred)
 			p.fork("server", 20)
 			p.wait(minute)
@@ -100,6 +114,12 @@ var _ = Describe("agent-alive, of the processes below the first", func() {
 			live("server", 1, 5*second, erred)
 		}
 		Expect(alive()).To(failWith("(server) exited with code 1", "10 times"))
+	})
+
+	It("does not pass a launcher whose only child has died", func() {
+		live("server", 5, 6*second, erred)
+		p.wait(minute)
+		Expect(alive()).To(beInconclusive("(server) exited with code 1"))
 	})
 
 	It("names the children that outlive the agent", func() {

@@ -14,7 +14,7 @@ func init() { register(catalog.AgentLimitCheck, newAgentLimit) }
 
 // A limit that the kernel enforces is never exceeded, and seldom met exactly.
 const (
-	// enforcedShare of a cgroup or an address space leaves no room for a block of the heap, or for code.
+	// enforcedShare is how much of a limit of memory counts as all of it. The rest is too little to allocate from.
 	enforcedShare = 0.95
 	// descriptorShare leaves one or two of the usual 256 to 1024, which a program opens and closes again.
 	descriptorShare = 0.99
@@ -69,7 +69,9 @@ func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.P
 	limit := ceiling.Limit
 	switch ceiling.Resource {
 	case record.OpenFiles:
-		if float64(used+1) >= descriptorShare*float64(limit) {
+		// A sandbox sets a limit so low that nothing more can be opened.
+		const sandboxLimit = 16
+		if limit >= sandboxLimit && float64(used+1) >= descriptorShare*float64(limit) {
 			return fmt.Sprintf("had %d descriptors open, and may have %d", used, limit)
 		}
 	case record.AddressSpace:

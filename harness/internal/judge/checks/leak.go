@@ -2,7 +2,6 @@ package checks
 
 import (
 	"slices"
-	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
@@ -179,8 +178,7 @@ func (c *leakCheck) judgeAndChart(judged leak.Case, subject *state.Subject) (res
 	excuseCutOff(c.run, &judged)
 	f, fit := c.detect(judged)
 	samples := subject.Samples(judged.Metric)
-	const millisPerHour = float64(time.Hour / time.Millisecond)
-	withholdPass(&f, samplesEndEarly(c.run, record.Millis(samples.Latest()*millisPerHour)))
+	withholdPass(&f, samplesEndEarly(c.run, record.MillisOfHours(samples.Latest())))
 	kept := samples.Kept()
 	if kept == 0 {
 		return f, result.Series{}

@@ -10,7 +10,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// slowestNamedFile, in bytes an hour, is a tenth of the rate at which a log has got exporters reported as leaking.
+// slowestNamedFile, is in bytes an hour. A log that grew ten times as fast has been mistaken for a leak.
 const slowestNamedFile = 50 * catalog.KiB
 
 // diskFiles judges the files that an agent writes. Logs and databases grow by

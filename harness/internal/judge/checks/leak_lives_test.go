@@ -29,7 +29,7 @@ var _ = Describe("an agent's short lives", func() {
 	// children runs one after another, each of which gains 2 MiB a second. The run ends in the middle of one more.
 	children := func(count int, life record.Millis, end func()) {
 		for i := range count + 1 {
-			child := p.fork(fmt.Sprintf("collect --job %d", i), 2)
+			child := p.fork(fmt.Sprintf("collect %x1", i*7919), 2)
 			p.beforeSample = func() { grow(child, 400) }
 			if i == count {
 				p.wait(life * 3 / 4)

@@ -38,7 +38,7 @@ func (c *leakCheck) judgeMemory(agent *state.Agent) result.Finding {
 	withholdPass(&f, c.oldCgroupGrew(agent))
 	f.Notes = slices.Concat(f.Notes, c.explainResidentRise(agent), c.explainWorkingSet(agent))
 	if why := agent.Status().Held.ReadError; why != "" {
-		f.Notes = append(f.Notes, "Memory in files was not looked for, as "+why+". Run gpusoak as root or as its user.")
+		f.Notes = append(f.Notes, "Not all that it holds was seen, as "+why+". Run gpusoak as root or as its user.")
 	}
 	return f
 }

@@ -158,6 +158,13 @@ var _ = Describe("the memory that an agent holds", func() {
 			p.wait(2 * minute)
 			Expect(memory()).To(failWith("70.3 MiB/h"))
 		})
+		It("goes back to the ticks when the exact figures stop", func() {
+			p.wait(second)
+			p.hold(record.Holding{Measured: []record.Measured{{ID: 1, Anonymous: 50 << 10}}})
+			p.beforeSample = func() { grow(p.root(), 20<<10) }
+			p.wait(2 * minute)
+			Expect(memory()).To(failWith("GiB/h"))
+		})
 		It("does not pass without them, if the lag could hide much of its size", func() {
 			p.wait(2 * minute)
 			Expect(memory()).To(beInconclusive("can lag by 392 MiB"))

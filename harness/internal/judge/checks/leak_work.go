@@ -161,8 +161,7 @@ func (w *work) addFinding(c *leakCheck, agent *state.Agent, metric catalog.Metri
 		if f.Verdict == result.Fail {
 			excuseCreep(w.run, &f, outcome)
 		}
-		const millisPerHour = 3.6e6
-		withholdPass(&f, samplesEndEarly(w.run, record.Millis(samples.meter.Latest()*millisPerHour)))
+		withholdPass(&f, samplesEndEarly(w.run, record.MillisOfHours(samples.meter.Latest())))
 		withholdPass(&f, treeUnseen(agent))
 		c.sight.review(agent, &f)
 		w.addChart(c, judged, samples, outcome)

@@ -19,11 +19,12 @@ const (
 	FileMemory
 	SharedMemory
 	SwappedMemory
-	// MemoryFiles, KernelMemory, NodeCaches, Scratch and WorkingSet are described at record.Holding.
+	// MemoryFiles, KernelMemory, NodeCaches and Scratch are described at record.Holding.
 	MemoryFiles
 	KernelMemory
 	NodeCaches
 	Scratch
+	// WorkingSet is from cgroup rows, for the records that have no holding rows.
 	WorkingSet
 	GoHeap
 	GoRuntime
@@ -100,11 +101,11 @@ type agents struct {
 func newAgents(options Options, triggers *triggers) agents {
 	header := options.Header
 	metrics := agentMetrics(header.Gauges)
-	most := max(leastSamples, samplesPerMetric/max(1, len(header.Agents)))
+	most := samplesPerSeries(len(header.Agents))
 	created := agents{processes: map[int]*Process{}}
 	for _, described := range header.Agents {
 		agent := newAgent(described, newSubject(metrics, most, options.AllSamples))
-		agent.held.coarse = header.RSSStep > 0
+		agent.held.lagKiB = header.RSSStep * int64(max(1, header.Node.CPUs)) / catalog.KiB
 		for _, metric := range []catalog.MetricName{record.HeldMemory, catalog.Files} {
 			agent.samples[metric] = newSamples(most, options.AllSamples)
 		}
@@ -212,6 +213,7 @@ func (all *agents) resume() {
 	clear(all.processes)
 	for _, agent := range all.all {
 		agent.flushHeld(0)
+		agent.held.latest = nil
 		agent.processes = nil
 		agent.hasRoot = false
 		agent.status.Heap = HeapGauge{}

@@ -10,7 +10,7 @@ type Derived struct {
 
 // NewDerived starts a metric that has no samples. It is bounded as an agent's other metrics are.
 func (r *Run) NewDerived(metric catalog.MetricName) Derived {
-	most := max(leastSamples, samplesPerMetric/max(1, len(r.options.Header.Agents)))
+	most := samplesPerSeries(len(r.options.Header.Agents))
 	return Derived{metric: metric, samples: newSamples(most, r.options.AllSamples)}
 }
 

@@ -14,8 +14,8 @@ const helperTicks = 1024
 // held follows the memory of an agent that the kernel cannot reclaim, with each page counted once.
 type held struct {
 	samples *Samples
-	// coarse is set when the ticks' figures lag, so that exact ones replace them.
-	coarse bool
+	// lagKiB is the most by which the ticks' figures can be behind. Unless it is zero, exact ones replace them.
+	lagKiB int64
 	// latest is nil in a record that has no holding rows.
 	latest                 *record.Holding
 	memoryBytes, diskBytes int64 // of the latest row's files
@@ -34,39 +34,15 @@ type HeldStatus struct {
 	PeakAt record.Millis
 	// SharedTwice is set if shared memory was summed over several processes, for lack of an exact count.
 	SharedTwice bool
-	// Lagging is set if the kernel's count lags, and a process was never measured exactly.
+	// Lagging is set if the kernel's count lags, and a process went without exact figures for long.
 	Lagging bool
-	// Inventoried is set if the record has holding rows, and InContainer if they are of a container.
-	Inventoried, InContainer bool
+	// Inventoried is set if the record has holding rows.
+	Inventoried bool
 	// Runtime is described at record.Holding.
 	Runtime string
 	// ReadError is the first failure to read a part of a holding row.
 	ReadError string
 }
-
-// pages is what is known of how a process's anonymous memory overlaps with that of others.
-type pages struct {
-	// forkOf is the live process whose pages it began with, or nil.
-	forkOf *Process
-	// inherited is set once it has taken over those of one that ended.
-	inherited bool
-	// copiesKiB is counted in another process. It is valid once counted is set.
-	copiesKiB int64
-	counted   bool
-	// exactKiB is valid once measured is set.
-	exactKiB int64
-	measured bool
-	// ownBytes is its part of the latest sample.
-	ownBytes int64
-	// recent has its part of each pending sample since it began. It is nil once it is too old to be a helper.
-	recent []float64
-}
-
-// OwnBytes is the anonymous and swapped memory that is counted in this process and no other.
-func (p *Process) OwnBytes() int64 { return p.pages.ownBytes }
-
-// Since copies out the readings that thinning left, from an hour on.
-func (s *Samples) Since(hour float64) (hours, values []float64) { return since(s.bounded, hour) }
 
 // MemoryFiles gives the agent's files in memory over time.
 func (a *Agent) MemoryFiles() *History { return &a.held.memoryFiles }
@@ -92,93 +68,18 @@ func (r *Run) addHolding(row *record.Holding) {
 	h.memoryFiles.add(hour, row.MemoryFiles)
 	h.diskFiles.add(hour, row.DiskFiles)
 	if row.Container != nil {
-		a.status.Held.InContainer = true
 		h.workingSet.add(hour, splitWorkingSet(row.Container))
 	}
 	for _, measured := range row.Measured {
 		if p := r.agents.processes[measured.ID]; p != nil {
 			p.pages.copiesKiB = measured.Copies
 			p.pages.counted = true
-			p.pages.exactKiB = measured.Anonymous
-			p.pages.measured = true
-		}
-	}
-}
-
-// The parts of a working set.
-const (
-	AnonymousPart = "anonymous memory"
-	SharedPart    = "shared memory and tmpfs"
-	KernelPart    = "kernel memory"
-	CachePart     = "active page cache"
-	OtherPart     = "kernel caches and the rest"
-)
-
-// splitWorkingSet gives parts that add up to the working set, although the kernel's counters lag each in its own way.
-func splitWorkingSet(c *record.Container) []record.Share {
-	parts := []record.Share{
-		{Name: AnonymousPart, Amount: c.Anonymous},
-		{Name: SharedPart, Amount: c.Shared},
-		{Name: KernelPart, Amount: c.Kernel},
-		{Name: CachePart, Amount: c.ActiveFile},
-		{Name: OtherPart, Amount: c.WorkingSet},
-	}
-	left := c.WorkingSet
-	for i := range parts {
-		parts[i].Amount = max(0, min(parts[i].Amount, left))
-		left -= parts[i].Amount
-	}
-	return parts
-}
-
-// addOldCgroup serves the records that have no holding rows, and so do not say whose
-// a cgroup is. One that begins no larger than the agent is taken for the agent's own.
-func (a *Agent) addOldCgroup(now record.Millis, cgroup *record.Cgroup) {
-	const kernelAllowance = 32 * catalog.MiB
-	var resident int64
-	for _, p := range a.processes {
-		resident += p.Bytes()
-	}
-	samples := a.parts[WorkingSet]
-	isOwn := samples.Count() > 0 || a.status.Ticks == 1 && cgroup.Bytes <= resident+kernelAllowance
-	if isOwn {
-		samples.add(now.Hours(), float64(cgroup.Bytes))
-	}
-}
-
-// ownKiB works out what OwnBytes gives.
-func (p *Process) ownKiB(coarse bool) int64 {
-	reading := &p.Reading
-	// Kernels before 4.5 do not split resident memory.
-	anonymous := reading[record.Anonymous]
-	if anonymous == record.Unknown {
-		anonymous = reading[record.RSS]
-	}
-	anonymous += max(0, reading[record.Swap])
-	if !p.pages.counted && p.pages.forkOf != nil {
-		// Until it is measured, a fork is taken to have begun with nothing of its own.
-		p.pages.copiesKiB = anonymous
-	}
-	p.pages.counted = true
-	if coarse && p.pages.measured {
-		anonymous = p.pages.exactKiB
-	}
-	return max(0, anonymous-p.pages.copiesKiB)
-}
-
-// passPagesOn charges the oldest fork of an ended process with the pages that they shared.
-func (a *Agent) passPagesOn(ended *Process) {
-	var heir *Process
-	for _, p := range a.processes {
-		if p.pages.forkOf != ended {
-			continue
-		}
-		p.pages.forkOf = heir
-		if heir == nil && !p.life.ended {
-			heir = p
-			p.pages.forkOf = ended.pages.forkOf
-			p.pages.copiesKiB = min(p.pages.copiesKiB, ended.pages.copiesKiB)
-			p.pages.inherited = ended.pages.forkOf == nil
+			p.pages.exact = measurement{
+				at:        max(1, r.Now()),
+				kibibytes: measured.Anonymous,
+				tickKiB:   p.anonymousKiB(),
+				cpuMillis: p.Reading[record.CPUMillis],
+			}
 		}
 	}
 }
@@ -194,15 +95,15 @@ func (a *Agent) sampleHeld(now record.Millis) {
 		if !p.IsLive() {
 			continue
 		}
-		bytes := p.ownKiB(h.coarse) * catalog.KiB
+		bytes := p.ownKiB(h.lagKiB) * catalog.KiB
 		p.pages.ownBytes = bytes
 		own += bytes
 		largest = max(largest, bytes)
 		mapped := max(0, p.Reading[record.Shared]) * catalog.KiB
 		shared += mapped
 		largestShared = max(largestShared, mapped)
-		lagging = lagging || h.coarse && !p.pages.measured && p.life.last-p.life.first > longestUnmeasured
-		if len(a.processes) > 1 {
+		lagging = lagging || h.lagKiB > 0 && p.isUnmeasured()
+		if len(a.processes) > 1 && p.isFollowed {
 			// With the pages that it shares, so that a fork's first sample is not a jump from nothing.
 			p.life.memory.Add(hour, float64(bytes+p.pages.copiesKiB*catalog.KiB))
 		}
@@ -231,9 +132,6 @@ func (a *Agent) sampleHeld(now record.Millis) {
 	a.flushHeld(waiting)
 	a.sampleHolding(hour)
 }
-
-// longestUnmeasured is how long a new process may wait to be measured, among a hundred others.
-const longestUnmeasured = record.Millis(15_000)
 
 // outsideProcesses takes the shared memory that the ticks show, and gives all that is held beside anonymous memory.
 func (h *held) outsideProcesses(shared int64) int64 {
@@ -272,7 +170,7 @@ func (a *Agent) sampleHolding(hour float64) {
 
 // remember keeps a young process's part of a sample, and gives how many samples must wait for it.
 func (p *Process) remember(bytes float64) int {
-	if p.isRoot || p.life.isWrapper || p.life.ticks > helperTicks {
+	if p.isRoot || !p.isFollowed || p.life.isWrapper || p.life.ticks > helperTicks {
 		p.pages.recent = nil
 		return 0
 	}

@@ -10,6 +10,9 @@ import (
 // mostSnapshots bounds a history. When it is full, every other one is dropped.
 const mostSnapshots = 1024
 
+// mostShares is more than gpusoak writes in a row.
+const mostShares = 16
+
 // History is a total with named parts, over time. Each snapshot holds until the next.
 type History struct {
 	snapshots []namedParts
@@ -23,6 +26,7 @@ type namedParts struct {
 }
 
 func (h *History) add(hour float64, shares []record.Share) {
+	shares = slices.Clone(shares[:min(len(shares), mostShares)])
 	n := len(h.snapshots)
 	if n == 0 && len(shares) == 0 || n > 0 && slices.Equal(shares, h.snapshots[n-1].shares) {
 		return

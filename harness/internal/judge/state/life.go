@@ -1,6 +1,7 @@
 package state
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -68,6 +69,8 @@ type Program struct {
 	Count int
 	// Lived is the sum of those lives.
 	Lived record.Millis
+	// LastAt is when the latest was last seen.
+	LastAt record.Millis
 
 	key   string
 	lives []series.Buffer // the latest
@@ -85,6 +88,8 @@ type WrappedStatus struct {
 	BriefFailure *record.Exit
 	// LastBriefSuccess is when such a process last exited with 0.
 	LastBriefSuccess record.Millis
+	// LastStart is when a process of any kind was last seen for the first time.
+	LastStart record.Millis
 }
 
 // Programs gives the agent's lives that ended while the rest of it ran on.
@@ -95,6 +100,18 @@ func (a *Agent) RunsAgain(program *Program) bool {
 	return slices.ContainsFunc(a.processes, func(p *Process) bool {
 		return p.IsLive() && commandKey(p.Command) == program.key
 	})
+}
+
+// GaveWay reports whether another program has run since the last of these lives, as after a step of a start-up.
+func (a *Agent) GaveWay(program *Program) bool {
+	return slices.ContainsFunc(a.processes, func(p *Process) bool {
+		return p.IsLive() && !p.life.isWrapper && p.life.first >= program.LastAt && commandKey(p.Command) != program.key
+	})
+}
+
+// HasChildProgram reports whether a live process is neither the agent's first nor a wrapper.
+func (a *Agent) HasChildProgram() bool {
+	return slices.ContainsFunc(a.processes, func(p *Process) bool { return p.IsLive() && !p.isRoot && !p.life.isWrapper })
 }
 
 // Memory puts the program's latest lives end to end, with a restart at each joint.
@@ -128,6 +145,7 @@ func (a *Agent) followLives(now record.Millis) {
 		}
 		if p.life.ticks == 0 {
 			p.life.first = now
+			a.status.Wrapped.LastStart = now
 			p.life.memory.Most = lifeSamples
 		}
 		p.life.ticks++
@@ -149,6 +167,8 @@ func (a *Agent) addBriefExit(now record.Millis, exit record.Exit) {
 	switch {
 	case exit.Succeeded():
 		wrapped.LastBriefSuccess = now
+	case exit.Signal == "SIGPIPE":
+		// That is how the first commands of a pipeline end.
 	case wrapped.BriefFailure == nil || exit.Crashed():
 		wrapped.BriefFailure = &exit
 	}
@@ -161,10 +181,18 @@ func (a *Agent) endLife(p *Process, ending Ending) {
 	}
 	p.life.ended = true
 	a.passPagesOn(p)
-	if p.life.isWrapper || p.life.ticks == 0 {
+	if p.life.ticks == 0 {
 		return
 	}
 	ending = a.describeEnding(p, ending)
+	if p.life.isWrapper {
+		// A shell script may be the program itself.
+		failed := ending.Exit != nil && !ending.Exit.Succeeded() && !ending.Exit.WasAskedToEnd()
+		if failed && !p.isRoot && ending.Wrapped && ending.Lived >= SettledLife && runsScript(p.Command) {
+			a.status.Wrapped.LastEnding = ending
+		}
+		return
+	}
 	// The record's events tell of a root's end.
 	if p.isRoot && !ending.Exec {
 		return
@@ -174,7 +202,7 @@ func (a *Agent) endLife(p *Process, ending Ending) {
 	}
 	fate := ending.fate()
 	if p.pages.inherited && fate != CutShort {
-		// It took its parent's place and memory, and its forks take its own. That is one life.
+		// A program that forks and lets the parent exit keeps its memory, so this is no new life.
 		return
 	}
 	if fate != CutShort {
@@ -251,6 +279,7 @@ func (e Ending) kind() endingKind {
 
 func (p *Program) add(ending Ending, memory series.Buffer) {
 	p.Count++
+	p.LastAt = ending.At
 	p.Lived += ending.Lived
 	if len(p.lives) == mostLives {
 		p.lives = slices.Delete(p.lives, 0, 1)
@@ -258,15 +287,14 @@ func (p *Program) add(ending Ending, memory series.Buffer) {
 	p.lives = append(p.lives, memory)
 }
 
-// commandKey is the same for the lives of one program, whose later arguments and numbers may differ.
+// commandKey is the same for the lives of one program, whose later arguments and IDs may differ.
 func commandKey(command string) string {
-	const wordsKept = 3
-	words := strings.Fields(command)
-	key := strings.Join(words[:min(len(words), wordsKept)], " ")
-	return strings.Map(func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return -1
-		}
-		return r
-	}, key)
+	const argumentsKept = 2
+	name, rest, _ := strings.Cut(command, " ")
+	arguments := strings.Fields(rest)
+	arguments = slices.DeleteFunc(arguments[:min(len(arguments), argumentsKept)], func(word string) bool {
+		// Only the last part of a path can be an ID.
+		return strings.ContainsFunc(path.Base(word), unicode.IsDigit)
+	})
+	return name + " " + strings.Join(arguments, " ")
 }

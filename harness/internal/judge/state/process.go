@@ -7,6 +7,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
+// mostFollowed bounds the live processes whose own memory is kept over time, at about 20 KiB each.
+const mostFollowed = 2000
+
 // Process is one process of an agent's tree.
 type Process struct {
 	record.Process
@@ -16,8 +19,10 @@ type Process struct {
 	agent *Agent
 	// isRoot is set for the process that the agent's life began with.
 	isRoot bool
-	life   life
-	pages  pages
+	// isFollowed is set unless it came when mostFollowed others were alive.
+	isFollowed bool
+	life       life
+	pages      pages
 }
 
 // Bytes is its resident and swapped memory.
@@ -33,7 +38,7 @@ func (all *agents) addProcess(row *record.Process) {
 	}
 	process := all.processes[row.ID]
 	if process == nil {
-		process = &Process{agent: agent, isRoot: !agent.hasRoot}
+		process = &Process{agent: agent, isRoot: !agent.hasRoot, isFollowed: len(all.processes) < mostFollowed}
 		agent.hasRoot = true
 		all.processes[row.ID] = process
 		agent.processes = append(agent.processes, process)

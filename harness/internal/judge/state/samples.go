@@ -18,6 +18,9 @@ const (
 	coarseSamples = 4096
 )
 
+// samplesPerSeries is the most that each of so many agents keeps of one metric.
+func samplesPerSeries(agents int) int { return max(leastSamples, samplesPerMetric/max(1, agents)) }
+
 // Samples are the readings of one quantity, in order of time.
 type Samples struct {
 	// bounded is thinned as it fills. It is all that a verdict may depend on.
@@ -72,6 +75,9 @@ func (s *Samples) Rise(hour float64) float64 {
 	buffer := s.bounded
 	return buffer.Rise(hour)
 }
+
+// Since copies out the readings that thinning left, from an hour on.
+func (s *Samples) Since(hour float64) (hours, values []float64) { return since(s.bounded, hour) }
 
 // ForChart copies out the readings of the whole run. They are thinned unless all samples were asked for.
 func (s *Samples) ForChart() (hours, values []float64) {

@@ -18,17 +18,17 @@ const (
 	// so many of the run so far. That is as many points as a trend is fitted to.
 	longestFilePause = time.Minute
 	fewestMeasurings = 24
-	// mostFiles bounds the memory that one agent's files take here. Further ones count as they were when closed.
+	// mostFiles bounds the memory that one agent's files take here. Further ones are not followed.
 	mostFiles = 10_000
+	// crowdedPause is the longest pause once half of those are taken.
+	crowdedPause = 10 * time.Second
 )
 
 // fileSet has the files that an agent has written, for as long as they exist.
 type fileSet struct {
 	byID map[proc.FileID]*trackedFile
-	// untracked has the bytes of the files beyond mostFiles, on disk and in memory.
-	untracked struct{ disk, memory int64 }
+	// measured is when their sizes were last read. Unchanged is set if all were as before.
 	measured  time.Time
-	// unchanged is set if that found them as they were, and none has been written since.
 	unchanged bool
 	// lostLink is set when a file is no longer at its descriptor, which may lead to a new one.
 	lostLink    bool
@@ -63,36 +63,36 @@ func (v *Inventory) add(a *agent, file proc.File, atStart bool) {
 	if isOlder && !atStart {
 		tracked.before = file.Bytes
 	}
-	switch {
-	case len(set.byID) < mostFiles:
+	if len(set.byID) < mostFiles {
 		set.byID[file.ID] = tracked
-	case file.Link != "":
-		// It is open, and would be added again at each listing.
-	case file.InMemory:
-		set.untracked.memory += tracked.bytes()
-	default:
-		set.untracked.disk += tracked.bytes()
+	} else if file.InMemory {
+		a.missesCloses = true
 	}
-}
-
-func (v *Inventory) followCloses(a *agent) {
-	if v.Closes == nil || len(a.Processes) == 0 || a.followed == a.Processes[0].ID {
-		return
-	}
-	a.followed = a.Processes[0].ID
-	a.hearsCloses = v.Closes.Follow(a.Processes[0].PID)
 }
 
 func (v *Inventory) addClosedFiles() {
 	if v.Closes == nil {
 		return
 	}
-	var owner int
-	wanted := func(pid int) (found bool) {
-		owner, found = v.Owner(pid)
-		return found
+	closed, lost := v.Closes.Drain()
+	for _, file := range closed {
+		v.add(v.agents[file.Owner], file.File, false)
 	}
-	v.Closes.Drain(wanted, func(_ int, file proc.File) { v.add(v.agents[owner], file, false) })
+	for _, a := range v.agents {
+		a.missesCloses = a.missesCloses || lost
+	}
+}
+
+// followCloses is called as a process's descriptors are listed, and before its last reading is replaced.
+func (v *Inventory) followCloses(a *agent, process *Process, known *knownProcess) {
+	hadBriefChild := !known.scanned.IsZero() && process.Reaped != known.atScan.Reaped
+	if v.Closes == nil || hadBriefChild && !v.KnowsBriefChildren {
+		a.missesCloses = true
+	}
+	// A child that cannot be followed has most likely just ended.
+	if v.Closes != nil && !v.Closes.Follow(process.PID) && process.ID == a.Processes[0].ID {
+		a.missesCloses = true
+	}
 }
 
 // addSegments also drops those that are gone. A segment outlives the process that made it.
@@ -127,7 +127,7 @@ func (v *Inventory) takeFiles(a *agent, now time.Time) {
 	v.listOpenFiles(a, now)
 	set := &a.files
 	pause := time.Duration(v.files) * timePerFile
-	looksAtScratch := !a.hearsCloses && a.Cgroup == nil
+	looksAtScratch := a.missesCloses && a.Cgroup == nil
 	if looksAtScratch {
 		pause = max(pause, time.Duration(len(v.agents))*timePerProcess)
 	} else {
@@ -136,12 +136,31 @@ func (v *Inventory) takeFiles(a *agent, now time.Time) {
 	if set.unchanged {
 		pause = max(pause, min(time.Duration(v.files)*timePerFile*unchangedFactor, longestFilePause))
 	}
+	// Files that are gone must not keep the set full.
+	if len(set.byID) >= mostFiles/2 {
+		pause = min(pause, crowdedPause)
+	}
 	if now.Sub(set.measured) < pause {
 		return
 	}
 	set.measured = now
 	set.unchanged = true
 	pid := a.Processes[0].PID
+	v.measureFiles(set, pid)
+	if set.lostLink {
+		// Another process of the tree may have the file open still.
+		v.listOpenFiles(a, now)
+	}
+	a.next.MemoryFiles, a.next.DiskFiles = set.shares(v.Mask)
+	if looksAtScratch {
+		a.next.Scratch = max(0, v.Proc.ScratchBytes(pid, v.Dir)-set.tmpfsBytes())
+	}
+}
+
+// measureFiles drops the files that are gone.
+func (v *Inventory) measureFiles(set *fileSet, pid int) {
+	missing := map[proc.FileID]bool{}
+	dirs := map[string]bool{}
 	for id, file := range set.byID {
 		if file.isSegment {
 			continue
@@ -154,16 +173,32 @@ func (v *Inventory) takeFiles(a *agent, now time.Time) {
 			set.lostLink = true
 		}
 		if !exists {
-			delete(set.byID, id)
+			missing[id] = true
+		}
+		if !exists && file.hasPath() {
+			dirs[file.directory()] = true
 		}
 	}
-	if set.lostLink {
-		// Another process of the tree may have the file open still.
-		v.listOpenFiles(a, now)
+	if len(missing) == 0 {
+		return
 	}
-	a.next.MemoryFiles, a.next.DiskFiles = set.shares(v.Mask)
-	if looksAtScratch {
-		a.next.Scratch = max(0, v.Proc.ScratchBytes(pid, v.Dir)-set.tmpfsBytes())
+	// Spools and rotated logs get new names in the same directory.
+	names := map[string]bool{}
+	for id, file := range set.byID {
+		names[file.Name] = names[file.Name] || !missing[id]
+	}
+	for dir := range dirs {
+		v.Proc.FindMoved(dir, pid, names, func(moved proc.File) {
+			// A new file may have been given the number of one that was deleted.
+			if file := set.byID[moved.ID]; missing[moved.ID] && moved.Born.Equal(file.Born) {
+				file.Name = moved.Name
+				file.Bytes = moved.Bytes
+				delete(missing, moved.ID)
+			}
+		})
+	}
+	for id := range missing {
+		delete(set.byID, id)
 	}
 }
 
@@ -181,6 +216,7 @@ func (v *Inventory) listOpenFiles(a *agent, now time.Time) {
 		if !isDue && !all && !known.scanned.IsZero() {
 			continue
 		}
+		v.followCloses(a, process, known)
 		known.scanned = now
 		known.atScan = process.Usage
 		err := v.Proc.WrittenFiles(process.PID, func(file proc.File) { v.add(a, file, a.written == nil) })

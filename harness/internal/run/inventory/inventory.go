@@ -23,6 +23,7 @@ type Proc interface {
 	Limits(pid int) (proc.Limits, error)
 	WrittenFiles(pid int, visit func(proc.File)) error
 	FileSize(file proc.File, pid int) (bytes int64, open, exists bool)
+	FindMoved(dir string, pid int, known map[string]bool, visit func(proc.File))
 	Segments(visit func(segment proc.File, creator int))
 	Runtime(pid int) string
 	ScratchBytes(pid int, except string) int64
@@ -31,7 +32,7 @@ type Proc interface {
 // Closes is described at [proc.Closes].
 type Closes interface {
 	Follow(pid int) bool
-	Drain(wanted func(pid int) bool, visit func(pid int, file proc.File))
+	Drain() (closed map[proc.FileID]proc.ClosedFile, lost bool)
 	Close()
 }
 
@@ -45,6 +46,8 @@ type Config struct {
 	Proc Proc
 	// Closes is nil where gpusoak may not hear of them.
 	Closes Closes
+	// KnowsBriefChildren is set if Owner knows processes that no sample saw.
+	KnowsBriefChildren bool
 	// Coarse is set when the kernel's count of resident memory lags, so that all of it must be measured.
 	Coarse bool
 	// Dir is the run directory, whose own growth is no agent's.
@@ -91,10 +94,9 @@ type agent struct {
 	known map[int]*knownProcess // by ID
 	files fileSet
 	pages pageCount
-	// hearsCloses is set while the files that it closes are heard of. It was decided for the process followed.
-	hearsCloses bool
-	followed    int
-	// largest is the process whose runtime was last looked up, and its stack then.
+	// missesCloses is set once it may have closed a file unheard.
+	missesCloses bool
+	// largest identifies the program whose runtime was last looked up.
 	largest struct {
 		id    int
 		stack uint64
@@ -133,7 +135,6 @@ func (v *Inventory) Take(trees []Tree) {
 	v.files = 0
 	for index, a := range v.agents {
 		a.follow(trees[index])
-		v.followCloses(a)
 		v.processes += len(a.Processes)
 		v.files += len(a.files.byID)
 	}

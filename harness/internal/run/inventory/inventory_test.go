@@ -28,10 +28,12 @@ type subject struct {
 	*inventory.Inventory
 	pids []int
 	rows []record.Row
+	// pause comes before each inventory.
+	pause time.Duration
 }
 
 func newSubject(config inventory.Config, pids ...int) *subject {
-	s := &subject{pids: pids}
+	s := &subject{pids: pids, pause: time.Minute}
 	config.Proc = proc.System
 	config.Owner = func(pid int) (int, bool) { return 0, pid == pids[0] }
 	config.Mask = func(name string) string { return strings.ReplaceAll(name, "hunter2", "***") }
@@ -43,7 +45,7 @@ func newSubject(config inventory.Config, pids ...int) *subject {
 
 // take waits until every reading is due, and gives the latest holding.
 func (s *subject) take() (latest record.Holding) {
-	time.Sleep(time.Minute)
+	time.Sleep(s.pause)
 	var tree inventory.Tree
 	for i, pid := range s.pids {
 		stat, err := proc.System.Stat(pid)
@@ -93,7 +95,7 @@ var _ = Describe("an inventory of this process", func() {
 		Expect(s.take().MemoryFiles).NotTo(ContainElement(HaveField("Name", "memfd:spool-***")))
 	})
 
-	bubble.It("follows a file that it writes until that is deleted, and none that it reads", func() {
+	bubble.It("follows a file that it writes through a rename until it is deleted, and none that it reads", func() {
 		dir := GinkgoT().TempDir()
 		Expect(os.WriteFile(dir+"/read", make([]byte, 100), 0o600)).To(Succeed())
 		read, err := os.Open(dir + "/read")
@@ -107,7 +109,9 @@ var _ = Describe("an inventory of this process", func() {
 		log.Close()
 		inDir := ContainElement(HaveField("Name", HavePrefix(dir)), new(record.Share))
 		Expect(filesOf(s.take())).To(And(inDir, ContainElement(record.Share{Name: dir + "/log", Amount: 616})))
-		Expect(os.Remove(dir + "/log")).To(Succeed())
+		Expect(os.Rename(dir+"/log", dir+"/log.1")).To(Succeed())
+		Expect(filesOf(s.take())).To(ContainElement(record.Share{Name: dir + "/log.1", Amount: 616}))
+		Expect(os.Remove(dir + "/log.1")).To(Succeed())
 		Expect(filesOf(s.take())).NotTo(inDir)
 	})
 
@@ -124,21 +128,21 @@ var _ = Describe("an inventory of this process", func() {
 	})
 
 	It("hears of the files that it closes, and sums many by their directory", func() {
-		closes, err := proc.ListenForCloses()
+		closes, err := proc.ListenForCloses(func(pid int) (int, bool) { return 0, pid == os.Getpid() })
 		if err != nil && os.Getenv("GPUSOAK_CI") == "" {
 			Skip("hearing of closed files needs root: " + err.Error())
 		}
 		Expect(err).NotTo(HaveOccurred())
 		defer closes.Close()
 		dir := GinkgoT().TempDir()
-		bubble.Run(func() {
-			s := newSubject(inventory.Config{Closes: closes}, os.Getpid())
-			s.take()
-			for i := range 10 {
-				Expect(os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), make([]byte, 100), 0o600)).To(Succeed())
-			}
-			Expect(filesOf(s.take())).To(ContainElement(record.Share{Name: "files in " + dir, Amount: 1000}))
-		})
+		s := newSubject(inventory.Config{Closes: closes}, os.Getpid())
+		s.pause = 0
+		s.take()
+		for i := range 10 {
+			Expect(os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), make([]byte, 100), 0o600)).To(Succeed())
+		}
+		Eventually(func() []record.Share { return filesOf(s.take()) }, time.Minute).
+			Should(ContainElement(record.Share{Name: "files in " + dir, Amount: 1000}))
 	})
 
 	bubble.It("knows it for a Go program", func() {

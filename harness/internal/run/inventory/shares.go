@@ -22,10 +22,10 @@ func (set *fileSet) shares(mask func(string) string) (memory, disk []record.Shar
 	if len(set.byID) == 0 {
 		return nil, nil
 	}
-	return set.sharesOf(true, set.untracked.memory, mask), set.sharesOf(false, set.untracked.disk, mask)
+	return set.sharesOf(true, mask), set.sharesOf(false, mask)
 }
 
-func (set *fileSet) sharesOf(inMemory bool, others int64, mask func(string) string) []record.Share {
+func (set *fileSet) sharesOf(inMemory bool, mask func(string) string) []record.Share {
 	inDirectory := map[string]int{}
 	for _, file := range set.byID {
 		if file.InMemory == inMemory {
@@ -50,6 +50,7 @@ func (set *fileSet) sharesOf(inMemory bool, others int64, mask func(string) stri
 	slices.SortFunc(shares, func(a, b record.Share) int {
 		return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name))
 	})
+	var others int64
 	for len(shares) > mostNames {
 		others += shares[len(shares)-1].Amount
 		shares = shares[:len(shares)-1]

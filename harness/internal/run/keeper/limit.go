@@ -15,6 +15,8 @@ const (
 	measureInterval = 100 * time.Millisecond
 	// overlapInterval is how long the pages that processes share are taken to stay the same.
 	overlapInterval = time.Second
+	// walkFactor stretches that for a large program, which is then stalled for one part in so many.
+	walkFactor = 50
 	// freezeFactor times its limit is what a program may reach while it shuts down.
 	// Beyond that it gets SIGSTOP, so that it takes no more memory before its SIGKILL.
 	freezeFactor = 2
@@ -61,11 +63,11 @@ type tree struct {
 
 	// overlapKiB is what its processes shared when they were last measured.
 	overlapKiB int64
-	measured   time.Time
+	nextWalk   time.Time
 }
 
-// memory gives the bytes that the kernel cannot reclaim, as the agent-limit check counts
-// them. It forgets the processes that have ended.
+// memory gives the bytes that its processes map and the kernel cannot reclaim, each page
+// counted once. It forgets the processes that have ended.
 func (t *tree) memory(limit int64) int64 {
 	usages := map[int]proc.Usage{}
 	var kibibytes int64
@@ -83,10 +85,11 @@ func (t *tree) memory(limit int64) int64 {
 		return kibibytes << 10
 	}
 	// That sum counts a shared page in each process. Reading page tables stalls them, so the
-	// overlap is measured again only after a second, or once it cannot explain the sum.
-	if time.Since(t.measured) > overlapInterval || (kibibytes-t.overlapKiB)<<10 > limit {
-		t.measured = time.Now()
+	// overlap is measured again only after a pause, or once it cannot explain the sum.
+	if time.Now().After(t.nextWalk) || (kibibytes-t.overlapKiB)<<10 > limit {
+		began := time.Now()
 		t.overlapKiB = overlap(usages)
+		t.nextWalk = time.Now().Add(max(overlapInterval, walkFactor*time.Since(began)))
 	}
 	return (kibibytes - t.overlapKiB) << 10
 }

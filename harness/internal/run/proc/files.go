@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -128,6 +130,25 @@ func (f FS) FileSize(file File, pid int) (bytes int64, open, exists bool) {
 	}
 	now, ok := statFile(f.path(pid, "root") + file.Name)
 	return now.Bytes, false, ok && now.ID == file.ID
+}
+
+// FindMoved visits the files of a directory, as the process pid sees it, whose paths are
+// not known. It passes over a directory that has too many of those to look at.
+func (f FS) FindMoved(dir string, pid int, known map[string]bool, visit func(File)) {
+	const mostUnknown = 1000
+	root := f.path(pid, "root")
+	names, _ := readNames(root + dir) // a directory that is gone has none
+	names = slices.DeleteFunc(names, func(name string) bool { return known[filepath.Join(dir, name)] })
+	if len(names) > mostUnknown {
+		return
+	}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if file, ok := statFile(root + path); ok {
+			file.Name = path
+			visit(file)
+		}
+	}
 }
 
 // Segments visits the System V shared memory of gpusoak's IPC namespace, with the PID that made each segment.

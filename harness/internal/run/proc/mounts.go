@@ -13,6 +13,12 @@ var localFileSystems = []string{
 	"tmpfs", "ramfs", "ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay",
 }
 
+// runtimeDirs hold the mounts of the node's containers, which come and go, and must never be kept busy.
+var runtimeDirs = []string{
+	"/var/lib/kubelet/", "/var/lib/docker/", "/var/lib/containerd/", "/var/lib/containers/",
+	"/run/docker/", "/run/containerd/", "/run/containers/",
+}
+
 // mountNamespace names a process's mount namespace, or is empty when that is hidden.
 func (f FS) mountNamespace(pid int) string {
 	name, _ := os.Readlink(f.path(pid, "ns/mnt"))
@@ -29,8 +35,14 @@ func (f FS) writableMounts(pid int) (paths []string) {
 		fields := strings.Fields(head)
 		kind, _, _ := strings.Cut(tail, " ")
 		isWritable := len(fields) > optionsField && strings.HasPrefix(fields[optionsField], "rw")
-		if isWritable && slices.Contains(localFileSystems, kind) {
-			paths = append(paths, f.path(pid, "root")+unescape.Replace(fields[pointField]))
+		if !isWritable || !slices.Contains(localFileSystems, kind) {
+			continue
+		}
+		point := unescape.Replace(fields[pointField])
+		isBelow := func(dir string) bool { return strings.HasPrefix(point, dir) }
+		isAnotherContainers := kind == "overlay" && point != "/" || slices.ContainsFunc(runtimeDirs, isBelow)
+		if !isAnotherContainers {
+			paths = append(paths, f.path(pid, "root")+point)
 		}
 	}
 	return paths

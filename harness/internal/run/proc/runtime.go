@@ -20,6 +20,8 @@ var runtimesByProgram = map[string]string{
 
 // Runtime names the runtime of a process if that lets garbage gather between collections, and is empty otherwise.
 func (f FS) Runtime(pid int) string {
+	// Package elf may panic on a damaged file, which is then no Go program.
+	defer func() { _ = recover() }()
 	executable := f.path(pid, "exe")
 	target, _ := os.Readlink(executable)
 	if runtime := runtimesByProgram[strings.TrimSuffix(path.Base(target), deletedSuffix)]; runtime != "" {

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,17 +11,26 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 )
 
+// longestInventory is far more than a round takes on a starved node.
+const longestInventory = 2 * time.Minute
+
+var errInventoryStuck = errors.New("reading its files or page tables has hung, perhaps on a network file system")
+
 // RSSStep gives the bytes by which this kernel's count of resident memory moves, for the record's header.
 func (w *Watcher) RSSStep() int64 { return w.edges.RSSStep }
 
 // keepInventory reads beside the ticks, as a reading can take a long time.
 func (w *Watcher) keepInventory(ctx context.Context) {
+	w.mu.Lock()
+	hearsEvents := w.events != nil
+	w.mu.Unlock()
 	// Stop does not wait for a reading, so what comes after it is dropped.
 	taker := w.edges.NewInventory(inventory.Config{
-		Coarse: w.edges.RSSStep > 0,
-		Dir:    w.config.Dir,
-		Owner:  w.ownerOf,
-		Mask:   w.config.Secrets.Mask,
+		KnowsBriefChildren: hearsEvents,
+		Coarse:             w.edges.RSSStep > 0,
+		Dir:                w.config.Dir,
+		Owner:              w.ownerOf,
+		Mask:               w.config.Secrets.Mask,
 		Append: func(row record.Row) {
 			if ctx.Err() == nil {
 				w.record.Append(row)
@@ -54,7 +64,14 @@ func (w *Watcher) wakeInventory() {
 	}
 	select {
 	case w.inventoryDue <- struct{}{}:
+		w.inventoryWoken = time.Now()
 	default:
+		// The last row would stand for the rest of the run.
+		if w.edges.NewInventory != nil && time.Since(w.inventoryWoken) > longestInventory {
+			for _, a := range w.agents {
+				w.treeUnseen(a, errInventoryStuck)
+			}
+		}
 	}
 }
 
@@ -110,7 +127,7 @@ func (w *Watcher) recordPeaks() {
 func systemInventory(config inventory.Config, agents int) Inventory {
 	config.Proc = proc.System
 	// Without that privilege, the inventory looks at tmpfs as a whole.
-	if closes, err := proc.ListenForCloses(); err == nil {
+	if closes, err := proc.ListenForCloses(config.Owner); err == nil {
 		config.Closes = closes
 	}
 	return inventory.New(config, agents)

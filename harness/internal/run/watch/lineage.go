@@ -42,8 +42,8 @@ func (w *Watcher) followLineage() {
 			known.status = event.Status
 		}
 	})
-	w.heardAll = err == nil
-	if !w.heardAll {
+	if err != nil {
+		w.heardAll = false
 		// The lost events may have told of these PIDs' reuse.
 		clear(w.lineage)
 	}

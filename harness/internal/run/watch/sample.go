@@ -64,6 +64,7 @@ func (w *Watcher) tick() {
 		w.read(m, &tick)
 	}
 	w.recordBriefExits(&tick)
+	w.heardAll = w.events != nil
 	slices.SortFunc(tick.Changed, func(a, b record.Reading) int {
 		return int(a[record.ProcessID] - b[record.ProcessID])
 	})

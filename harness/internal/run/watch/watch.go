@@ -49,16 +49,17 @@ type Watcher struct {
 	// epoch is the start time of the newest process when the run began.
 	epoch uint64
 
-	mu            sync.Mutex // guards what follows, and the agents' mutable fields
-	table         Table
-	members       map[int]*member     // by PID
-	events        Events              // nil where the kernel's cannot be heard
-	heardAll      bool                // the events up to now were heard, and none was lost
-	lineage       map[int]*descendant // by PID
-	lastID        int
-	ticks         int
-	nextGaugeTick int
-	buffer        []byte
+	mu             sync.Mutex // guards what follows, and the agents' mutable fields
+	table          Table
+	members        map[int]*member     // by PID
+	events         Events              // nil where the kernel's cannot be heard
+	heardAll       bool                // events are heard, and none was lost since the last tick
+	lineage        map[int]*descendant // by PID
+	inventoryWoken time.Time
+	lastID         int
+	ticks          int
+	nextGaugeTick  int
+	buffer         []byte
 }
 
 // New makes a watcher that has no agents yet.
@@ -122,6 +123,7 @@ func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.Metri
 		// Without them, orphans are known by what they inherit.
 		if events, err := w.edges.ListenForEvents(); err == nil {
 			w.events = events
+			w.heardAll = true
 		}
 	}
 	for _, a := range w.agents {
