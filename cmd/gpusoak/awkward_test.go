@@ -44,7 +44,7 @@ var _ = Describe("a program whose RSS misleads", slow, Ordered, ContinueOnFailur
 			runs[name] = watch(append([]string{"--duration", "15s"}, args...)...)
 		}
 		for _, mode := range []string{
-			"memfd", "segments", "killed_child", "exec_again", "relay",
+			"memfd", "segments", "dropped_pages", "killed_child", "exec_again", "relay",
 			"descriptor_ceiling", "address_ceiling", "shared_cache", "helper",
 		} {
 			start(mode, "--", awkward, mode)
@@ -81,6 +81,7 @@ var _ = Describe("a program whose RSS misleads", slow, Ordered, ContinueOnFailur
 	},
 		Entry(nil, "memfd", "leak memory", `memfd:spool \+`),
 		Entry(nil, "segments", "leak memory", `System V shared memory \+`),
+		Entry(nil, "dropped_pages", "leak memory", `shared anonymous memory \+`),
 		Entry(nil, "closed_files", "leak memory", `files in /dev/shm/`),
 		Entry(nil, "unmapped_files", "leak memory", `files in /dev/shm/`),
 		Entry(nil, "killed_child", "leak memory", `SIGKILL`),

@@ -84,6 +84,14 @@ static void segments(void) {
   }
 }
 
+static void dropped_pages(void) {
+  char *pages = map(256 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1);
+  EACH_TICK(256 * MIB / BLOCK) {
+    memset(pages + (size_t)tick * BLOCK, 1, BLOCK);
+    madvise(pages + (size_t)tick * BLOCK, BLOCK, MADV_DONTNEED);
+  }
+}
+
 static void sockets(void) {
   static int pairs[400][2];
   for (int i = 0; i < 400; i++) socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pairs[i]);
@@ -219,7 +227,7 @@ static const struct {
     MODE(killed_child), MODE(exec_again),   MODE(relay),          MODE(descriptor_ceiling),
     MODE(large),        MODE(peak),         MODE(crash),          MODE(address_ceiling),
     MODE(escape),       MODE(zombies),      MODE(mapped_log),     MODE(shared_cache),
-    MODE(forks),        MODE(helper),
+    MODE(forks),        MODE(helper),       MODE(dropped_pages),
 };
 
 int main(int argc, char **argv) {

@@ -31,7 +31,8 @@ type Holding struct {
 type Measured struct {
 	ID        int   `json:"id"`
 	Anonymous int64 `json:"anonymous"`
-	// Copies is the part of that which is counted in another process too, as after a fork.
+	// Copies is the part of that which is counted in another process too, as after a fork,
+	// or that the process has told the kernel it may take back (MADV_FREE).
 	Copies int64 `json:"copies,omitempty"`
 }
 
@@ -50,10 +51,14 @@ type Container struct {
 // Resource is something that a process can run out of.
 type Resource string
 
-// The resources of a Ceiling. All but descriptors are in bytes.
+// The resources of a Ceiling. All but descriptors and tasks are in bytes.
 const (
 	OpenFiles    Resource = "descriptors"
 	AddressSpace Resource = "address-space"
+	DataSize     Resource = "data"
+	// Tasks are the threads of a container's processes, and Tmpfs is the agent's files in one file system.
+	Tasks Resource = "tasks"
+	Tmpfs Resource = "tmpfs"
 	// PeakResident is the kernel's high-water mark, which has the peaks between two samples.
 	// Its limit is the agent's, in the header.
 	PeakResident Resource = "peak-resident"

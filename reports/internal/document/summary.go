@@ -117,11 +117,13 @@ func (a agentFindings) bounds() string {
 // problems is as in "leaks memory and threads; fails agent-limit". Of the advisory
 // findings it names only the main one, whose bound the reader would look for.
 func (a agentFindings) problems() string {
-	var leaks, failures, unsettled, accepted []string
+	var leaks, creeps, failures, unsettled, accepted []string
 	main := a.main()
 	for i, f := range a {
 		name := cmp.Or(textIf(f.Check == checkLeak, metricName(f.Metric)), f.Check)
 		switch status := findingStatus(f); {
+		case status == Fail && (f.Unit == "percent" || f.Unit == "seconds"):
+			creeps = append(creeps, name)
 		case status == Fail && f.Check == checkLeak:
 			leaks = append(leaks, name+inParentheses(leakRate(f)))
 		case status == Fail:
@@ -134,6 +136,7 @@ func (a agentFindings) problems() string {
 	}
 	return join("; ",
 		prefixed("leaks ", list(leaks)),
+		prefixed("creeps up in ", list(creeps)),
 		prefixed("fails ", list(slices.Compact(failures))),
 		prefixed("not settled: ", list(slices.Compact(unsettled))),
 		prefixed("accepted: ", list(slices.Compact(accepted))))

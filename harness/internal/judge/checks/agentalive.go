@@ -113,13 +113,21 @@ func (h *agentHealth) addScrape(now record.Millis, scrape *record.Scrape) {
 	h.failures++
 	h.lastError = scrape.Error
 	if now-h.failingSince >= outageTime {
-		h.noteOutage()
+		h.noteOutage(outageScrapes)
+	}
+}
+
+// endOutage also counts an agent that hangs up to the run's end, where there is time for fewer scrapes.
+func (h *agentHealth) endOutage(end record.Millis) {
+	h.noteOutage(outageScrapes)
+	if end-h.failingSince >= outageTime {
+		h.noteOutage(outageScrapes - 1)
 	}
 }
 
 // noteOutage does not count failures before the first answer, when the agent may still be starting.
-func (h *agentHealth) noteOutage() {
-	if h.answered && h.failures >= outageScrapes && h.outage == "" {
+func (h *agentHealth) noteOutage(fewest int) {
+	if h.answered && h.failures >= fewest && h.outage == "" {
 		h.outage = fmt.Sprintf("stopped answering scrapes %s into the run (%s)", duration(h.failingSince), h.lastError)
 	}
 }
@@ -129,7 +137,7 @@ func (c *agentAlive) report() report {
 	for _, agent := range c.run.Agents() {
 		health := c.agents[agent]
 		if c.run.Complete() {
-			health.noteOutage()
+			health.endOutage(c.run.Now())
 		}
 		f := c.judge(agent, health)
 		f.Check = catalog.AgentAliveCheck

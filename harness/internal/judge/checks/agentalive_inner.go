@@ -16,6 +16,8 @@ const (
 	// the run, and for absentFactor times as long as it ever was before.
 	absentShare  = 0.1
 	absentFactor = 2
+	// loopEnds is how many bad ends make a loop.
+	loopEnds = 5
 	// wrapperStart is how long a wrapper may spend on steps of its own.
 	wrapperStart = record.Millis(2000)
 )
@@ -46,10 +48,31 @@ func judgeInnerProcesses(run *state.Run, agent *state.Agent) result.Finding {
 			return abandoned
 		}
 	}
-	if brief := agent.Status().Wrapped.BriefFailure; brief != nil && brief.Crashed() {
-		f.Notes = append(f.Notes, "A brief child process of "+agent.Name()+" "+describeExit(brief)+".")
-	}
+	reviewBriefEnds(run, agent, &f)
 	return f
+}
+
+// reviewBriefEnds looks for a program that its supervisor restarts too fast to be sampled.
+func reviewBriefEnds(run *state.Run, agent *state.Agent, f *result.Finding) {
+	status := agent.Status()
+	wrapped := status.Wrapped
+	if wrapped.BriefFailure == nil {
+		return
+	}
+	times := words.Count(wrapped.BriefCrashes+wrapped.BriefErrors, "time")
+	const format = "Child processes of %s ended badly within a second of their start, at least %s; one %s."
+	text := fmt.Sprintf(format, agent.Name(), times, describeExit(wrapped.BriefFailure))
+	goesOn := 2*wrapped.LastBriefFailure > run.Now()
+	noneWorks := wrapped.LastBriefSuccess <= status.FirstTick+wrapperStart
+	switch {
+	case wrapped.BriefCrashes >= loopEnds:
+		*f = result.Finding{Verdict: result.Fail, Summary: text, Next: seeAgentLog}
+	case wrapped.BriefErrors >= loopEnds && goesOn && noneWorks:
+		next := "If that is the program itself, or each of its collections, it does not work. " + seeAgentLog
+		*f = result.Finding{Verdict: result.Inconclusive, Summary: text, Next: next}
+	case wrapped.BriefCrashes > 0:
+		f.Notes = append(f.Notes, text)
+	}
 }
 
 // judgeWrappers takes an agent of which only wrappers are left. That is a dead
@@ -75,7 +98,7 @@ func judgeWrappers(agent *state.Agent) result.Finding {
 	case wrapped.BriefFailure == nil:
 		f.Verdict = result.Pass
 	default:
-		const format = "Only the wrapper of %s went on running: a program that it started %s at once."
+		const format = "Of %s only a wrapper went on running: a program that it started %s at once."
 		f.Summary = fmt.Sprintf(format, agent.Name(), describeExit(wrapped.BriefFailure))
 		if wrapped.BriefFailure.Crashed() {
 			f.Verdict = result.Fail

@@ -116,6 +116,17 @@ var _ = Describe("agent-alive, of the processes below the first", func() {
 		Expect(alive()).To(failWith("(server) exited with code 1", "10 times"))
 	})
 
+	DescribeTable("judges children that end before any sample, again and again",
+		func(want OmegaMatcher, exits ...record.Exit) {
+			p.beforeSample = func() { p.add(record.Row{Tick: &record.Tick{Exits: exits}}) }
+			p.wait(minute)
+			Expect(alive()).To(want)
+		},
+		Entry("by a crash", failWith("60 times", "SIGSEGV"), crashed),
+		Entry("with an error", beInconclusive("60 times", "code 1"), erred),
+		Entry("with an error, beside others that work", passWith(), erred, finished),
+	)
+
 	It("does not pass a launcher whose only child has died", func() {
 		live("server", 5, 6*second, erred)
 		p.wait(minute)

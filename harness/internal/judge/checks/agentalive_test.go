@@ -47,6 +47,15 @@ var _ = Describe("agent-alive", func() {
 		Expect(p.findingOn(exporter)).To(failWith("stopped answering scrapes 61 s into the run (timeout)"))
 	})
 
+	It("fails a page that hangs up to the end, though only two scrapes had the time to fail", func() {
+		answer("", minute)
+		p.page = nil
+		for range 2 {
+			p.wait(5 * second).add(record.Row{Scrape: &record.Scrape{Took: 5 * second, Error: "timeout"}})
+		}
+		Expect(p.wait(4 * second).findingOn(exporter)).To(failWith("stopped answering"))
+	})
+
 	It("fails an agent that a signal has stopped", func() {
 		p.root()[record.State] = record.Stopped
 		Expect(p.wait(minute).findingOn(exporter)).To(failWith("stopped by a signal"))

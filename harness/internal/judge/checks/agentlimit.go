@@ -72,7 +72,7 @@ func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.P
 		// A sandbox sets a limit so low that nothing more can be opened.
 		const sandboxLimit = 16
 		if limit >= sandboxLimit && float64(used+1) >= descriptorShare*float64(limit) {
-			return fmt.Sprintf("had %d descriptors open, and may have %d", used, limit)
+			return fmt.Sprintf("had %d descriptors open, and may have %d", min(used, limit), limit)
 		}
 	case record.AddressSpace:
 		// One that grows in large blocks is stuck once the next one does not fit.
@@ -81,9 +81,21 @@ func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.P
 		if float64(used) >= enforcedShare*float64(limit) || nextDoesNotFit {
 			return fmt.Sprintf("had %s of address space, and may have %s", words.Bytes(used), words.Bytes(limit))
 		}
+	case record.DataSize:
+		if float64(used) >= enforcedShare*float64(limit) {
+			return fmt.Sprintf("had %s of data, and may have %s (ulimit -d)", words.Bytes(used), words.Bytes(limit))
+		}
+	case record.Tasks:
+		if float64(used) >= descriptorShare*float64(limit) {
+			return fmt.Sprintf("and its container had %d threads, and may have %d", used, limit)
+		}
+	case record.Tmpfs:
+		if float64(used) >= enforcedShare*float64(limit) {
+			return fmt.Sprintf("had filled %s of a tmpfs of %s", words.Bytes(used), words.Bytes(limit))
+		}
 	case record.PeakResident:
 		if held := used - process.MostFileBytes(); held >= limit {
-			const format = "had peaked at %s, apart from mapped files, over the limit of %s"
+			const format = "had peaked at %s resident between two samples, over the limit of %s"
 			return fmt.Sprintf(format, words.Bytes(held), words.Bytes(limit))
 		}
 	}
@@ -124,8 +136,11 @@ func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bo
 	default:
 		add(history.reached[record.PeakResident])
 	}
-	add(history.reached[record.OpenFiles])
-	add(history.reached[record.AddressSpace])
+	for _, resource := range []record.Resource{
+		record.OpenFiles, record.AddressSpace, record.DataSize, record.Tasks, record.Tmpfs,
+	} {
+		add(history.reached[resource])
+	}
 	if len(breaches) > 0 {
 		return result.Finding{
 			Verdict: result.Fail,
@@ -137,7 +152,7 @@ func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bo
 
 	f = result.Finding{
 		Verdict: result.Pass,
-		Summary: agent.Name() + " reached no limit of descriptors or address space.",
+		Summary: agent.Name() + " reached none of its limits.",
 	}
 	if limit > 0 {
 		f.Summary = fmt.Sprintf("%s held at most %s, under %s.", agent.Name(), words.Bytes(status.Held.Peak), limitName)

@@ -79,6 +79,10 @@ var _ = Describe("agent-limit", func() {
 		Entry(nil, record.AddressSpace, int64(100*mib), []int64{90 * mib, 91 * mib}, passWith()),
 		Entry(nil, record.AddressSpace, int64(100*mib), []int64{99 * mib}, failWith("99 MiB of address space")),
 		Entry(nil, record.AddressSpace, int64(100*mib), []int64{81 * mib, 91 * mib}, failWith("91 MiB")),
+		Entry(nil, record.DataSize, int64(100*mib), []int64{99 * mib}, failWith("99 MiB of data")),
+		Entry(nil, record.Tasks, int64(20), []int64{15}, passWith()),
+		Entry(nil, record.Tasks, int64(20), []int64{15, 20}, failWith("20 threads")),
+		Entry(nil, record.Tmpfs, int64(2*mib), []int64{2 * mib}, failWith("tmpfs of 2 MiB")),
 		Entry(nil, record.PeakResident, int64(64*mib), []int64{70 * mib}, passWith()),
 		Entry(nil, record.PeakResident, int64(64*mib), []int64{110 * mib}, failWith("peaked at 100 MiB")),
 	)

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -16,8 +17,10 @@ const (
 	// A page flaps if it goes bad flapSpells separate times within flapScrapes. A starved node causes one or two.
 	flapSpells  = 5
 	flapScrapes = 100
-	// settledPages in a row must have had some families before those are missed.
+	// settledPages of the last recentPages must have had some families before those are
+	// missed. They need not be in a row, as a page may flap from the start.
 	settledPages = 3
+	recentPages  = 12
 )
 
 // pageFault is what is wrong with one scrape.
@@ -70,19 +73,20 @@ type pageSpell struct {
 	lastError string
 }
 
-// settledCount is the most that a count has been for settledPages in a row.
+// settledCount is the most that a count has been in settledPages of the recent ones.
 type settledCount struct {
-	recent [settledPages]int
+	recent [recentPages]int
 	most   int
 }
 
 func (c *settledCount) add(count int) {
 	copy(c.recent[:], c.recent[1:])
-	c.recent[settledPages-1] = count
-	for _, earlier := range c.recent {
-		count = min(count, earlier)
+	c.recent[recentPages-1] = count
+	if count > c.most {
+		sorted := c.recent
+		slices.Sort(sorted[:])
+		c.most = max(c.most, sorted[recentPages-settledPages])
 	}
-	c.most = max(c.most, count)
 }
 
 // mostlyLost reports whether fewer than half are left. Families of processes that ended were never among them.

@@ -41,6 +41,16 @@ var _ = Describe("agent-page", func() {
 		Entry("to HTML", devicePage, fixedPage("<html><body>Sign in</body></html>"), "stopped being Prometheus text"),
 	)
 
+	It("fails a page that is empty at every other scrape from the start", func() {
+		for range 50 {
+			e.serve(devicePage)
+			e.wait(200)
+			e.serve(fixedPage(""))
+			e.wait(200)
+		}
+		Expect(e.findingOn(exporter)).To(failWith("flaps"))
+	})
+
 	It("fails a page that breaks just before the end", func() {
 		e.wait(minute)
 		e.serve(fixedPage(""))

@@ -85,14 +85,19 @@ func mayBeRegrowth(s series.Series) reason {
 	}
 }
 
-const (
-	// A heap that is finding its size gains up to settlingRise in the later half of a run, at up to settlingRate
-	// an hour. The first is Go's least heap goal. Healthy Go and Node daemons reached 3.5 MiB and 160 MiB.
-	settlingRise = 4 * catalog.MiB
-	settlingRate = 256 * catalog.MiB
-	// settlingHours gives Go fifteen forced collections.
-	settlingHours = 0.5
+// settling is what a heap that is finding its size can gain: so many bytes in the later half of a run, at so many an hour.
+type settling struct{ rise, perHour float64 }
+
+var (
+	// usualSettling has Go's least heap goal. Healthy Go and Node daemons reached 3.5 MiB, and 160 MiB an hour.
+	usualSettling = settling{rise: 4 * catalog.MiB, perHour: 256 * catalog.MiB}
+	// javaSettling is for a young generation of hundreds of MiB, each page of which is
+	// touched before the first collection. The rate is that of a daemon with light work.
+	javaSettling = settling{rise: 128 * catalog.MiB, perHour: 2 * catalog.GiB}
 )
+
+// settlingHours gives Go fifteen forced collections.
+const settlingHours = 0.5
 
 // mayBeSettlingHeap gives a reason if a garbage-collected agent grew only a little, and slowly, in a short run.
 // A run with rests is left to the detector, which asks more of growth that may be garbage.
@@ -107,8 +112,13 @@ func mayBeSettlingHeap(agent *state.Agent, s series.Series) reason {
 	}
 	late := samples.Floor(regrowthBlocks).From(regrowthBlocks/2 - 1)
 	rise := fit.Last(late.Y) - late.Min()
-	if samples.Span() >= settlingHours || rise >= settlingRise || rise >= settlingRate*late.Span() ||
-		growsNatively(agent, late.T[0]) {
+	most := usualSettling
+	if runtime == "Java" {
+		most = javaSettling
+	}
+	isSmall := samples.Span() < settlingHours && rise < most.rise && rise < most.perHour*late.Span()
+	inHeap := agent.Part(state.AnonymousMemory).Rise(late.T[0]) >= rise/4 && !growsNatively(agent, late.T[0])
+	if !isSmall || !inHeap {
 		return reason{}
 	}
 	const format = "it gained %s in the last %s, no more than a %s heap can as it finds its size"
@@ -123,4 +133,14 @@ func mayBeSettlingHeap(agent *state.Agent, s series.Series) reason {
 func growsNatively(agent *state.Agent, since float64) bool {
 	runtime := agent.Part(state.GoRuntime)
 	return runtime.Count() > 0 && runtime.Rise(0) < agent.Samples(record.HeldMemory).Rise(since)/2
+}
+
+// warnOfJavaGarbage gives a sentence on the one harmless cause that a short failure of a Java program leaves open.
+func warnOfJavaGarbage(agent *state.Agent, s series.Series) []string {
+	samples := fit.Clean(s.Hours, s.Values)
+	if agent.Status().Held.Runtime != "Java" || samples.Span() >= settlingHours {
+		return nil
+	}
+	return []string{"A busy Java program's garbage also looks like this until its heap is full: " +
+		"to rule that out, run until it has been collected a few times."}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
@@ -148,7 +149,9 @@ func (c *leakCheck) locateGrowth(agent *state.Agent, metric catalog.Metric) []st
 	text := growthText{unit: metric.Unit}
 	switch metric.Name {
 	case catalog.Memory:
-		text.listProcesses(life.memoryByProcess)
+		if agent.Part(state.AnonymousMemory).Rise(since) >= leastShare*agent.Samples(record.HeldMemory).Rise(since) {
+			text.listProcesses(life.memoryByProcess)
+		}
 		text.list("Where it grew", c.heldGrowth(agent, since), mostNamed)
 		text.sentences = append(text.sentences, heapOrNative(agent, since)...)
 		const functions = "The functions whose Go heap grew most (the profiles are in " + record.ProfileDir + "/)"
@@ -184,7 +187,15 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share
 	outside = append(outside, c.unownedSharedGrowth(agent, since))
 
 	mappings := c.details[agent].longest.mappings
-	resident := mappings.growth()
+	// The pages of a mapped file can be dropped, or are counted with the files in memory.
+	hasFiles := agent.Part(state.MemoryFiles).Rise(since) > 0
+	var resident []record.Share
+	for name, amount := range mappings.changes() {
+		isShared := strings.HasPrefix(name, "shared ") || strings.Contains(name, "/memfd:") || strings.Contains(name, "/shm/")
+		if isShared && !hasFiles || !isShared && !strings.HasPrefix(name, "mappings of ") {
+			resident = append(resident, record.Share{Name: name, Amount: amount})
+		}
+	}
 	if mappings.last == nil {
 		resident = []record.Share{
 			rise("anonymous memory", state.AnonymousMemory),

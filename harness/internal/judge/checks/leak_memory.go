@@ -32,6 +32,7 @@ func (c *leakCheck) judgeMemory(agent *state.Agent) result.Finding {
 	c.addChart(chart)
 	c.chartWorkingSet(agent)
 	if f.Verdict == result.Fail {
+		f.Details = append(f.Details, warnOfJavaGarbage(agent, judged.Series)...)
 		return f
 	}
 	withholdPass(&f, c.scratchGrew(agent))
@@ -174,7 +175,7 @@ func (c *leakCheck) explainResidentRise(agent *state.Agent) []string {
 	rise := agent.Samples(catalog.Memory).Rise(since)
 	files := agent.Part(state.FileMemory).Rise(since)
 	shared := agent.Part(state.SharedMemory).Rise(since)
-	if max(files, shared) < rise/2 || agent.Samples(record.HeldMemory).Rise(since) >= rise/2 {
+	if agent.Samples(record.HeldMemory).Rise(since) >= rise/2 {
 		return nil
 	}
 	perHour, grew := c.grewLikeLeak(agent, agent.Samples(catalog.Memory))
@@ -182,7 +183,10 @@ func (c *leakCheck) explainResidentRise(agent *state.Agent) []string {
 		return nil
 	}
 	why := "its processes touch more of the pages that they share, and RSS counts those in each"
-	if files > shared {
+	switch {
+	case max(files, shared) < rise/2:
+		why = "the growth is in pages that it has freed, or that its forks share"
+	case files > shared:
 		why = "the growth is in pages of mapped files, which the kernel can drop"
 		grown := c.details[agent].longest.mappings.growth()
 		if len(grown) > 0 && strings.HasPrefix(grown[0].Name, "mappings of ") {

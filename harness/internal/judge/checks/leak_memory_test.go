@@ -123,10 +123,12 @@ var _ = Describe("the memory that an agent holds", func() {
 			p.wait(length)
 			Expect(memory()).To(want)
 		},
-		Entry("that is small and slow, in a collected heap", "Java", int64(30), 2*minute, beInconclusive("Java heap")),
+		Entry("that is small and slow, in a collected heap", "Go", int64(30), 2*minute, beInconclusive("Go heap")),
 		Entry("that is the same in any other", "", int64(30), 2*minute, failWith()),
-		Entry("that is fast", "Java", int64(100), minute, failWith()),
-		Entry("that is large", "Java", int64(30), 10*minute, failWith()),
+		Entry("that is fast", "Go", int64(100), minute, failWith()),
+		Entry("that is large", "Go", int64(30), 10*minute, failWith()),
+		Entry("that is large, in Java", "Java", int64(200), 10*minute, beInconclusive("Java heap")),
+		Entry("that is fast even for Java", "Java", int64(2000), minute, And(failWith(), haveDetail("garbage"))),
 		Entry("that lasts", "Java", int64(1), 40*minute, failWith()),
 	)
 

@@ -9,6 +9,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+// steepFactor is how many times both its start and its margin a rise must be to be steep.
+const steepFactor = 3
+
 // describeCreep gives the finding on a measure of an agent's work.
 func describeCreep(agent string, metric catalog.Metric, o creep.Outcome) result.Finding {
 	f := result.Finding{
@@ -51,6 +54,9 @@ func describeCreep(agent string, metric catalog.Metric, o creep.Outcome) result.
 	default:
 		f.Summary = fmt.Sprintf("Whether %s creeps up is not settled: it went %s, but not steadily.", measure, rise)
 		f.Next = "Run for longer, on a quiet node."
+		// A busy node makes true creep uneven, so a rise this steep holds back the run's pass.
+		isSteep := o.Last >= steepFactor*o.First && o.Last-o.First >= steepFactor*metric.Margins.Leak
+		f.Advisory = f.Advisory && !isSteep
 	}
 	return f
 }

@@ -84,8 +84,11 @@ type WrappedStatus struct {
 	LongestAbsence record.Millis
 	// LastEnding is that of the last program to end under wrappers alone. Its PID is zero if none did.
 	LastEnding Ending
-	// BriefFailure is the end by a signal, or else with an error, of a process that no sample saw. It may be nil.
+	// BriefFailure is the end by a signal, or else with an error, of a process that lived under a second. It may be nil.
 	BriefFailure *record.Exit
+	// BriefCrashes and BriefErrors count such ends, at most one of each kind in a sample. LastBriefFailure is the latest.
+	BriefCrashes, BriefErrors int
+	LastBriefFailure          record.Millis
 	// LastBriefSuccess is when such a process last exited with 0.
 	LastBriefSuccess record.Millis
 	// LastStart is when a process of any kind was last seen for the first time.
@@ -164,12 +167,21 @@ func (a *Agent) followLives(now record.Millis) {
 
 func (a *Agent) addBriefExit(now record.Millis, exit record.Exit) {
 	wrapped := &a.status.Wrapped
-	switch {
-	case exit.Succeeded():
+	if exit.Succeeded() {
 		wrapped.LastBriefSuccess = now
-	case exit.Signal == "SIGPIPE":
-		// That is how the first commands of a pipeline end.
-	case wrapped.BriefFailure == nil || exit.Crashed():
+		return
+	}
+	// SIGPIPE is how the first commands of a pipeline end.
+	if exit.WasAskedToEnd() || exit.Signal == "SIGPIPE" {
+		return
+	}
+	if exit.Crashed() {
+		wrapped.BriefCrashes++
+	} else {
+		wrapped.BriefErrors++
+	}
+	wrapped.LastBriefFailure = now
+	if wrapped.BriefFailure == nil || exit.Crashed() {
 		wrapped.BriefFailure = &exit
 	}
 }
@@ -197,7 +209,7 @@ func (a *Agent) endLife(p *Process, ending Ending) {
 	if p.isRoot && !ending.Exec {
 		return
 	}
-	if ending.Lived < SettledLife && ending.Exit != nil && ending.Wrapped {
+	if ending.Lived < SettledLife && ending.Exit != nil {
 		a.addBriefExit(ending.At, *ending.Exit)
 	}
 	fate := ending.fate()

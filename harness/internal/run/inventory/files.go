@@ -152,6 +152,9 @@ func (v *Inventory) takeFiles(a *agent, now time.Time) {
 		v.listOpenFiles(a, now)
 	}
 	a.next.MemoryFiles, a.next.DiskFiles = set.shares(v.Mask)
+	if a.next.MemoryFiles != nil {
+		v.takeTmpfsLimit(a)
+	}
 	if looksAtScratch {
 		a.next.Scratch = max(0, v.Proc.ScratchBytes(pid, v.Dir)-set.tmpfsBytes())
 	}
@@ -219,7 +222,11 @@ func (v *Inventory) listOpenFiles(a *agent, now time.Time) {
 		v.followCloses(a, process, known)
 		known.scanned = now
 		known.atScan = process.Usage
-		err := v.Proc.WrittenFiles(process.PID, func(file proc.File) { v.add(a, file, a.written == nil) })
+		add := func(file proc.File) { v.add(a, file, a.written == nil) }
+		if v.processes <= fewProcesses {
+			v.Proc.MappedMemoryFiles(process.PID, add)
+		}
+		err := v.Proc.WrittenFiles(process.PID, add)
 		v.failed(a, "its open files", err)
 	}
 }

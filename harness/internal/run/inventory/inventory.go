@@ -16,11 +16,16 @@ import (
 // timePerProcess spaces the readings of each process, so that the cost stays the same however many there are.
 const timePerProcess = 100 * time.Millisecond
 
+// fewProcesses is how many a run may have for all to get the readings that seldom find anything.
+const fewProcesses = 16
+
 // Proc is /proc. Its methods are described at [proc.FS].
 type Proc interface {
 	Rollup(pid int) (proc.Rollup, error)
 	Mappings(pid int, deadline time.Time, visit func(proc.Mapping)) error
 	Limits(pid int) (proc.Limits, error)
+	TaskLimit(pid int) int64
+	MappedMemoryFiles(pid int, visit func(proc.File))
 	WrittenFiles(pid int, visit func(proc.File)) error
 	FileSize(file proc.File, pid int) (bytes int64, open, exists bool)
 	FindMoved(dir string, pid int, known map[string]bool, visit func(proc.File))
@@ -94,6 +99,8 @@ type agent struct {
 	known map[int]*knownProcess // by ID
 	files fileSet
 	pages pageCount
+	// These are the most that it has used of the limits of its whole tree.
+	mostTasks, mostTmpfs int64
 	// missesCloses is set once it may have closed a file unheard.
 	missesCloses bool
 	// largest identifies the program whose runtime was last looked up.
@@ -112,7 +119,7 @@ type knownProcess struct {
 	scanned time.Time
 	atScan  proc.Usage
 	// These are the most that it has used when its limits were looked at.
-	mostDescriptors, mostSize int64
+	mostDescriptors, mostSize, mostData int64
 }
 
 // New makes an inventory of so many agents.

@@ -88,7 +88,8 @@ var _ = Describe("an inventory of this process", func() {
 
 		holding := s.take()
 		Expect(holding.MemoryFiles).To(ContainElement(record.Share{Name: "memfd:spool-***", Amount: 4 * mib}))
-		Expect(holding.Shared).To(HaveValue(BeNumerically("==", mib)))
+		// Root sees the anonymous mapping as a file, and any other user as shared pages.
+		Expect(*holding.Shared + record.Sum(holding.MemoryFiles)).To(BeNumerically("==", 5*mib))
 		Expect(unix.Munmap(mapped)).To(Succeed())
 		Expect(unix.Munmap(anonymous)).To(Succeed())
 		file.Close()
@@ -149,10 +150,13 @@ var _ = Describe("an inventory of this process", func() {
 		Expect(newSubject(inventory.Config{}, os.Getpid()).take().Runtime).To(Equal("Go"))
 	})
 
-	bubble.It("measures its memory exactly only where the kernel's count lags", func() {
-		Expect(newSubject(inventory.Config{}, os.Getpid()).take().Measured).To(BeEmpty())
-		Expect(newSubject(inventory.Config{Coarse: true}, os.Getpid()).take().Measured).
-			To(HaveExactElements(And(HaveField("Anonymous", BeNumerically(">", 1000)), HaveField("Copies", BeZero()))))
+	bubble.It("finds the pages that it has freed lazily", func() {
+		region, err := unix.Mmap(-1, 0, 32*mib, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+		Expect(err).NotTo(HaveOccurred())
+		defer func() { Expect(unix.Munmap(region)).To(Succeed()) }()
+		Expect(unix.Madvise(region, unix.MADV_FREE)).To(Succeed())
+		Expect(newSubject(inventory.Config{}, os.Getpid()).take().Measured).
+			To(HaveExactElements(HaveField("Copies", BeNumerically("~", 32<<10, 1<<10))))
 	})
 })
 

@@ -14,7 +14,9 @@ const (
 	timePerGiB = 2 * time.Second
 	// settledKiB is a change too small to be worth a reading. While there is no more, each pause is twice the last.
 	settledKiB = 128
-	// longestPagePause bounds that.
+	// grownKiB is under the least leak.
+	grownKiB = 256
+	// longestPagePause bounds the pauses while nothing changes.
 	longestPagePause = 30 * time.Second
 	// mappingsTimeout is for the mappings of one process.
 	mappingsTimeout = 500 * time.Millisecond
@@ -29,6 +31,8 @@ type pageCount struct {
 	// sharedKiB is all that was found to be shared, and backoff the pause that it has earned by staying the same.
 	sharedKiB int64
 	backoff   time.Duration
+	// mostKiB is its resident memory when that had last grown by grownKiB.
+	mostKiB int64
 }
 
 // treeShape is what the ticks show of the things that change how pages are shared.
@@ -40,7 +44,7 @@ type treeShape struct {
 }
 
 // takePages counts each page once. It reads page tables only where the ticks can be
-// wrong: in forks of one program, in shared memory, and where the kernel's count lags.
+// wrong: in forks of one program, in shared or growing memory, and where the kernel's count lags.
 func (v *Inventory) takePages(a *agent, now time.Time) {
 	shape := treeShape{processes: len(a.Processes), hasMemoryFiles: a.next.MemoryFiles != nil}
 	var cpuNanos, residentKiB int64
@@ -68,7 +72,13 @@ func (v *Inventory) takePages(a *agent, now time.Time) {
 		return
 	}
 
-	rollups := v.readRollups(a, countsShared)
+	// Pages that were freed lazily stay in the ticks' figure, and so look like growth.
+	grew := v.processes <= fewProcesses && residentKiB > last.mostKiB+grownKiB
+	mostKiB := last.mostKiB
+	if grew {
+		mostKiB = residentKiB
+	}
+	rollups := v.readRollups(a, countsShared, v.Coarse || grew)
 	a.next.Measured = measure(a.Processes, rollups)
 	var sharedKiB int64
 	for _, measured := range a.next.Measured {
@@ -78,15 +88,15 @@ func (v *Inventory) takePages(a *agent, now time.Time) {
 		a.next.Shared = v.countShared(a, rollups)
 	}
 	backoff := min(2*max(pause, last.backoff), longestPagePause)
-	if v.Coarse || max(sharedKiB-last.sharedKiB, last.sharedKiB-sharedKiB) > settledKiB {
+	if v.Coarse || grew || max(sharedKiB-last.sharedKiB, last.sharedKiB-sharedKiB) > settledKiB {
 		backoff = 0
 	}
-	*last = pageCount{at: now, shape: shape, cpuNanos: cpuNanos, sharedKiB: sharedKiB, backoff: backoff}
+	*last = pageCount{at: now, shape: shape, cpuNanos: cpuNanos, sharedKiB: sharedKiB, backoff: backoff, mostKiB: mostKiB}
 }
 
 // readRollups gives those of the processes that need one and could be read, by ID.
-func (v *Inventory) readRollups(a *agent, countsShared bool) map[int]proc.Rollup {
-	if len(a.Processes) == 1 && !v.Coarse && !countsShared && a.pages.sharedKiB == 0 {
+func (v *Inventory) readRollups(a *agent, countsShared, all bool) map[int]proc.Rollup {
+	if len(a.Processes) == 1 && !all && !countsShared && a.pages.sharedKiB == 0 {
 		return nil
 	}
 	relatives := map[uint64]int{}
@@ -98,7 +108,7 @@ func (v *Inventory) readRollups(a *agent, countsShared bool) map[int]proc.Rollup
 		process := &a.Processes[i]
 		// A fork whose relatives have gone is read once more, to learn that its pages are its own.
 		mayShare := relatives[process.Stack] > 1 || a.pages.sharedKiB > 0
-		isNeeded := v.Coarse || mayShare || countsShared && process.Shared > 0
+		isNeeded := all || mayShare || countsShared && process.Shared > 0
 		if !isNeeded || process.RSS > proc.LargestWalkedKiB {
 			continue
 		}
@@ -147,10 +157,10 @@ func measureFamily(family []*Process, rollups map[int]proc.Rollup) []record.Meas
 	measured := make([]record.Measured, len(family))
 	for i, process := range family {
 		rollup := rollups[process.ID]
-		measured[i] = record.Measured{ID: process.ID, Anonymous: rollup.Anonymous}
+		measured[i] = record.Measured{ID: process.ID, Anonymous: rollup.Anonymous, Copies: rollup.Freed}
 		if i > 0 {
 			own := rollup.Private + max(0, amongForks)/int64(len(family)-1)
-			measured[i].Copies = max(0, rollup.Anonymous-own)
+			measured[i].Copies = max(rollup.Freed, rollup.Anonymous-own)
 		}
 	}
 	return measured

@@ -38,7 +38,7 @@ func (set *fileSet) sharesOf(inMemory bool, mask func(string) string) []record.S
 			continue
 		}
 		name := file.Name
-		if directory := file.directory(); inDirectory[directory] > mostInDirectory && !file.isSegment {
+		if directory := file.directory(); inDirectory[directory] > mostInDirectory && file.hasPath() {
 			name = "files in " + directory
 		}
 		sums[name] += file.bytes()
@@ -78,12 +78,7 @@ func (set *fileSet) masked(name string, mask func(string) string) string {
 
 func (f *trackedFile) hasPath() bool { return strings.HasPrefix(f.Name, "/") }
 
-func (f *trackedFile) directory() string {
-	if !f.hasPath() {
-		return "memfds"
-	}
-	return path.Dir(f.Name)
-}
+func (f *trackedFile) directory() string { return path.Dir(f.Name) }
 
 // tmpfsBytes sums the files in memory that a mounted file system has.
 func (set *fileSet) tmpfsBytes() (total int64) {

@@ -34,6 +34,8 @@ type File struct {
 	Bytes int64
 	// InMemory is set for a file that no disk backs, and that the kernel therefore cannot drop.
 	InMemory bool
+	// Room is the size of the file system of such a file. It is zero if that has no limit of its own.
+	Room int64
 	// Born is zero where the file system does not say.
 	Born time.Time
 	// Link reaches it through a process's descriptor. It is empty for a file that was not open.
@@ -72,6 +74,34 @@ func (f FS) WrittenFiles(pid int, visit func(File)) error {
 	return nil
 }
 
+// MappedMemoryFiles visits the files in memory that a process has mapped for writing, among
+// them its shared anonymous memory. Their pages stay when they leave its resident set.
+// It finds none without CAP_SYS_ADMIN.
+func (f FS) MappedMemoryFiles(pid int, visit func(File)) {
+	// mostMapped bounds the work on a process that leaks mappings.
+	const mostMapped = 256
+	maps, _ := f.read(pid, "maps")
+	seen := map[FileID]bool{}
+	for line := range strings.Lines(string(maps)) {
+		addresses, rest, _ := strings.Cut(line, " ")
+		if !strings.HasPrefix(rest, "rw-s") {
+			continue
+		}
+		mapping := parseMappingHead(line)
+		if seen[mapping.File] || len(seen) == mostMapped || mapping.File.Device == segmentDevice {
+			continue
+		}
+		seen[mapping.File] = true
+		// The link's name has no leading zeros.
+		from, to, _ := strings.Cut(addresses, "-")
+		link := f.path(pid, "map_files/"+strings.TrimLeft(from, "0")+"-"+strings.TrimLeft(to, "0"))
+		if file, ok := describeFile(link, mapping.Name); ok && file.InMemory {
+			file.Link = link
+			visit(file)
+		}
+	}
+}
+
 func mayBeRegular(target string) bool {
 	return strings.HasPrefix(target, "/") && target != os.DevNull &&
 		!strings.HasPrefix(target, "/proc/") && !strings.HasPrefix(target, "/sys/")
@@ -86,10 +116,14 @@ func describeFile(path, name string) (File, bool) {
 	switch uint32(system.Type) {
 	case unix.TMPFS_MAGIC, unix.RAMFS_MAGIC, unix.HUGETLBFS_MAGIC:
 		file.InMemory = true
+		file.Room = int64(system.Blocks) * system.Bsize
 	}
 	file.Name = name
-	if strings.HasPrefix(name, "/memfd:") {
+	switch {
+	case strings.HasPrefix(name, "/memfd:"):
 		file.Name = strings.TrimSuffix(name[1:], deletedSuffix)
+	case name == "/dev/zero"+deletedSuffix:
+		file.Name = "shared anonymous memory"
 	}
 	return file, true
 }

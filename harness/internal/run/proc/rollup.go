@@ -4,6 +4,8 @@ package proc
 type Rollup struct {
 	// Anonymous is resident or in swap.
 	Anonymous int64
+	// Freed is the part of that which the process has told the kernel it may take back.
+	Freed int64
 	// Private is the part of that which no other process maps.
 	Private int64
 	// AnonymousShare and SharedShare divide each page among the processes that
@@ -24,6 +26,7 @@ func (f FS) Rollup(pid int) (Rollup, error) {
 	}
 	rollup := Rollup{
 		Anonymous:      resident + max(0, field(data, "Swap:")),
+		Freed:          max(0, field(data, "LazyFree:")),
 		AnonymousShare: field(data, "Pss_Anon:"),
 		SharedShare:    field(data, "Pss_Shmem:"),
 	}
