@@ -138,6 +138,12 @@ var _ = Describe("a container whose working set grows", slow, Ordered, ContinueO
 			name := startContainer(mode, "--shm-size", "1g", image, "/awkward", mode, path)
 			runs[mode] = watch("--duration", "15s", "--container", name)
 		}
+		full := startContainer("full", "--shm-size", "1m", image, "/awkward", "fill", "/dev/shm/")
+		runs["full"] = watch("--container", full)
+	})
+
+	It("fails agent-limit once its /dev/shm is full", func() {
+		Expect(runs["full"].result()).To(haveFinding(result.Fail, "agent-limit", "tmpfs of 1 MiB"))
 	})
 
 	It("fails for socket buffers", func() {

@@ -157,6 +157,12 @@ static void address_ceiling(void) {
   EACH_TICK(FOREVER) keep(2 * MIB);
 }
 
+static void fill(void) {
+  int fd = open_file(1, 0);
+  while (write(fd, zeros, BLOCK) > 0) continue;
+  close(fd);
+}
+
 static void large(void) { keep(100 * MIB); }
 
 static void peak(void) {
@@ -227,7 +233,7 @@ static const struct {
     MODE(killed_child), MODE(exec_again),   MODE(relay),          MODE(descriptor_ceiling),
     MODE(large),        MODE(peak),         MODE(crash),          MODE(address_ceiling),
     MODE(escape),       MODE(zombies),      MODE(mapped_log),     MODE(shared_cache),
-    MODE(forks),        MODE(helper),       MODE(dropped_pages),
+    MODE(forks),        MODE(helper),       MODE(dropped_pages),  MODE(fill),
 };
 
 int main(int argc, char **argv) {

@@ -85,7 +85,7 @@ func mayBeRegrowth(s series.Series) reason {
 	}
 }
 
-// settling is what a heap that is finding its size can gain: so many bytes in the later half of a run, at so many an hour.
+// settling is what a heap that is finding its size can gain in the later half of a run, in bytes.
 type settling struct{ rise, perHour float64 }
 
 var (

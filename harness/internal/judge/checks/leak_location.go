@@ -191,7 +191,8 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share
 	hasFiles := agent.Part(state.MemoryFiles).Rise(since) > 0
 	var resident []record.Share
 	for name, amount := range mappings.changes() {
-		isShared := strings.HasPrefix(name, "shared ") || strings.Contains(name, "/memfd:") || strings.Contains(name, "/shm/")
+		isShared := strings.HasPrefix(name, "shared ") ||
+			strings.Contains(name, "/memfd:") || strings.Contains(name, "/shm/")
 		if isShared && !hasFiles || !isShared && !strings.HasPrefix(name, "mappings of ") {
 			resident = append(resident, record.Share{Name: name, Amount: amount})
 		}

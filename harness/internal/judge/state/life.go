@@ -84,9 +84,9 @@ type WrappedStatus struct {
 	LongestAbsence record.Millis
 	// LastEnding is that of the last program to end under wrappers alone. Its PID is zero if none did.
 	LastEnding Ending
-	// BriefFailure is the end by a signal, or else with an error, of a process that lived under a second. It may be nil.
+	// BriefFailure is the crash, or else the error, of a process that lived under a second. It may be nil.
 	BriefFailure *record.Exit
-	// BriefCrashes and BriefErrors count such ends, at most one of each kind in a sample. LastBriefFailure is the latest.
+	// BriefCrashes and BriefErrors count such ends, and LastBriefFailure is when the latest was.
 	BriefCrashes, BriefErrors int
 	LastBriefFailure          record.Millis
 	// LastBriefSuccess is when such a process last exited with 0.
@@ -114,7 +114,9 @@ func (a *Agent) GaveWay(program *Program) bool {
 
 // HasChildProgram reports whether a live process is neither the agent's first nor a wrapper.
 func (a *Agent) HasChildProgram() bool {
-	return slices.ContainsFunc(a.processes, func(p *Process) bool { return p.IsLive() && !p.isRoot && !p.life.isWrapper })
+	return slices.ContainsFunc(a.processes, func(p *Process) bool {
+		return p.IsLive() && !p.isRoot && !p.life.isWrapper
+	})
 }
 
 // Memory puts the program's latest lives end to end, with a restart at each joint.

@@ -24,6 +24,7 @@ type Proc interface {
 	Rollup(pid int) (proc.Rollup, error)
 	Mappings(pid int, deadline time.Time, visit func(proc.Mapping)) error
 	Limits(pid int) (proc.Limits, error)
+	SharedMemoryUse(pid int) (used, size int64)
 	TaskLimit(pid int) int64
 	MappedMemoryFiles(pid int, visit func(proc.File))
 	WrittenFiles(pid int, visit func(proc.File)) error
@@ -192,8 +193,14 @@ func (v *Inventory) takeContainer(a *agent) {
 		return
 	}
 	parts, err := a.Cgroup.Parts()
-	if err == nil {
-		a.next.Container = new(record.Container(parts))
+	if err != nil {
+		return
+	}
+	a.next.Container = new(record.Container(parts))
+	// Its /dev/shm may have filled before the run, or may be shared with others.
+	if first := &a.Processes[0]; parts.Shared > a.mostTmpfs {
+		used, size := v.Proc.SharedMemoryUse(first.PID)
+		v.noteHigh(first.ID, record.Tmpfs, min(used, parts.Shared), size, &a.mostTmpfs)
 	}
 }
 

@@ -91,7 +91,10 @@ func (v *Inventory) takePages(a *agent, now time.Time) {
 	if v.Coarse || grew || max(sharedKiB-last.sharedKiB, last.sharedKiB-sharedKiB) > settledKiB {
 		backoff = 0
 	}
-	*last = pageCount{at: now, shape: shape, cpuNanos: cpuNanos, sharedKiB: sharedKiB, backoff: backoff, mostKiB: mostKiB}
+	*last = pageCount{
+		at: now, shape: shape, cpuNanos: cpuNanos,
+		sharedKiB: sharedKiB, backoff: backoff, mostKiB: mostKiB,
+	}
 }
 
 // readRollups gives those of the processes that need one and could be read, by ID.

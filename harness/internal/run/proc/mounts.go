@@ -48,6 +48,15 @@ func (f FS) writableMounts(pid int) (paths []string) {
 	return paths
 }
 
+// SharedMemoryUse gives the bytes in use in a process's /dev/shm, and its size. Both are zero if it has none.
+func (f FS) SharedMemoryUse(pid int) (used, size int64) {
+	var system unix.Statfs_t
+	if unix.Statfs(f.path(pid, "root/dev/shm"), &system) != nil || system.Type != unix.TMPFS_MAGIC {
+		return 0, 0
+	}
+	return int64(system.Blocks-system.Bfree) * system.Bsize, int64(system.Blocks) * system.Bsize
+}
+
 // scratchDirs are where programs keep files in memory.
 var scratchDirs = []string{"/dev/shm", "/tmp", "/run"}
 
