@@ -29,9 +29,13 @@ var _ = Describe("a run directory of format version 1", func() {
 		Expect(r.Counts).To(Equal(result.Counts{Processes: 611, Scrapes: 2420}))
 		Expect(r.failures()).To(ConsistOf("leak memory", "leak series", "leak scrape_latency"))
 		for _, f := range r.Findings {
-			if f.Subject == "nvitop-exporter 1.3.1" && slices.Contains(r.failures(), nameOf(f)) {
+			switch {
+			case f.Subject == "nvitop-exporter 1.3.1" && slices.Contains(r.failures(), nameOf(f)):
 				Expect(f.Verdict).To(Equal(result.Fail))
-			} else {
+			case f.Subject == "nvitop-exporter 1.3.1" && f.Metric == "cpu":
+				// Its CPU time rises with its series too, but not in every repeat.
+				Expect(f.Rule).To(Equal("uneven-work"))
+			default:
 				Expect(f.Verdict).To(Equal(result.Pass), f.Summary)
 			}
 		}
