@@ -89,7 +89,7 @@ func mayBeRegrowth(s series.Series) reason {
 type settling struct{ rise, perHour float64 }
 
 var (
-	// usualSettling has Go's least heap goal. Healthy Go and Node daemons reached 3.5 MiB, and 160 MiB an hour.
+	// usualSettling has Go's least heap goal. Healthy Go and Node daemons reached 3.8 MiB, and 160 MiB an hour.
 	usualSettling = settling{rise: 4 * catalog.MiB, perHour: 256 * catalog.MiB}
 	// javaSettling is for a young generation of hundreds of MiB, each page of which is
 	// touched before the first collection. The rate is that of a daemon with light work.
