@@ -1,14 +1,11 @@
 // Package gitleaks finds the tokens of known services by the rules of Gitleaks
-// (https://github.com/gitleaks/gitleaks, by Zachary Rice, under the MIT licence
-// in LICENSE). gitleaks.toml is config/gitleaks.toml of its v8.30.1, unchanged;
-// to update the rules, replace that file.
+// (https://github.com/gitleaks/gitleaks). To update the rules, update its module.
 //
-// Gitleaks' own packages are not imported: they bring a configuration framework
-// and a logger, which every worker would initialize. Nothing here runs until the first search.
+// Its detector is not used, since that compiles every rule at once, and each run
+// searches a few command lines. Nothing here runs until the first search.
 package gitleaks
 
 import (
-	_ "embed"
 	"math"
 	"regexp"
 	"slices"
@@ -16,10 +13,8 @@ import (
 	"sync"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/zricethezav/gitleaks/v8/config"
 )
-
-//go:embed gitleaks.toml
-var ruleFile string
 
 // genericRule guesses from words such as "api" and "access", and would mask ordinary text.
 const genericRule = "generic-api-key"
@@ -48,7 +43,7 @@ type allowlist struct {
 
 var rules = sync.OnceValue(func() []rule {
 	var file struct{ Rules []rule }
-	if err := toml.Unmarshal([]byte(ruleFile), &file); err != nil {
+	if err := toml.Unmarshal([]byte(config.DefaultConfig), &file); err != nil {
 		panic(err) // the file is part of the binary, and a spec reads it
 	}
 	usable := slices.DeleteFunc(file.Rules, func(r rule) bool { return r.Path != "" || r.ID == genericRule })
