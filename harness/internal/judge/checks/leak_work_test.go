@@ -69,11 +69,15 @@ var _ = Describe("an agent's work", func() {
 		))
 	})
 
-	It("does not settle a late step, which holds back no pass", func() {
-		use(func(seconds float64) float64 { return min(40, max(5, 1000*(seconds-50))) })
-		Expect(p.wait(minute).judge().Verdict).To(Equal(result.Pass))
+	DescribeTable("does not settle a late step", func(from, to float64, verdict result.Verdict) {
+		use(func(seconds float64) float64 { return min(to, max(from, 1000*(seconds-50))) })
+		Expect(p.wait(minute).judge().Verdict).To(Equal(verdict))
 		Expect(p.findingOnMetric(cpu)).To(beInconclusive("not steadily"))
-	})
+	},
+		Entry("and lets the run pass if it doubled", 20.0, 40.0, result.Pass),
+		Entry("and lets the run pass if it is only a few points", 1.0, 8.0, result.Pass),
+		Entry("and holds back the pass if it is steep", 5.0, 40.0, result.Inconclusive),
+	)
 
 	It("passes work that follows the phases", func() {
 		use(func(float64) float64 { return 10 * heavy() })
