@@ -68,7 +68,7 @@ var _ = Describe("running gpusoak", Label("slow"), Ordered, ContinueOnFailure, f
 			defer GinkgoRecover()
 			defer cancel()
 			Eventually(func() (err error) {
-				text, _ := os.ReadFile(filepath.Join(dir, "logs", "sh.log"))
+				text, _ := os.ReadFile(filepath.Join(dir, "logs", "sleep.log"))
 				pid, err = strconv.Atoi(strings.TrimSpace(string(text)))
 				return err
 			}).WithTimeout(30 * time.Second).Should(Succeed())
