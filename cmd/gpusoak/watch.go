@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -11,6 +12,10 @@ import (
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
+
+// watchGCPercent lets the heap grow by half between collections, where Go would let it double.
+// A watch runs beside production, and this saves it some MiB for about a tenth more CPU.
+const watchGCPercent = 50
 
 func (a *app) watchCommand() *cobra.Command {
 	const defaultLength = 10 * time.Minute
@@ -33,6 +38,7 @@ interrupted can fail, but cannot pass.`,
 	soak.bindLongRun(cmd)
 	agents.Bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		debug.SetGCPercent(watchGCPercent)
 		if soak.resume != "" && len(args) == 0 && !agents.Given() {
 			return a.resumeStored(cmd, &soak)
 		}
