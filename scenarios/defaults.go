@@ -45,6 +45,7 @@ func (s *Scenario) fillDefaults(file string) {
 			s.Phases[i].Name = phases.claim("phase-" + strconv.Itoa(i+1))
 		}
 	}
+	s.fillActionDefaults()
 }
 
 type takenNames map[string]bool

@@ -32,7 +32,10 @@ func fileFormat() yamlstruct.Format {
 		Codecs: []yamlstruct.Codec{
 			yamlstruct.NewCodec("30s", ParseDuration, quantity.FormatDuration),
 			yamlstruct.NewCodec("512MiB", ParseSize, formatSize),
-			yamlstruct.NewCodec("20/s", parseRate, formatRate),
+			yamlstruct.NewCodec("20/s", ParseRate, formatRate),
+			yamlstruct.NewCodec("HUP", ParseSignal, Signal.String),
+			yamlstruct.NewCodec("80x24", ParseTerminalSize, TerminalSize.String),
+			yamlstruct.NewCodec("2GiB-h", ParseByteHours, formatByteHours),
 			budget,
 		},
 		Defaults: []reflect.Value{reflect.ValueOf(defaultScenario()), reflect.ValueOf(defaultChurn())},

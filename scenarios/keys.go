@@ -49,6 +49,9 @@ func keys() map[string]yamlstruct.Key {
 		"Scenario.grace":  {Doc: "How long a process may hold GPU memory while idle. Default: 10s."},
 		"Scenario.ignore": {Doc: "Regular expressions for command lines that may hold GPU memory."},
 		"Scenario.accept": {Doc: "Known findings, which are shown but do not fail the run."},
+		"Scenario.idle_budget": {
+			Doc: "How much GPU memory may be held idle past the grace, as size times time. Default: any amount.",
+		},
 
 		"Inject.env":     {Doc: "Environment variables to add."},
 		"Inject.preload": {Doc: "The path on the host of a shared library to preload."},
@@ -72,9 +75,12 @@ func keys() map[string]yamlstruct.Key {
 			Doc:  "The program and its arguments. No shell reads them.",
 			Argv: true,
 		},
-		"Program.env":     {Doc: "Environment variables to add."},
-		"Program.tty":     {Doc: "Give the program a terminal."},
-		"Program.user":    {Doc: "Run as this name, UID or UID:GID."},
+		"Program.env":  {Doc: "Environment variables to add."},
+		"Program.tty":  {Doc: "Give the program a terminal."},
+		"Program.user": {Doc: "Run as this name, UID or UID:GID."},
+		"Program.stop_signal": {
+			Doc: "The signal that ends the program, as INT. Default: TERM, or an image's own.",
+		},
 		"Program.image":   {Doc: "Run in a container of this image."},
 		"Program.mounts":  {Doc: "HOST:CONTAINER or HOST:CONTAINER:ro, with absolute paths. Needs image."},
 		"Program.cap_add": {Doc: "Linux capabilities to add, such as SYS_ADMIN. Needs image."},
@@ -104,9 +110,12 @@ func keys() map[string]yamlstruct.Key {
 		"Agent.version":   {Doc: "The agent's release, for comparisons between runs."},
 		"Agent.scrape":    {Doc: "The URL of its Prometheus page."},
 		"Agent.pprof":     {Doc: "The URL of its /debug/pprof."},
-		"Agent.budget":    {Doc: "The memory growth that is tolerated, by time, process or scrape."},
+		"Agent.budget":    {Doc: "The memory growth that is tolerated, by time, process, scrape or action."},
 		"Agent.limit":     {Doc: "The memory limit to forecast against. Default: its cgroup's."},
 		"Agent.accuracy":  {Doc: "Where it publishes per-process figures, to hold against the workers' truth."},
+		"Agent.allow_restarts": {
+			Doc: "It is meant to end and come back. One that gpusoak launched is launched again.",
+		},
 
 		"Accuracy.preset": {
 			Doc:    "Fills in the figures of a known agent.",
@@ -137,6 +146,7 @@ func keys() map[string]yamlstruct.Key {
 		"Phase.churn":    {Doc: "Short-lived GPU processes, on each GPU in turn."},
 		"Phase.scrapes":  {Doc: "How often each agent's page is fetched. Default: once a sample."},
 		"Phase.job":      {Doc: "Your own load."},
+		"Phase.action":   {Doc: "Something to do to an agent again and again, which counts as a trigger."},
 		"Phase.utilization_cap": {
 			Doc:     "The percentage that the injected library must hold a flat-out worker to.",
 			Min:     1,
@@ -179,6 +189,32 @@ func keys() map[string]yamlstruct.Key {
 			Doc:    "One container for all processes, or one for each. Default: shared.",
 			Values: []string{"shared", "each"},
 		},
+
+		"Action.name": {
+			Doc: "The trigger's name, in lower case. Default: request, signal, keys, resize, or for a command, action.",
+		},
+		"Action.rate":    {Doc: "How often it is done, or max. Default: 20/s for a request, and otherwise 5/s."},
+		"Action.agent":   {Doc: "The agent that gets a signal, keys or a resize, where there are several."},
+		"Action.request": {Doc: "The URL of an HTTP request."},
+		"Action.signal":  {Doc: "A signal for a launched agent, as HUP."},
+		"Action.keys":    {Doc: "Text to type on a launched agent's terminal."},
+		"Action.resize": {
+			Doc: "Sizes for a launched agent's terminal, taken in turn. A single one alternates with its own.",
+		},
+		"Action.command": {
+			Doc:  "A program and its arguments, which must exit with 0. No shell reads them.",
+			Argv: true,
+		},
+		"Action.method":    {Doc: "The request's method. Default: GET, or POST with a body."},
+		"Action.headers":   {Doc: "The request's headers."},
+		"Action.body":      {Doc: "The request's body."},
+		"Action.body_file": {Doc: "A file that holds the request's body."},
+		"Action.parallel": {
+			Doc: "The most requests or commands that are under way at once. Default: 1.",
+			Min: 1,
+			Max: mostParallel,
+		},
+		"Action.timeout": {Doc: "How long a request or a command may take. Default: 1m."},
 
 		"Job.wait": {Doc: "End the phase when the job exits or goes quiet, and leave what it started alone."},
 	}

@@ -18,14 +18,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	return quantity.Duration(text)
 }
 
-// ParseBudget reads a budget such as 5MiB/d, 0.5 MiB per hour, 1KiB/process or
-// 100B/scrape, or several of different kinds with commas between them.
-func ParseBudget(text string) (Budget, error) {
-	growth, err := quantity.Budget(text)
-	return Budget(growth), err
-}
-
-func parseRate(text string) (Rate, error) {
+// ParseRate reads a rate such as 20/s, 1/5s or max.
+func ParseRate(text string) (Rate, error) {
 	perSecond, err := quantity.Rate(text)
 	return Rate(perSecond), err
 }
@@ -33,5 +27,3 @@ func parseRate(text string) (Rate, error) {
 func formatSize(size Size) string { return quantity.FormatSize(int64(size)) }
 
 func formatRate(rate Rate) string { return quantity.FormatRate(float64(rate)) }
-
-func formatBudget(budget Budget) string { return quantity.FormatBudget(quantity.Growth(budget)) }

@@ -22,6 +22,9 @@ type Scenario struct {
 	Grace       time.Duration `yaml:"grace"`  // how long a holder of GPU memory may idle; 10s by default
 	Ignore      []string      `yaml:"ignore"` // patterns of command lines that may hold GPU memory
 	Accept      []Acceptance  `yaml:"accept"`
+
+	// IdleBudget is how much GPU memory may be held idle past the grace, over the whole run. Zero is no budget.
+	IdleBudget ByteHours `yaml:"idle_budget"`
 }
 
 // Inject is what workers and the inside observer are started with.
@@ -44,6 +47,9 @@ type Program struct {
 	Env     map[string]string `yaml:"env"`
 	TTY     bool              `yaml:"tty"`
 	User    string            `yaml:"user"` // a name, UID or UID:GID
+
+	// StopSignal is sent to end it. Zero is SIGTERM, or an image's own stop signal.
+	StopSignal Signal `yaml:"stop_signal"`
 
 	// The keys below Image need it.
 	Image        string   `yaml:"image"`
@@ -69,6 +75,9 @@ type Agent struct {
 	Budget    Budget   `yaml:"budget"`
 	Limit     Size     `yaml:"limit"` // zero is the cgroup's, if any
 	Accuracy  Accuracy `yaml:"accuracy"`
+
+	// AllowRestarts says that it is meant to end and come back. One that was launched is launched again.
+	AllowRestarts bool `yaml:"allow_restarts"`
 }
 
 // Accuracy says where an agent publishes per-process figures, so that they can
@@ -101,6 +110,7 @@ type Phase struct {
 	Churn    *Churn        `yaml:"churn"`
 	Scrapes  Rate          `yaml:"scrapes"` // zero is one for each sample
 	Job      *Job          `yaml:"job"`
+	Action   *Action       `yaml:"action"`
 
 	// UtilizationCap is the percentage that the injected library must hold a
 	// flat-out worker to. Zero is no cap.
@@ -140,10 +150,3 @@ type Size int64
 
 // Rate is a number of events a second. Flat out is +Inf.
 type Rate float64
-
-// Budget is the growth in bytes that is tolerated. A zero field is no budget of that kind.
-type Budget struct {
-	PerHour    float64
-	PerProcess float64
-	PerScrape  float64
-}

@@ -31,7 +31,7 @@ func (s *Scenario) Validate() error {
 		},
 	}
 	v.scenario(s)
-	v.start(s)
+	v.start(s, len(problems) == 0)
 	return joinProblems("", problems)
 }
 
@@ -62,6 +62,9 @@ func (v validator) scenario(s *Scenario) {
 	v.duration("rest", s.Rest)
 	v.duration("grace", s.Grace)
 	v.budget("budget", s.Budget)
+	if _, err := ParseByteHours(formatByteHours(s.IdleBudget)); err != nil && s.IdleBudget != 0 {
+		v.fail("idle_budget", "%v", err)
+	}
 	v.set("checks", "Scenario.checks", s.Checks)
 	v.set("vantages", "Scenario.vantages", s.Vantages)
 	v.env("inject.env", s.Inject.Env)
@@ -88,6 +91,12 @@ func (v validator) scenario(s *Scenario) {
 		v.uniqueName(at, s.Phases[i].Name, phases)
 		v.phase(at, &s.Phases[i], s.Inject)
 	}
+	actions := s.actionNames()
+	if len(actions) > mostActions {
+		v.fail("phases", "they have %d different actions, and the most is %d", len(actions), mostActions)
+	}
+	// The command line can still add an action, under its default name.
+	v.budgetNames(s, append(actions, requestName, signalName, keysName, resizeName, commandName))
 	if len(s.Phases) == 0 {
 		v.fail("phases", "a scenario needs at least one phase, such as [{name: idle, duration: 1m}]")
 	} else if s.Repeat <= schedule.MostRepeats && s.Length() > schedule.Longest {

@@ -78,7 +78,12 @@ func (v validator) launchOrAttach(at yamlstruct.Path, a *Agent, hasPID bool) {
 		)
 		v.fail(at, "%s cannot be combined; %s", wording.And(given), ways)
 	case attached:
-		launchKeys := used(usedKey{"env", len(a.Env) > 0}, usedKey{"tty", a.TTY}, usedKey{"user", a.User != ""})
+		launchKeys := used(
+			usedKey{"env", len(a.Env) > 0},
+			usedKey{"tty", a.TTY},
+			usedKey{"user", a.User != ""},
+			usedKey{"stop_signal", a.StopSignal != 0},
+		)
 		for _, key := range launchKeys {
 			v.fail(at.Key(key), "an agent that is already running cannot be given this; "+
 				"remove it, or launch the agent with command or image")
@@ -103,6 +108,7 @@ func (v validator) pod(at yamlstruct.Path, a *Agent) {
 func (v validator) program(at yamlstruct.Path, p *Program) {
 	v.command(at.Key("command"), p.Command)
 	v.env(at.Key("env"), p.Env)
+	v.signal(at.Key("stop_signal"), p.StopSignal)
 	if p.User != "" && !isUser(p.User) {
 		v.fail(at.Key("user"), "%s is not a user; write a name, a UID or UID:GID", wording.Quote(p.User))
 	}

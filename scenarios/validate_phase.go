@@ -35,6 +35,9 @@ func (v validator) phase(at yamlstruct.Path, p *Phase, inject Inject) {
 		}
 		v.program(at.Key("job"), &p.Job.Program)
 	}
+	if p.Action != nil {
+		v.action(at.Key("action"), p.Action)
+	}
 	if limit := at.Key("utilization_cap"); p.UtilizationCap != 0 || v.written(limit) {
 		v.utilizationCap(limit, p, inject)
 	}
@@ -46,8 +49,9 @@ func (v validator) utilizationCap(at yamlstruct.Path, p *Phase, inject Inject) {
 		v.fail(at,
 			"nothing would enforce the cap; give the limiter's library or settings under inject, as preload or env")
 	}
-	if len(p.Workers) > 0 || p.Churn != nil || p.Job != nil {
-		v.fail(at, "a capped phase runs one flat-out worker of its own; move workers, churn and job to another phase")
+	if len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.Action != nil {
+		v.fail(at, "a capped phase runs one flat-out worker of its own; "+
+			"move workers, churn, job and action to another phase")
 	}
 }
 

@@ -10,8 +10,9 @@ import (
 )
 
 // start holds the rules on a scenario that is about to run. Parse leaves them out,
-// so that the scenario of a stored run opens whatever it asked for.
-func (v validator) start(s *Scenario) {
+// so that the scenario of a stored run opens whatever it asked for. Those that would
+// only repeat another rule's complaint apply if the scenario is valid so far.
+func (v validator) start(s *Scenario, validSoFar bool) {
 	for i, agent := range s.Agents {
 		at := yamlstruct.Path("agents").Item(i)
 		if client := command.ClientOf(agent.Command); client != nil {
@@ -21,6 +22,17 @@ func (v validator) start(s *Scenario) {
 		}
 		v.usableURL(at.Key("scrape"), agent.Scrape)
 		v.usableURL(at.Key("pprof"), agent.Pprof)
+	}
+	if !validSoFar {
+		return
+	}
+	v.budgetNames(s, s.actionNames())
+	for i, phase := range s.Phases {
+		if phase.Action != nil {
+			at := yamlstruct.Path("phases").Item(i).Key("action")
+			v.actionTarget(at, phase.Action, s.Agents)
+			v.usableAction(at, phase.Action)
+		}
 	}
 }
 

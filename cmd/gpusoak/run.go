@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -14,6 +15,7 @@ func (a *app) runCommand() *cobra.Command {
 	var soak soakFlags
 	var agents cli.Agents
 	var grace time.Duration
+	var idleBudget scenarios.ByteHours
 	var ignore []string
 	cmd := &cobra.Command{
 		Use:   "run SCENARIO [-- COMMAND…]",
@@ -37,6 +39,8 @@ A run never falls back to the simulated driver by itself.`,
 	drivers := bindDriverList(cmd)
 	agents.Bind(cmd)
 	cli.Duration(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
+	cli.Value(cmd, &idleBudget, "idle-budget", "AMOUNT", scenarios.ParseByteHours,
+		"fail if more GPU memory than this is held idle past the grace, as 2GiB-h")
 	cmd.Flags().StringArrayVar(&ignore, "ignore", nil,
 		"excuse idle holders whose command line matches `REGEX`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -55,6 +59,7 @@ A run never falls back to the simulated driver by itself.`,
 			return err
 		}
 		s.Ignore = append(s.Ignore, ignore...)
+		s.IdleBudget = cmp.Or(idleBudget, s.IdleBudget)
 		if grace > 0 {
 			s.Grace = grace
 		}

@@ -21,7 +21,8 @@ type Agents struct {
 	matches, containers, images []string
 	pods                        []string
 	namespace                   string
-	tty                         bool
+	tty, allowRestarts          bool
+	stopSignal                  scenarios.Signal
 	name, version               string
 	nameFlag                    string // what the flag for name is called in this command
 	scrape, pprof, accuracy     string
@@ -63,6 +64,10 @@ func (f *Agents) bind(cmd *cobra.Command, nameFlag string) {
 	flags.StringArrayVar(&f.matches, "match", nil,
 		"watch each running process whose command line matches `REGEX`; may be repeated")
 	flags.BoolVar(&f.tty, "tty", false, "give what is launched a terminal")
+	Value(cmd, &f.stopSignal, "stop-signal", "SIGNAL", scenarios.ParseSignal,
+		"end what is launched with this signal, such as INT (default TERM)")
+	flags.BoolVar(&f.allowRestarts, "allow-restarts", false,
+		"the agents are meant to end and come back; one that was launched is launched again")
 	flags.StringVar(&f.version, "agent-version", "", "the agent's release, as `TEXT` for compare and history")
 	flags.StringVar(&f.scrape, "scrape", "", "`URL` of the agent's Prometheus page")
 	flags.StringVar(&f.pprof, "pprof", "", "`URL` of the agent's /debug/pprof, to name the functions that grow")
@@ -100,6 +105,7 @@ func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
 		agent := &s.Agents[i]
 		agent.Budget = cmp.Or(f.budget, agent.Budget)
 		agent.Limit = cmp.Or(f.limit, agent.Limit)
+		agent.AllowRestarts = agent.AllowRestarts || f.allowRestarts
 	}
 	f.addChecks(s, len(added) > 0)
 	return f.nameAgents(s)
@@ -115,6 +121,8 @@ func (f *Agents) validate(command []string) error {
 		return errors.New("--pod-namespace needs --pod")
 	case f.tty && len(command) == 0 && len(f.images) == 0:
 		return errors.New("--tty is for a program that gpusoak launches: give its command after --")
+	case f.stopSignal != 0 && len(command) == 0 && len(f.images) == 0:
+		return errors.New("--stop-signal is for a program that gpusoak launches: give its command after --")
 	}
 	return nil
 }
@@ -122,11 +130,12 @@ func (f *Agents) validate(command []string) error {
 // launched gives the programs to start: each image, or the command alone if there is no image.
 func (f *Agents) launched(command []string) []scenarios.Program {
 	if len(f.images) == 0 && len(command) > 0 {
-		return []scenarios.Program{{Command: command, TTY: f.tty}}
+		return []scenarios.Program{{Command: command, TTY: f.tty, StopSignal: f.stopSignal}}
 	}
 	var programs []scenarios.Program
 	for _, image := range f.images {
-		programs = append(programs, scenarios.Program{Image: image, Command: command, TTY: f.tty})
+		program := scenarios.Program{Image: image, Command: command, TTY: f.tty, StopSignal: f.stopSignal}
+		programs = append(programs, program)
 	}
 	return programs
 }
@@ -170,6 +179,7 @@ func fillJobs(s *scenarios.Scenario, program scenarios.Program) (filled bool) {
 		job.Command = program.Command
 		job.Image = program.Image
 		job.TTY = job.TTY || program.TTY
+		job.StopSignal = cmp.Or(program.StopSignal, job.StopSignal)
 		filled = true
 	}
 	return filled

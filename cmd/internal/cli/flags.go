@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -29,6 +28,11 @@ func (q quantity[T]) String() string { return "" }
 
 func (q quantity[T]) Type() string { return q.kind }
 
+// Value adds a flag that parse reads. Kind stands for its value in --help.
+func Value[T any](cmd *cobra.Command, value *T, name, kind string, parse func(string) (T, error), usage string) {
+	cmd.Flags().Var(quantity[T]{value, kind, parse}, name, usage)
+}
+
 var errZero = errors.New("it must be more than zero")
 
 // Duration adds a flag for a length of time, which must be more than zero.
@@ -46,17 +50,13 @@ func parsePositiveDuration(text string) (time.Duration, error) {
 
 // Margins adds --budget and --limit.
 func Margins(cmd *cobra.Command, budget *scenarios.Budget, limit *scenarios.Size) {
-	// --budget may be given once for each kind: by time, by process and by scrape.
+	// --budget may be given once for each kind: by time, by process, by scrape and by each action.
 	addBudget := func(text string) (scenarios.Budget, error) {
 		added, err := scenarios.ParseBudget(text)
-		return scenarios.Budget{
-			PerHour:    cmp.Or(added.PerHour, budget.PerHour),
-			PerProcess: cmp.Or(added.PerProcess, budget.PerProcess),
-			PerScrape:  cmp.Or(added.PerScrape, budget.PerScrape),
-		}, err
+		return budget.With(added), err
 	}
 	cmd.Flags().Var(quantity[scenarios.Budget]{budget, "RATE", addBudget}, "budget",
-		"memory growth that is tolerated, as 5MiB/d, 1KiB/process or 100B/scrape")
+		"memory growth that is tolerated, as 5MiB/d, 1KiB/process, 100B/scrape or, for an action, 1KiB/request")
 	cmd.Flags().Var(quantity[scenarios.Size]{limit, "SIZE", scenarios.ParseSize}, "limit",
 		"memory limit to forecast against, as 512Mi")
 }

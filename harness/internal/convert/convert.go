@@ -8,8 +8,9 @@ import (
 
 // Budget converts a scenario's budget.
 func Budget(b scenarios.Budget) catalog.Budget {
-	return catalog.Budget{
-		PerHour:  b.PerHour,
-		PerEvent: map[catalog.TriggerName]float64{catalog.Process: b.PerProcess, catalog.Scrape: b.PerScrape},
+	perEvent := map[catalog.TriggerName]float64{catalog.Process: b.PerProcess, catalog.Scrape: b.PerScrape}
+	for name, bytes := range b.PerAction() {
+		perEvent[catalog.TriggerName(name)] = bytes
 	}
+	return catalog.Budget{PerHour: b.PerHour, PerEvent: perEvent}
 }

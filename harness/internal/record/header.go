@@ -46,6 +46,8 @@ type Header struct {
 	Sample  Millis `json:"sample"`
 	Planned Millis `json:"planned"` // zero when a job decides the length
 	Grace   Millis `json:"grace,omitempty"`
+	// IdleBudget is the GPU memory that may be held idle past the grace, in bytes times hours. Zero is no budget.
+	IdleBudget float64 `json:"idle_budget,omitempty"`
 
 	Agents   []Agent  `json:"agents,omitempty"`
 	Vantages []string `json:"vantages,omitempty"` // those asked for, whether or not the runtime had them
@@ -82,6 +84,8 @@ type Agent struct {
 	// Inside is set when those figures may name workers by their PIDs in the
 	// main container: the agent shares its namespace, or reads what they log.
 	Inside bool `json:"inside,omitempty"`
+	// AllowRestarts is set when it is meant to end and come back.
+	AllowRestarts bool `json:"allow_restarts,omitempty"`
 }
 
 // Acceptance is a finding that the scenario tolerates. Empty fields match any.

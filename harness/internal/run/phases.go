@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,9 +15,6 @@ const (
 	// settleTime is how long the node is observed after the last load. The
 	// driver frees a dead process's memory in about a tenth of a second.
 	settleTime = 2500 * time.Millisecond
-	// detailsPerRun bounds the detail rows of each agent. A report compares the first
-	// with the last; those in between are for a run that is killed before its end.
-	detailsPerRun = 8
 )
 
 // schedule runs the turns, and keeps the run to its planned length.
@@ -67,16 +63,6 @@ func (r *runner) runPhases(ctx context.Context) error {
 	return nil
 }
 
-// keepRequestingDetails is for a run that has no rests to take the details in.
-func (r *runner) keepRequestingDetails(ctx context.Context) {
-	planned := r.planned.Duration()
-	wait := planned / 4
-	for wait > 0 && sleep(ctx, wait) {
-		r.watcher.RequestDetail()
-		wait = planned / detailsPerRun
-	}
-}
-
 func (r *runner) beginStage(stage record.Phase) {
 	r.stage.Store(&stage)
 	r.record.Append(record.Row{Phase: &stage})
@@ -113,20 +99,10 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 
 func (s *schedule) rest(ctx context.Context, phase scenarios.Phase, t turn) {
 	s.beginStage(stageOf(record.Rest, phase, t))
-	// Details are taken late in a rest, when what the load held has been given back,
-	// and at the same point of each repeat, so that they can be compared.
+	// Details are taken late in a rest, when what the load held has been given back.
 	sleep(ctx, s.Scenario.Rest*3/4)
-	isComparable := t.repeat > 0 && (s.Scenario.Repeat == 1 || s.endsRepeat(t.index))
-	if isComparable && s.record.Now() >= s.nextDetail {
-		s.watcher.RequestDetail()
-		s.nextDetail = s.record.Now() + s.planned/detailsPerRun
-	}
+	s.requestDetailAtRest(t)
 	sleep(ctx, s.Scenario.Rest/4)
-}
-
-// endsRepeat reports whether a phase is the last of those that repeat.
-func (s *schedule) endsRepeat(index int) bool {
-	return !slices.ContainsFunc(s.Scenario.Phases[index+1:], func(p scenarios.Phase) bool { return !runsOnce(p) })
 }
 
 func stageOf(stage record.Stage, phase scenarios.Phase, t turn) record.Phase {

@@ -115,14 +115,15 @@ func (r *runner) newHeader(checks []string) record.Header {
 		Simulated: r.Sim != nil,
 		Node:      nodeFacts(),
 		// To the simulated driver, our PID namespace is the first.
-		Nested:   r.Sim == nil && proc.System.Namespace(os.Getpid()) != proc.InitialNamespace,
-		Setup:    r.setup(),
-		Sample:   record.MillisOf(s.Sample),
-		Planned:  r.planned,
-		Grace:    record.MillisOf(s.Grace),
-		Vantages: append([]string{record.Host}, s.Vantages...),
-		Checks:   checks,
-		Ignore:   s.Ignore,
+		Nested:     r.Sim == nil && proc.System.Namespace(os.Getpid()) != proc.InitialNamespace,
+		Setup:      r.setup(),
+		Sample:     record.MillisOf(s.Sample),
+		Planned:    r.planned,
+		Grace:      record.MillisOf(s.Grace),
+		IdleBudget: float64(s.IdleBudget),
+		Vantages:   append([]string{record.Host}, s.Vantages...),
+		Checks:     checks,
+		Ignore:     s.Ignore,
 	}
 	for _, accepted := range s.Accept {
 		header.Accept = append(header.Accept, record.Acceptance(accepted))

@@ -3,22 +3,26 @@ package quantity
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"math/big"
+	"slices"
 	"strings"
 	"time"
 )
 
-// Growth is bytes for each hour, process and scrape. A zero field was not given.
+// Growth is bytes for each hour, process, scrape and event of an action. A zero field was not given.
 type Growth struct {
 	PerHour    float64
 	PerProcess float64
 	PerScrape  float64
+	PerAction  Named
 }
 
 // Budget reads up to one growth rate of each kind, separated by commas.
 func Budget(text string) (Growth, error) {
 	growth, err := budget(normalize(text))
 	if err != nil {
-		const examples = "5MiB/d, 1KiB/process or 100B/scrape, with commas between several"
+		const examples = "5MiB/d, 1KiB/process, 100B/scrape or 1KiB/request, with commas between several"
 		return Growth{}, parseError(text, "a budget", err, examples)
 	}
 	return growth, nil
@@ -55,6 +59,9 @@ func (g *Growth) add(text string) error {
 		return err
 	}
 	bytes := times(number, factor)
+	if IsEventName(period) {
+		return g.addForAction(period, bytes)
+	}
 
 	field, kind := &g.PerHour, "time"
 	var value float64
@@ -80,26 +87,42 @@ func (g *Growth) add(text string) error {
 	return nil
 }
 
+func (g *Growth) addForAction(name string, bytes *big.Rat) (err error) {
+	const most = 100 // more than a scenario may have actions
+	amounts := g.PerAction.Amounts()
+	switch {
+	case amounts[name] != 0:
+		return fmt.Errorf("it has two budgets by %s", name)
+	case len(amounts) == most:
+		return fmt.Errorf("it names over %d actions", most)
+	}
+	amounts[name], err = toFloat(bytes)
+	g.PerAction = NamedOf(amounts)
+	return err
+}
+
 // FormatBudget writes the shortest spelling that reads back exactly.
 func FormatBudget(growth Growth) string {
 	var parts []string
-	if growth.PerHour != 0 {
-		parts = append(parts, shortestGrowth(Growth{PerHour: growth.PerHour}, "h", "d", "w", "s", "min"))
+	add := func(bytes float64, periods ...string) {
+		if bytes != 0 {
+			parts = append(parts, shortestGrowth(bytes, periods...))
+		}
 	}
-	if growth.PerProcess != 0 {
-		parts = append(parts, shortestGrowth(Growth{PerProcess: growth.PerProcess}, "process"))
-	}
-	if growth.PerScrape != 0 {
-		parts = append(parts, shortestGrowth(Growth{PerScrape: growth.PerScrape}, "scrape"))
+	add(growth.PerHour, "h", "d", "w", "s", "min")
+	add(growth.PerProcess, "process")
+	add(growth.PerScrape, "scrape")
+	perAction := growth.PerAction.Amounts()
+	for _, name := range slices.Sorted(maps.Keys(perAction)) {
+		add(perAction[name], name)
 	}
 	return strings.Join(parts, ", ")
 }
 
-// shortestGrowth tries each unit and period for a growth with one field set.
-// The first period must be the one that the field is counted in.
-func shortestGrowth(growth Growth, periods ...string) string {
-	bytes := growth.PerHour + growth.PerProcess + growth.PerScrape
+// shortestGrowth tries each unit and period for some bytes, which are for each of the first period.
+func shortestGrowth(bytes float64, periods ...string) string {
 	best := formatExact(bytes) + "B/" + periods[0]
+	growth, _ := budget(normalize(best))
 	for _, period := range periods {
 		amount := bytes
 		if length, err := timeUnit(period); err == nil {

@@ -84,15 +84,16 @@ func (w *Watcher) Agents() []record.Agent {
 	for i, a := range w.agents {
 		readsFile := a.spec.Accuracy.Memory.File != "" || a.spec.Accuracy.Utilization.File != ""
 		described[i] = record.Agent{
-			Name:     a.name,
-			Entry:    a.entry,
-			Command:  w.recordedCommand(a.command),
-			Version:  a.spec.Version,
-			Scrape:   w.config.Secrets.Mask(a.spec.Scrape),
-			Limit:    int64(a.spec.Limit),
-			Budget:   convert.Budget(a.spec.Budget),
-			Accuracy: len(a.figures) > 0,
-			Inside:   a.spec.PIDNamespace == "workers" || readsFile,
+			Name:          a.name,
+			Entry:         a.entry,
+			Command:       w.recordedCommand(a.command),
+			Version:       a.spec.Version,
+			Scrape:        w.config.Secrets.Mask(a.spec.Scrape),
+			Limit:         int64(a.spec.Limit),
+			Budget:        convert.Budget(a.spec.Budget),
+			Accuracy:      len(a.figures) > 0,
+			Inside:        a.spec.PIDNamespace == "workers" || readsFile,
+			AllowRestarts: a.spec.AllowRestarts,
 		}
 	}
 	return described
