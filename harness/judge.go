@@ -2,12 +2,16 @@ package harness
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/convert"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/record/bundle"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
@@ -31,7 +35,7 @@ func Judge(path string, options JudgeOptions) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return judgeRecord(stored, options), nil
+	return judgeAsAsked(stored, options)
 }
 
 func judgeBundle(path string, options JudgeOptions) (*result.Result, error) {
@@ -42,6 +46,13 @@ func judgeBundle(path string, options JudgeOptions) (*result.Result, error) {
 	defer file.Close()
 	stored, err := bundle.Read(file)
 	if err != nil {
+		return nil, err
+	}
+	return judgeAsAsked(stored, options)
+}
+
+func judgeAsAsked(stored *record.Record, options JudgeOptions) (*result.Result, error) {
+	if err := checkBudgetNames(options.Budget, stored.Header); err != nil {
 		return nil, err
 	}
 	return judgeRecord(stored, options), nil
@@ -64,4 +75,19 @@ func judgeRecord(stored *record.Record, options JudgeOptions) *result.Result {
 		Rows:       stored.Rows,
 		AllSamples: options.AllSamples,
 	})
+}
+
+// checkBudgetNames catches a misspelt unit of time, which reads as the name of an action.
+func checkBudgetNames(budget scenarios.Budget, header record.Header) error {
+	known := []string{"h", "d", string(catalog.Process), string(catalog.Scrape), string(catalog.Job)}
+	for _, action := range header.Actions {
+		known = append(known, string(action.Trigger))
+	}
+	for _, name := range slices.Sorted(maps.Keys(budget.PerAction())) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("the budget is for each %q, which is neither a unit of time nor an action of the run: use %s",
+				name, words.List(slices.Compact(known), "or"))
+		}
+	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/internal/docker"
 )
 
-// stopGrace is how long a container has between SIGTERM and SIGKILL.
+// stopGrace is how long a container has between its stop signal and SIGKILL.
 const stopGrace = 20 * time.Second
 
 // Image describes a container of the user's own image.
@@ -30,6 +30,7 @@ type Image struct {
 	Network      string // empty is the host's
 	PIDNamespace string // host (also when empty), workers or own
 	Memory       int64  // bytes, with swap, at which the kernel kills it; zero is no limit
+	StopSignal   int    // zero is the image's own
 	Output       io.Writer
 }
 
@@ -111,6 +112,8 @@ func (p *Pool) containerSpec(ctx context.Context, image Image) (docker.Spec, err
 		Network: cmp.Or(image.Network, "host"),
 		PIDMode: "host",
 		Memory:  image.Memory,
+
+		StopSignal: image.StopSignal,
 	}
 	if p.gpuAccess != nil {
 		spec.GPU = *p.gpuAccess
@@ -190,4 +193,23 @@ func (p *Pool) EngineStopping(ctx context.Context) bool {
 // Not for outside use.
 func (p *Pool) WatchOOM(ctx context.Context, name string, killed func()) {
 	p.engine.WatchOOM(ctx, name, killed)
+}
+
+// Signal sends a signal to the first process of a container from [Pool.Launch].
+//
+// Not for outside use.
+func (p *Pool) Signal(ctx context.Context, id string, signal int) error {
+	return p.engine.Signal(ctx, id, signal)
+}
+
+// Type writes to the terminal of a container from [Pool.Launch].
+//
+// Not for outside use.
+func (p *Pool) Type(ctx context.Context, id, keys string) error { return p.engine.Type(ctx, id, keys) }
+
+// Resize changes the size of that terminal.
+//
+// Not for outside use.
+func (p *Pool) Resize(ctx context.Context, id string, columns, rows int) error {
+	return p.engine.Resize(ctx, id, columns, rows)
 }

@@ -14,6 +14,7 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var soak soakFlags
 	var agents cli.Agents
+	var actions cli.Actions
 	var grace time.Duration
 	var idleBudget scenarios.ByteHours
 	var ignore []string
@@ -27,6 +28,7 @@ A run never falls back to the simulated driver by itself.`,
 		Example: `  gpusoak run agent-leak --scrape http://127.0.0.1:8000/metrics -- nvitop-exporter
   gpusoak run agent-leak --duration 12h --budget 5MiB/d --container dcgm-exporter
   gpusoak run agent-leak --tty -- nvitop
+  gpusoak run agent-leak --signal HUP -- ./exporter
   gpusoak run driver-check --out before-upgrade
   gpusoak run driver-check --driver sim:560.35.03
   gpusoak run driver-check --driver sim:all
@@ -38,6 +40,7 @@ A run never falls back to the simulated driver by itself.`,
 	soak.bindLongRun(cmd)
 	drivers := bindDriverList(cmd)
 	agents.Bind(cmd)
+	actions.Bind(cmd)
 	cli.Duration(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
 	cli.Value(cmd, &idleBudget, "idle-budget", "AMOUNT", scenarios.ParseByteHours,
 		"fail if more GPU memory than this is held idle past the grace, as 2GiB-h")
@@ -62,6 +65,13 @@ A run never falls back to the simulated driver by itself.`,
 		s.IdleBudget = cmp.Or(idleBudget, s.IdleBudget)
 		if grace > 0 {
 			s.Grace = grace
+		}
+		listed, err := actions.List()
+		if err != nil {
+			return err
+		}
+		if err := addActions(s, listed); err != nil {
+			return err
 		}
 		if err := agents.Apply(s, command); err != nil {
 			return err

@@ -56,6 +56,15 @@ type Finding struct {
 	Candidates []string `json:"candidates,omitempty"`
 	// Costs has every trigger that the run exercised, named or not.
 	Costs []Trigger `json:"costs,omitempty"`
+	// ByPhase has each repeated phase. A pass gives it only for memory and GPU memory.
+	ByPhase []PhaseGrowth `json:"by_phase,omitempty"`
+}
+
+// PhaseGrowth is what one pass through a phase leaves, from the rest before it to the
+// rest after it. It is the mean of the repeats after the first.
+type PhaseGrowth struct {
+	Phase   string   `json:"phase"`
+	PerPass Interval `json:"per_pass"`
 }
 
 // Interval is an estimate with its 95% bounds.
@@ -65,8 +74,8 @@ type Interval struct {
 	High  float64 `json:"high"`
 }
 
-// Trigger is what drives growth: time, load, process or scrape. Its event is a
-// second, a busy second of a GPU, a GPU process or a scrape. Later versions may add others.
+// Trigger is what drives growth: time, load, process, scrape, job, or the name of an action or of a log's running
+// total. Its event is a second, a busy second of a GPU, a GPU process, a scrape, a run of the job, or one of those.
 type Trigger struct {
 	Name     string   `json:"name"`
 	PerEvent Interval `json:"per_event"`

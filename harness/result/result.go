@@ -33,6 +33,7 @@ type Result struct {
 	Sources []Source `json:"sources,omitempty"` // of an analysis
 	Agents  []Agent  `json:"agents,omitempty"`
 	Phases  []Phase  `json:"phases,omitempty"`
+	Actions []Action `json:"actions,omitempty"`
 	Series  []Series `json:"series,omitempty"`
 	Events  []Event  `json:"events,omitempty"`
 	Driver  *Driver  `json:"driver,omitempty"` // nil when NVML was not observed
@@ -108,6 +109,16 @@ type Phase struct {
 	Processes int     `json:"processes,omitempty"`
 	Scrapes   int     `json:"scrapes,omitempty"`
 	ChurnRate float64 `json:"churn_rate,omitempty"` // processes a second that were reached
+	Action    string  `json:"action,omitempty"`     // the name of its action
+	Actions   int     `json:"actions,omitempty"`    // how often that was done
+}
+
+// Action is something that was done to the agents again and again. Its name is that of its trigger.
+type Action struct {
+	Name   string `json:"name"`
+	Does   string `json:"does,omitempty"` // in a few words, such as the request's method and URL
+	Done   int    `json:"done"`           // over the whole run
+	Failed int    `json:"failed"`
 }
 
 // Event is something that happened and is not a reading.

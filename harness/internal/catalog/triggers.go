@@ -14,6 +14,9 @@ const (
 	Scrape  TriggerName = "scrape"
 )
 
+// Job is the trigger that each start of a phase's job counts as.
+const Job TriggerName = "job"
+
 // Trigger describes a kind of event that can drive a leak.
 type Trigger struct {
 	Name TriggerName
@@ -38,11 +41,20 @@ var Triggers = []Trigger{
 	{Name: Scrape, Event: "scrape", Label: "scrape", Cause: "scrapes", Garbage: true},
 }
 
+// IsBuiltIn reports whether every run measures the trigger.
+func (name TriggerName) IsBuiltIn() bool {
+	return slices.ContainsFunc(Triggers, func(t Trigger) bool { return t.Name == name })
+}
+
 // Describe looks a trigger up. One that is not in the table is worded by its
 // name, and is assumed to make garbage as a scrape does.
 func (name TriggerName) Describe() Trigger {
 	if at := slices.IndexFunc(Triggers, func(t Trigger) bool { return t.Name == name }); at >= 0 {
 		return Triggers[at]
 	}
-	return Trigger{Name: name, Event: string(name), Label: string(name), Cause: "each " + string(name), Garbage: true}
+	event := string(name)
+	if name == Job {
+		event = "run of the job"
+	}
+	return Trigger{Name: name, Event: event, Label: string(name), Cause: "each " + event, Garbage: true}
 }

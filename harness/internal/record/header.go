@@ -56,6 +56,14 @@ type Header struct {
 	Gauges []catalog.MetricName `json:"gauges,omitempty"`
 	Ignore []string             `json:"ignore,omitempty"`
 	Accept []Acceptance         `json:"accept,omitempty"`
+
+	Actions []DescribedAction `json:"actions,omitempty"`
+}
+
+// DescribedAction says what an action of the scenario does. Several may count as one trigger.
+type DescribedAction struct {
+	Trigger catalog.TriggerName `json:"trigger"`
+	Does    string              `json:"does"`
 }
 
 // Setup is what a run was given besides its scenario.

@@ -74,6 +74,7 @@ func (h *Header) checkLimits() error {
 		atMost(mostNames, len(h.Checks), "checks"),
 		atMost(mostNames, len(h.Vantages), "vantages"),
 		atMost(mostNames, len(h.Gauges), "gauges"),
+		atMost(mostEntries, len(h.Actions), "actions"),
 		atMost(mostNames, triggers, "budgets for one agent"),
 		checkPatterns(h.Ignore),
 	)

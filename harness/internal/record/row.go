@@ -13,6 +13,7 @@ type Row struct {
 	Scrape   *Scrape   `json:"scrape,omitempty"`
 	Gauge    *Gauge    `json:"gauge,omitempty"`
 	Count    *Count    `json:"count,omitempty"`
+	Action   *Action   `json:"action,omitempty"`
 	Detail   *Detail   `json:"detail,omitempty"`
 	Figures  *Figures  `json:"figures,omitempty"`
 	Phase    *Phase    `json:"phase,omitempty"`
@@ -50,6 +51,17 @@ type Phase struct {
 	ScrapeRate float64 `json:"scrape_rate,omitempty"` // per second; zero is one per sample, or unlimited
 	Job        bool    `json:"job,omitempty"`
 	Cap        int     `json:"cap,omitempty"` // percent
+
+	Action catalog.TriggerName `json:"action,omitempty"`
+}
+
+// Action counts the attempts at an action since its last row. Those that were done count for every agent.
+type Action struct {
+	Trigger catalog.TriggerName `json:"trigger"`
+	Done    int                 `json:"done,omitempty"`
+	Failed  int                 `json:"failed,omitempty"`
+	// Error is why the latest failed, or was given up at the end of its phase.
+	Error string `json:"error,omitempty"`
 }
 
 // WorkerState is a step in a worker's life.

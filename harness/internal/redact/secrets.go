@@ -89,6 +89,9 @@ func (p purpose) isSecretName(name string) bool {
 // SecretName reports whether an environment variable of this name is likely to hold a secret.
 func SecretName(name string) bool { return recording.isSecretName(name) }
 
+// SecretHeader reports whether an HTTP header of this name is likely to hold a secret.
+func SecretHeader(name string) bool { return sharing.isSecretName(name) }
+
 // Harmless reports whether a variable that a scenario sets may be recorded: a
 // search path, a small number or a switch. Any other value might be a secret.
 func Harmless(name, value string) bool {

@@ -24,6 +24,15 @@ func (s *Set) AddDeclared(env map[string]string) {
 	}
 }
 
+// AddHeaders adds the credentials among a request's headers, without a word such as Bearer before them.
+func (s *Set) AddHeaders(headers map[string]string) {
+	for name, value := range headers {
+		if SecretHeader(name) {
+			s.add(secretsLike().scheme.ReplaceAllString(value, ""))
+		}
+	}
+}
+
 // AddURLs adds the passwords and tokens of the URLs that a run is given, so that they are masked
 // apart from their URLs too. A long generated value counts as a token whatever its parameter is called.
 func (s *Set) AddURLs(text string) {

@@ -35,6 +35,7 @@ type schedule struct {
 
 func (r *runner) runPhases(ctx context.Context) error {
 	s := schedule{runner: r, follower: r.record.(*follower), nextDetail: r.stored.lastTime + r.planned/4}
+	defer r.actions.stop()
 	if anyPhase(r.Scenario, hasLoad) {
 		stop := s.watchDriverUse(ctx)
 		defer stop()
@@ -74,13 +75,19 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 	s.paceObservers(t.repeat <= 1 && !phase.Warmup)
 	s.watcher.ScrapeAt(phase.Scrapes)
 
+	stage := activeStage(phase, t, len(s.gpus))
+	if phase.UtilizationCap == 0 {
+		s.beginStage(stage)
+	}
+	s.awaitAction(ctx, t.index)
+
 	began := time.Now()
 	if s.loadedAt.IsZero() && hasLoad(phase) {
 		s.loadedAt = began
 	}
 	unfitted := t.length - min(s.late, t.length/4)
 	length := s.endOnPoll(phase, unfitted)
-	err := s.runLoad(ctx, phase, activeStage(phase, t, len(s.gpus)), length)
+	err := s.runLoad(ctx, phase, stage, length)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -122,6 +129,9 @@ func activeStage(phase scenarios.Phase, t turn, gpus int) record.Phase {
 	stage.Workers = len(phase.Workers) * gpus
 	stage.ScrapeRate = recordedRate(phase.Scrapes)
 	stage.Job = phase.Job != nil && launches(phase.Job.Program)
+	if phase.Action != nil {
+		stage.Action = catalog.TriggerName(phase.Action.Name)
+	}
 	if phase.Churn != nil {
 		stage.Churn = true
 		stage.ChurnRate = recordedRate(phase.Churn.Rate)
@@ -147,7 +157,7 @@ func (s *schedule) runLoad(ctx context.Context, phase scenarios.Phase, stage rec
 		s.runCapTrial(ctx, stage, length)
 		return nil
 	}
-	s.beginStage(stage)
+	whole := ctx
 	ctx, endPhase := context.WithCancel(ctx)
 	defer endPhase()
 	if phase.Duration > 0 {
@@ -156,6 +166,9 @@ func (s *schedule) runLoad(ctx context.Context, phase scenarios.Phase, stage rec
 	}
 	var load sync.WaitGroup
 	s.startWorkers(ctx, &load, phase, stage, length)
+	if phase.Action != nil {
+		load.Go(func() { s.actions.byPhase[stage.Index].Repeat(whole, ctx) })
+	}
 	var err error
 	if phase.Job != nil {
 		err = s.runJob(ctx, phase)

@@ -65,6 +65,9 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 	if err := r.findAgents(ctx); err != nil {
 		return err
 	}
+	if err := r.prepareActions(); err != nil {
+		return err
+	}
 	if !r.Resume {
 		r.noticeSlowestLeak()
 	}

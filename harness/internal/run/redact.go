@@ -25,6 +25,13 @@ func secretsOf(s *scenarios.Scenario) redact.Set {
 		set.AddURLs(a.Scrape)
 		set.AddURLs(a.Pprof)
 	}
+	for _, phase := range s.Phases {
+		if a := phase.Action; a != nil {
+			set.AddHeaders(a.Headers)
+			set.AddURLs(a.Request)
+			set.AddURLs(strings.Join(a.Command, " "))
+		}
+	}
 	return set
 }
 
@@ -37,6 +44,9 @@ func redacted(original *scenarios.Scenario, secrets redact.Set) *scenarios.Scena
 		if phase.Job != nil {
 			job := *phase.Job
 			s.Phases[i].Job = &job
+		}
+		if phase.Action != nil {
+			s.Phases[i].Action = redactedAction(*phase.Action, secrets)
 		}
 	}
 	s.Inject.Env = redactedEnv(s.Inject.Env)
@@ -53,6 +63,21 @@ func redacted(original *scenarios.Scenario, secrets redact.Set) *scenarios.Scena
 		a.Accuracy.Utilization.Command = secrets.MaskAll(a.Accuracy.Utilization.Command)
 	}
 	return &s
+}
+
+func redactedAction(a scenarios.Action, secrets redact.Set) *scenarios.Action {
+	a.Request = secrets.Mask(a.Request)
+	a.Body = secrets.Mask(a.Body)
+	a.Keys = secrets.Mask(a.Keys)
+	a.Command = secrets.MaskAll(a.Command)
+	a.Headers = maps.Clone(a.Headers)
+	for name, value := range a.Headers {
+		a.Headers[name] = secrets.Mask(value)
+		if redact.SecretHeader(name) {
+			a.Headers[name] = redact.Hidden
+		}
+	}
+	return &a
 }
 
 // redactedPattern masks the URLs in a regular expression, so that it still compiles.

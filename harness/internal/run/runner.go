@@ -56,8 +56,9 @@ type runner struct {
 	header   record.Header
 	secrets  redact.Set
 	watcher  *watch.Watcher
-	gpus     []string      // UUIDs
-	injected []string      // the environment of workers and the inside observer
+	gpus     []string // UUIDs
+	injected []string // the environment of workers and the inside observer
+	actions  *actions
 	turns    []turn        // those that are still to run
 	planned  record.Millis // the length of those turns; zero when a job decides it
 

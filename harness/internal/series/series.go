@@ -53,8 +53,9 @@ type Series struct {
 type Rest struct {
 	// From and To are in hours.
 	From, To float64
-	// Phase is the index in the scenario of the phase that it follows.
+	// Phase is the index in the scenario of the phase that it follows, and Name is that phase's.
 	Phase int
+	Name  string
 	// Repeat counts from 1. It is 0 after a phase that runs once.
 	Repeat int
 	// Totals has each trigger's events from the start of the run to the end of this rest. Time is not among them.

@@ -89,3 +89,11 @@ func Shell(command []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Cut shortens text to so many characters, and marks the cut.
+func Cut(text string, longest int) string {
+	if runes := []rune(text); len(runes) > longest {
+		return string(runes[:longest]) + "…"
+	}
+	return text
+}

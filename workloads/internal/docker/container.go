@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +32,8 @@ type Spec struct {
 	PIDMode string // empty for a namespace of its own
 	GPU     Access
 	Memory  int64 // bytes, with swap; zero is no limit
+	// StopSignal ends it. Zero is the image's own.
+	StopSignal int
 	// OwnImage is set for gpusoak's own image. Its containers connect to a socket
 	// on the host, which SELinux would forbid, so they run without a label.
 	OwnImage bool
@@ -83,6 +86,9 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
 			config.User = spec.User
 			config.Tty = spec.TTY
 			config.OpenStdin = spec.TTY
+			if spec.StopSignal != 0 {
+				config.StopSignal = strconv.Itoa(spec.StopSignal)
+			}
 		},
 		HostConfigModifier: spec.configureHost,
 	})

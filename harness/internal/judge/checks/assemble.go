@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -34,6 +35,7 @@ func describeRun(out *result.Result, run *state.Run, reports []report) {
 	for _, phase := range run.Phases() {
 		out.Phases = append(out.Phases, describePhase(phase))
 	}
+	out.Actions = describeActions(run)
 	for _, event := range run.Events() {
 		out.Events = append(out.Events, describeEvent(event))
 	}
@@ -67,12 +69,36 @@ func describePhase(phase state.Phase) result.Phase {
 		To:        phase.To.Seconds(),
 		Processes: phase.Processes,
 		Scrapes:   phase.Scrapes,
+		Action:    string(phase.Action),
+		Actions:   phase.Actions,
 	}
 	if phase.Churn && out.To > out.From {
 		churned := max(0, phase.Processes-phase.Workers)
 		out.ChurnRate = float64(churned) / (out.To - out.From)
 	}
 	return out
+}
+
+func describeActions(run *state.Run) (all []result.Action) {
+	for _, action := range run.Actions() {
+		if action.Trigger != catalog.Job {
+			name := string(action.Trigger)
+			does := whatItDoes(run, action.Trigger)
+			all = append(all, result.Action{Name: name, Does: does, Done: action.Done, Failed: action.Failed})
+		}
+	}
+	return all
+}
+
+// whatItDoes describes the actions that count as a trigger. It is empty for any other trigger.
+func whatItDoes(run *state.Run, trigger catalog.TriggerName) string {
+	var deeds []string
+	for _, described := range run.Header().Actions {
+		if described.Trigger == trigger {
+			deeds = append(deeds, described.Does)
+		}
+	}
+	return words.Some(deeds, mostNamed)
 }
 
 func describeEvent(event state.Event) result.Event {

@@ -177,6 +177,11 @@ func (c *leakCheck) addChart(chart result.Series) {
 func (c *leakCheck) judgeAndChart(judged leak.Case, subject *state.Subject) (result.Finding, result.Series) {
 	excuseCutOff(c.run, &judged)
 	f, fit := c.detect(judged)
+	if f.Trigger != nil {
+		if does := whatItDoes(c.run, catalog.TriggerName(f.Trigger.Name)); does != "" {
+			f.Details = append(f.Details, "Each "+f.Trigger.Name+" was "+does+".")
+		}
+	}
 	samples := subject.Samples(judged.Metric)
 	withholdPass(&f, samplesEndEarly(c.run, record.MillisOfHours(samples.Latest())))
 	kept := samples.Kept()

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -107,6 +108,7 @@ func (u *gpuUsage) judge(c *leakCheck, agent *state.Agent) result.Finding {
 	if !u.partPages {
 		judged.Quantum = gpuPage
 	}
+	judged.Budget = budgetOfActions(agent.Described().Budget)
 	c.sight.countSeenEvents(agent, &judged)
 	f, chart := c.judgeAndChart(judged, subject)
 	chart.Parts = u.history.parts(chart)
@@ -130,6 +132,13 @@ func (u *gpuUsage) judge(c *leakCheck, agent *state.Agent) result.Finding {
 		f.Notes = append(f.Notes, u.describeBareContexts(judged.Values)...)
 	}
 	return f
+}
+
+// budgetOfActions leaves out the budgets by time, process and scrape, which are for the host's memory.
+func budgetOfActions(budget catalog.Budget) catalog.Budget {
+	perEvent := maps.Clone(budget.PerEvent)
+	maps.DeleteFunc(perEvent, func(trigger catalog.TriggerName, _ float64) bool { return trigger.IsBuiltIn() })
+	return catalog.Budget{PerEvent: perEvent}
 }
 
 // tooFewSamples gives a reason if a serious share of the rounds gave no sample.

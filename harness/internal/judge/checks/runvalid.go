@@ -42,7 +42,8 @@ type runValid struct {
 	workers      workerCount
 	firstFailure string
 
-	loads []*phaseLoad // in the order that they first ran
+	actions actionLoads
+	loads   []*phaseLoad // in the order that they first ran
 	// current is nil between phases.
 	current      *phaseLoad
 	currentSince record.Millis
@@ -67,7 +68,9 @@ type phaseLoad struct {
 	jobUsedGPU  bool
 }
 
-func newRunValid(run *state.Run) check { return &runValid{run: run} }
+func newRunValid(run *state.Run) check {
+	return &runValid{run: run, actions: actionLoads{run: run}}
+}
 
 func (c *runValid) addFlaw(flaw reason) {
 	if flaw.given() && len(c.flaws) < mostFlaws && !slices.Contains(c.flaws, flaw) {
@@ -76,6 +79,7 @@ func (c *runValid) addFlaw(flaw reason) {
 }
 
 func (c *runValid) observe(row *record.Row, poll *state.Poll) {
+	c.actions.observe(row)
 	switch {
 	case row.Phase != nil:
 		c.endStage()
@@ -183,7 +187,9 @@ func (c *runValid) report() report {
 	}
 
 	f := result.Finding{Check: catalog.RunValidCheck, Subject: wholeRun, Verdict: result.Pass}
-	f.Summary = c.describePass()
+	done, failures := c.actions.describe()
+	f.Summary = c.describePass(done)
+	f.Notes = slices.Concat(failures, c.describeJobsOffGPU())
 	if len(c.flaws) > 0 {
 		first := c.flaws[0]
 		f = inconclusive(catalog.RunValidCheck, wholeRun, "This run cannot pass, because "+first.why+".", first.next)
@@ -213,7 +219,7 @@ func (c *runValid) endFlaw() reason {
 	return reason{}
 }
 
-func (c *runValid) describePass() string {
+func (c *runValid) describePass(actionsDone []string) string {
 	text := "The run finished after " + duration(c.run.Now())
 	if c.run.Resumptions() > 0 {
 		times := words.Count(c.run.Resumptions(), "time")
@@ -224,6 +230,9 @@ func (c *runValid) describePass() string {
 	}
 	if c.workers.failed > 0 {
 		text += fmt.Sprintf(" (%d failed: %s)", c.workers.failed, c.firstFailure)
+	}
+	for _, clause := range actionsDone {
+		text += ", " + clause
 	}
 	return text + ", and sampling had no serious gap."
 }
@@ -244,7 +253,10 @@ func (c *runValid) judgeLoad() {
 	}
 	sample := c.run.Header().Sample
 	for _, load := range c.loads {
-		c.addFlaw(cmp.Or(load.workerShortfall(), load.jobShortfall(), load.scrapeShortfall(pages, sample)))
+		c.addFlaw(cmp.Or(load.workerShortfall(), c.jobShortfall(load), load.scrapeShortfall(pages, sample)))
+	}
+	for _, load := range c.actions.all {
+		c.addFlaw(load.shortfall())
 	}
 }
 
@@ -271,8 +283,25 @@ func (l *phaseLoad) workerShortfall() reason {
 	return reason{}
 }
 
-func (l *phaseLoad) jobShortfall() reason {
-	if !l.Job || l.jobUsedGPU {
+// jobsAreTriggers reports whether a job can test an agent without a GPU, as a loop of requests does.
+func (c *runValid) jobsAreTriggers() bool {
+	checks := c.run.Header().Checks
+	return len(c.run.Agents()) > 0 &&
+		slices.Contains(checks, catalog.LeakCheck) && !slices.Contains(checks, catalog.IdleHolderCheck)
+}
+
+func (c *runValid) describeJobsOffGPU() (notes []string) {
+	for _, load := range c.loads {
+		if load.Job && !load.jobUsedGPU {
+			notes = append(notes, "The job of phase "+load.Name+" used no GPU of this run, so it tested only what else "+
+				"it does. For the cost of each request or signal, make it an action.")
+		}
+	}
+	return notes
+}
+
+func (c *runValid) jobShortfall(l *phaseLoad) reason {
+	if !l.Job || l.jobUsedGPU || c.jobsAreTriggers() {
 		return reason{}
 	}
 	return reason{

@@ -22,7 +22,7 @@ const fewestSeen = 20
 type sight struct {
 	run  *state.Run
 	load polling.Load
-	// loaded is set once a worker has reached a GPU or a job has begun.
+	// loaded is set once a worker has reached a GPU, or a job has.
 	loaded bool
 	// stages has what the workers of each stage did, in order. The last is under way.
 	stages []workerStage
@@ -52,7 +52,10 @@ func newSight(run *state.Run) *sight {
 	return s
 }
 
-func (s *sight) observe(row *record.Row, _ *state.Poll) {
+func (s *sight) observe(row *record.Row, poll *state.Poll) {
+	if s.run.Stage().Job && fromHost(poll) && poll.TenantGrew() {
+		s.loaded = true
+	}
 	if s.load.Add(row) {
 		s.loaded = true
 		for _, view := range s.views {
@@ -61,7 +64,6 @@ func (s *sight) observe(row *record.Row, _ *state.Poll) {
 	}
 	switch {
 	case row.Phase != nil:
-		s.loaded = s.loaded || row.Phase.Job
 		s.beginStage()
 	case row.Worker != nil:
 		s.addWorkerStep(row.Worker)

@@ -44,9 +44,5 @@ func nameProcess(pid int, command string) string {
 
 func shorten(command string) string {
 	const longest = 60
-	runes := []rune(command)
-	if len(runes) > longest {
-		return string(runes[:longest]) + "…"
-	}
-	return command
+	return words.Cut(command, longest)
 }

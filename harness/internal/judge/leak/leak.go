@@ -85,6 +85,11 @@ func figures(c Case, outcome trend.Outcome) result.Finding {
 	for _, candidate := range outcome.Candidates {
 		f.Candidates = append(f.Candidates, string(candidate))
 	}
+	if outcome.Verdict != trend.Stable || c.Metric == catalog.Memory || c.Metric == catalog.GPUMemory {
+		for _, phase := range outcome.ByPhase {
+			f.ByPhase = append(f.ByPhase, result.PhaseGrowth{Phase: phase.Name, PerPass: result.Interval(phase.Growth)})
+		}
+	}
 	if len(outcome.Named) > 0 {
 		f.Trigger = new(trigger(outcome.Named[0]))
 	}

@@ -1,6 +1,7 @@
 package leak
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,10 +40,7 @@ func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
 	case trend.Leak:
 		f.Summary = fmt.Sprintf("%s %s: %s%s.", s.Subject, s.phrases.grows, s.leakRate(), s.forecast())
 		f.Details = []string{words.Sentence(reason(c, outcome))}
-		if len(f.Candidates) > 0 {
-			candidates := words.List(f.Candidates, "and by")
-			f.Details = append(f.Details, "The phases cannot separate growth by "+candidates+".")
-		}
+		f.Details = append(f.Details, s.doubts()...)
 		f.Next = s.afterLeak()
 	case trend.Stable:
 		f.Summary = s.stable()
@@ -89,10 +87,49 @@ func (s summary) leakRate() string {
 	return text + "; under this load that is " + s.hourly()
 }
 
+// doubts says why a leak has no trigger, and what each candidate that is counted would cost.
+func (s summary) doubts() []string {
+	if s.Unexplained {
+		largest := slices.MaxFunc(s.ByPhase, func(a, b trend.PhaseGrowth) int {
+			return cmp.Compare(a.Growth.Value, b.Growth.Value)
+		})
+		return []string{"It grows most in phase " + largest.Name + ", by something that the run does not count: " +
+			"each trigger that might explain it has a phase in which it leaves nothing."}
+	}
+	if len(s.Candidates) == 0 {
+		return nil
+	}
+	var names, costs []string
+	for _, candidate := range s.Candidates {
+		names = append(names, string(candidate))
+	}
+	for _, cost := range s.Costs {
+		if slices.Contains(s.Candidates, cost.Trigger) && !cost.Trigger.Describe().Timed {
+			costs = append(costs, s.amount(cost.PerEvent.Value)+perEvent(cost))
+		}
+	}
+	evidence := "The phases"
+	if s.Log {
+		evidence = "The log"
+	}
+	sentences := []string{evidence + " cannot separate growth by " + words.List(names, "and by") + "."}
+	if len(names) == 1 {
+		sentences = []string{"It may be by " + names[0] + ", or by something that the run does not count."}
+	}
+	if len(costs) > 0 {
+		sentences = append(sentences, "As the only cause, that would be "+words.List(costs, "or")+".")
+	}
+	return sentences
+}
+
 func (s summary) afterLeak() string {
 	switch {
 	case s.phrases.advice != "":
 		return s.phrases.advice
+	case s.Unexplained:
+		return "To name the trigger, find what else happens in that phase, and make it an action."
+	case len(s.Candidates) > 0 && s.Log:
+		return "To name the trigger, take a log in which the load comes and goes."
 	case len(s.Candidates) > 0:
 		return "To name the trigger, run a scenario in which each of these has a phase to itself, " +
 			"as agent-leak does, or run it for longer."
@@ -100,7 +137,7 @@ func (s summary) afterLeak() string {
 		return "Send this report to the program's maintainers, with the command that reruns it."
 	case len(s.Rests) == 0:
 		return "To learn whether time, GPU load, processes or scrapes drive it, " +
-			"run the program under gpusoak run agent-leak."
+			"run the program under gpusoak run agent-leak; for your own events, watch it with --request or --signal."
 	}
 	return "To name the trigger, run for longer, with at least 4 repeats."
 }

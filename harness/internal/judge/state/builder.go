@@ -1,6 +1,7 @@
 package state
 
 import (
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
@@ -51,6 +52,8 @@ func (b *Builder) Add(row *record.Row) *Poll {
 		r.addGauge(row.Gauge)
 	case row.Count != nil:
 		r.addCount(row.Count)
+	case row.Action != nil:
+		r.addAction(row.Action)
 	case row.Cgroup != nil:
 		r.addCgroup(row.Cgroup)
 	case row.Holding != nil:
@@ -60,6 +63,9 @@ func (b *Builder) Add(row *record.Row) *Poll {
 	case row.Phase != nil:
 		r.endStage()
 		r.timeline.beginStage(*row.Phase)
+		if row.Phase.Job {
+			r.countAction(catalog.Job, 1, 0)
+		}
 	case row.Worker != nil:
 		r.addWorkerStep(row.Worker)
 	case row.Tenant != nil:

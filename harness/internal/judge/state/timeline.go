@@ -16,6 +16,8 @@ type Phase struct {
 	Processes int
 	// Scrapes counts those that were answered, over all agents.
 	Scrapes int
+	// Actions counts those that were done.
+	Actions int
 }
 
 // Title is the phase's name, with a mark on the trial that comes before a cap applies.
@@ -117,7 +119,13 @@ func (r *Run) endStage() {
 			t.rests = nil
 		}
 	case t.stage.Stage == record.Rest:
-		span := series.Rest{From: t.stageStart.Hours(), To: t.now.Hours(), Phase: t.stage.Index, Repeat: t.stage.Repeat}
+		span := series.Rest{
+			From:   t.stageStart.Hours(),
+			To:     t.now.Hours(),
+			Phase:  t.stage.Index,
+			Name:   t.stage.Name,
+			Repeat: t.stage.Repeat,
+		}
 		t.rests = append(t.rests, rest{Rest: span, totals: r.triggers.snapshot()})
 	}
 	t.stage = record.Phase{}

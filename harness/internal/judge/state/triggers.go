@@ -16,6 +16,7 @@ type triggers struct {
 	load, processes *counter
 	// scrapes counts those that were answered, over all agents.
 	scrapes int
+	actions []Action
 }
 
 // counter is the running total of one trigger's events.

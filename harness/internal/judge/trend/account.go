@@ -89,6 +89,8 @@ func (a *account) blame(o Outcome, blamed fit.Set) Outcome {
 	o.Creeping = false
 	o.RulesOut = 0
 	o.NeedHours = 0
+	blamed = blamed.Where(func(trigger int) bool { return !a.contradicted(trigger) })
+	o.Unexplained = len(blamed) == 0
 	if a.hasRivals() {
 		for _, trigger := range blamed {
 			o.Candidates = append(o.Candidates, a.in.triggers[trigger].Name)

@@ -24,7 +24,9 @@ func judgePhased(samples fit.Points, in *input) Outcome {
 	}
 	switch {
 	case p.count() > 0 && p.sampled:
-		return p.judgeRounds(p.toRounds())
+		o := p.judgeRounds(p.toRounds())
+		o.ByPhase = p.byPhase(p.quantum)
+		return o
 	case len(in.Rests) == 1 || p.hasManyRepeats():
 		// The phases cannot mislead the trend over time.
 		return judgeWithoutEvents(p.overTime, in)

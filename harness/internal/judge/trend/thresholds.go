@@ -209,6 +209,9 @@ const (
 	restQuanta = 8
 	// restPace is the pace under which the rests count as still. It leaves room for a little noise.
 	restPace = 0.2
+	// contradictingSteps is the growth that a phase must fail to show, in steps that can stay hidden,
+	// for it to contradict a trigger. With fewer, all of them may have fallen in other phases by chance.
+	contradictingSteps = 4
 	// evenEvents is the pace that events must keep at the end of a run, for the rate there to bound their cost.
 	evenEvents = 0.8
 	// normalReach is half of a 95% interval of normal noise, in standard deviations.

@@ -71,6 +71,10 @@ type Outcome struct {
 	Candidates []catalog.TriggerName
 	// Costs has every trigger that the run exercised. For a pass, High is what it rules out.
 	Costs []Cost
+	// Unexplained is set for a leak whose likeliest triggers are all contradicted by some phase.
+	Unexplained bool
+	// ByPhase is nil without repeats to compare.
+	ByPhase []PhaseGrowth
 }
 
 // Judge says whether a series leaks. It neither changes nor keeps its arguments.

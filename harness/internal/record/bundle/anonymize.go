@@ -73,7 +73,10 @@ func (f *fieldAnonymizer) anonymize(r role, texts []string) []string {
 	changed := make([]string, len(texts))
 	for i, text := range texts {
 		switch {
-		case r == rerun && isOwnArgument(texts, i), r == trigger && isOwnTrigger(text):
+		case r == rerun && isOwnArgument(texts, i):
+			changed[i] = text
+		case r == trigger && catalog.TriggerName(text).IsBuiltIn():
+			// Judging knows these by name, so they must stay even on a node that is called scrape.
 			changed[i] = text
 		case r == identity, r == trigger:
 			changed[i] = f.uniqueName(text)
@@ -165,12 +168,6 @@ func isOwnName(name string) bool {
 		"run", "job", "node", "driver", "unowned memory", "none", "watch", "demo",
 	}
 	return slices.Contains(own, name) || slices.Contains(scenarios.Names(), name)
-}
-
-// isOwnTrigger reports whether a trigger is in the catalog. Judging knows those
-// by name, so they must stay even on a node that is called scrape.
-func isOwnTrigger(name string) bool {
-	return slices.ContainsFunc(catalog.Triggers, func(t catalog.Trigger) bool { return string(t.Name) == name })
 }
 
 // isOwnArgument reports whether args[i] of gpusoak's command line is its

@@ -22,20 +22,21 @@ const (
 	image                // a container image
 )
 
-// roles has the roles of fields, by the name of their struct. A record's Agent
-// and a scenario's share an entry. The role of a map is that of its keys.
+// roles has the roles of fields, by the name of their struct. A record's Agent, Phase and Action
+// share an entry with a scenario's. The role of a map is that of its keys.
 var roles = map[string]map[string]role{
 	// The header.
 	"Header": {
 		"Gpusoak": fixed, "Runtime": fixed, "Vantages": fixed, "Checks": fixed, "Gauges": fixed,
 		"Scenario": identity, "Rerun": rerun, "Ignore": pattern,
 	},
-	"Setup":      {"SimVersion": fixed, "SimFaults": fixed, "Module": fixed, "WorkDir": command, "DriverRoot": command},
-	"Node":       {"Host": nodeName, "OS": fixed, "Cgroup": fixed, "Driver": fixed, "CUDA": fixed},
-	"GPU":        {"UUID": identity, "Name": fixed},
-	"Agent":      {"Name": identity, "Command": command, "Scrape": command, "Pprof": command, "Match": pattern},
-	"Budget":     {"PerEvent": trigger},
-	"Acceptance": {"Check": fixed, "Metric": fixed, "Subject": identity},
+	"Setup":           {"SimVersion": fixed, "SimFaults": fixed, "Module": fixed, "WorkDir": command, "DriverRoot": command},
+	"Node":            {"Host": nodeName, "OS": fixed, "Cgroup": fixed, "Driver": fixed, "CUDA": fixed},
+	"GPU":             {"UUID": identity, "Name": fixed},
+	"Agent":           {"Name": identity, "Command": command, "Scrape": command, "Pprof": command, "Match": pattern},
+	"Budget":          {"PerEvent": trigger},
+	"DescribedAction": {"Trigger": trigger, "Does": command},
+	"Acceptance":      {"Check": fixed, "Metric": fixed, "Subject": identity},
 
 	// Rows.
 	"Process":  {"Command": command},
@@ -43,7 +44,7 @@ var roles = map[string]map[string]role{
 	"Count":    {"Trigger": trigger},
 	"Tenant":   {"Command": command, "Parent": command},
 	"Share":    {"Name": identity},
-	"Phase":    {"Stage": fixed, "Name": identity},
+	"Phase":    {"Stage": fixed, "Name": identity, "Action": trigger},
 	"Worker":   {"State": fixed, "Exit": fixed, "GPU": identity, "Container": identity},
 	"Poll":     {"Vantage": fixed, "GPU": identity},
 	"Call":     {"Error": fixed},
@@ -58,7 +59,10 @@ var roles = map[string]map[string]role{
 	},
 	"Accuracy": {"Preset": fixed},
 	"Figure":   {"Unit": fixed, "Metric": fixed, "PIDLabel": fixed, "Pattern": pattern, "Command": command},
-	"Churn":    {"Exits": fixed, "Containers": fixed},
+	"Action": {
+		"Trigger": trigger, "Name": trigger, "Agent": identity, "Request": command, "Command": command, "Method": fixed,
+	},
+	"Churn": {"Exits": fixed, "Containers": fixed},
 }
 
 // rewriter returns new strings for those of one field. It must not alter the list that it is given.

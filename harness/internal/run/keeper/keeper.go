@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,7 +25,7 @@ import (
 // Role is the argument that makes the gpusoak binary a keeper.
 const Role = "__keeper"
 
-// Grace is how long a program has between SIGTERM and SIGKILL. It is long
+// Grace is how long a program has between its stop signal and SIGKILL. It is long
 // because killing a GPU monitor in the middle of a driver call can wedge the GPU.
 const Grace = 20 * time.Second
 
@@ -41,15 +42,18 @@ type Program struct {
 	Log     string // the file for its stdout
 	Secrets redact.Set
 	Limit   int64 // bytes of memory above which it is stopped; zero is none
+	// StopSignal asks it to end. Zero is SIGTERM.
+	StopSignal syscall.Signal
 }
 
 // report is one line from the keeper. The first has PID or Error. Later ones have
-// an Exit, or the PIDs that survived SIGKILL.
+// an Exit, the PIDs that survived SIGKILL, or the Answer to an order, with its Error.
 type report struct {
-	PID   int    `json:",omitempty"`
-	Error string `json:",omitempty"`
-	Exit  *Exit  `json:",omitempty"`
-	Stuck []int  `json:",omitempty"`
+	PID    int    `json:",omitempty"`
+	Error  string `json:",omitempty"`
+	Exit   *Exit  `json:",omitempty"`
+	Stuck  []int  `json:",omitempty"`
+	Answer bool   `json:",omitempty"`
 }
 
 // Exit is how a program's first process ended or, if Bytes is set, the news that
@@ -78,9 +82,11 @@ type Kept struct {
 	// and is closed when nothing of the program is left or the keeper is killed.
 	Exited <-chan Exit
 
-	stdin io.Closer     // the keeper's; closing it stops the program
-	gone  chan struct{} // closed when the keeper has exited
-	stuck []int         // may be read once gone is closed
+	ordering sync.Mutex
+	answers  chan string    // the error of each order, or empty
+	stdin    io.WriteCloser // the keeper's; closing it stops the program
+	gone     chan struct{}  // closed when the keeper has exited
+	stuck    []int          // may be read once gone is closed
 }
 
 // Start runs a program under a keeper. Executable is the gpusoak binary. The
@@ -110,6 +116,7 @@ func Start(executable string, hold *os.File, program Program) (*Kept, error) {
 	// There is room for both exits that a keeper can send, so Stop works without a reader.
 	exited := make(chan Exit, 2)
 	kept := &Kept{Keeper: cmd.Process.Pid, PID: pid, Exited: exited, stdin: stdin, gone: make(chan struct{})}
+	kept.answers = make(chan string, 1)
 	go func() {
 		defer close(kept.gone)
 		defer close(exited)
@@ -144,7 +151,26 @@ func (k *Kept) readReports(reports *json.Decoder, exited chan<- Exit) {
 		if next.Exit != nil {
 			exited <- *next.Exit
 		}
+		if next.Answer {
+			k.answers <- next.Error
+		}
 		k.stuck = append(k.stuck, next.Stuck...)
+	}
+}
+
+// Order has the keeper act on the program's terminal.
+func (k *Kept) Order(order Order) error {
+	k.ordering.Lock()
+	defer k.ordering.Unlock()
+	_ = json.NewEncoder(k.stdin).Encode(order) // it fails only if the keeper is ending
+	select {
+	case answer := <-k.answers:
+		if answer != "" {
+			return errors.New(answer)
+		}
+		return nil
+	case <-k.gone:
+		return errors.New("the agent is not running")
 	}
 }
 

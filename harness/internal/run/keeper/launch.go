@@ -6,18 +6,22 @@ import (
 	"os"
 	"os/exec"
 	"os/user"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
-	"github.com/creack/pty"
-
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 )
 
-// launch starts the program, and returns a channel that closes when its output has ended.
-func launch(program Program) (pid int, outputEnded <-chan struct{}, err error) {
+// launched is a program that has started.
+type launched struct {
+	pid int
+	// output is its terminal, if it has one.
+	output      *os.File
+	outputEnded <-chan struct{}
+}
+
+func launch(program Program) (started launched, err error) {
 	// The command is looked up on the program's own PATH.
 	for _, entry := range program.Env {
 		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
@@ -30,12 +34,12 @@ func launch(program Program) (pid int, outputEnded <-chan struct{}, err error) {
 	if program.User != "" {
 		cmd.SysProcAttr.Credential, err = credential(program.User)
 		if err != nil {
-			return 0, nil, err
+			return started, err
 		}
 	}
 	log, err := agentlog.Create(program.Log, program.Secrets)
 	if err != nil {
-		return 0, nil, err
+		return started, err
 	}
 	start := startPiped
 	if program.TTY {
@@ -43,7 +47,7 @@ func launch(program Program) (pid int, outputEnded <-chan struct{}, err error) {
 	}
 	output, err := start(cmd)
 	if err != nil {
-		return 0, nil, err
+		return started, err
 	}
 	done := make(chan struct{})
 	go func() {
@@ -51,7 +55,7 @@ func launch(program Program) (pid int, outputEnded <-chan struct{}, err error) {
 		defer log.Close()
 		_, _ = io.Copy(log, output) // an error is how a terminal's output ends; writing the log never fails
 	}()
-	return cmd.Process.Pid, done, nil
+	return launched{pid: cmd.Process.Pid, output: output, outputEnded: done}, nil
 }
 
 func startPiped(cmd *exec.Cmd) (*os.File, error) {
@@ -63,18 +67,6 @@ func startPiped(cmd *exec.Cmd) (*os.File, error) {
 	cmd.Stdout = input
 	cmd.Stderr = input
 	return output, cmd.Start()
-}
-
-func startOnTerminal(cmd *exec.Cmd) (*os.File, error) {
-	// A CI job has no TERM, or one that curses refuses.
-	usableTerm := func(entry string) bool {
-		term, ok := strings.CutPrefix(entry, "TERM=")
-		return ok && term != "" && term != "dumb"
-	}
-	if !slices.ContainsFunc(cmd.Env, usableTerm) {
-		cmd.Env = append(cmd.Env, "TERM=xterm-256color")
-	}
-	return pty.StartWithSize(cmd, &pty.Winsize{Rows: 50, Cols: 160})
 }
 
 // findAccount looks a user up by name or UID. A UID with no account gets the GID of the same number.

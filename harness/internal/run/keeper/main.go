@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -43,31 +44,32 @@ func Main(input io.Reader, output io.Writer) error {
 		_ = json.NewEncoder(output).Encode(r) // if gpusoak is gone, the program must still be stopped
 	}
 	var program Program
-	if err := json.NewDecoder(input).Decode(&program); err != nil {
+	orders := json.NewDecoder(input)
+	if err := orders.Decode(&program); err != nil {
 		return err
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		send(report{Error: "become a subreaper: " + err.Error()})
 		return err
 	}
-	pid, outputEnded, err := launch(program)
+	started, err := launch(program)
 	if err != nil {
 		send(report{Error: err.Error()})
 		return err
 	}
-	send(report{PID: pid})
+	send(report{PID: started.pid})
 
 	allGone := make(chan struct{})
 	inputClosed := make(chan struct{})
 	go func() {
-		reap(pid, func(exit Exit) {
-			waitFor(outputEnded, lastLineTimeout)
+		reap(started.pid, func(exit Exit) {
+			waitFor(started.outputEnded, lastLineTimeout)
 			send(report{Exit: &exit})
 		})
 		close(allGone)
 	}()
 	go func() {
-		_, _ = io.Copy(io.Discard, input) // EOF and an error both mean stop
+		serveOrders(orders, started.output, send)
 		close(inputClosed)
 	}()
 	select {
@@ -77,11 +79,26 @@ func Main(input io.Reader, output io.Writer) error {
 	case bytes := <-watchLimit(program.Limit):
 		send(report{Exit: &Exit{Bytes: bytes}})
 	}
-	if stuck := stopAll(allGone); len(stuck) > 0 {
+	if stuck := stopAll(allGone, cmp.Or(program.StopSignal, unix.SIGTERM)); len(stuck) > 0 {
 		send(report{Stuck: stuck})
 	}
-	waitFor(outputEnded, flushTimeout)
+	waitFor(started.outputEnded, flushTimeout)
 	return nil
+}
+
+// serveOrders returns when the input ends or is garbled, which both mean stop.
+func serveOrders(orders *json.Decoder, terminal *os.File, send func(report)) {
+	for {
+		var order Order
+		if orders.Decode(&order) != nil {
+			return
+		}
+		answer := report{Answer: true}
+		if err := obey(order, terminal); err != nil {
+			answer.Error = err.Error()
+		}
+		send(answer)
+	}
 }
 
 // reap collects children until there are none, and calls ended for the one with the PID first.
@@ -101,9 +118,9 @@ func reap(first int, ended func(Exit)) {
 	}
 }
 
-// stopAll sends SIGTERM to every descendant, those that start meanwhile too, and
+// stopAll sends the stop signal to every descendant, those that start meanwhile too, and
 // SIGKILL after Grace. It lists the ones that outlive that.
-func stopAll(allGone <-chan struct{}) []int {
+func stopAll(allGone <-chan struct{}, stop syscall.Signal) []int {
 	type identity struct {
 		pid   int
 		start uint64
@@ -122,8 +139,8 @@ func stopAll(allGone <-chan struct{}) []int {
 				_ = unix.Kill(stat.PID, unix.SIGKILL)
 			case !terminated[id]:
 				terminated[id] = true
-				_ = unix.Kill(stat.PID, unix.SIGTERM)
-				_ = unix.Kill(stat.PID, unix.SIGCONT) // a stopped process would not act on SIGTERM
+				_ = unix.Kill(stat.PID, stop)
+				_ = unix.Kill(stat.PID, unix.SIGCONT) // a stopped process would not act on it
 			}
 		}
 		if time.Since(began) > Grace+killTimeout {

@@ -28,6 +28,7 @@ func imageOf(p scenarios.Program) workloads.Image {
 		CapAdd:       p.CapAdd,
 		Network:      p.Network,
 		PIDNamespace: p.PIDNamespace,
+		StopSignal:   int(p.StopSignal),
 	}
 }
 
@@ -55,7 +56,8 @@ func (l Launcher) launchInContainer(
 		output.Close()
 		ended <- awaitContainer(ctx, l.Pool, id)
 	}()
-	return &Running{PID: state.PID, Container: id, Log: log, Ended: ended, Stop: stop}, nil
+	control := containerControl{pool: l.Pool, id: id, firstPID: state.PID}
+	return &Running{PID: state.PID, Container: id, Log: log, Control: control, Ended: ended, Stop: stop}, nil
 }
 
 // engine is the part of a workloads.Pool that says how a container is doing.

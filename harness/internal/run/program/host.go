@@ -3,6 +3,7 @@ package program
 import (
 	"fmt"
 	"os"
+	"syscall"
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -22,6 +23,8 @@ func (l Launcher) launchOnHost(log string, p scenarios.Program, limit int64) (*R
 		Log:     log,
 		Secrets: l.Secrets,
 		Limit:   limit,
+
+		StopSignal: syscall.Signal(p.StopSignal),
 	})
 	if err != nil {
 		return nil, err
@@ -34,7 +37,8 @@ func (l Launcher) launchOnHost(log string, p scenarios.Program, limit int64) (*R
 		}
 		return nil
 	}
-	return &Running{PID: kept.PID, Keeper: kept.Keeper, Log: log, Ended: ended, Stop: stop}, nil
+	control := hostControl{kept}
+	return &Running{PID: kept.PID, Keeper: kept.Keeper, Log: log, Control: control, Ended: ended, Stop: stop}, nil
 }
 
 // environ adds entries to gpusoak's own environment, along with the run's driver if it has one.

@@ -43,6 +43,7 @@ type Running struct {
 	Keeper    int    // its parent, and that of its orphans; zero in a container
 	Container string // the ID of its container
 	Log       string // the path of its output
+	Control   Control
 
 	// Ended delivers the end of its first process, and an End with OverLimit if it
 	// outgrows its limit. It is closed when no process of the program is left.

@@ -20,22 +20,24 @@ const (
 )
 
 // Client fetches from one agent.
-type Client struct{ http http.Client }
+type Client struct{ http *http.Client }
 
-// NewClient makes a client that keeps its connection open, as Prometheus does,
-// and that goes to the address given and no other: no proxy and no redirect
-// to another host.
-func NewClient() *Client {
-	return &Client{http: http.Client{
-		Timeout:   Timeout,
-		Transport: &http.Transport{MaxIdleConnsPerHost: 1},
+// NewClient makes a client that keeps its connection open, as Prometheus does.
+func NewClient() *Client { return &Client{http: Direct(Timeout, 1)} }
+
+// Direct makes a client that keeps so many connections open, and that goes to the
+// address given and no other: no proxy and no redirect to another host.
+func Direct(timeout time.Duration, connections int) *http.Client {
+	return &http.Client{
+		Timeout:   timeout,
+		Transport: &http.Transport{MaxIdleConnsPerHost: connections},
 		CheckRedirect: func(next *http.Request, before []*http.Request) error {
 			if next.URL.Host != before[0].URL.Host || len(before) > 3 {
 				return http.ErrUseLastResponse
 			}
 			return nil
 		},
-	}}
+	}
 }
 
 // Close drops the connection.
@@ -67,11 +69,13 @@ func (c *Client) Get(ctx context.Context, address string) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-// cause strips the address from an error of net/http.
-func cause(err error) error {
+func cause(err error) error { return Cause(err, Timeout) }
+
+// Cause strips the address from an error of a client that has this timeout.
+func Cause(err error, timeout time.Duration) error {
 	var slow interface{ Timeout() bool }
 	if errors.As(err, &slow) && slow.Timeout() {
-		return fmt.Errorf("no whole answer in %s", Timeout)
+		return fmt.Errorf("no whole answer in %s", timeout)
 	}
 	var wrapped *url.Error
 	if errors.As(err, &wrapped) {

@@ -1,0 +1,93 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
+	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/scenarios"
+)
+
+// The methods of this file take an agent by its place in the scenario. All but PID are for one that was launched.
+
+// PID gives an agent's oldest live process, or zero.
+func (w *Watcher) PID(entry int) int {
+	_, _, processes := w.controlled(entry)
+	if len(processes) == 0 {
+		return 0
+	}
+	return processes[0].PID
+}
+
+// Signal goes to the agent's oldest process that handles it, which passes over a shell that it would
+// only kill. With no such process it is not sent, unless the agent is meant to end and come back.
+func (w *Watcher) Signal(entry int, signal syscall.Signal) error {
+	a, running, processes := w.controlled(entry)
+	if len(processes) == 0 {
+		return notRunning(a)
+	}
+	name := unix.SignalName(signal)
+	for _, process := range processes {
+		handling, err := proc.ReadHandling(w.edges.Proc, process.PID, signal)
+		switch {
+		case err != nil || !handling.Handled:
+		case handling.Pending:
+			// The kernel would merge the two.
+			return program.Busy("%s has not taken the last %s", a.name, name)
+		default:
+			return running.Control.Signal(process.PID, signal)
+		}
+	}
+	endsIt := []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGKILL}
+	if a.spec.AllowRestarts && slices.Contains(endsIt, signal) {
+		return running.Control.Signal(processes[0].PID, signal)
+	}
+	return program.Busy("no process of %s has a handler for %s", a.name, name)
+}
+
+// Type presses keys on the agent's terminal.
+func (w *Watcher) Type(ctx context.Context, entry int, keys string) error {
+	a, running, processes := w.controlled(entry)
+	if len(processes) == 0 {
+		return notRunning(a)
+	}
+	return running.Control.Type(ctx, keys)
+}
+
+// Resize changes the size of the agent's terminal.
+func (w *Watcher) Resize(ctx context.Context, entry int, size scenarios.TerminalSize) error {
+	a, running, processes := w.controlled(entry)
+	if len(processes) == 0 {
+		return notRunning(a)
+	}
+	return running.Control.Resize(ctx, size)
+}
+
+func notRunning(a *agent) error { return program.Busy("%s is not running", a.name) }
+
+// controlled gives an agent with its live processes, the oldest first. They are
+// read again, since one may have ended and lost its PID since the last sample.
+func (w *Watcher) controlled(entry int) (a *agent, running *program.Running, processes []proc.Stat) {
+	a = w.agents[slices.IndexFunc(w.agents, func(a *agent) bool { return a.entry == entry })]
+	w.mu.Lock()
+	running = a.running
+	for _, m := range w.members {
+		if m.agent == a {
+			processes = append(processes, m.stat)
+		}
+	}
+	w.mu.Unlock()
+	processes = slices.DeleteFunc(processes, func(known proc.Stat) bool {
+		now, err := w.edges.Proc.Stat(known.PID)
+		return err != nil || now.Start != known.Start || now.Dead()
+	})
+	slices.SortFunc(processes, func(a, b proc.Stat) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID))
+	})
+	return a, running, processes
+}
