@@ -51,6 +51,8 @@ type Metric struct {
 	// Advisory metrics can fail an agent, but one that is inconclusive does not
 	// hold back a pass that the agent's memory has earned.
 	Advisory bool
+	// Cached is set when programs take it in large blocks, which they keep for reuse, as PyTorch does.
+	Cached bool
 }
 
 // Margins are the amounts of growth that a verdict turns on, in the metric's
@@ -107,7 +109,7 @@ var Metrics = []Metric{
 	{Name: SeriesCount, Unit: Count, Noun: "metric series", Source: FromScrapes, Margins: poolMargins, Advisory: true},
 	{
 		Name: GPUMemory, Unit: Bytes, Noun: "GPU memory", Label: "GPU memory",
-		Source: Derived, Margins: byteMargins, Advisory: true,
+		Source: Derived, Margins: byteMargins, Advisory: true, Cached: true,
 	},
 	{
 		Name: Files, Unit: Bytes, Noun: "disk files", Label: "disk files",

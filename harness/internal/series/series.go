@@ -43,6 +43,9 @@ type Series struct {
 	// Resumed is set when gaps of unknown length lie between the lives.
 	Resumed bool
 
+	// WarmUpRises counts the steps that it took in a warm-up, which Values leave out.
+	WarmUpRises int
+
 	// Totals has a trigger's running total at each sample, for a log that counts its events.
 	Totals map[catalog.TriggerName][]float64
 	// Rests are the quiet stretches of a phased run, in order.
@@ -60,4 +63,14 @@ type Rest struct {
 	Repeat int
 	// Totals has each trigger's events from the start of the run to the end of this rest. Time is not among them.
 	Totals map[catalog.TriggerName]float64
+}
+
+// Rises counts the values that are above the one before.
+func Rises(values []float64) (count int) {
+	for i := 1; i < len(values); i++ {
+		if values[i] > values[i-1] {
+			count++
+		}
+	}
+	return count
 }

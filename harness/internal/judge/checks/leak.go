@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -179,7 +180,7 @@ func (c *leakCheck) judgeAndChart(judged leak.Case, subject *state.Subject) (res
 	f, fit := c.detect(judged)
 	if f.Trigger != nil {
 		if does := whatItDoes(c.run, catalog.TriggerName(f.Trigger.Name)); does != "" {
-			f.Details = append(f.Details, "Each "+f.Trigger.Name+" was "+does+".")
+			f.Details = append(f.Details, fmt.Sprintf("The action %q is %s.", f.Trigger.Name, does))
 		}
 	}
 	samples := subject.Samples(judged.Metric)

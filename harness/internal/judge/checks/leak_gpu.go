@@ -8,6 +8,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -108,6 +109,8 @@ func (u *gpuUsage) judge(c *leakCheck, agent *state.Agent) result.Finding {
 	if !u.partPages {
 		judged.Quantum = gpuPage
 	}
+	_, all := u.total.Samples().Since(0)
+	judged.WarmUpRises = series.Rises(all[:len(all)-len(judged.Values)])
 	judged.Budget = budgetOfActions(agent.Described().Budget)
 	c.sight.countSeenEvents(agent, &judged)
 	f, chart := c.judgeAndChart(judged, subject)

@@ -59,6 +59,8 @@ var reasons = map[trend.Rule]string{
 	trend.RetainedSeries: "its metric series grow by the same trigger, so its memory was judged " +
 		"without the allocator's jumps; that rate can overstate what stays",
 
+	trend.LeakBesideCache: "it keeps rising, apart from one large step that may be an allocator's cache",
+
 	trend.LivesOrTeeth:    unknownFalls,
 	trend.LeakingLives:    eachLife,
 	trend.PooledLivesLeak: eachLife,

@@ -40,7 +40,7 @@ func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
 	case trend.Leak:
 		f.Summary = fmt.Sprintf("%s %s: %s%s.", s.Subject, s.phrases.grows, s.leakRate(), s.forecast())
 		f.Details = []string{words.Sentence(reason(c, outcome))}
-		f.Details = append(f.Details, s.doubts()...)
+		f.Details = slices.Concat(f.Details, s.doubts(), s.refill())
 		f.Next = s.afterLeak()
 	case trend.Stable:
 		f.Summary = s.stable()
@@ -48,6 +48,7 @@ func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
 		if s.Creeping {
 			f.Notes = []string{s.creep() + s.forecast() + "."}
 		}
+		f.Notes = append(f.Notes, s.plateau()...)
 	case trend.Inconclusive:
 		f.Summary = s.inconclusive()
 		f.Next = s.afterInconclusive()
@@ -85,6 +86,24 @@ func (s summary) leakRate() string {
 		text += ", and nothing that shows at rest"
 	}
 	return text + "; under this load that is " + s.hourly()
+}
+
+func (s summary) refill() []string {
+	if s.Refill == nil {
+		return nil
+	}
+	const format = "It also steps up as phase %s begins, and not as that goes on. That is counted with phase %s, " +
+		"whose leak takes blocks that a caching allocator must then replace."
+	return []string{fmt.Sprintf(format, s.Refill.Seen, s.Refill.Caused)}
+}
+
+func (s summary) plateau() []string {
+	if s.Rule != trend.CachePlateau {
+		return nil
+	}
+	const format = "It rose in steps that got rarer, with one of %s in the last half, as a caching allocator does " +
+		"when it meets a larger request. A leak that slow looks the same: to rule one out, warm up for longer."
+	return []string{fmt.Sprintf(format, s.amount(s.CacheStep))}
 }
 
 // doubts says why a leak has no trigger, and what each candidate that is counted would cost.

@@ -105,7 +105,8 @@ func (a *account) blame(o Outcome, blamed fit.Set) Outcome {
 
 func (a *account) list(triggers []int) (costs []Cost) {
 	for _, trigger := range triggers {
-		costs = append(costs, Cost{Trigger: a.in.triggers[trigger].Name, PerEvent: a.reported(trigger)})
+		name := a.in.triggers[trigger].Name
+		costs = append(costs, Cost{Trigger: name, PerEvent: a.reported(trigger), events: a.total.Events[trigger]})
 	}
 	return costs
 }

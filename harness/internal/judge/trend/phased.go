@@ -24,7 +24,9 @@ func judgePhased(samples fit.Points, in *input) Outcome {
 	}
 	switch {
 	case p.count() > 0 && p.sampled:
-		o := p.judgeRounds(p.toRounds())
+		rounds, refill := p.allowForRefill(p.toRounds())
+		o := p.judgeRounds(rounds)
+		o.Refill = refill
 		o.ByPhase = p.byPhase(p.quantum)
 		return o
 	case len(in.Rests) == 1 || p.hasManyRepeats():

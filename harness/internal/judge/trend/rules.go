@@ -48,6 +48,9 @@ const (
 
 	RetainedSeries Rule = "retained-series"
 
+	LeakBesideCache Rule = "leak-beside-cache"
+	CachePlateau    Rule = "cache-plateau"
+
 	LivesOrTeeth    Rule = "lives-or-teeth"
 	LeakingLives    Rule = "leaking-lives"
 	PooledLivesLeak Rule = "pooled-lives-leak"
@@ -138,6 +141,12 @@ var budgetRules = table[*budgetCheck]{
 // retentionRules review the inconclusive memory of an agent whose metric series leak.
 var retentionRules = table[retention]{
 	{leak(RetainedSeries), retention.growsBySameTrigger, retention.measured},
+}
+
+// plateauRules review inconclusive memory that an allocator may be caching.
+var plateauRules = table[plateau]{
+	{leak(LeakBesideCache), plateau.leaksWithoutStep, plateau.measuredWithoutStep},
+	{stable(CachePlateau), plateau.levelWithoutStep, plateau.passed},
 }
 
 // lifeRules combine the outcomes of the lives of a process that was restarted.

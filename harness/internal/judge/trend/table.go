@@ -88,6 +88,7 @@ func Rules() []Listing {
 		repeatRules.listings(),
 		budgetRules.listings(),
 		retentionRules.listings(),
+		plateauRules.listings(),
 		lifeRules.listings(),
 		sawtoothRules.listings(),
 		caveatRules.listings(),

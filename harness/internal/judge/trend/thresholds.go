@@ -218,6 +218,18 @@ const (
 	normalReach = 1.96
 )
 
+// Caching allocators.
+const (
+	// fewestCacheSteps before the last half show a cache that fills. A context and a model make two.
+	fewestCacheSteps = 3
+	// largestCacheStep is the share of the level that one more block may add. A table that doubles adds more.
+	largestCacheStep = 0.5
+	// refillShare is the start of a phase, in which a large request has come and taken its blocks.
+	refillShare = 0.25
+	// refillEvents in each pass put several of them after that start. A single event is always at the start.
+	refillEvents = 12
+)
+
 // Restarts.
 const (
 	// restartSamples is the least in which two lives can each be judged.

@@ -39,6 +39,8 @@ const (
 type Cost struct {
 	Trigger  catalog.TriggerName
 	PerEvent fit.Interval
+	// events is how many it was measured over.
+	events float64
 }
 
 // Outcome is the judgement of one series.
@@ -75,6 +77,10 @@ type Outcome struct {
 	Unexplained bool
 	// ByPhase is nil without repeats to compare.
 	ByPhase []PhaseGrowth
+	// CacheStep is the size of a late step that was left out as a caching allocator's, or zero.
+	CacheStep float64
+	// Refill is nil unless such an allocator made growth show in another phase than its own.
+	Refill *Refill
 }
 
 // Judge says whether a series leaks. It neither changes nor keeps its arguments.
@@ -96,6 +102,11 @@ func Judge(s series.Series, options Options) Outcome {
 
 // judgeLife judges the samples of one process, with all that is known of its load.
 func judgeLife(samples fit.Points, in *input) Outcome {
+	o := judgeByLoad(samples, in)
+	return plateauRules.review(o, newPlateau(o, samples, in))
+}
+
+func judgeByLoad(samples fit.Points, in *input) Outcome {
 	switch {
 	case len(in.Rests) > 0:
 		o := judgePhased(samples, in)
