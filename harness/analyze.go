@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
-	"github.com/gpusoak/gpusoak/harness/internal/convert"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/logs"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/scenarios"
 )
 
 // LogOptions override what would be recognised in a log. The zero value overrides nothing.
@@ -28,13 +28,19 @@ type LogOptions struct {
 	DateOrder    string        // dmy or mdy
 	Decimal      string        // point or comma
 	Interval     time.Duration // between the rows of a log with no times
+	Triggers     []string      // the columns of running totals, in place of those that would be recognised
 }
 
 // Analyze judges memory logs; the file "-" is stdin. A file that cannot be read
-// is a source with an error, and makes the result incomplete.
+// is a source with an error, and makes the result incomplete. A budget for
+// events that none of the logs counts is an error.
 func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeOptions) (*result.Result, error) {
 	options := logs.Options(reading)
 	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	budget, err := newLogBudget(judging.Budget)
+	if err != nil {
 		return nil, err
 	}
 	out := &result.Result{Version: result.Version, Complete: true, Findings: []result.Finding{}}
@@ -46,6 +52,7 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 			continue
 		}
 		out.Sources = append(out.Sources, sourceOfLog(name, log))
+		budget.addTotals(log.Series)
 
 		chartPoints := leak.ChartPoints(len(files) * len(log.Series))
 		if judging.AllSamples {
@@ -56,7 +63,7 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 		for _, s := range log.Series {
 			var finding result.Finding
 			var chart result.Series
-			c := caseOfLog(name, s, judging, hasMemory)
+			c := caseOfLog(name, s, budget.forSeries(s), judging.Limit, hasMemory)
 			crash, crashed := checks.GuardSeries(s.Subject, s.Metric, func() {
 				finding, chart = judgeLogSeries(c, chartPoints)
 			})
@@ -74,6 +81,9 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 				out.Findings = append(out.Findings, atLimit)
 			}
 		}
+	}
+	if err := budget.check(out.Sources); err != nil {
+		return nil, err
 	}
 	out.Verdict = checks.Overall(out.Findings)
 	if out.Verdict == result.Pass && !out.Complete {
@@ -122,13 +132,13 @@ func subjectsWithMainMetric(all []series.Series) map[string]bool {
 
 // caseOfLog gives a series of a log its budget and limit. A limit that
 // the user gives is for GPU memory only if the log has no other memory.
-func caseOfLog(source string, s series.Series, options JudgeOptions, hasMemory bool) leak.Case {
+func caseOfLog(source string, s series.Series, budget catalog.Budget, limit scenarios.Size, hasMemory bool) leak.Case {
 	c := leak.Case{Series: s, Source: source, Log: true, LimitFrom: leak.Log}
 	// The budget and the limit that a user gives are in bytes.
 	if s.Metric.Describe().Unit == catalog.Bytes {
-		c.Budget = convert.Budget(options.Budget)
-		if options.Limit > 0 && (s.Metric == catalog.Memory || !hasMemory) {
-			c.Limit = float64(options.Limit)
+		c.Budget = budget
+		if limit > 0 && (s.Metric == catalog.Memory || !hasMemory) {
+			c.Limit = float64(limit)
 			c.LimitFrom = leak.Given
 		}
 	}

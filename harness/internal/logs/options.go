@@ -32,6 +32,9 @@ func (o Options) Validate() error {
 	if o.Interval < 0 {
 		return fmt.Errorf("--interval %s is negative: give the time between samples, such as 15s", o.Interval)
 	}
+	if len(o.Triggers) > samples.MaxTotals {
+		return fmt.Errorf("--trigger is given %d times: the limit is %d", len(o.Triggers), samples.MaxTotals)
+	}
 	for _, choice := range options.Choices() {
 		position, err := strconv.Atoi(choice.Column)
 		if strings.TrimSpace(choice.Column) == "" || err == nil && position < 1 {

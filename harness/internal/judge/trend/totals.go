@@ -1,9 +1,16 @@
 package trend
 
 import (
+	"math"
+	"slices"
+
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
+
+// steadyShare is the most of a steady total's events that stray from its mean pace. It is
+// above what rounded times and a loop's jitter give, and below any load that visibly varies.
+const steadyShare = 0.05
 
 // eventLog is the evidence for totalsRules: a log that has no rests, but running totals of events.
 type eventLog struct {
@@ -30,11 +37,14 @@ func judgeTotals(samples fit.Points, in *input) Outcome {
 		return judgeWithoutEvents(overTime, in)
 	}
 	causes := attribute(rounds, in.Quantum)
+	causes.doubtSteadyTotals()
 
 	log := &eventLog{samples: samples, overTime: overTime}
 	suspects := causes.suspects()
-	if overTime.Verdict != Leak && causes.sure && len(suspects) == 1 && suspects[0] != fit.Clock {
-		suspect := suspects[0]
+	// Rivals, such as requests and their tokens, move together, so any one of them will do.
+	oneCause := len(suspects) == 1 || causes.hasRivals()
+	if overTime.Verdict != Leak && causes.sure && oneCause && !suspects.Has(fit.Clock) {
+		suspect := causes.mainTriggers(causes.best)[0]
 		total := rounds.Total()
 		log.suspect = in.triggers[suspect].Name
 		log.overEvents = judgeOverEvents(samples, totals[suspect], in)
@@ -42,6 +52,34 @@ func judgeTotals(samples fit.Points, in *input) Outcome {
 		log.hours = total.Hours()
 	}
 	return judgeCosts(totalsRules.review(overTime, log), causes, samples, in)
+}
+
+// doubtSteadyTotals keeps a total that moves in step with time from being named. It can fit
+// better than time does only by the jitter of a log's clock, which is no evidence.
+func (a *attribution) doubtSteadyTotals() {
+	isSteady := func(trigger int) bool { return trigger != fit.Clock && followsClock(a.rounds, trigger) }
+	suspects := a.suspects()
+	if !suspects.Any(isSteady) {
+		return
+	}
+	uneven := suspects.Where(func(trigger int) bool { return trigger != fit.Clock && !isSteady(trigger) })
+	if a.hasRivals() || len(uneven) == 0 {
+		a.rivals = suspects.With(fit.Clock)
+		return
+	}
+	// Beside a trigger that is clear, the steady part of the growth is put down to time.
+	a.best = a.rounds.Model(uneven.With(fit.Clock), a.quantum)
+}
+
+// followsClock reports whether a trigger's events come at about one pace in all of the changes.
+func followsClock(rounds fit.Rounds, trigger int) bool {
+	total := rounds.Total()
+	pace := total.Events[trigger] / total.Hours()
+	astray := 0.0
+	for _, change := range slices.Concat(rounds...) {
+		astray += math.Abs(change.Events[trigger] - pace*change.Hours())
+	}
+	return astray <= steadyShare*total.Events[trigger]
 }
 
 // judgeOverEvents applies timeRules, with no budget, to the samples against a running total.

@@ -33,6 +33,22 @@ func (c Choice) Find(columns []Column) int {
 	})
 }
 
+// IsCalled reports whether a name is the column's header, or that of its Prometheus metric.
+func (col *Column) IsCalled(name string) bool {
+	name = strings.TrimSpace(name)
+	return strings.EqualFold(col.Header, name) || strings.EqualFold(col.TotalName(), name)
+}
+
+// Ask makes the column the running total that --trigger asked for with this value.
+func (col *Column) Ask(value string) {
+	col.Role = Total
+	if col.Events.Name == "" {
+		col.Events = ReadEvents(col.Header)
+	}
+	col.Events.Certainty = Asked
+	col.Events.AskedAs = value
+}
+
 // Choose gives the column the role that the user asked for, and takes the rest from its header.
 func (col *Column) Choose(role Role) {
 	col.Role = role

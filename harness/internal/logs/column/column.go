@@ -52,8 +52,10 @@ type Column struct {
 
 	// Times describes a Time.
 	Times times.Hint
-	// Trigger describes a Total.
-	Trigger catalog.TriggerName
+	// Events describes a Total, or a column that may turn out to be one.
+	Events Events
+	// Identity says whose the column is, if it is a Prometheus series.
+	Identity Identity
 
 	// Prefix goes before a cell that is only a number, as in "GPU 0".
 	Prefix string
@@ -163,6 +165,14 @@ var byteMetrics = func() map[catalog.MetricName]bool {
 func (col *Column) IsLimitOf(value *Column) bool {
 	sameSubject := col.Subject == "" || col.Subject == value.Subject
 	return value.InBytes() && col.Metric == value.Metric && sameSubject
+}
+
+// TotalName is the header without any labels, which the columns that add up to one total share.
+func (col *Column) TotalName() string {
+	if name, _, hasLabels := strings.Cut(col.Header, "{"); hasLabels && name != "" {
+		return name
+	}
+	return col.Header
 }
 
 // Label returns a cell as it appears in the name of a series.

@@ -69,7 +69,7 @@ func (l Labels) Qualify(name string) string {
 // DescribeMetric says what a Prometheus series measures. It is ignored unless its
 // name says memory or one of the counts, or it has no name.
 func DescribeMetric(name string, labels Labels) Column {
-	col := Column{Header: labels.Qualify(name)}
+	col := Column{Header: labels.Qualify(name), Identity: labels.Identity()}
 	col.readWords()
 	hasSuffix := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
 	switch {

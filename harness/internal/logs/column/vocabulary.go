@@ -67,19 +67,6 @@ var countMetrics = []struct {
 	{metricSeries, catalog.SeriesCount},
 }
 
-// Counter is a trigger whose running total a log can have in a column.
-type Counter struct {
-	Trigger catalog.TriggerName
-	// Plural names the events in headers and notes.
-	Plural string
-}
-
-// Counters lists the running totals that are read.
-var Counters = []Counter{
-	{catalog.Process, "processes"},
-	{catalog.Scrape, "scrapes"},
-}
-
 // knownHeaders has the headers that are known as a whole, keyed as Normalize spells them.
 var knownHeaders = func() map[string]Column {
 	all := map[string]Column{}
@@ -102,11 +89,11 @@ var knownHeaders = func() map[string]Column {
 	add(Column{Role: MetricName}, "metric metric_name measure variable")
 	add(Column{Role: UnitName}, "unit units")
 	add(Column{Role: Ignored}, "id index n count")
-	for _, counter := range Counters {
-		headers := strings.ReplaceAll("* *_done *_total total_*", "*", counter.Plural)
-		add(Column{Role: Total, Trigger: counter.Trigger}, headers)
+	builtIn := func(trigger catalog.TriggerName) Column {
+		return Column{Role: Total, Events: Events{Certainty: BuiltIn, Name: trigger, LongName: trigger}}
 	}
-	add(Column{Role: Total, Trigger: catalog.Process}, "processes_started")
+	add(builtIn(catalog.Process), "processes processes_done processes_total total_processes processes_started")
+	add(builtIn(catalog.Scrape), "scrapes scrapes_done scrapes_total total_scrapes")
 	return all
 }()
 

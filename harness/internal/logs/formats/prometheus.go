@@ -84,6 +84,8 @@ type prometheusReader struct {
 	tracks []*samples.Track
 	// ignored names the metrics that were not read.
 	ignored []string
+	// totals names those that may be running totals.
+	totals []string
 	// limits is in bytes, by subjectKey.
 	limits map[string]float64
 }
@@ -171,8 +173,11 @@ func (r *prometheusReader) readAnswer(a answer) error {
 // readSeries takes the usable values, and the number of others.
 func (r *prometheusReader) readSeries(labels column.Labels, values []timedValue, gaps int) error {
 	name := labels.CutMetricName()
+	identity := labels.Identity()
 	id := cutIdentity(labels)
 	col := column.DescribeMetric(name, labels)
+	col.Identity = identity
+	r.Headers.All = append(r.Headers.All, col.Header)
 	if col.Role == column.Limit && col.Unit.Known() && col.Metric == catalog.Memory {
 		r.limits[subjectKey(col.Subject, col.Labels)] = values[len(values)-1].value * col.Unit.Bytes()
 	}
@@ -181,6 +186,9 @@ func (r *prometheusReader) readSeries(labels column.Labels, values []timedValue,
 		if slices.ContainsFunc(chosen, func(header string) bool { return strings.EqualFold(header, col.Header) }) {
 			col.Choose(column.Value)
 		}
+	}
+	if r.findTotal(&col, name) {
+		return r.addTotals(col, id, values)
 	}
 	if col.Role != column.Value {
 		r.ignored = append(r.ignored, labels.Qualify(col.Header))
@@ -220,6 +228,10 @@ func subjectKey(subject string, labels []string) string {
 	return strings.Join(append([]string{subject}, labels...), "\x00")
 }
 
+func seriesKey(col column.Column, id string) string {
+	return col.Header + "\x00" + subjectKey(col.Subject, col.Labels) + "\x00" + id
+}
+
 // areWholePages reports whether the values can hardly be anything but bytes of memory.
 func areWholePages(values []timedValue) bool {
 	const page = 4 * catalog.KiB
@@ -230,7 +242,7 @@ func areWholePages(values []timedValue) bool {
 
 // trackFor returns the track of a series, which an earlier answer may have opened.
 func (r *prometheusReader) trackFor(col column.Column, id, chosenName string) *samples.Track {
-	key := []byte(col.Header + "\x00" + subjectKey(col.Subject, col.Labels) + "\x00" + id)
+	key := []byte(seriesKey(col, id))
 	if t := r.Track(key); t != nil {
 		return t
 	}
@@ -238,7 +250,7 @@ func (r *prometheusReader) trackFor(col column.Column, id, chosenName string) *s
 		Name:        cmp.Or(chosenName, col.Subject),
 		ID:          id,
 		Labels:      col.Labels,
-		Column:      &column.Column{Header: col.Header, Key: col.Header, Unit: col.Unit},
+		Column:      &column.Column{Header: col.Header, Key: col.Header, Unit: col.Unit, Identity: col.Identity},
 		Conventions: &prometheusConventions,
 	}
 	t.Column.Measure(col.Metric, col.Rank)
@@ -250,12 +262,11 @@ func (r *prometheusReader) trackFor(col column.Column, id, chosenName string) *s
 func (r *prometheusReader) addValues(t *samples.Track, values []timedValue) error {
 	mayLackUnit := t.Column.InBytes() && !t.Column.Unit.Known() && r.Options.Unit == ""
 	for _, v := range values {
-		stamp, ok := times.FromEpoch(v.seconds)
-		if !ok {
-			return text.LineError(r.line,
-				"the time %g of %s is not in seconds since 1970", v.seconds, text.Quote(t.Name))
+		moment, err := r.addMoment(v, t.Name)
+		if err != nil {
+			return err
 		}
-		reading := samples.Reading{Moment: r.Timeline.Add(stamp, r.line, times.FromRow), Line: r.line}
+		reading := samples.Reading{Moment: moment, Line: r.line}
 		reading.Used.Value = v.value
 		if v.value == math.Trunc(v.value) {
 			reading.Used.LastDigit = 1
@@ -268,8 +279,48 @@ func (r *prometheusReader) addValues(t *samples.Track, values []timedValue) erro
 	return r.Err()
 }
 
+func (r *prometheusReader) addMoment(v timedValue, series string) (int, error) {
+	stamp, ok := times.FromEpoch(v.seconds)
+	if !ok {
+		return 0, text.LineError(r.line,
+			"the time %g of %s is not in seconds since 1970", v.seconds, text.Quote(series))
+	}
+	return r.Timeline.Add(stamp, r.line, times.FromRow), nil
+}
+
+// findTotal reports whether a metric may be a running total, and says what it counts.
+func (r *prometheusReader) findTotal(col *column.Column, name string) bool {
+	asked := r.Options.Triggers
+	i := slices.IndexFunc(asked, col.IsCalled)
+	if i < 0 && (len(asked) > 0 || col.Role == column.Value) {
+		return false
+	}
+	col.Events = column.ReadMetricEvents(name)
+	if i >= 0 {
+		col.Ask(asked[i])
+	}
+	return col.Events.Certainty != column.NotEvents
+}
+
+func (r *prometheusReader) addTotals(col column.Column, id string, values []timedValue) error {
+	r.totals = append(r.totals, col.Header)
+	col.Key = seriesKey(col, id)
+	counter := r.Counter("", &col)
+	for _, v := range values {
+		moment, err := r.addMoment(v, col.Header)
+		if err != nil {
+			return err
+		}
+		r.AddTotal(counter, moment, "", v.value)
+	}
+	return nil
+}
+
 // finish gives the series their limits, and says which metrics were not read.
 func (r *prometheusReader) finish() error {
+	if len(r.tracks) == 0 {
+		r.ignored = append(r.ignored, r.totals...)
+	}
 	ignored := text.QuoteList(text.Distinct(r.ignored))
 	switch {
 	case len(r.tracks) == 0 && ignored == "":

@@ -107,7 +107,6 @@ func (c *Collector) series(name string, lives chain) series.Series {
 		Limit:     math.Round(lives.last().limit.value),
 		Anonymous: !strings.HasPrefix(lives.last().ID, column.PIDPrefix),
 		Heap:      lives[0].Column.IsHeap(),
-		Totals:    c.runningTotals(lives),
 	}
 	var zero int64
 	if !c.axis.Relative {

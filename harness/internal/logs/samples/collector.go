@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
@@ -42,8 +41,12 @@ type Collector struct {
 	seriesKeys map[string]bool
 	count      int
 	tags       tagTable
-	// totals has each trigger's running total by moment, with noTotal for none.
-	totals map[catalog.TriggerName][]float64
+	// counters are in the order of the file, and counted is the number of their values.
+	counters      []*Counter
+	countersByKey map[counterKey]*Counter
+	counted       int
+	// rowsSplitByTag has each Track.Row whose rows turned out to be of several subjects.
+	rowsSplitByTag map[string]bool
 	// threadLister is the format that listed threads as if they were processes, or empty.
 	threadLister string
 	// axis is set by Finish.
@@ -60,6 +63,8 @@ type Headers struct {
 	Outranked []string
 	// Unrelated columns hold sizes, but not of memory in use.
 	Unrelated []string
+	// All has every header and metric, for the error about a --trigger that is none of them.
+	All []string
 }
 
 // NewCollector returns an empty collector. The options must be valid.
@@ -69,11 +74,12 @@ func NewCollector(options Options) *Collector {
 		unit.Spelling = numbers.Binary
 	}
 	return &Collector{
-		Options:     options,
-		unit:        unit,
-		tracksByKey: map[string]*Track{},
-		seriesKeys:  map[string]bool{},
-		totals:      map[catalog.TriggerName][]float64{},
+		Options:        options,
+		unit:           unit,
+		tracksByKey:    map[string]*Track{},
+		seriesKeys:     map[string]bool{},
+		countersByKey:  map[counterKey]*Counter{},
+		rowsSplitByTag: map[string]bool{},
 	}
 }
 

@@ -50,12 +50,13 @@ func (c *Collector) keepBestMeasures() error {
 	}
 	c.tracks = kept
 
-	c.noteHeaders("a better measure of memory was read in place of %s; --column overrides that", outranked)
+	c.noteHeaders("a better measure of memory was read in place of %s; --column overrides that",
+		c.withoutTotals(outranked))
 	if len(c.Options.ValueColumns) == 0 {
 		c.noteHeaders("left out as not memory in use, going by the header: %s; --column reads them",
 			c.Headers.Unrelated)
 	}
-	c.noteHeaders("left out for want of a unit: %s; --column with --unit reads them", unitless)
+	c.noteHeaders("left out for want of a unit: %s; --column with --unit reads them", c.withoutTotals(unitless))
 	return nil
 }
 

@@ -63,6 +63,10 @@ func (c *Collector) splitByTag(t *Track) []*Track {
 
 	c.Notes.Add("%s was taken to name the series; --name-column overrides that", text.Quote(t.Table.TagHeader))
 	parts := t.split(func(i int) string { return c.tags.text(t.samples[i].tag) })
+	c.rowsSplitByTag[t.Row] = true
+	for _, part := range parts {
+		part.Row = rowWithTag(t.Row, part.samples[0].tag)
+	}
 	if c.axis.FromInterval {
 		// Each row was given an interval of its own, so each part's samples move up to be one interval apart.
 		for _, part := range parts {

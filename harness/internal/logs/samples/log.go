@@ -2,6 +2,7 @@ package samples
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -57,6 +58,9 @@ func (c *Collector) Finish() (*Log, error) {
 		log.Series = append(log.Series, s)
 		log.Samples += len(s.Values)
 	}
+	if err := c.addTotals(log, chains); err != nil {
+		return nil, err
+	}
 	log.Notes = c.Notes
 	return log, nil
 }
@@ -67,12 +71,23 @@ func (c *Collector) resolveTimes(thousands numbers.Thousands) (err error) {
 			c.moment(s).Used = true
 		}
 	}
+	// Under --interval, a moment with no sample would push the later ones back.
+	for _, counter := range c.counters {
+		for _, s := range counter.samples {
+			if m := c.moment(s); m.Known() {
+				m.Used = true
+			}
+		}
+	}
 	c.axis, err = c.Timeline.Resolve(times.Settings{
 		Interval:  c.Options.Interval,
 		Unit:      c.Options.TimeUnitLength(),
 		DateOrder: c.Options.DateOrder,
 		Thousands: thousands,
 	}, &c.Notes)
+	if errors.Is(err, times.ErrNoTimes) {
+		return c.adviseOnSteps(err)
+	}
 	return err
 }
 

@@ -19,6 +19,7 @@ type Options struct {
 	DateOrder    string        // --date-order: dmy or mdy
 	Decimal      string        // --decimal: point or comma
 	Interval     time.Duration // --interval, between the rows of a log with no times
+	Triggers     []string      // --trigger
 }
 
 // Choices lists the columns that the user gave a role.
@@ -32,6 +33,9 @@ func (o Options) Choices() []column.Choice {
 	}
 	for _, name := range o.ValueColumns {
 		all = append(all, column.Choice{Flag: "--column", Column: name, Role: column.Value})
+	}
+	for _, name := range o.Triggers {
+		all = append(all, column.Choice{Flag: "--trigger", Column: name, Role: column.Total})
 	}
 	return all
 }

@@ -18,7 +18,9 @@ type Track struct {
 	// Command is the command line, which helps to match a restarted process with its earlier life.
 	Command string
 	// Labels tell the track from others of its name.
-	Labels      []string
+	Labels []string
+	// Row is the same for the tracks and counters that come from the rows of one subject.
+	Row         string
 	Column      *column.Column
 	Conventions *Conventions
 	// Table is set when the samples come from rows, which may mix several processes.

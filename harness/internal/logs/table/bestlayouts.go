@@ -1,6 +1,7 @@
 package table
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
@@ -71,9 +72,11 @@ func (r *reader) reportHeaders() {
 	for _, l := range r.layouts {
 		headers.Outranked = append(headers.Outranked, l.outranked...)
 		headers.Unrelated = append(headers.Unrelated, l.unrelated...)
+		headers.All = append(headers.All, l.names()...)
+		headers.All = append(headers.All, slices.Sorted(maps.Keys(l.metricColumns))...)
 		for _, col := range l.columns {
 			switch col.Role {
-			case column.Ignored, column.Value, column.Tag, column.StartTime:
+			case column.Ignored, column.Value, column.Tag, column.StartTime, column.Total:
 			default:
 				if col.Header != "" {
 					headers.Supporting = append(headers.Supporting, col.Header)

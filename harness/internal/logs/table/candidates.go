@@ -80,7 +80,7 @@ func (r *reader) readFirstRow(h *header, line string) bool {
 	if !ok {
 		return false
 	}
-	l := newLayout(h, w.cells, r.choices)
+	l := newLayout(h, w.cells, r.Options)
 	hasTime := len(l.times) > 0
 	hasMeasure := l.has(func(col column.Column) bool {
 		return col.IsNamedValue() || col.Role == column.Value && col.Unit.Known()

@@ -68,20 +68,10 @@ func (r *reader) countGaps(l *layout, cells []string, values []value) {
 		present[v.column.Subject] = true
 	}
 	for _, i := range l.values {
-		col := l.valueColumn(i, cells)
+		col := r.valueColumn(l, i, cells)
 		if col.Role == column.Value && numbers.IsMissing(cells[i]) {
 			r.trackFor(l, cells, name, col).AddGap(len(values) > 0 && !present[col.Subject])
 		}
-	}
-}
-
-func (r *reader) collectTotals(l *layout, cells []string, moment int) {
-	for counter, i := range l.totals {
-		cell := ""
-		if i >= 0 {
-			cell = cells[i]
-		}
-		r.SetTotal(column.Counters[counter].Trigger, moment, cell)
 	}
 }
 
@@ -164,7 +154,11 @@ func (r *reader) trackFor(l *layout, cells []string, name string, col *column.Co
 }
 
 func (l *layout) appendTrackKey(key []byte, cells []string, name string, col *column.Column) []byte {
-	key = append(key, col.Key...)
+	return l.appendRowKey(append(key, col.Key...), cells, name)
+}
+
+// appendRowKey appends what tells the subject of a row from those of other rows.
+func (l *layout) appendRowKey(key []byte, cells []string, name string) []byte {
 	key = append(key, l.guessKey...)
 	if l.id >= 0 {
 		key = appendKeyPart(key, cells[l.id])
@@ -189,6 +183,7 @@ func appendKeyPart(key []byte, part string) []byte {
 // newTrack copies the texts that it keeps, so that they do not hold whole lines in memory.
 func (l *layout) newTrack(cells []string, name string, col *column.Column) *samples.Track {
 	t := &samples.Track{
+		Row:         string(l.appendRowKey(nil, cells, name)),
 		Column:      col,
 		Conventions: &l.dialect.Conventions,
 		Table: &samples.TableOrigin{

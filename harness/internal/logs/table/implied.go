@@ -47,7 +47,7 @@ func (r *reader) readUnderImpliedHeader(key string, w row, newHeader func() *hea
 		if len(r.impliedLayouts) == samples.MaxSeries {
 			return false
 		}
-		l = newLayout(newHeader(), w.cells, r.choices)
+		l = newLayout(newHeader(), w.cells, r.Options)
 		r.impliedLayouts[key] = l
 	}
 	if r.headerErr == nil && len(r.choices) > 0 {

@@ -38,9 +38,10 @@ func (r *reader) readLabelled(line string) bool {
 
 	rowErr := r.rowErr
 	w := row{cells: cells, leadingTime: stamp, standalone: true}
-	taken := r.readUnderImpliedHeader(strings.Join(names, "="), w, func() *header { return r.labelledHeader(names) })
+	key := strings.Join(names, "=")
+	taken := r.readUnderImpliedHeader(key, w, func() *header { return r.labelledHeader(names) })
 	r.rowErr = rowErr // prose has colons too, so a failure here is not a bad row
-	return taken
+	return taken || r.readTotalLine(r.impliedLayouts[key], w)
 }
 
 func (r *reader) labelledHeader(names []string) *header {

@@ -9,6 +9,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
@@ -27,8 +28,10 @@ type layout struct {
 	times, values, limits, scopes []int
 	// These are too, with -1 for none.
 	name, id, threadID, cpu, metricName, unitName, tag int
-	// totals has such an index for each of column.Counters, or is nil if there are none.
+	// totals are the indexes of the columns that may be running totals.
 	totals []int
+	// counters has a counter for each of those, by the key of a row.
+	counters map[string][]*samples.Counter
 
 	// outranked and unrelated are the headers of sizes that are not read: see samples.Headers.
 	outranked, unrelated []string
@@ -37,15 +40,18 @@ type layout struct {
 }
 
 // newLayout decides the roles with the help of one row, which has a cell for each column.
-func newLayout(h *header, cells []string, choices []column.Choice) *layout {
+func newLayout(h *header, cells []string, options samples.Options) *layout {
 	l := &layout{header: h, columns: slices.Clone(h.columns), metricColumns: map[string]*column.Column{}}
+	l.counters = map[string][]*samples.Counter{}
 	if h.dialect.FreeForm {
 		l.inferLongForm()
+		l.inferEpochs(cells, options.TimeUnit != "")
 		l.inferFromRow(cells)
 		l.inferGPUMemory()
 	}
-	l.applyChoices(choices)
+	l.applyChoices(options.Choices())
 	l.dropOutranked()
+	l.findTotals(cells, options)
 	l.indexColumns()
 	if len(l.values) == 0 && l.err == nil {
 		l.err = text.LineError(h.line,
@@ -144,6 +150,10 @@ func (l *layout) applyChoices(choices []column.Choice) {
 		l.vacate(choice.Role)
 	}
 	for _, choice := range choices {
+		if choice.Role == column.Total {
+			l.askForTotal(choice)
+			continue
+		}
 		i := choice.Find(l.columns)
 		if i < 0 {
 			l.err = text.LineError(l.line, "%s %s is none of the columns, which are %s",
@@ -203,7 +213,6 @@ func (l *layout) indexColumns() {
 	l.cpu = slices.IndexFunc(l.columns, func(col column.Column) bool {
 		return !l.dialect.FreeForm && strings.HasPrefix(column.Normalize(col.Header), "cpu")
 	})
-	l.indexTotals()
 
 	seenKeys := map[string]bool{}
 	for i := range l.columns {
@@ -229,17 +238,6 @@ func (l *layout) indexColumns() {
 // positionName names a column that has no header of its own.
 func positionName(index int) string {
 	return fmt.Sprintf("column %d", index+1)
-}
-
-func (l *layout) indexTotals() {
-	if l.first(column.Total) < 0 {
-		return
-	}
-	for _, counter := range column.Counters {
-		l.totals = append(l.totals, slices.IndexFunc(l.columns, func(col column.Column) bool {
-			return col.Role == column.Total && col.Trigger == counter.Trigger
-		}))
-	}
 }
 
 // bestName returns the column that names the series, or -1.

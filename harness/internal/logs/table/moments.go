@@ -38,8 +38,7 @@ func (r *reader) ownMoment(l *layout, w row, stamp times.Stamp, tracks []*sample
 		stamp = stamp.WithDecimalMark()
 	}
 	moment := r.Timeline.Len() - 1
-	// Running totals are kept by moment, and may differ between rows of the same time.
-	if moment < 0 || r.Timeline.At(moment).Stamp != stamp || l.totals != nil {
+	if moment < 0 || r.Timeline.At(moment).Stamp != stamp {
 		moment = r.Timeline.Add(stamp, r.line, times.FromRow)
 	}
 	if hasRowAt(tracks, moment) {

@@ -138,11 +138,11 @@ func (r *reader) readLines(lines *text.Scanner) error {
 		r.line = lines.Number()
 		r.mayBeCut = lines.Unterminated()
 		r.rowErr = nil
-		countBefore := r.Count()
+		countBefore := r.Count() + r.Counted()
 		r.readLine(line)
 
 		bytesSinceSample += len(line)
-		if r.Count() > countBefore {
+		if r.Count()+r.Counted() > countBefore {
 			lastSampleLine = r.line
 			bytesSinceSample = 0
 		}
@@ -223,7 +223,7 @@ func (r *reader) readUnderCurrent(line string) bool {
 	}
 	// The first rows of a hand-made table may have a word where the time belongs.
 	if len(l.times) == 0 && !trusted && l.dialect.FreeForm {
-		if timed := newLayout(l.header, w.cells, r.choices); len(timed.times) > 0 {
+		if timed := newLayout(l.header, w.cells, r.Options); len(timed.times) > 0 {
 			l = timed
 		}
 	}

@@ -3,6 +3,7 @@ package table
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,7 +40,7 @@ func (r *reader) readRow(l *layout, w row) bool {
 		return false
 	}
 	if len(values) == 0 {
-		return r.readRowWithoutValues(l, w, stamp, valueErr)
+		return r.readTotalRow(l, w, stamp) || r.readRowWithoutValues(l, w, stamp, valueErr)
 	}
 
 	if valueErr != nil {
@@ -118,7 +119,7 @@ func ProgramName(command string) string {
 func (r *reader) readValues(l *layout, cells []string) (values []value, err error) {
 	values = r.valueBuffer[:0]
 	for _, i := range l.values {
-		col := l.valueColumn(i, cells)
+		col := r.valueColumn(l, i, cells)
 		if col.Role != column.Value {
 			continue
 		}
@@ -148,7 +149,7 @@ func (r *reader) readValues(l *layout, cells []string) (values []value, err erro
 }
 
 // valueColumn describes a value column. In a long table, a cell of each row does that.
-func (l *layout) valueColumn(index int, cells []string) *column.Column {
+func (r *reader) valueColumn(l *layout, index int, cells []string) *column.Column {
 	if l.metricName < 0 {
 		return &l.columns[index]
 	}
@@ -156,11 +157,15 @@ func (l *layout) valueColumn(index int, cells []string) *column.Column {
 		return col
 	}
 	col := column.Describe(strings.Clone(cells[l.metricName]))
-	if col.Role != column.Value && col.Role != column.Ignored && col.Role != column.Limit {
+	if col.Role == column.Time && column.ReadEvents(col.Header).Certainty != column.NotEvents {
+		col.Role = column.Ignored // "epoch"
+	}
+	if !slices.Contains([]column.Role{column.Value, column.Ignored, column.Limit, column.Total}, col.Role) {
 		// The cell is a name, such as "agent", which as a header would have had another role.
 		col = column.Column{Header: col.Header, Key: col.Key, Subject: col.Header}
 		col.Measure(catalog.Memory, column.Unnamed)
 	}
+	r.describeTotal(l, &col)
 	if !col.Unit.Known() {
 		col.Unit = l.columns[index].Unit
 	}

@@ -1,12 +1,18 @@
 package times
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
+
+// ErrNoTimes is the error about a log that has no times, when --interval is not given.
+var ErrNoTimes = errors.New("the log has no times: give the time between its samples with --interval, " +
+	"such as --interval 15s, or name their column with --time-column")
 
 // Settings are what the user and the rest of the log say about its times. Zero values say nothing.
 type Settings struct {
@@ -135,8 +141,7 @@ func (r *resolver) shiftTrailingDates() {
 func (r *resolver) spaceByInterval(firstLine int) error {
 	interval := r.settings.Interval
 	if interval == 0 {
-		return text.LineError(firstLine, "the log has no times: give the time between its samples with --interval, "+
-			"such as --interval 15s, or name their column with --time-column")
+		return fmt.Errorf("line %d: %w", firstLine, ErrNoTimes)
 	}
 	var elapsed time.Duration
 	for _, m := range r.all() {

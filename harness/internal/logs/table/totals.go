@@ -1,0 +1,176 @@
+package table
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
+)
+
+// inferEpochs takes a column headed "epoch" for a training loop's count, if it is too small for a time
+// since 1970. It is still the time if --time-unit gives it a unit and there is no other.
+func (l *layout) inferEpochs(cells []string, hasTimeUnit bool) {
+	const mostEpochs = 1e8
+	for i := range l.columns {
+		col := &l.columns[i]
+		if col.Role != column.Time || column.ReadEvents(col.Header).Certainty == column.NotEvents {
+			continue
+		}
+		n, isNumber := numbers.Parse(countIn(cells[i]))
+		isOtherTime := func(other column.Column) bool { return other.Role == column.Time && other.Key != col.Key }
+		if isNumber && n.Value < mostEpochs && (l.has(isOtherTime) || !hasTimeUnit) {
+			col.Role = column.Ignored
+		}
+	}
+}
+
+// askForTotal applies a --trigger. It is no error if no column matches, since other rows may have the total.
+func (l *layout) askForTotal(choice column.Choice) {
+	chosen := choice.Find(l.columns)
+	for i := range l.columns {
+		if col := &l.columns[i]; i == chosen || col.IsCalled(choice.Column) {
+			col.Ask(choice.Column)
+		}
+	}
+}
+
+// findTotals lists the columns that may be running totals, going by their headers and one row.
+func (l *layout) findTotals(cells []string, options samples.Options) {
+	isLong := l.first(column.MetricName) >= 0
+	for i := range l.columns {
+		col := &l.columns[i]
+		isLongValue := isLong && col.Role == column.Value
+		mayGuess := len(options.Triggers) == 0 && !isLongValue && mayBeCount(cells[i])
+		if mayGuess {
+			l.guessEvents(col)
+		}
+		// With --unit, a column of bare numbers is memory unless its header leaves no doubt.
+		isMemory := col.Role == column.Value && (options.Unit != "" || col.Unit.Known())
+		if col.Role == column.Total || mayGuess && col.Events.Certainty != column.NotEvents && !isMemory {
+			l.totals = append(l.totals, i)
+		}
+	}
+}
+
+func mayBeCount(cell string) bool {
+	n, isNumber := numbers.Parse(countIn(cell))
+	return isNumber && (n.Ambiguous != 0 || n.Value == math.Trunc(n.Value)) || numbers.IsMissing(cell)
+}
+
+// guessEvents says what a column with no other use would count. A column of unnamed values
+// stays one too, since only the whole log shows whether they have a unit.
+func (l *layout) guessEvents(col *column.Column) {
+	if col.Role != column.Ignored && !col.IsUnnamedValue() {
+		return
+	}
+	events := column.ReadEvents(col.Header)
+	// A tool's own columns are known, so only a script can have added a total.
+	if events.Certainty == column.MaybeEvents && (!l.dialect.FreeForm || l.guessed) {
+		return
+	}
+	col.Events = events
+	if events.Certainty == column.UsualEvents && events.Marked {
+		col.Role = column.Total
+	}
+}
+
+// countIn is 120 for 120/5000, as a progress line has it.
+func countIn(cell string) string {
+	count, goal, found := strings.Cut(cell, "/")
+	if found && numbers.IsInteger(goal) {
+		return count
+	}
+	return cell
+}
+
+// describeTotal says whether a metric of a long table may be a running total.
+func (r *reader) describeTotal(l *layout, col *column.Column) {
+	if len(r.Options.Triggers) == 0 {
+		l.guessEvents(col)
+		return
+	}
+	col.Events = column.Events{}
+	if i := slices.IndexFunc(r.Options.Triggers, col.IsCalled); i >= 0 {
+		col.Ask(r.Options.Triggers[i])
+	}
+}
+
+// collectTotals adds a row's running totals to their counters.
+func (r *reader) collectTotals(l *layout, cells []string, moment int) {
+	longTotal := r.longTotal(l, cells)
+	if len(l.totals) == 0 && longTotal == nil {
+		return
+	}
+	name, _ := l.nameAndCommand(cells)
+	r.keyBuffer = l.appendRowKey(r.keyBuffer[:0], cells, name)
+	tag := ""
+	if l.tag >= 0 {
+		tag = cells[l.tag]
+	}
+	if longTotal != nil {
+		r.AddCell(r.Counter(string(r.keyBuffer), longTotal), moment, tag, cells[l.values[0]])
+	}
+	counters, seen := l.counters[string(r.keyBuffer)]
+	if !seen {
+		row := string(r.keyBuffer)
+		for _, i := range l.totals {
+			counters = append(counters, r.Counter(row, &l.columns[i]))
+		}
+		if len(l.counters) < samples.MaxSeries {
+			l.counters[row] = counters
+		}
+	}
+	for k, i := range l.totals {
+		r.AddCell(counters[k], moment, tag, countIn(cells[i]))
+	}
+}
+
+// longTotal returns the metric of a long table's row if that may be a running total, or nil.
+func (r *reader) longTotal(l *layout, cells []string) *column.Column {
+	if l.metricName < 0 || len(l.values) == 0 {
+		return nil
+	}
+	col := r.valueColumn(l, l.values[0], cells)
+	if col.Events.Certainty == column.NotEvents || l.unitName >= 0 && numbers.IsUnit(cells[l.unitName]) {
+		return nil
+	}
+	return col
+}
+
+// readTotalRow takes a row of a long table that has a running total, and so no sample.
+func (r *reader) readTotalRow(l *layout, w row, stamp times.Stamp) bool {
+	if r.longTotal(l, w.cells) == nil || r.current != l && !l.isCertain() && !l.labelled {
+		return false
+	}
+	if !w.standalone {
+		r.current = l
+	}
+	switch {
+	case stamp.Known():
+		r.observeMarks(l, w.cells, stamp)
+		r.collectTotals(l, w.cells, r.ownMoment(l, w, stamp, nil))
+	case r.moment >= 0:
+		r.collectTotals(l, w.cells, r.moment)
+	}
+	return true
+}
+
+// readTotalLine takes the totals of a line of pairs that has no memory, such as "12:00:01 step=40 loss=0.3".
+// It must have the kind of time that the samples before it have.
+func (r *reader) readTotalLine(l *layout, w row) bool {
+	isNamed := func(i int) bool { return l.columns[i].Events.Certainty > column.MaybeEvents }
+	if l == nil || len(l.values) > 0 || r.rows == 0 || !slices.ContainsFunc(l.totals, isNamed) {
+		return false
+	}
+	stamp, _ := r.readTime(l, w)
+	last := r.Timeline.At(r.Timeline.Len() - 1)
+	if !stamp.Known() || stamp.Kind != last.Kind || last.Source != times.FromRow {
+		return false
+	}
+	r.collectTotals(l, w.cells, r.ownMoment(l, w, stamp, nil))
+	return true
+}
