@@ -127,13 +127,13 @@ var _ = Describe("a table", func() {
 		Expect(log.Samples).To(Equal(9))
 		Expect(log.Skipped).To(BeZero())
 		Expect(log.Unit).To(Equal("KiB"))
-		Expect(log.Notes).To(ConsistOf(ContainSubstring("anon_kib")))
+		Expect(log.Notes).To(ConsistOf(ContainSubstring("anon_kib"), ContainSubstring("(per process)")))
 	})
 
 	It("gives no running total for a count that falls", func() {
 		log := read("t_s,scrapes,rss_kib\n0,5,1\n1,4,2\n", noOptions)
 		Expect(log.Series[0].Totals).To(BeEmpty())
-		Expect(log.Notes).To(ConsistOf(ContainSubstring("the count of scrapes falls")))
+		Expect(log.Notes).To(ConsistOf(ContainSubstring(`"scrapes" falls from 5 to 4 on line 3`)))
 	})
 
 	It("takes t+60 for minutes, and says so", func() {

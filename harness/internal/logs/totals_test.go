@@ -79,7 +79,8 @@ var _ = Describe("running totals", func() {
 			for name, headers := range map[catalog.TriggerName]string{
 				"request": "requests,requests_total,total_requests,Requests served,requestCount,REQUESTS,reqs," +
 					"http_requests_total",
-				"step": "step,steps,global_step,train/global_step", "iteration": "iteration,iter", "epoch": "epoch,Epochs",
+				"step": "step,steps,global_step,train/global_step", "iteration": "iteration,iter",
+				"epoch":  "epoch,Epochs",
 				"reload": "reloads", "batch": "batches", "frame": "frames,frames_decoded", "query": "queries",
 				"widget": "widgets", "process": "processes", "loads": "model_loads", "connection": "connections_total",
 				"failed_request": "requests_failed", "sample": "samples_seen", "message": "messages_sent",
@@ -160,6 +161,8 @@ var _ = Describe("running totals", func() {
 			sixRows("TIME,api,rss_kb,9\nTIME,db,rss_kb,5\nTIME,api,requests,BUSY\nTIME,db,requests,QUIET"), noOptions),
 		Entry("by the labels in a header", lines(`Time;memory_bytes{pod="api"};memory_bytes{pod="db"};`+
 			`requests_total{pod="db"};requests_total{pod="api"}`)+sixRows("TIME;9;5;QUIET;BUSY"), noOptions),
+		Entry("by legend", lines("Series;Time;Value")+sixRows("api;TIME;9 MiB\ndb;TIME;5 MiB\n"+
+			"api requests;TIME;BUSY\ndb requests;TIME;QUIET\nweb requests;TIME;BUSY"), noOptions),
 		Entry("by pod", promAnswer(
 			`"__name__":"container_memory_rss","pod":"api","instance":"node","job":"kubelet"`, "9",
 			`"__name__":"container_memory_rss","pod":"db","instance":"node","job":"kubelet"`, "5",
@@ -185,6 +188,12 @@ var _ = Describe("running totals", func() {
 	It("go on when the count starts again", func() {
 		log := read(withCells("requests", 10, 20, 30, 40, 4, 14), noOptions)
 		Expect(log.Series[0].Totals).To(Equal(totals{"request": {10, 20, 30, 40, 44, 54}}))
+	})
+
+	It("go on however often a Prometheus counter starts again", func() {
+		text := promAnswer(`"__name__":"container_memory_rss"`, "9", `"__name__":"hits_total"`, "BUSY")
+		log := read(strings.Replace(text, `"50"`, `"40"`, 1), noOptions)
+		Expect(log.Series[0].Totals).To(Equal(totals{"hit": {3, 10, 10, 45, 85, 135}}))
 	})
 
 	It("go on under a new PID", func() {

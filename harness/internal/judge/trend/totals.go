@@ -8,9 +8,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
-// steadyShare is the most of a steady total's events that stray from its mean pace. It is
-// above what rounded times and a loop's jitter give, and below any load that visibly varies.
-const steadyShare = 0.05
+// inStepShare is the most of a total's events that stray from the pace of another that it is in step with.
+// It is above what rounded times and a loop's jitter give, and below any load that visibly varies.
+const inStepShare = 0.05
 
 // eventLog is the evidence for totalsRules: a log that has no rests, but running totals of events.
 type eventLog struct {
@@ -37,7 +37,7 @@ func judgeTotals(samples fit.Points, in *input) Outcome {
 		return judgeWithoutEvents(overTime, in)
 	}
 	causes := attribute(rounds, in.Quantum)
-	causes.doubtSteadyTotals()
+	causes.doubtTotalsInStep()
 
 	log := &eventLog{samples: samples, overTime: overTime}
 	suspects := causes.suspects()
@@ -54,32 +54,35 @@ func judgeTotals(samples fit.Points, in *input) Outcome {
 	return judgeCosts(totalsRules.review(overTime, log), causes, samples, in)
 }
 
-// doubtSteadyTotals keeps a total that moves in step with time from being named. It can fit
-// better than time does only by the jitter of a log's clock, which is no evidence.
-func (a *attribution) doubtSteadyTotals() {
-	isSteady := func(trigger int) bool { return trigger != fit.Clock && followsClock(a.rounds, trigger) }
+// doubtTotalsInStep keeps a total from being named if it moves in step with time or with
+// another total. It can then fit better only by the jitter in a log, which is no evidence.
+func (a *attribution) doubtTotalsInStep() {
 	suspects := a.suspects()
-	if !suspects.Any(isSteady) {
+	totals := suspects.Where(func(trigger int) bool { return trigger != fit.Clock })
+	if len(totals) == 0 {
 		return
 	}
-	uneven := suspects.Where(func(trigger int) bool { return trigger != fit.Clock && !isSteady(trigger) })
-	if a.hasRivals() || len(uneven) == 0 {
-		a.rivals = suspects.With(fit.Clock)
-		return
+	inStep := a.rounds.Exercised().Where(func(trigger int) bool { return a.inStep(trigger, totals[0]) })
+	uneven := totals.Where(func(trigger int) bool { return !a.inStep(fit.Clock, trigger) })
+	switch {
+	case a.hasRivals():
+		a.rivals = a.rivals.With(inStep...)
+	case len(inStep) > 1 && suspects.All(inStep.Has):
+		a.rivals = inStep
+	case len(uneven) < len(totals):
+		// Beside a trigger that is clear, the steady part of the growth is put down to time.
+		a.best = a.rounds.Model(uneven.With(fit.Clock), a.quantum)
 	}
-	// Beside a trigger that is clear, the steady part of the growth is put down to time.
-	a.best = a.rounds.Model(uneven.With(fit.Clock), a.quantum)
 }
 
-// followsClock reports whether a trigger's events come at about one pace in all of the changes.
-func followsClock(rounds fit.Rounds, trigger int) bool {
-	total := rounds.Total()
-	pace := total.Events[trigger] / total.Hours()
+// inStep reports whether two exercised triggers have about the same share of their events in each change.
+func (a *attribution) inStep(one, other int) bool {
+	total := a.rounds.Total().Events
 	astray := 0.0
-	for _, change := range slices.Concat(rounds...) {
-		astray += math.Abs(change.Events[trigger] - pace*change.Hours())
+	for _, change := range slices.Concat(a.rounds...) {
+		astray += math.Abs(change.Events[one]/total[one] - change.Events[other]/total[other])
 	}
-	return astray <= steadyShare*total.Events[trigger]
+	return astray <= inStepShare
 }
 
 // judgeOverEvents applies timeRules, with no budget, to the samples against a running total.

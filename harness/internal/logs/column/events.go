@@ -63,7 +63,7 @@ var countingWords = byWord(map[countingWord]string{
 		rx tx read write written rchar wchar syscr syscw io net network disk packets octets
 		size sz length len depth pages vsz vsize virt virtual vms vm vmsize vmem vmpeak vmhwm vmdata data stack
 		swap shared shr slab dirty mapped maps mappings arena buffers reserved committed external free available
-		gc collections allocs allocations mallocs frees restarts energy power temp temperature
+		gc collections allocs allocations mallocs frees restarts energy power temp temperature mhz
 		peak max maxrss hwm min avg mean sum rate per rps qps delta diff pct percent limit bucket created`,
 })
 

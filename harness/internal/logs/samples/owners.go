@@ -1,9 +1,11 @@
 package samples
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 )
 
@@ -30,8 +32,8 @@ func newOwners(counters []*Counter, chains []chain) *owners {
 	o := &owners{counters: map[owner][]*labelled{}, oneIdentity: true}
 	subjects := map[string]bool{}
 	for _, lives := range chains {
-		subjects[subjectOf(lives[0].Column)] = true
-		if lives[0].Column.Identity != chains[0][0].Column.Identity {
+		subjects[column.Normalize(lives[0].described().Subject)] = true
+		if lives[0].described().Identity != chains[0][0].described().Identity {
 			o.oneIdentity = false
 		}
 	}
@@ -39,9 +41,22 @@ func newOwners(counters []*Counter, chains []chain) *owners {
 		owner
 		identity column.Identity
 	}
+	keys := make([]key, len(counters))
+	bySubject := map[catalog.TriggerName]bool{}
+	for i, counter := range counters {
+		keys[i] = key{owner{counter.row, subjectIn(counter.column, subjects)}, counter.column.Identity}
+		if keys[i].subject != "" {
+			bySubject[counter.column.Events.Name] = true
+		}
+	}
 	groups := map[key]*labelled{}
-	for _, counter := range counters {
-		k := key{owner{counter.row, subjectIn(counter.column, subjects)}, counter.column.Identity}
+	for i, counter := range counters {
+		k := keys[i]
+		// Beside api_requests, web_requests is of a subject that has no series here, and not of all.
+		events := counter.column.Events
+		if k.subject == "" && bySubject[events.Name] && events.LongName != events.Name {
+			continue
+		}
 		if groups[k] == nil {
 			groups[k] = &labelled{identity: k.identity}
 			o.counters[k.owner] = append(o.counters[k.owner], groups[k])
@@ -51,8 +66,9 @@ func newOwners(counters []*Counter, chains []chain) *owners {
 	return o
 }
 
-func subjectOf(col *column.Column) string {
-	return column.Normalize(col.Subject)
+// described returns the column that says whose a track is.
+func (t *Track) described() *column.Column {
+	return cmp.Or(t.Legend, t.Column)
 }
 
 // subjectIn returns the longest of the subjects that a counter's header starts or ends with, or none.
@@ -78,11 +94,11 @@ func (o *owners) of(lives chain) []*Counter {
 	seen := map[*labelled]bool{}
 	for _, t := range lives {
 		groups := o.counters[owner{row: t.Row}]
-		if subject := subjectOf(t.Column); subject != "" {
+		if subject := column.Normalize(t.described().Subject); subject != "" {
 			groups = slices.Concat(o.counters[owner{t.Row, subject}], groups)
 		}
 		for _, group := range groups {
-			same, different := t.Column.Identity.Compare(&group.identity)
+			same, different := t.described().Identity.Compare(&group.identity)
 			if (same || o.oneIdentity && !different) && !seen[group] {
 				seen[group] = true
 				found = append(found, group.counters...)

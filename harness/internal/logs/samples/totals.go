@@ -302,7 +302,7 @@ func (c *Collector) noteTotals(report *totalsReport) {
 func (c *Collector) withoutTotals(headers []string) []string {
 	rising := map[string]bool{}
 	for _, counter := range c.counters {
-		if counter.flaw == "" && counter.rises+counter.falls > 0 && !counter.wanders() {
+		if counter.flaw == "" && counter.rises+counter.falls >= fewestRises && !counter.wanders() {
 			rising[counter.column.Header] = true
 		}
 	}

@@ -20,7 +20,9 @@ type Track struct {
 	// Labels tell the track from others of its name.
 	Labels []string
 	// Row is the same for the tracks and counters that come from the rows of one subject.
-	Row         string
+	Row string
+	// Legend describes the Name, where that is a dashboard's legend and the totals have rows of their own.
+	Legend      *column.Column
 	Column      *column.Column
 	Conventions *Conventions
 	// Table is set when the samples come from rows, which may mix several processes.

@@ -52,6 +52,13 @@ func (r *reader) keepBestLayouts() error {
 			"put a header above them, or split the log", best.line)
 	}
 	r.Skipped += droppedRows
+	droppedTotals := map[*column.Column]bool{}
+	for _, l := range r.layouts {
+		for _, i := range l.totals {
+			droppedTotals[&l.columns[i]] = isDropped(l)
+		}
+	}
+	r.DropCounters(func(col *column.Column) bool { return droppedTotals[col] })
 	r.layouts = slices.DeleteFunc(r.layouts, isDropped)
 	r.DropTracks(func(t *samples.Track) bool { return isDropped(r.trackLayouts[t]) })
 
@@ -76,7 +83,12 @@ func (r *reader) reportHeaders() {
 		headers.All = append(headers.All, slices.Sorted(maps.Keys(l.metricColumns))...)
 		for _, col := range l.columns {
 			switch col.Role {
-			case column.Ignored, column.Value, column.Tag, column.StartTime, column.Total:
+			case column.Ignored, column.Value, column.Tag, column.StartTime:
+			case column.Total:
+				// Any other is listed once it has proved to be a running total.
+				if col.Events.Certainty >= column.BuiltIn {
+					headers.Supporting = append(headers.Supporting, col.TotalName())
+				}
 			default:
 				if col.Header != "" {
 					headers.Supporting = append(headers.Supporting, col.Header)

@@ -144,6 +144,9 @@ func (r *reader) trackFor(l *layout, cells []string, name string, col *column.Co
 	t := r.Track(r.keyBuffer)
 	if t == nil {
 		t = l.newTrack(cells, name, col)
+		if l.hasLegends {
+			t.Legend = r.legend(l, name)
+		}
 		r.Open(r.keyBuffer, t, r.line)
 		r.trackLayouts[t] = l
 		for range l.leadingGaps {
@@ -183,7 +186,7 @@ func appendKeyPart(key []byte, part string) []byte {
 // newTrack copies the texts that it keeps, so that they do not hold whole lines in memory.
 func (l *layout) newTrack(cells []string, name string, col *column.Column) *samples.Track {
 	t := &samples.Track{
-		Row:         string(l.appendRowKey(nil, cells, name)),
+		Row:         string(l.rowOwner(nil, cells)),
 		Column:      col,
 		Conventions: &l.dialect.Conventions,
 		Table: &samples.TableOrigin{

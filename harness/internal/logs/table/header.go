@@ -29,6 +29,8 @@ type header struct {
 	labelled bool
 	// leadingGaps counts the rows with no values before the first with some, unless rows name their series.
 	leadingGaps int
+	// events saves reading what a column counts again for each layout that is tried.
+	events map[string]column.Events
 }
 
 // confidence is how sure it is that a line is a header.
@@ -54,6 +56,7 @@ func (h *header) isCertain() bool {
 // newHeader makes a certain header of aligned columns, in the forced dialect if there is one.
 func (r *reader) newHeader(recognised *Dialect, names []string) *header {
 	h := &header{line: r.line, dialect: cmp.Or(r.forced, recognised), separator: aligned, confidence: certain}
+	h.events = map[string]column.Events{}
 	for _, name := range names {
 		h.columns = append(h.columns, h.dialect.describe(name))
 	}

@@ -30,12 +30,15 @@ type layout struct {
 	name, id, threadID, cpu, metricName, unitName, tag int
 	// totals are the indexes of the columns that may be running totals.
 	totals []int
-	// counters has a counter for each of those, by the key of a row.
+	// hasLegends is set when the names in the rows may be those of running totals too.
+	hasLegends bool
+	// counters has a counter for each of the totals, by the key of a row.
 	counters map[string][]*samples.Counter
 
 	// outranked and unrelated are the headers of sizes that are not read: see samples.Headers.
 	outranked, unrelated []string
-	// metricColumns has the value column as each text in the metricName column describes it.
+	// metricColumns has the value column as each text in the metricName column describes it,
+	// or else each legend.
 	metricColumns map[string]*column.Column
 }
 
@@ -53,6 +56,7 @@ func newLayout(h *header, cells []string, options samples.Options) *layout {
 	l.dropOutranked()
 	l.findTotals(cells, options)
 	l.indexColumns()
+	l.findLegends()
 	if len(l.values) == 0 && l.err == nil {
 		l.err = text.LineError(h.line,
 			"no column holds memory, descriptors, threads, children or series: name one of %s with --column",

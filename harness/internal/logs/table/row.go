@@ -117,6 +117,9 @@ func ProgramName(command string) string {
 // readValues returns the row's values, which are valid until the next row. The error
 // is about the first cell that should have held one and could not be read.
 func (r *reader) readValues(l *layout, cells []string) (values []value, err error) {
+	if r.hasTotalLegend(l, cells) {
+		return nil, nil
+	}
 	values = r.valueBuffer[:0]
 	for _, i := range l.values {
 		col := r.valueColumn(l, i, cells)

@@ -67,7 +67,13 @@ func (l *layout) guessEvents(col *column.Column) {
 	if col.Role != column.Ignored && !col.IsUnnamedValue() {
 		return
 	}
-	events := column.ReadEvents(col.Header)
+	events, seen := l.events[col.Header]
+	if !seen {
+		events = column.ReadEvents(col.Header)
+		if len(l.events) < maxColumns {
+			l.events[col.Header] = events
+		}
+	}
 	// A tool's own columns are known, so only a script can have added a total.
 	if events.Certainty == column.MaybeEvents && (!l.dialect.FreeForm || l.guessed) {
 		return
@@ -105,8 +111,7 @@ func (r *reader) collectTotals(l *layout, cells []string, moment int) {
 	if len(l.totals) == 0 && longTotal == nil {
 		return
 	}
-	name, _ := l.nameAndCommand(cells)
-	r.keyBuffer = l.appendRowKey(r.keyBuffer[:0], cells, name)
+	r.keyBuffer = l.rowOwner(r.keyBuffer[:0], cells)
 	tag := ""
 	if l.tag >= 0 {
 		tag = cells[l.tag]
@@ -129,21 +134,77 @@ func (r *reader) collectTotals(l *layout, cells []string, moment int) {
 	}
 }
 
-// longTotal returns the metric of a long table's row if that may be a running total, or nil.
+// longTotal returns the metric or the legend of a long table's row if that may be a running total, or nil.
 func (r *reader) longTotal(l *layout, cells []string) *column.Column {
-	if l.metricName < 0 || len(l.values) == 0 {
+	var col *column.Column
+	switch {
+	case l.metricName >= 0 && len(l.values) > 0:
+		col = r.valueColumn(l, l.values[0], cells)
+	case l.hasLegends:
+		col = r.legend(l, cells[l.name])
+	default:
 		return nil
 	}
-	col := r.valueColumn(l, l.values[0], cells)
 	if col.Events.Certainty == column.NotEvents || l.unitName >= 0 && numbers.IsUnit(cells[l.unitName]) {
+		return nil
+	}
+	if used, _, _ := numbers.ParseUsage(cells[l.values[0]]); used.Unit.Known() {
 		return nil
 	}
 	return col
 }
 
+// findLegends recognises a table such as Series;Time;Value, where a name may be that of a running total.
+func (l *layout) findLegends() {
+	if l.name < 0 || l.metricName >= 0 || len(l.values) != 1 || len(l.totals) > 0 {
+		return
+	}
+	key := l.columns[l.name].Key
+	l.hasLegends = (key == "series" || key == "name") && l.columns[l.values[0]].IsUnnamedValue()
+}
+
+// legend describes a name in such a table. Its role is Total only if its rows cannot be samples.
+func (r *reader) legend(l *layout, name string) *column.Column {
+	if col := l.metricColumns[name]; col != nil {
+		return col
+	}
+	col := column.Describe(strings.Clone(name))
+	r.describeTotal(l, &col)
+	mayBeMemory := r.Options.Unit != "" || l.columns[l.values[0]].Unit.Known()
+	switch {
+	case col.Role == column.Total:
+	case mayBeMemory:
+		col.Events = column.Events{}
+	case col.Events.Certainty == column.UsualEvents:
+		col.Role = column.Total
+	}
+	if len(l.metricColumns) < samples.MaxSeries {
+		l.metricColumns[col.Header] = &col
+	}
+	return &col
+}
+
+// hasTotalLegend reports whether a row's value is a running total by its legend, and so no sample.
+func (r *reader) hasTotalLegend(l *layout, cells []string) bool {
+	if !l.hasLegends {
+		return false
+	}
+	col := r.longTotal(l, cells)
+	return col != nil && col.Role == column.Total
+}
+
+// rowOwner appends the Track.Row of a row. A legend is no part of it, since the total's is not the memory's.
+func (l *layout) rowOwner(key []byte, cells []string) []byte {
+	name, _ := l.nameAndCommand(cells)
+	if l.hasLegends {
+		name = ""
+	}
+	return l.appendRowKey(key, cells, name)
+}
+
 // readTotalRow takes a row of a long table that has a running total, and so no sample.
 func (r *reader) readTotalRow(l *layout, w row, stamp times.Stamp) bool {
-	if r.longTotal(l, w.cells) == nil || r.current != l && !l.isCertain() && !l.labelled {
+	if r.longTotal(l, w.cells) == nil || r.current != l && !l.isCertain() {
 		return false
 	}
 	if !w.standalone {
