@@ -207,6 +207,11 @@ var _ = Describe("running totals", func() {
 		Expect(log.Series[0].Totals).To(Equal(totals{"request": {990, 990, 1200, 1002000}}))
 	})
 
+	It("outlast a first cell that is not a number", func() {
+		log := read(withCells("requests", "about 1", 2, 4, 8, 9, 12, 20), noOptions)
+		Expect(log.Series[0].Totals).To(Equal(totals{"request": {0, 0, 2, 6, 7, 10, 18}}))
+	})
+
 	It("get longer names where two count the same thing", func() {
 		log := read(lines("time,rss_kb,requests,grpc_requests")+sixRows("TIME,9,BUSY,QUIET"), noOptions)
 		Expect(log.Series[0].Totals).To(Equal(totals{"request": busy, "grpc_request": quiet}))
@@ -243,6 +248,7 @@ var _ = Describe("running totals", func() {
 		Entry("no such column", withCells("steps", 1, 2), asking("stps"), `"stps" is none of the columns`, `"steps"`),
 		Entry("a fall", withCells("x", 5, 9, 8), asking("x"), "no running total", "falls from 9 to 8 on line 4"),
 		Entry("a fraction", withCells("x", 5, 9.5), asking("x"), "9.5, which is not a whole number"),
+		Entry("the memory", withCells("x", 5, 9), asking("rss_kib"), "holds the times or the memory"),
 		Entry("a constant", withCells("x", 5, 5), asking("x"), "never rises"),
 		Entry("text", withCells("x", "up", "up"), asking("x"), "has no numbers"),
 		Entry("half a column", withCells("x", "", "", "", 1, 5), asking("x"), "missing from the start or the end"),

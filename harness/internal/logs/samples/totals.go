@@ -22,6 +22,9 @@ const (
 	leastCover = 0.8
 )
 
+// noNumbers is the flaw of a column of text.
+const noNumbers = "has no numbers"
+
 // A total is a column's counters for one series, summed over their labels and the series' lives.
 type total struct {
 	column   *column.Column
@@ -149,7 +152,7 @@ func (t *total) flawInCounters() string {
 	}
 	switch {
 	case !hasNumbers:
-		return "has no numbers"
+		return noNumbers
 	case t.column.Events.Certainty != column.BuiltIn && !slices.ContainsFunc(t.counters, (*Counter).changes):
 		return "never rises"
 	}
@@ -281,7 +284,7 @@ func (c *Collector) noteTotals(report *totalsReport) {
 	}
 	var strays []string
 	for _, counter := range c.counters {
-		if col := counter.column; !counter.isGuess() && !report.owned[col.TotalName()] {
+		if col := counter.column; !counter.isGuess() && counter.changes() && !report.owned[col.TotalName()] {
 			strays = append(strays, col.TotalName())
 		}
 	}
@@ -289,9 +292,9 @@ func (c *Collector) noteTotals(report *totalsReport) {
 	if report.capped {
 		c.Notes.Add("at most %d running totals were read for a series; --trigger picks among them", MaxTotals)
 	}
-	// Most columns with an unknown name are no totals, which is no news.
+	// Most columns with an unknown name or with text are no totals, which is no news.
 	flawed := slices.DeleteFunc(report.flawed, func(col *column.Column) bool {
-		return col.Events.Certainty == column.MaybeEvents
+		return col.Events.Certainty == column.MaybeEvents || report.flaws[col.Header] == noNumbers
 	})
 	for _, col := range flawed[:min(len(flawed), mostListed)] {
 		c.Notes.Add("%s %s, so it was not taken for a running total", text.Quote(col.Header), report.flaws[col.Header])

@@ -8,6 +8,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -32,7 +33,12 @@ func (l *layout) inferEpochs(cells []string, hasTimeUnit bool) {
 func (l *layout) askForTotal(choice column.Choice) {
 	chosen := choice.Find(l.columns)
 	for i := range l.columns {
-		if col := &l.columns[i]; i == chosen || col.IsCalled(choice.Column) {
+		switch col := &l.columns[i]; {
+		case i != chosen && !col.IsCalled(choice.Column):
+		case col.Role == column.Time, col.IsNamedValue() && col.InBytes() && !l.guessed:
+			l.err = text.LineError(l.line, "--trigger %s is no running total, since it holds the times or "+
+				"the memory: name a column that counts all events so far", text.Quote(choice.Column))
+		default:
 			col.Ask(choice.Column)
 		}
 	}
@@ -44,9 +50,9 @@ func (l *layout) findTotals(cells []string, options samples.Options) {
 	for i := range l.columns {
 		col := &l.columns[i]
 		isLongValue := isLong && col.Role == column.Value
-		mayGuess := len(options.Triggers) == 0 && !isLongValue && mayBeCount(cells[i])
+		mayGuess := len(options.Triggers) == 0 && !isLongValue
 		if mayGuess {
-			l.guessEvents(col)
+			l.guessEvents(col, mayBeCount(cells[i]))
 		}
 		// With --unit, a column of bare numbers is memory unless its header leaves no doubt.
 		isMemory := col.Role == column.Value && (options.Unit != "" || col.Unit.Known())
@@ -63,7 +69,7 @@ func mayBeCount(cell string) bool {
 
 // guessEvents says what a column with no other use would count. A column of unnamed values
 // stays one too, since only the whole log shows whether they have a unit.
-func (l *layout) guessEvents(col *column.Column) {
+func (l *layout) guessEvents(col *column.Column, startsWithCount bool) {
 	if col.Role != column.Ignored && !col.IsUnnamedValue() {
 		return
 	}
@@ -75,11 +81,11 @@ func (l *layout) guessEvents(col *column.Column) {
 		}
 	}
 	// A tool's own columns are known, so only a script can have added a total.
-	if events.Certainty == column.MaybeEvents && (!l.dialect.FreeForm || l.guessed) {
+	if events.Certainty == column.MaybeEvents && (!l.dialect.FreeForm || l.guessed || !startsWithCount) {
 		return
 	}
 	col.Events = events
-	if events.Certainty == column.UsualEvents && events.Marked {
+	if events.Certainty == column.UsualEvents && events.Marked && startsWithCount {
 		col.Role = column.Total
 	}
 }
@@ -96,7 +102,7 @@ func countIn(cell string) string {
 // describeTotal says whether a metric of a long table may be a running total.
 func (r *reader) describeTotal(l *layout, col *column.Column) {
 	if len(r.Options.Triggers) == 0 {
-		l.guessEvents(col)
+		l.guessEvents(col, true)
 		return
 	}
 	col.Events = column.Events{}
