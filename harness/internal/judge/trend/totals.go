@@ -1,9 +1,16 @@
 package trend
 
 import (
+	"math"
+	"slices"
+
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
+
+// inStepShare is the most of a total's events that stray from the pace of another that it is in step with.
+// It is above what rounded times and a loop's jitter give, and below any load that visibly varies.
+const inStepShare = 0.05
 
 // eventLog is the evidence for totalsRules: a log that has no rests, but running totals of events.
 type eventLog struct {
@@ -30,11 +37,14 @@ func judgeTotals(samples fit.Points, in *input) Outcome {
 		return judgeWithoutEvents(overTime, in)
 	}
 	causes := attribute(rounds, in.Quantum)
+	causes.doubtTotalsInStep()
 
 	log := &eventLog{samples: samples, overTime: overTime}
 	suspects := causes.suspects()
-	if overTime.Verdict != Leak && causes.sure && len(suspects) == 1 && suspects[0] != fit.Clock {
-		suspect := suspects[0]
+	// Rivals, such as requests and their tokens, move together, so any one of them will do.
+	oneCause := len(suspects) == 1 || causes.hasRivals()
+	if overTime.Verdict != Leak && causes.sure && oneCause && !suspects.Has(fit.Clock) {
+		suspect := causes.mainTriggers(causes.best)[0]
 		total := rounds.Total()
 		log.suspect = in.triggers[suspect].Name
 		log.overEvents = judgeOverEvents(samples, totals[suspect], in)
@@ -42,6 +52,37 @@ func judgeTotals(samples fit.Points, in *input) Outcome {
 		log.hours = total.Hours()
 	}
 	return judgeCosts(totalsRules.review(overTime, log), causes, samples, in)
+}
+
+// doubtTotalsInStep keeps a total from being named if it moves in step with time or with
+// another total. It can then fit better only by the jitter in a log, which is no evidence.
+func (a *attribution) doubtTotalsInStep() {
+	suspects := a.suspects()
+	totals := suspects.Where(func(trigger int) bool { return trigger != fit.Clock })
+	if len(totals) == 0 {
+		return
+	}
+	inStep := a.rounds.Exercised().Where(func(trigger int) bool { return a.inStep(trigger, totals[0]) })
+	uneven := totals.Where(func(trigger int) bool { return !a.inStep(fit.Clock, trigger) })
+	switch {
+	case a.hasRivals():
+		a.rivals = a.rivals.With(inStep...)
+	case len(inStep) > 1 && suspects.All(inStep.Has):
+		a.rivals = inStep
+	case len(uneven) < len(totals):
+		// Beside a trigger that is clear, the steady part of the growth is put down to time.
+		a.best = a.rounds.Model(uneven.With(fit.Clock), a.quantum)
+	}
+}
+
+// inStep reports whether two exercised triggers have about the same share of their events in each change.
+func (a *attribution) inStep(one, other int) bool {
+	total := a.rounds.Total().Events
+	astray := 0.0
+	for _, change := range slices.Concat(a.rounds...) {
+		astray += math.Abs(change.Events[one]/total[one] - change.Events[other]/total[other])
+	}
+	return astray <= inStepShare
 }
 
 // judgeOverEvents applies timeRules, with no budget, to the samples against a running total.
