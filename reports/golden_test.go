@@ -52,6 +52,7 @@ var _ = Describe("A report matches its golden file:", func() {
 	goldenSpecs("leak", reports.Write, fixture.LeakingRun())
 	goldenSpecs("server", reports.Write, fixture.Server())
 	goldenSpecs("driver", reports.Write, fixture.FailedDriverCheck())
+	goldenSpecs("idling", reports.Write, fixture.IdlingJob(), "csv")
 	goldenSpecs("pods", reports.Write, fixture.Pods(4), "json", "csv")
 	goldenSpecs("comparison", reports.WriteComparison, fixture.Comparison())
 	goldenSpecs("history", reports.WriteHistory, fixture.History(6))

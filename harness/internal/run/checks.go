@@ -19,11 +19,19 @@ const (
 )
 
 // chooseChecks gives the scenario's checks, or else those that it gives evidence
-// for. The catalog's required checks are always among them.
+// for. The catalog's required checks are always among them, and so is the one that judges an idle budget.
 func chooseChecks(s *scenarios.Scenario) ([]string, error) {
 	checks := slices.Clone(s.Checks)
 	if len(checks) == 0 {
 		checks = catalog.ChecksFor(evidenceOf(s))
+	}
+	if s.IdleBudget > 0 && !slices.Contains(checks, catalog.IdleHolderCheck) {
+		// With no job to wait for, the check would judge the whole node, or never pass. That must be asked for.
+		if !anyPhase(s, waitsForJob) {
+			return nil, errors.New("the idle budget would not be judged, as the scenario makes no idle-holder check: " +
+				"give a phase a job with wait: true, or list idle-holder under checks")
+		}
+		checks = append(checks, catalog.IdleHolderCheck)
 	}
 	usesGPU := anyPhase(s, hasLoad) || catalog.NeedsNVML(checks)
 	if len(s.Agents) == 0 && (slices.Contains(checks, catalog.AgentAliveCheck) || !usesGPU) {

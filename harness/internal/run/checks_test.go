@@ -36,6 +36,11 @@ var _ = DescribeTable("the checks of a scenario", func(scenario, want string) {
 		"leak utilization memory-release driver-health run-valid"),
 	Entry("with a job that is waited for", "phases: [{job: {command: [train], wait: true}}]",
 		"idle-holder driver-health run-valid"),
+	Entry("with an idle budget, and checks that would not judge it",
+		"idle_budget: 1GiB-h\nchecks: [driver-health]\nphases: [{job: {command: [train], wait: true}}]",
+		"driver-health idle-holder run-valid"),
+	Entry("with an idle budget for the node as it is",
+		"idle_budget: 1GiB-h\nchecks: [idle-holder]\nphases: [{duration: 1m}]", "idle-holder run-valid"),
 	Entry("that names its own", withAgent+"checks: [leak]\nphases: [{duration: 1s}]", "leak run-valid"),
 )
 
@@ -45,4 +50,12 @@ var _ = DescribeTable("a scenario needs an agent", func(scenario string) {
 	Entry("when it has no load", "phases: [{duration: 1s}]"),
 	Entry("when it checks that one stays alive",
 		"checks: [agent-alive]\nphases: [{duration: 1s, workers: [{memory: 1MiB}]}]"),
+)
+
+var _ = DescribeTable("an idle budget that nothing would judge is refused", func(scenario string) {
+	Expect(chooseChecks(parse("idle_budget: 1GiB-h\n" + scenario))).Error().To(
+		MatchError(HavePrefix("the idle budget would not be judged")))
+},
+	Entry("with no job", withAgent+"phases: [{duration: 1s}]"),
+	Entry("with a job that is not waited for", "phases: [{duration: 1s, job: {command: [train]}}]"),
 )

@@ -64,6 +64,7 @@ var _ = Describe("The HTML report", Ordered, ContinueOnFailure, Label("browser",
 			}),
 		Entry("of a failed driver check", "driver", fixture.FailedDriverCheck(),
 			[]string{"Worker memory, reported against true", "Worker utilization, reported against true"}),
+		Entry("of a job over its idle budget", "idling", fixture.IdlingJob(), []string{"Who held the memory of GPU 0"}),
 		Entry("of an analysis",
 			"pods", fixture.Pods(10), []string{"Memory", "Forecast to the limit", "engine-00, memory"}),
 	)

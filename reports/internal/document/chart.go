@@ -52,6 +52,8 @@ type Trace struct {
 	Values Numbers `json:"values"`
 	Points bool    `json:"points,omitempty"` // markers, with no line between them
 	Faint  bool    `json:"faint,omitempty"`  // in grey, as the background to another
+	// Idle has the start and the end of each span of x in which a layer is hatched as idle.
+	Idle []Numbers `json:"idle,omitempty"`
 }
 
 // Guide is a line to read the traces against, through X and Y.

@@ -32,6 +32,7 @@ type limits struct {
 	findings   int // written out in full
 	events     int
 	holders    int
+	stretches  int // of idling
 	runs       int // rows in a history's tables
 	nodes      int // rows in a fleet's tables
 	sparkCells int // characters in a series' sparkline
@@ -47,12 +48,13 @@ const (
 	mostShadedPhases = 120_000 // about ten bytes each
 )
 
-// limits lets a verbose report list as many nodes and runs as any table has rows.
+// limits lets a verbose report list as many nodes, runs and stretches as any table has rows.
 func (l Layout) limits() limits {
 	most := l.usualLimits()
 	if l.Verbose {
 		most.nodes = most.rows
 		most.runs = most.rows
+		most.stretches = most.rows
 	}
 	return most
 }
@@ -61,12 +63,13 @@ func (l Layout) usualLimits() limits {
 	switch l.Format {
 	case HTML:
 		return limits{
-			rows:     pageRows,
-			findings: pageRows,
-			events:   pageRows,
-			holders:  pageRows,
-			runs:     pageRows,
-			nodes:    pageRows,
+			rows:      pageRows,
+			findings:  pageRows,
+			events:    pageRows,
+			holders:   pageRows,
+			stretches: pageRows,
+			runs:      pageRows,
+			nodes:     pageRows,
 		}
 	case Markdown:
 		// A Markdown report has a fixed size, and one long section must not use it all.
@@ -75,6 +78,7 @@ func (l Layout) usualLimits() limits {
 			findings:   30,
 			events:     20,
 			holders:    60,
+			stretches:  40,
 			runs:       recentRuns,
 			nodes:      listedNodes,
 			sparkCells: 16,
@@ -86,6 +90,7 @@ func (l Layout) usualLimits() limits {
 			findings:   unlimited,
 			events:     12,
 			holders:    40,
+			stretches:  20,
 			runs:       recentRuns,
 			nodes:      listedNodes,
 			sparkCells: min(max(l.Width/5, 8), 20),

@@ -34,9 +34,11 @@ type charter struct {
 	result *result.Result
 	shaded bool            // the phases are drawn behind the full-size charts
 	series []result.Series // those with samples, with as many times as values
-	leaks  map[seriesKey]*result.Finding
-	ids    map[seriesKey]string
-	places map[seriesKey]int // in series
+	// tenants has the series of tenants' memory, which no leak finding judges. They are not among the others.
+	tenants []result.Series
+	leaks   map[seriesKey]*result.Finding
+	ids     map[seriesKey]string
+	places  map[seriesKey]int // in series
 	// timeRanges has the ends of the time axis that the charts of each source share.
 	timeRanges map[string]Numbers
 }
@@ -56,7 +58,12 @@ func newCharter(r *result.Result, shaded bool) *charter {
 		}
 	}
 	for _, s := range r.Series {
-		if even := Evened(s); len(even.Values) > 0 {
+		even := Evened(s)
+		switch {
+		case len(even.Values) == 0:
+		case s.Metric == result.TenantMemory:
+			c.addTenants(even)
+		default:
 			c.add(even)
 		}
 	}
@@ -86,6 +93,10 @@ func (c *charter) add(s result.Series) {
 	c.places[keyOf(s)] = len(c.series)
 	c.series = append(c.series, s)
 	c.ids[keyOf(s)] = "chart-" + strconv.Itoa(len(c.series))
+	c.widenTimeRange(s)
+}
+
+func (c *charter) widenTimeRange(s result.Series) {
 	_, zero := c.timeAxis(s)
 	ends := append(Numbers{zero + s.Seconds[0], zero + last(s.Seconds)}, c.timeRanges[s.Source]...)
 	if c.result.Run != nil {

@@ -58,7 +58,9 @@ var runSections = []runSection{
 	}},
 	{Section{ID: driverID, Title: "Driver"}, []runPart{
 		{everywhere, run.namespaces},
+		{HTML, run.tenantCharts},
 		{everywhere, run.holders},
+		{everywhere, run.idleStretches},
 		{HTML, run.workerCharts},
 		{HTML, run.workers},
 		{HTML, run.latency},

@@ -96,6 +96,7 @@ func describeDriver(run *state.Run, reports []report) *result.Driver {
 		driver.Latency = append(driver.Latency, r.driver.Latency...)
 		driver.Behaviour = append(driver.Behaviour, r.driver.Behaviour...)
 		driver.Holders = append(driver.Holders, r.driver.Holders...)
+		driver.Idle = cmp.Or(driver.Idle, r.driver.Idle)
 	}
 	if !observed {
 		return nil

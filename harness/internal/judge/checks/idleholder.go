@@ -25,9 +25,14 @@ var jobBeforeResumption = reason{
 	"Run it again without a break.",
 }
 
+var noPollBeforeJob = reason{
+	"the GPU's processes were not listed before the job began, so its own cannot be told from others",
+	"See the run's events.",
+}
+
 // idleHolder looks for tenants that hold GPU memory and are idle when the run ends.
 // After a job it counts every tenant that appeared or grew during the job, whatever
-// its parent. With no job it counts them all.
+// its parent. With no job it counts them all. Idling that ended earlier is noted, and held to the budget.
 type idleHolder struct {
 	evidence
 	run     *state.Run
@@ -35,14 +40,27 @@ type idleHolder struct {
 	tenants map[gpuProcess]*tenantUse
 	ignore  []*regexp.Regexp
 
+	gpus   map[string]*gpuTenants
+	ledger idleLedger
+
 	polledAt            map[string]record.Millis // by GPU, the latest
 	firstPoll, lastPoll record.Millis
+	// pollsDue is since when every GPU should have been polled: the first poll or job since the run last began.
+	pollsDue record.Millis
 
 	hadJob, jobRunning bool
 	// jobUsedGPU is set if some tenant took GPU memory during a job.
 	jobUsedGPU bool
 	// jobBlocker is why the job gives no evidence. Unlike the blocker, it forbids a failure too.
 	jobBlocker reason
+	// jobUnfit is set if a job failed, or its processes cannot be told from others. No budget fails then.
+	jobUnfit bool
+}
+
+// gpuTenants is what is kept of one GPU's tenants as a whole.
+type gpuTenants struct {
+	activity gpuActivity
+	chart    tenantChart
 }
 
 type gpuProcess struct {
@@ -62,6 +80,9 @@ type tenantUse struct {
 	// idlePolls counts the polls since it was last active. In unexplainedPolls of
 	// them the device was busy, and no sample said with which process.
 	idlePolls, unexplainedPolls int
+
+	stretch idleStretch
+	charted *chartedTenant
 }
 
 func newIdleHolder(run *state.Run) check {
@@ -70,6 +91,7 @@ func newIdleHolder(run *state.Run) check {
 		unowned:  newUnownedMemory(run),
 		tenants:  map[gpuProcess]*tenantUse{},
 		polledAt: map[string]record.Millis{},
+		gpus:     map[string]*gpuTenants{},
 	}
 	for _, pattern := range run.Header().Ignore {
 		c.ignore = append(c.ignore, regexp.MustCompile(pattern))
@@ -90,24 +112,32 @@ func (c *idleHolder) observe(row *record.Row, poll *state.Poll) {
 func (c *idleHolder) addEvent(event *record.Event) {
 	switch event.Kind {
 	case record.JobStarted:
+		c.ledger.beginJob(c.run.Now())
+		c.pollsDue = cmp.Or(c.pollsDue, c.run.Now())
 		c.hadJob = true
 		c.jobRunning = true
 		if c.jobBlocker == jobBeforeResumption {
 			c.jobBlocker = reason{}
 		}
 	case record.Resumed:
+		c.endStretches(false)
+		if phase, _ := c.run.LatestPhase(); phase.Job && c.hadJob {
+			c.ledger.cutOffJob()
+		}
 		if c.hadJob {
 			c.jobBlocker = jobBeforeResumption
 		}
 		c.hadJob = false
 		c.jobRunning = false
 		c.jobUsedGPU = false
+		c.pollsDue = 0
 		clear(c.tenants)
 		clear(c.polledAt)
 	case record.JobSucceeded, record.JobQuiet:
 		c.jobRunning = false
 	case record.JobFailed:
 		c.jobBlocker = reason{event.Text, fixTheJob}
+		c.jobUnfit = true
 	case record.JobStopped:
 		c.jobBlocker = reason{event.Text, "Give it a longer --duration, or wait: true in the scenario."}
 	}
@@ -115,31 +145,51 @@ func (c *idleHolder) addEvent(event *record.Event) {
 
 func (c *idleHolder) addPoll(poll *state.Poll) {
 	if c.hadJob && c.polledAt[poll.GPU] == 0 && len(poll.Tenants()) > 0 {
-		c.jobBlocker = reason{
-			"the GPU's processes were not listed before the job began, so its own cannot be told from others",
-			"See the run's events.",
-		}
+		c.jobBlocker = noPollBeforeJob
+		c.jobUnfit = true
 	}
 	c.judged++
+	c.pollsDue = cmp.Or(c.pollsDue, poll.From)
+	quietSince := c.coverGap(poll.GPU, poll.From)
 	c.polledAt[poll.GPU] = poll.To
 	c.firstPoll = cmp.Or(c.firstPoll, poll.From)
 	c.lastPoll = poll.To
-	for _, listed := range poll.Tenants() {
-		c.follow(listed, poll)
+
+	gpu := c.gpus[poll.GPU]
+	if gpu == nil {
+		gpu = &gpuTenants{chart: tenantChart{most: tenantChartPoints(c.run)}}
+		c.gpus[poll.GPU] = gpu
 	}
-	maps.DeleteFunc(c.tenants, func(process gpuProcess, use *tenantUse) bool {
-		return process.gpu == poll.GPU && use.lastSeen != poll.To
-	})
+	gpu.activity.addPoll(poll)
+	for _, listed := range poll.Tenants() {
+		use := c.follow(listed, poll, quietSince)
+		gpu.chart.hold(use.charted, use.knownBytes())
+	}
+	gpu.chart.endPoll(poll.To)
+	for _, gone := range c.tenantsOf(poll.GPU, poll.To) {
+		c.endQuiet(gone)
+		delete(c.tenants, gone.charted.gpuProcess)
+	}
 }
 
-func (c *idleHolder) follow(listed record.Listed, poll *state.Poll) {
+// follow takes the earliest time since which a tenant that is active in this poll may have been idle.
+func (c *idleHolder) follow(listed record.Listed, poll *state.Poll, quietSince record.Millis) *tenantUse {
 	process := gpuProcess{gpu: poll.GPU, pid: listed.PID}
 	described := c.run.Tenant(listed.PID)
 	use := c.tenants[process]
 	isNew := use == nil || use.replacedBy(described)
 	if isNew {
-		use = &tenantUse{lastActive: poll.From}
+		if use != nil {
+			c.endQuiet(use)
+		}
+		use = &tenantUse{lastActive: poll.From, charted: &chartedTenant{gpuProcess: process, since: poll.From}}
 		c.tenants[process] = use
+	}
+	activity := c.gpus[poll.GPU].activity.of(listed.PID, poll)
+	if isNew || listed.Bytes != use.bytes || activity == seenBusy {
+		// This comes first, as an older tenant's idling is not the job's, even if the job then makes it grow.
+		c.endQuiet(use)
+		use.stretch = newIdleStretch(quietSince, poll.From)
 	}
 	if c.hadJob && !described.Agent && (isNew || listed.Bytes > use.bytes) {
 		use.duringJob = true
@@ -151,6 +201,37 @@ func (c *idleHolder) follow(listed record.Listed, poll *state.Poll) {
 	} else {
 		use.Tenant = described
 	}
+	use.charted.command = use.name()
+	if activity == notTold {
+		use.stretch.untold += max(0, poll.To-use.stretch.quietTo)
+		c.doubt(use, poll.To)
+	} else {
+		c.extend(use, poll.To)
+	}
+	return use
+}
+
+// knownBytes is zero if the driver gives no figure.
+func (u *tenantUse) knownBytes() float64 {
+	if u.bytes == record.Unavailable {
+		return 0
+	}
+	return float64(u.bytes)
+}
+
+func (u *tenantUse) name() string {
+	if u.Absent {
+		return strings.TrimSpace(u.Command + " (not among this machine's visible processes)")
+	}
+	return u.Command
+}
+
+// counts reports whether the tenant is one that the check is about.
+func (u *tenantUse) counts(hadJob bool) bool { return !u.Agent && (!hadJob || u.duringJob) }
+
+func (c *idleHolder) ignores(use *tenantUse) bool {
+	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(use.Command) }
+	return use.Command != "" && slices.ContainsFunc(c.ignore, matches)
 }
 
 // replacedBy reports whether another process has been given the PID.
@@ -159,15 +240,8 @@ func (u *tenantUse) replacedBy(described record.Tenant) bool {
 }
 
 func (u *tenantUse) addPoll(listed record.Listed, poll *state.Poll) {
-	// Without per-process samples, only an idle device shows that a process is idle.
-	noSamples := poll.Utilization.Error != "" && poll.Utilization.Error != record.Raced
-	deviceIdle := poll.Rates.Error == "" && poll.Busy == 0
-	u.activityUnknown = noSamples && !deviceIdle
-
-	sampledBusy := slices.ContainsFunc(poll.Samples, func(s record.Sample) bool {
-		return s.PID == listed.PID && s.SM > 0 && s.SM <= 100
-	})
-	if u.activityUnknown || sampledBusy || listed.Bytes != u.bytes {
+	u.activityUnknown = lacksSamples(poll) && !deviceIdle(poll)
+	if u.activityUnknown || sampledBusy(listed.PID, poll) || listed.Bytes != u.bytes {
 		u.lastActive = poll.From
 		u.idlePolls = 0
 		u.unexplainedPolls = 0
@@ -185,6 +259,9 @@ func (u *tenantUse) addPoll(listed record.Listed, poll *state.Poll) {
 func (c *idleHolder) report() report {
 	holders := c.findHolders()
 	c.findBlockers()
+	c.endStretches(true)
+	// This is a copy from before any fault, since a holder at the end says nothing of the budget.
+	seen := c.evidence
 
 	var blamed []string
 	var blamedBytes float64
@@ -203,9 +280,12 @@ func (c *idleHolder) report() report {
 
 	subject := "node"
 	passed := fmt.Sprintf("No process kept GPU memory while idle for %s.", duration(c.run.Header().Grace))
-	if c.hadJob {
+	switch {
+	case c.hadJob:
 		subject = "job"
 		passed = "The job used the GPU, and left no idle process holding its memory."
+	case c.ledger.totals().stretches > 0:
+		passed = "No idle process was left holding GPU memory at the end."
 	}
 	f := c.finding(catalog.IdleHolderCheck, subject, passed, hardlyPolled)
 	withholdPass(&f, pollsEndEarly(c.run, c.lastPoll))
@@ -213,9 +293,20 @@ func (c *idleHolder) report() report {
 		f.Details = append(f.Details, "Idle at the end, and holding GPU memory: "+words.Some(blamed, mostNamed)+".")
 	}
 
-	out := report{findings: []result.Finding{f, c.unowned.conclude(c.hadJob)}}
-	if len(holders) > 0 {
-		out.driver = &result.Driver{Holders: holders}
+	out := report{findings: []result.Finding{f, c.unowned.conclude(c.hadJob)}, charts: c.charts()}
+	idling := c.describeIdling()
+	overBudget := false
+	if c.run.Header().IdleBudget > 0 {
+		budget := c.judgeBudget(seen)
+		overBudget = budget.Verdict == result.Fail
+		out.findings = append(out.findings, budget)
+	}
+	namedAlready := overBudget || (len(blamed) > 0 && !c.ledger.endedEarlier())
+	if !namedAlready {
+		out.findings[0].Notes = c.idlingNotes()
+	}
+	if len(holders) > 0 || idling != nil {
+		out.driver = &result.Driver{Holders: holders, Idle: idling}
 	}
 	return out
 }
@@ -249,7 +340,7 @@ func (c *idleHolder) findHolders() []result.Holder {
 	var holders []result.Holder
 	for _, process := range processes {
 		use := c.tenants[process]
-		if use.Agent || (c.hadJob && !use.duringJob) {
+		if !use.counts(c.hadJob) {
 			continue
 		}
 		holder := c.asHolder(process, use)
@@ -275,24 +366,17 @@ func (c *idleHolder) findHolders() []result.Holder {
 }
 
 func (c *idleHolder) asHolder(process gpuProcess, use *tenantUse) result.Holder {
-	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(use.Command) }
-	holder := result.Holder{
+	return result.Holder{
 		PID:         int(process.pid),
-		Name:        use.Command,
+		Name:        use.name(),
 		GPU:         process.gpu,
+		Bytes:       use.knownBytes(),
 		IdleSeconds: (use.lastSeen - use.lastActive).Seconds(),
 		Parent:      use.Parent,
 		Container:   use.Container[:min(shortContainerID, len(use.Container))],
 		FromJob:     use.FromJob,
-		Ignored:     use.Command != "" && slices.ContainsFunc(c.ignore, matches),
+		Ignored:     c.ignores(use),
 	}
-	if use.bytes != record.Unavailable {
-		holder.Bytes = float64(use.bytes)
-	}
-	if use.Absent {
-		holder.Name = strings.TrimSpace(use.Command + " (not among this machine's visible processes)")
-	}
-	return holder
 }
 
 func (c *idleHolder) describeHolder(holder result.Holder) string {

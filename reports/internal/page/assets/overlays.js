@@ -6,6 +6,7 @@ const overlays = (() => {
   const STRIP = 16; // pixels above the plot for the names of spans
   const MARK_ROWS = 3; // of labels, so that close marks keep theirs
   const NARROWEST_SPAN = 5; // pixels; narrower ones would only make a moiré
+  const HATCH = 8; // pixels between stripes
 
   const colour = name => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
   const font = () => "11px " + getComputedStyle(document.body).fontFamily;
@@ -78,14 +79,34 @@ const overlays = (() => {
     line(ctx, points, colour("card"), [], 0.5);
   }
 
+  // hatch stripes the part of a shape that lies between two x, and marks both ends.
+  function hatch(ctx, points, left, right, height) {
+    ctx.save();
+    path(ctx, points);
+    ctx.clip();
+    ctx.beginPath();
+    ctx.rect(left, -1, right - left, height + 2);
+    ctx.clip();
+    Object.assign(ctx, {strokeStyle: colour("ink"), lineWidth: 1, globalAlpha: 0.5}).setLineDash([]);
+    for (let x = left - left % HATCH - height; x < right; x += HATCH) {
+      ctx.moveTo(x, height);
+      ctx.lineTo(x + height, 0);
+    }
+    ctx.stroke();
+    ctx.restore();
+  }
+
   // stack fills each layer between the sum of those before it and the sum with it.
   function stack(u, spec) {
     const edge = values => values.map((y, i) => [u.valToPos(spec.at[i], "x"), u.valToPos(y, "y")]);
-    paint(u, 0, ctx => {
+    paint(u, 0, (ctx, width, height) => {
+      const within = x => Math.min(Math.max(u.valToPos(x, "x"), -1), width + 1);
       let below = spec.at.map(() => 0);
-      spec.layers.forEach(({values}, index) => {
+      spec.layers.forEach(({values, idle}, index) => {
         const above = below.map((sum, i) => sum + (values[i] ?? 0));
-        layer(ctx, index, [...edge(above), ...edge(below).reverse()]);
+        const shape = [...edge(above), ...edge(below).reverse()];
+        layer(ctx, index, shape);
+        for (const [from, to] of idle ?? []) hatch(ctx, shape, within(from), within(to), height);
         below = above;
       });
     });
@@ -160,6 +181,7 @@ const overlays = (() => {
         ? marker(ctx, t, 11, 6, traceColour(t, trace), 5)
         : line(ctx, across, traceColour(t, trace), traceDash(t, trace)))),
       ...(spec.layers ?? []).map(({label}, index) => entry(label, ctx => layer(ctx, index, box))),
+      ...spec.layers?.some(l => l.idle) ? [entry("idle", ctx => hatch(ctx, box, 0, 22, 12))] : [],
       ...(spec.guides ?? []).map(g => entry(g.label, ctx => guide(ctx, g.kind, g.kind === "band" ? box : across))),
       ...(spec.marks ?? []).map(m => entry(m.label, ctx => mark(ctx, 11, 12))),
     ];
