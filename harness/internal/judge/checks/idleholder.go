@@ -81,8 +81,10 @@ type tenantUse struct {
 	// them the device was busy, and no sample said with which process.
 	idlePolls, unexplainedPolls int
 
-	stretch idleStretch
-	charted *chartedTenant
+	// lastBusy is when a sample last named it.
+	lastBusy record.Millis
+	stretch  idleStretch
+	charted  *chartedTenant
 }
 
 func newIdleHolder(run *state.Run) check {
@@ -202,6 +204,9 @@ func (c *idleHolder) follow(listed record.Listed, poll *state.Poll, quietSince r
 		use.Tenant = described
 	}
 	use.charted.command = use.name()
+	if activity == seenBusy {
+		use.lastBusy = poll.To
+	}
 	if activity == notTold {
 		use.stretch.untold += max(0, poll.To-use.stretch.quietTo)
 		c.doubt(use, poll.To)

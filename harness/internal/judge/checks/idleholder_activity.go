@@ -2,15 +2,23 @@ package checks
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
-// longestSampleLag is how long a sound driver may show a busy device and name no process.
-// NVML averages the device's figure over up to a second, and the two calls are not made at one instant.
-const longestSampleLag = record.Millis(1500)
+const (
+	// longestSampleLag is how long a sound driver may show a busy device and name no process.
+	// NVML averages the device's figure over up to a second, and the two calls are not made at one instant.
+	longestSampleLag = record.Millis(1500)
+	// driverSampleSeconds is the driver's sampling period. It gives each whole to one process.
+	driverSampleSeconds = 0.2
+	// leastMissChance is the chance under which a busy process is not thought to have been passed over
+	// by every sample. A day has 432,000 samples, so that allows less than one false stretch a day.
+	leastMissChance = 1e-6
+)
 
 // tenantActivity is what one poll says of a tenant.
 type tenantActivity int
@@ -30,11 +38,16 @@ type gpuActivity struct {
 	unexplainedSince record.Millis
 	// untold is set if the latest poll does not show that the processes with no sample are idle.
 	untold bool
+	// lastIdle is when the whole device was last idle.
+	lastIdle record.Millis
 }
 
 func (g *gpuActivity) addPoll(poll *state.Poll) {
 	named := namesListedProcess(poll)
 	g.namesBusy = g.namesBusy || named
+	if deviceIdle(poll) {
+		g.lastIdle = poll.To
+	}
 	busy := poll.Rates.Error == "" && poll.Busy > 0
 	if busy && !named {
 		g.unexplainedSince = cmp.Or(g.unexplainedSince, poll.To)
@@ -64,6 +77,16 @@ func (g *gpuActivity) of(pid uint32, poll *state.Poll) tenantActivity {
 		return notTold // the driver accounts a client's work to the MPS server
 	}
 	return seenIdle
+}
+
+// mayHaveMissed reports whether a process that took turns on the GPU with so many rivals
+// could by chance have had no sample in a span of time.
+func (g *gpuActivity) mayHaveMissed(from, to record.Millis, rivals int) bool {
+	if g.lastIdle > from {
+		return false
+	}
+	samples := (to - from).Seconds() / driverSampleSeconds
+	return math.Pow(float64(rivals)/float64(rivals+1), samples) >= leastMissChance
 }
 
 // lacksSamples reports whether the driver gave no per-process samples. Only an idle device then shows a process idle.

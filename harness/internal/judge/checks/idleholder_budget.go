@@ -34,7 +34,7 @@ func (c *idleHolder) judgeBudget(seen evidence) result.Finding {
 		seen.blocker = cmp.Or(seen.blocker, reason{
 			fmt.Sprintf("%s, and to as much as %s with the time that polls missed or left open, against a budget of %s",
 				held, formatGiBHours(totals.known+totals.unsure), budget),
-			"See the run's events for gaps in the polls of NVML, and run it again.",
+			"See the run's events for gaps in the polls; if many processes share the GPU, give a longer --grace.",
 		})
 	}
 	passed := fmt.Sprintf("%s, within the budget of %s.", held, budget)

@@ -58,7 +58,7 @@ func (c *idleHolder) doubt(use *tenantUse, until record.Millis) {
 func (c *idleHolder) endIdle(use *tenantUse, atEnd bool) {
 	s := &use.stretch
 	length := s.quietTo - s.idleFrom
-	if !c.reachesGrace(use, length) {
+	if !c.reachesGrace(use, length) || c.mayHaveBeenMissed(use) {
 		return
 	}
 	stretch := result.IdleStretch{
@@ -77,6 +77,18 @@ func (c *idleHolder) endIdle(use *tenantUse, atEnd bool) {
 	use.charted.idleGiBHours += stretch.GiBHours
 	s.entered += length
 	s.idleFrom = s.quietTo
+}
+
+// mayHaveBeenMissed reports whether so many others were busy that a tenant's lack of samples shows nothing.
+func (c *idleHolder) mayHaveBeenMissed(use *tenantUse) bool {
+	s := &use.stretch
+	rivals := 0
+	for process, other := range c.tenants {
+		if process.gpu == use.charted.gpu && other != use && other.lastBusy > s.idleFrom {
+			rivals++
+		}
+	}
+	return c.gpus[use.charted.gpu].activity.mayHaveMissed(s.idleFrom, s.quietTo, rivals)
 }
 
 // endQuiet ends a tenant's stretch, and enters the part of it that is in doubt.

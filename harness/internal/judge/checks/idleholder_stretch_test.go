@@ -248,6 +248,22 @@ var _ = Describe("idling in the middle of a job", func() {
 		Expect(idling().Stretches).To(ConsistOf(lasting(36)))
 	})
 
+	DescribeTable("allows for a process that the samples pass over",
+		func(rivals int, span record.Millis, verdict OmegaMatcher) {
+			allow(0.01)
+			beginJob()
+			for pid := range uint32(rivals) {
+				r.addTenant(record.Tenant{PID: 100 + pid}, 10, 5)
+			}
+			idleFor(span)
+			r.tenants = nil
+			Expect(finish().findingOn(budget)).To(verdict)
+		},
+		Entry("among many", 15, 12*second, beInconclusive("left open")),
+		Entry("but not for a minute", 15, minute, failWith("for 60 s")),
+		Entry("nor among a few", 3, 12*second, failWith("for 12 s")),
+	)
+
 	It("earns no pass when the driver gives no memory for a holder", func() {
 		allow(1000)
 		r.withDriver(func(p *record.Poll) {

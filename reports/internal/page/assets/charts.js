@@ -69,10 +69,9 @@
     const named = spec.x.unit === "elapsed" || spec.x.unit === "date" ? "" : spec.x.label + " ";
     const position = named + units.exact(spec.x.unit, spec.at[i]);
     const phase = spec.shaded && overlays.spanAt(spec.at[i]);
-    const isIdle = t => t.idle?.some(([from, to]) => from <= spec.at[i] && spec.at[i] <= to);
     const values = [...spec.traces, ...spec.layers ?? []]
       .filter(t => t.values[i] !== null)
-      .map(t => `${t.label} ${units.exact(spec.y.unit, t.values[i])}${isIdle(t) ? ", idle" : ""}`);
+      .map(t => `${t.label} ${units.exact(spec.y.unit, t.values[i])}`);
     return [position, phase, ...values].filter(Boolean).join(" · ");
   }
 
