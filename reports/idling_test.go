@@ -40,7 +40,8 @@ var _ = Describe("The stretches of idling", func() {
 		idling := r.Driver.Idle
 		idling.Omitted = 100
 		for range 30 {
-			idling.Stretches = append(idling.Stretches, result.IdleStretch{Name: "small", Bytes: 1 << 20, GiBHours: 1e-5})
+			small := result.IdleStretch{Name: "small", Bytes: 1 << 20, GiBHours: 1e-5}
+			idling.Stretches = append(idling.Stretches, small)
 		}
 		Expect(render(r, "text")).To(And(
 			MatchRegexp(`70 +ray::IDLE +0 +3m 10s +6m +4 GiB +0.4\n`),

@@ -146,7 +146,8 @@ var _ = Describe("idling in the middle of a job", func() {
 		idleFor(12 * second)
 		out := finish().judge()
 		Expect(out.Series[0].Parts).To(HaveLen(3))
-		Expect(out.Driver.Idle.Stretches).To(ConsistOf(And(lasting(12), HaveField("Part", out.Series[0].Parts[2].Name))))
+		Expect(out.Driver.Idle.Stretches).To(
+			ConsistOf(And(lasting(12), HaveField("Part", out.Series[0].Parts[2].Name))))
 		Expect(out.Series[0].Parts[2].Name).To(HaveSuffix("#3"))
 	})
 
