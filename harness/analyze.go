@@ -65,6 +65,9 @@ func Analyze(files []string, stdin io.Reader, reading LogOptions, judging JudgeO
 			var chart result.Series
 			c := caseOfLog(name, s, budget.forSeries(s), judging.Limit, hasMemory)
 			crash, crashed := checks.GuardSeries(s.Subject, s.Metric, func() {
+				if len(reading.Triggers) == 0 {
+					c = budget.coverTotals(c)
+				}
 				finding, chart = judgeLogSeries(c, chartPoints)
 			})
 			if crashed {

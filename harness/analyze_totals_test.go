@@ -99,6 +99,8 @@ var _ = Describe("a log with a running total", func() {
 	DescribeTable("is held to a budget", func(budget string, want result.Verdict) {
 		Expect(analyzeText(leaky.log(), budgetOf(budget)).Verdict).To(Equal(want))
 	},
+		Entry("by time alone, which covers the events", "1GiB/h", result.Pass),
+		Entry("by time alone, which the events exceed", "1MiB/h", result.Fail),
 		Entry("that it is over", "8KiB/request", result.Fail),
 		Entry("that it is within", "64KiB/request", result.Pass),
 		Entry("in the plural", "64KiB/requests", result.Pass),

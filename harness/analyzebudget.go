@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/convert"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/logs"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -61,6 +62,21 @@ func (b *logBudget) forSeries(s series.Series) catalog.Budget {
 		}
 	}
 	return budget
+}
+
+// coverTotals lets a budget by time alone cover the events of totals that the user did not ask
+// about: a series that is within it passes without them. Any other keeps them, to name its trigger.
+func (b *logBudget) coverTotals(c leak.Case) leak.Case {
+	without := c
+	without.Totals = maps.Clone(c.Totals)
+	maps.DeleteFunc(without.Totals, func(trigger catalog.TriggerName, _ []float64) bool { return !trigger.IsBuiltIn() })
+	if c.Budget.PerHour == 0 || len(b.names) > 0 || len(without.Totals) == len(c.Totals) {
+		return c
+	}
+	if finding, _ := leak.Judge(without); finding.Verdict == result.Pass {
+		return without
+	}
+	return c
 }
 
 // check refuses a name that no log has a total for. If no log was read, their own errors say more.

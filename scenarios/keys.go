@@ -50,7 +50,7 @@ func keys() map[string]yamlstruct.Key {
 		"Scenario.ignore": {Doc: "Regular expressions for command lines that may hold GPU memory."},
 		"Scenario.accept": {Doc: "Known findings, which are shown but do not fail the run."},
 		"Scenario.idle_budget": {
-			Doc: "How much GPU memory may be held idle past the grace, as size times time. Default: any amount.",
+			Doc: "The most that stretches of idling may add up to, as size times time. Default: any amount.",
 		},
 
 		"Inject.env":     {Doc: "Environment variables to add."},

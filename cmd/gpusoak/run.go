@@ -43,7 +43,7 @@ A run never falls back to the simulated driver by itself.`,
 	actions.Bind(cmd)
 	cli.Duration(cmd, &grace, "grace", "how long a process may idle while it holds GPU memory (default 10s)")
 	cli.Value(cmd, &idleBudget, "idle-budget", "AMOUNT", scenarios.ParseByteHours,
-		"fail if more GPU memory than this is held idle past the grace, as 2GiB-h")
+		"fail if the stretches of idling that outlast the grace add up to more than this, as 2GiB-h")
 	cmd.Flags().StringArrayVar(&ignore, "ignore", nil,
 		"excuse idle holders whose command line matches `REGEX`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -95,18 +96,17 @@ func (r *runner) followJob(ctx context.Context, phase scenarios.Phase, job *prog
 	}
 }
 
-// jobCPU is the CPU time of all of a job's processes.
+// jobCPU is the CPU time of all of a job's processes, with those that have ended.
 func (r *runner) jobCPU(job *program.Running) time.Duration {
-	var millis int64
-	root := job.Keeper
-	if root == 0 {
-		// In a container there is no keeper, and the top process is the job's own.
-		root = job.PID
-		stat, _ := r.proc.Stat(root)
-		millis = stat.CPUMillis
+	// In a container there is no keeper, and the top process is the job's own.
+	root := cmp.Or(job.Keeper, job.PID)
+	top, _ := r.proc.Stat(root)
+	millis := top.ReapedCPUMillis
+	if job.Keeper == 0 {
+		millis += top.CPUMillis
 	}
 	for _, stat := range r.proc.Descendants(root) {
-		millis += stat.CPUMillis
+		millis += stat.CPUMillis + stat.ReapedCPUMillis
 	}
 	return time.Duration(millis) * time.Millisecond
 }

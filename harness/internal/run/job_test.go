@@ -122,6 +122,10 @@ var _ = Describe("a job that is waited for", func() {
 			bubble.At(1.1, func() { n.answer(holding(jobPID)) })
 			bubble.At(3.5, func() { n.proc.Run(jobPID, func(p *fake.Process) { p.CPUMillis = 500 }) })
 		}, "7 "+quiet),
+		Entry("is quiet a grace after a child that was too brief to be seen used the CPU", func(n *node) {
+			bubble.At(1.1, func() { n.answer(holding(jobPID)) })
+			bubble.At(3.5, func() { n.proc.Run(jobPID, func(p *fake.Process) { p.ReapedCPUMillis = 500 }) })
+		}, "7 "+quiet),
 		Entry("is not quiet before it has used the GPU, whoever else holds memory", func(n *node) {
 			n.answer(holding(fake.InitPID))
 		}, "61 job-stopped train: the job was still running when its time was up"),

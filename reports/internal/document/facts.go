@@ -92,6 +92,7 @@ func runFacts(r *result.Result) Facts {
 	facts.add("Load", join(", ",
 		textIf(r.Counts.Processes > 0, count(r.Counts.Processes, "GPU process")),
 		textIf(r.Counts.Scrapes > 0, count(r.Counts.Scrapes, "scrape")),
+		actionsDone(r.Actions),
 		prefixed("churn reached ", suffixed(churnRate(r.Phases), " processes/s")),
 	))
 	return facts

@@ -45,6 +45,7 @@ var runSections = []runSection{
 		{everywhere, run.notes},
 		{Markdown, run.moreFindings},
 		{everywhere, run.summary},
+		{Text | Markdown, run.growthByPhase},
 		{Markdown, run.rerun},
 		{Text | HTML, run.settledFindings},
 		{Text, run.sparklines},
@@ -55,6 +56,7 @@ var runSections = []runSection{
 	{Section{ID: seriesID, Title: "Series", Note: zoomNote}, []runPart{
 		{HTML, run.seriesCharts},
 		{HTML, run.costs},
+		{HTML, run.growthByPhase},
 	}},
 	{Section{ID: driverID, Title: "Driver"}, []runPart{
 		{everywhere, run.namespaces},
@@ -73,6 +75,7 @@ var runSections = []runSection{
 		{everywhere, run.events},
 		{HTML, run.agents},
 		{HTML, run.phases},
+		{HTML, run.actions},
 		{HTML, run.gpus},
 		{Text, run.rerun},
 	}},

@@ -212,6 +212,9 @@ const (
 	// contradictingSteps is the growth that a phase must fail to show, in steps that can stay hidden,
 	// for it to contradict a trigger. With fewer, all of them may have fallen in other phases by chance.
 	contradictingSteps = 4
+	// inStepShare is the most of a total's events that stray from the pace of another that it is in step with.
+	// It is above what rounded times and a loop's jitter give, and below any load that visibly varies.
+	inStepShare = 0.05
 	// evenEvents is the pace that events must keep at the end of a run, for the rate there to bound their cost.
 	evenEvents = 0.8
 	// normalReach is half of a 95% interval of normal noise, in standard deviations.

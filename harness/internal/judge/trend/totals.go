@@ -8,10 +8,6 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 )
 
-// inStepShare is the most of a total's events that stray from the pace of another that it is in step with.
-// It is above what rounded times and a loop's jitter give, and below any load that visibly varies.
-const inStepShare = 0.05
-
 // eventLog is the evidence for totalsRules: a log that has no rests, but running totals of events.
 type eventLog struct {
 	samples  fit.Points

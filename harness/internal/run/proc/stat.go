@@ -10,19 +10,21 @@ const millisPerTick = 10
 
 // The fields of /proc/PID/stat, as proc(5) numbers them.
 const (
-	nameField       = 2
-	stateField      = 3
-	parentField     = 4
-	groupField      = 5
-	sessionField    = 6
-	reapedField     = 11
-	userTimeField   = 14
-	systemTimeField = 15
-	threadsField    = 20
-	startField      = 22
-	sizeField       = 23
-	stackField      = 28
-	exitField       = 52
+	nameField         = 2
+	stateField        = 3
+	parentField       = 4
+	groupField        = 5
+	sessionField      = 6
+	reapedField       = 11
+	userTimeField     = 14
+	systemTimeField   = 15
+	reapedUserField   = 16
+	reapedSystemField = 17
+	threadsField      = 20
+	startField        = 22
+	sizeField         = 23
+	stackField        = 28
+	exitField         = 52
 )
 
 // Stat identifies a process: a PID may be reused, but not with the same Start.
@@ -37,6 +39,8 @@ type Stat struct {
 	Group, Session int
 	// Reaped counts the page faults of the children that it has waited for, and so rises with each.
 	Reaped int64
+	// ReapedCPUMillis is the CPU time of those children.
+	ReapedCPUMillis int64
 	// Size is its address space in bytes.
 	Size int64
 	// Stack is where its first stack begins. A fork keeps that address, and an exec draws
@@ -86,6 +90,8 @@ func parseStat(pid int, data []byte) (Stat, error) {
 			stat.Reaped = number(field)
 		case userTimeField, systemTimeField:
 			stat.CPUMillis += number(field) * millisPerTick
+		case reapedUserField, reapedSystemField:
+			stat.ReapedCPUMillis += number(field) * millisPerTick
 		case threadsField:
 			stat.Threads = number(field)
 		case startField:

@@ -1,0 +1,119 @@
+package checks_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+var _ = Describe("a run with an action", func() {
+	const reload = "reload"
+	var p *fakeAgent
+	BeforeEach(func() {
+		p = watchAlone(catalog.LeakCheck, record.Agent{})
+		p.header.Checks = append(p.header.Checks, catalog.RunValidCheck)
+	})
+
+	// repeat runs five repeats of a phase of 10 s and an idle one of 20 s. Each second of the first calls act.
+	repeat := func(stage record.Phase, act func(repeat int)) {
+		for n := 1; n <= 5; n++ {
+			stage.Repeat = n
+			p.begin(stage)
+			for range 10 {
+				act(n)
+				p.wait(second)
+			}
+			p.rest(n).begin(record.Phase{Index: 1, Name: "idle", Repeat: n})
+			p.wait(20 * second).rest(n)
+		}
+	}
+	reloading := func(act func(repeat int)) { repeat(record.Phase{Action: reload}, act) }
+	report := func(done, failed int) {
+		row := record.Action{Trigger: reload, Done: done, Failed: failed}
+		if failed > 0 {
+			row.Error = "HTTP status 500"
+		}
+		p.add(record.Row{Action: &row})
+	}
+	costs := func(trigger string, amount float64) OmegaMatcher {
+		return And(HaveField("Trigger.Name", trigger), HaveField("Trigger.PerEvent.Value", BeNumerically("~", amount, 0.01)))
+	}
+
+	It("costs every metric by the attempts that were done, and gives the growth of each phase", func() {
+		reloading(func(int) {
+			report(4, 1)
+			grow(p.root(), 4*100)
+			p.root()[record.Descriptors] += 4
+		})
+		Expect(p.findingOnMetric(result.Descriptors)).To(costs(reload, 1))
+		memory := p.findingOnMetric(result.Memory)
+		Expect(memory).To(costs(reload, 100<<10))
+		Expect(memory.ByPhase).To(HaveExactElements(
+			HaveField("PerPass.Value", 4000.0*1024), HaveField("PerPass.Value", 0.0)))
+		Expect(p.findingOn("run").Notes).To(ConsistOf(HavePrefix("50 of 250 attempts")))
+		Expect(p.judge().Actions).To(ConsistOf(result.Action{Name: reload, Done: 200, Failed: 50}))
+	})
+
+	It("still names time for a leak that goes on at rest", func() {
+		p.beforeSample = func() { grow(p.root(), 100) }
+		reloading(func(int) { report(4, 0) })
+		Expect(p.findingOnMetric(result.Memory)).To(costs("time", 100<<10))
+	})
+
+	It("names no trigger that the idle phase contradicts", func() {
+		// Time fits three phases of the four.
+		for n := 1; n <= 5; n++ {
+			for phase, name := range []string{"first", "second", "third", "idle"} {
+				p.begin(record.Phase{Index: phase, Name: name, Repeat: n})
+				if name != "idle" {
+					p.beforeSample = func() { grow(p.root(), 200) }
+				}
+				p.wait(10 * second)
+				p.beforeSample = nil
+				p.rest(n)
+			}
+		}
+		f := p.findingOnMetric(result.Memory)
+		Expect(f).To(And(failWith("leaks memory"), haveDetail("something that the run does not count")))
+		Expect(f.Trigger).To(BeNil())
+		Expect(f.Candidates).To(BeEmpty())
+	})
+
+	It("counts a job as a trigger of its own", func() {
+		repeat(record.Phase{Job: true}, func(int) { grow(p.root(), 400) })
+		Expect(p.findingOnMetric(result.Memory)).To(costs("job", 4000<<10))
+	})
+
+	It("passes an agent that keeps nothing", func() {
+		reloading(func(int) { report(4, 0) })
+		Expect(p.judge().Verdict).To(Equal(result.Pass))
+		Expect(p.findingOn("run")).To(passWith("its reload was done 200 times"))
+	})
+
+	DescribeTable("is inconclusive", func(act func(repeat int), phrase string) {
+		reloading(act)
+		Expect(p.judge().Verdict).To(Equal(result.Inconclusive))
+		Expect(p.findingOn("run")).To(beInconclusive(phrase))
+	},
+		Entry("when most attempts failed", func(int) { report(1, 2) }, "100 of 150 attempts at its reload failed (HTTP"),
+		Entry("when none ended", func(int) {}, "no reload was done"),
+		Entry("when they fail only at the end, as a full GPU makes them", func(repeat int) {
+			if repeat < 5 {
+				report(4, 0)
+			} else {
+				report(0, 4)
+			}
+		}, "stopped working before the end"),
+	)
+
+	It("does not hold a warm-up's failures against it", func() {
+		p.begin(record.Phase{Index: 2, Warmup: true, Action: reload})
+		report(0, 1000)
+		p.wait(second).rest(0)
+		reloading(func(int) { report(4, 0) })
+		Expect(p.judge().Verdict).To(Equal(result.Pass))
+	})
+})
