@@ -39,6 +39,24 @@ func Compare(oldPath, newPath string) (*result.Comparison, error) {
 	return fleet.Compare(before, after), nil
 }
 
+// CompareFixed is Compare for two runs, with a stricter verdict. It passes only if something failed in
+// the old run, the new run would have shown all of that and does not, and nothing got worse.
+// Only the findings that chosen takes count, with the new run's validity. A nil chosen takes all.
+func CompareFixed(oldPath, newPath string, chosen func(result.Finding) bool) (*result.Comparison, error) {
+	before, oldErr := loadEntry(oldPath)
+	after, newErr := loadEntry(newPath)
+	if err := errors.Join(oldErr, newErr); err != nil {
+		return nil, err
+	}
+	for _, e := range []result.Entry{before, after} {
+		if e.Fleet != nil {
+			return nil, fmt.Errorf("%s is a fleet, and a fix is shown between two runs: "+
+				"name the run of a node that failed, and that node's new run", e.Path)
+		}
+	}
+	return compare.Fixed(before, after, chosen), nil
+}
+
 // loadEntry gives an entry with either a result or a fleet.
 func loadEntry(path string) (e result.Entry, err error) {
 	e.Path = path

@@ -57,11 +57,15 @@ func judgeRecord(stored *record.Record, options JudgeOptions) *result.Result {
 			agent.Limit = int64(options.Limit)
 		}
 	}
-	return checks.Judge(checks.Input{
+	r := checks.Judge(checks.Input{
 		Header:     stored.Header,
 		End:        stored.End,
 		Live:       stored.Live,
 		Rows:       stored.Rows,
 		AllSamples: options.AllSamples,
 	})
+	if !r.Complete {
+		r.Run.PlannedSeconds = stored.Header.Planned.Seconds()
+	}
+	return r
 }

@@ -30,6 +30,25 @@ type Options struct {
 	// InconclusiveFails makes an inconclusive finding a JUnit failure, where it
 	// would be skipped. Advisory and accepted findings stay skipped.
 	InconclusiveFails bool
+	// Gate is set when something other than the verdict decides the build. Only JUnit shows it.
+	Gate *Gate
+}
+
+// Gate is a caller's own verdict, from some of the findings. In JUnit it is a test case
+// of its own, and a finding that does not count is skipped where it would fail.
+type Gate struct {
+	Name    string
+	Verdict result.Verdict
+	Summary string                    // what decided it, in a sentence
+	Counts  func(result.Finding) bool // nil counts every finding
+}
+
+func (g *Gate) apply(suite *document.Suite) {
+	if g == nil {
+		return
+	}
+	own := result.Finding{Check: "gate", Subject: Plain(g.Name), Verdict: g.Verdict, Summary: Plain(g.Summary)}
+	suite.ApplyGate(own, func(f result.Finding) bool { return g.Counts == nil || g.Counts(f) })
 }
 
 const (
@@ -116,7 +135,9 @@ func write[T any](w io.Writer, v *T, o Options, build builder[T]) error {
 		case jsonFormat:
 			return data.JSON(out, v)
 		case junitFormat:
-			return data.JUnit(out, documentFor(document.JUnit), o.InconclusiveFails)
+			d := documentFor(document.JUnit)
+			o.Gate.apply(&d.Suite)
+			return data.JUnit(out, d, o.InconclusiveFails)
 		case markdownFormat:
 			_, err := out.WriteString(markdown.Render(documentFor(document.Markdown)))
 			return err

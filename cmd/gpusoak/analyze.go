@@ -31,6 +31,7 @@ nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`,
 		Args: cli.Takes("one or more files, or - for standard input", 1, -1),
 	}
 	out.Bind(cmd, reports.Formats())
+	out.BindOnly(cmd)
 	cli.Margins(cmd, &judging.Budget, &judging.Limit)
 	flags := cmd.Flags()
 	flags.StringVar(&dir, "out", "", saveUsage)
@@ -67,11 +68,11 @@ func (a *app) printAnalysis(out *cli.Output, dir string, r *result.Result) error
 	if len(r.Findings) == 0 && unreadable != nil {
 		return unreadable
 	}
-	err := a.print(out, r.Verdict, rendererOf(r))
+	err := a.printRun(out, r)
 	if err == nil && dir != "" {
 		err = saveAnalysis(dir, r)
 	}
-	return a.withUnreadable(r.Verdict, unreadable, err)
+	return a.withUnreadable(runOutcome(out, r), unreadable, err)
 }
 
 func saveAnalysis(dir string, r *result.Result) error {

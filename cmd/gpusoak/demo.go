@@ -36,7 +36,7 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 		Example: "  gpusoak demo\n  gpusoak demo --driver sim --format html > demo.html",
 		Args:    cli.Takes("no arguments", 0, 0),
 	}
-	soak.bind(cmd)
+	soak.bindUngated(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s, err := demoScenario()
 		if err != nil {
@@ -60,7 +60,7 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 		if r == nil {
 			return err
 		}
-		err = errors.Join(err, a.print(&soak.Output, r.Verdict, rendererOf(r)))
+		err = errors.Join(err, a.printRun(&soak.Output, r))
 		a.exitCode = a.demoExitCode(r)
 		return err
 	}

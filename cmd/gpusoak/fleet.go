@@ -34,6 +34,7 @@ gives 2 unless another fails.`,
 		Args: cli.Takes("a run for each node", 1, -1),
 	}
 	out.Bind(cmd, reports.OverviewFormats())
+	out.BindOnly(cmd)
 	cmd.Flags().StringVar(&dir, "out", "",
 		"also copy the runs into a new or empty `DIR`, and save the fleet's "+saved.ResultFile+" and reports there")
 	cmd.Flags().Uint16Var(&gpus, "gpus", 0,
@@ -51,7 +52,7 @@ gives 2 unless another fails.`,
 			return err
 		}
 		err = errors.Join(err, a.printFleet(&out, dir, f))
-		return a.withUnreadable(f.Verdict, unreadableRuns(f), err)
+		return a.withUnreadable(fleetOutcome(&out, f), unreadableRuns(f), err)
 	}
 	return cmd
 }
@@ -93,5 +94,6 @@ func (a *app) printFleet(out *cli.Output, dir string, f *result.Fleet) error {
 			}
 		}
 	}
-	return a.print(out, f.Verdict, func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, f, o) })
+	write := func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, f, o) }
+	return a.print(out, fleetOutcome(out, f), write)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
+	"github.com/gpusoak/gpusoak/cmd/internal/gate"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
 )
@@ -31,10 +32,11 @@ scatter, and 3 when there are fewer than three runs or the newest is unsettled.`
 		if h == nil {
 			return unreadable
 		}
-		err := flags.printAndSave(a, h.Verdict, func(w io.Writer, o reports.Options) error {
+		outcome := flags.Outcome(h.Verdict, gate.Decision{})
+		err := flags.printAndSave(a, outcome, func(w io.Writer, o reports.Options) error {
 			return reports.WriteHistory(w, h, o)
 		})
-		return a.withUnreadable(h.Verdict, unreadable, err)
+		return a.withUnreadable(outcome, unreadable, err)
 	}
 	return cmd
 }

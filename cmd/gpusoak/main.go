@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,8 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	exitCode       int // used unless the command returns an error
+	exitCode       int         // used unless the command returns an error
+	interrupted    atomic.Bool // by Ctrl-C or SIGTERM
 }
 
 func (a *app) main() int {
@@ -47,7 +49,8 @@ func (a *app) main() int {
 		Long: `gpusoak puts known load on a GPU, watches monitoring agents and NVML meanwhile,
 and says whether they leak or misreport.
 
-Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
+Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.
+With --bisect: 0 good, 1 bad, 125 cannot tell, 128 or more to stop the bisection.`,
 		Example: `  gpusoak demo
   gpusoak run agent-leak --scrape http://127.0.0.1:8000/metrics -- nvitop-exporter
   gpusoak run driver-check
@@ -83,8 +86,14 @@ Exit codes: 0 pass, 1 fail, 2 usage or harness error, 3 inconclusive.`,
 		a.versionCommand(),
 	)
 	root.AddCommand(a.podCommands()...)
-	if err := root.Execute(); err != nil {
+	err := root.Execute()
+	if err != nil {
 		a.printError(err)
+	}
+	switch {
+	case meansBisect(a.args):
+		return a.bisectExitCode(err)
+	case err != nil:
 		return cli.ExitError
 	}
 	return a.exitCode
@@ -117,11 +126,16 @@ func (a *app) interruptible() (context.Context, func()) {
 		if _, open := <-signals; !open {
 			return
 		}
+		a.interrupted.Store(true)
 		cancel()
 		a.say("stopping, to write the report; Ctrl-C again leaves at once")
-		if _, open := <-signals; open {
-			os.Exit(cli.ExitInconclusive)
+		if _, open := <-signals; !open {
+			return
 		}
+		if meansBisect(a.args) {
+			os.Exit(cli.ExitInterrupted)
+		}
+		os.Exit(cli.ExitInconclusive)
 	}()
 	return ctx, func() {
 		signal.Stop(signals)

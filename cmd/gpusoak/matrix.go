@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/gate"
 	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -92,7 +94,8 @@ func (l *driverList) soakAndPrint(a *app, f *soakFlags) error {
 	if saveErr == nil {
 		a.say("the matrix's " + savedFiles + " are in " + dir)
 	}
-	return errors.Join(err, saveErr, a.print(&f.Output, m.Verdict, write))
+	outcome := f.Outcome(m.Verdict, gate.OfMatrix(m, runs, f.DecideRun))
+	return errors.Join(err, saveErr, a.print(&f.Output, outcome, write))
 }
 
 // versions gives the simulated versions to run on. It validates every run, so that a
@@ -138,6 +141,8 @@ func (a *app) soakEach(f *soakFlags, dir string, versions []string) ([]result.En
 		r, err := a.soak(ctx, f, config)
 		if r != nil {
 			runs = append(runs, result.Entry{Path: config.Dir, Result: r})
+		} else {
+			os.Remove(config.Dir) // if it is empty, so that --out can name the same directory again
 		}
 		switch {
 		case ctx.Err() != nil && r == nil && len(runs) > 0:

@@ -28,16 +28,35 @@ func rendererOf(r *result.Result) renderer {
 }
 
 // print writes a report to standard output and sets the exit code.
-func (a *app) print(o *cli.Output, verdict result.Verdict, write renderer) error {
-	a.exitCode = o.Code(verdict)
-	return o.Print(a.stdout, write)
+func (a *app) print(o *cli.Output, outcome cli.Outcome, write renderer) error {
+	a.exitCode = outcome.Code
+	err := o.Print(a.stdout, outcome, write)
+	// An interrupted step of a bisection has an exit code of its own.
+	overruled := err != nil || o.Bisect && a.interrupted.Load()
+	if outcome.Notice != "" && !overruled {
+		a.say(outcome.Notice)
+	}
+	return err
+}
+
+// printRun is print for a run or an analysis.
+func (a *app) printRun(o *cli.Output, r *result.Result) error {
+	return a.print(o, runOutcome(o, r), rendererOf(r))
+}
+
+func runOutcome(o *cli.Output, r *result.Result) cli.Outcome {
+	return o.Outcome(r.Verdict, o.DecideRun(r))
+}
+
+func fleetOutcome(o *cli.Output, f *result.Fleet) cli.Outcome {
+	return o.Outcome(f.Verdict, o.Only.OfFleet(f))
 }
 
 // withUnreadable gives the error of a command that judged some inputs and could not
 // read others. A failure matters more than an unreadable input, so it keeps its
 // exit code of 1 and the input is only named. Any other verdict gives way to 2.
-func (a *app) withUnreadable(verdict result.Verdict, unreadable, err error) error {
-	if unreadable != nil && verdict == result.Fail {
+func (a *app) withUnreadable(outcome cli.Outcome, unreadable, err error) error {
+	if unreadable != nil && outcome.Verdict == result.Fail {
 		a.printError(unreadable)
 		return err
 	}
@@ -56,14 +75,14 @@ func (f *overviewFlags) bind(cmd *cobra.Command) {
 }
 
 // printAndSave prints a report, and saves it if --out asks for that.
-func (f *overviewFlags) printAndSave(a *app, verdict result.Verdict, write renderer) error {
+func (f *overviewFlags) printAndSave(a *app, outcome cli.Outcome, write renderer) error {
 	if f.dir == "" {
-		return a.print(&f.Output, verdict, write)
+		return a.print(&f.Output, outcome, write)
 	}
 	if err := makeEmptyDir(f.dir); err != nil {
 		return err
 	}
-	if err := a.print(&f.Output, verdict, write); err != nil {
+	if err := a.print(&f.Output, outcome, write); err != nil {
 		return err
 	}
 	return saved.Reports(f.dir, write)

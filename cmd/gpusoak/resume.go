@@ -24,7 +24,9 @@ func (f *soakFlags) bindLongRun(cmd *cobra.Command) {
 }
 
 // flagsBesideResume may be given with a bare --resume, as they do not change the scenario.
-var flagsBesideResume = []string{"verbose", "resume", "format", "inconclusive", "listen", "driver", "driver-root"}
+var flagsBesideResume = []string{
+	"verbose", "resume", "format", "inconclusive", "only", "bisect", "listen", "driver", "driver-root",
+}
 
 // resumeStored goes on with a run, with the scenario and settings that its directory holds.
 func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
@@ -41,6 +43,9 @@ func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
 	}
 	config, workDir, err := harness.Stored(dir)
 	if err != nil {
+		return err
+	}
+	if err := f.validateGate(config.Scenario); err != nil {
 		return err
 	}
 	if cmd.Flags().Changed("driver") {

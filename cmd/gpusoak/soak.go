@@ -52,7 +52,7 @@ func (a *app) soak(ctx context.Context, f *soakFlags, config harness.Config) (*r
 	r, err := harness.Run(ctx, config)
 	line.clear()
 	if r == nil {
-		return nil, err
+		return nil, markCommitError(config, err)
 	}
 	if saveErr := saved.Reports(config.Dir, rendererOf(r)); saveErr != nil {
 		return r, errors.Join(err, saveErr)
@@ -83,7 +83,7 @@ func (a *app) soakAndPrint(f *soakFlags) error {
 	if r == nil {
 		return err
 	}
-	return errors.Join(err, a.print(&f.Output, r.Verdict, rendererOf(r)))
+	return errors.Join(err, a.printRun(&f.Output, r))
 }
 
 // newRunDir makes a directory under runsDir, named for the time and the scenario.

@@ -29,6 +29,13 @@ type soakFlags struct {
 }
 
 func (f *soakFlags) bind(cmd *cobra.Command) {
+	f.bindUngated(cmd)
+	f.BindOnly(cmd)
+	f.BindBisect(cmd)
+}
+
+// bindUngated leaves out the flags that change what decides the exit code, for demo.
+func (f *soakFlags) bindUngated(cmd *cobra.Command) {
 	f.Bind(cmd, reports.Formats())
 	flags := cmd.Flags()
 	config := &f.config
@@ -60,6 +67,9 @@ func (f *soakFlags) bind(cmd *cobra.Command) {
 
 // prepare applies --duration and --sample to the scenario, and fills in the rest of the config.
 func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (err error) {
+	if err := f.validateGate(s); err != nil {
+		return err
+	}
 	if f.duration > 0 {
 		if err := s.Fit(f.duration); err != nil {
 			return err
@@ -79,6 +89,12 @@ func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (
 		config.Dir = f.resume
 		config.Resume = true
 	}
+	if f.Bisect && config.Dir != "" && !config.Resume {
+		config.Dir, err = stepDir(config.Dir)
+		if err != nil {
+			return err
+		}
+	}
 	config.Rerun = append([]string{"gpusoak"}, withoutFlags(a.args, "--out", "--listen")...)
 	if !cmd.Flags().Changed("seed") {
 		config.Seed = uint64(rand.Uint32())
@@ -86,6 +102,11 @@ func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (
 	}
 	config.Executable, err = os.Executable()
 	return err
+}
+
+// validateGate finds what is wrong with --only and --bisect before a run starts.
+func (f *soakFlags) validateGate(s *scenarios.Scenario) error {
+	return errors.Join(f.Only.Validate(s), validateBisect(&f.Output))
 }
 
 // withoutFlags drops the named flags and their values. What follows "--" is left alone.

@@ -34,6 +34,7 @@ type collectFlags struct {
 
 func (f *collectFlags) bind(cmd *cobra.Command) {
 	f.Bind(cmd, reports.OverviewFormats())
+	f.BindOnly(cmd)
 	cmd.Flags().StringVar(&f.out, "out", "",
 		"the fleet directory, a `DIR` that is new, empty or this run's (default: this run's under ./"+runsDir+")")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
@@ -44,6 +45,11 @@ func (f *collectFlags) bind(cmd *cobra.Command) {
 // dir is the fleet directory. Every command gives the same one for a run.
 func (f *collectFlags) dir(p *plan.Plan) string {
 	return cmp.Or(f.out, filepath.Join(runsDir, p.Created.UTC().Format("20060102-150405-")+p.Name))
+}
+
+// commandFor gives the command that takes the run up again.
+func (f *collectFlags) commandFor(a *app, p *plan.Plan) string {
+	return a.commandFor("collect", p, "--out", f.out, "--only", f.Only.String())
 }
 
 func (a *app) collectCommand() *cobra.Command {
@@ -88,8 +94,14 @@ func (a *app) collect(ctx context.Context, f *collectFlags, run *rollout.Run, st
 	if fleet == nil {
 		return err
 	}
-	a.exit = f.Code(fleet.Verdict)
-	printErr := f.Print(a.stdout, func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, fleet, o) })
+	outcome := f.Outcome(fleet.Verdict, f.Only.OfFleet(fleet))
+	a.exit = outcome.Code
+	printErr := f.Print(a.stdout, outcome, func(w io.Writer, o reports.Options) error {
+		return reports.WriteFleet(w, fleet, o)
+	})
+	if outcome.Notice != "" {
+		a.say(outcome.Notice)
+	}
 	if err == nil {
 		a.say(fmt.Sprintf("the records, %s and %s are in %s", saved.ResultFile, saved.HTMLFile, f.dir(run.Plan)))
 	}
@@ -101,8 +113,7 @@ func (a *app) collect(ctx context.Context, f *collectFlags, run *rollout.Run, st
 
 // leave tells the user how to continue a run that was cut off. Ctrl-C is not an error: it exits as inconclusive.
 func (a *app) leave(ctx context.Context, f *collectFlags, p *plan.Plan, err error) error {
-	advice := "nodes that have begun go on, and the others wait; to take the run up again: " +
-		a.commandFor("collect", p, "--out", f.out)
+	advice := "nodes that have begun go on, and the others wait; to take the run up again: " + f.commandFor(a, p)
 	if ctx.Err() == nil {
 		return errors.Join(err, errors.New(advice))
 	}

@@ -64,7 +64,8 @@ COMMAND is a program in the image: the job of idle-holders, and otherwise an age
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(f.soak.check(cmd, s), f.nodes.check(cmd, &f.soak)); err != nil {
+		err = errors.Join(f.soak.check(cmd, s), f.nodes.check(cmd, &f.soak), f.collect.Only.Validate(s))
+		if err != nil {
 			return err
 		}
 		return a.run(cmd.Context(), &f, s)
@@ -133,7 +134,7 @@ func (a *app) start(
 	if err != nil {
 		return err
 	}
-	a.say("if this is cut off, take it up again with: " + a.commandFor("collect", p, "--out", f.out))
+	a.say("if this is cut off, take it up again with: " + f.commandFor(a, p))
 	client.Patience = outage
 	return a.collect(ctx, f, run, store)
 }

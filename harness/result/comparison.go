@@ -5,6 +5,7 @@ type Comparison struct {
 	Version int    `json:"version"`
 	Kind    string `json:"kind"` // "comparison", which tells its JSON from a result's
 	// Verdict is Fail when something got worse, whatever the runs' own verdicts are.
+	// If a fix is to be shown, it is Pass only when what failed is shown to be gone.
 	Verdict   Verdict  `json:"verdict"`
 	Simulated bool     `json:"simulated"` // either run was
 	Findings  []Change `json:"findings"`
@@ -43,6 +44,14 @@ const (
 	Noted     Direction = "noted"     // accepted, or with too little evidence to count
 	Better    Direction = "better"
 	Same      Direction = "same"
+)
+
+// These are what became of an old failure when a fix is to be shown. Such a comparison
+// always has one of them, and no other does. NotFixed fails, and NotShown is inconclusive.
+const (
+	Fixed    Direction = "fixed"
+	NotFixed Direction = "not-fixed"
+	NotShown Direction = "not-shown" // it may still be there
 )
 
 // Difference is a fact of the node, the run or an agent that two runs do not share.

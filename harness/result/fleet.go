@@ -21,8 +21,10 @@ type FleetNode struct {
 	Verdict Verdict `json:"verdict"`
 	// Reason says why the node is inconclusive, or why its run is not the whole story.
 	Reason string `json:"reason,omitempty"`
-	Driver string `json:"driver,omitempty"`
-	Model  string `json:"model,omitempty"` // of its GPUs
+	// Disturbed is set when it has a run that cannot pass it, whatever that run's findings are.
+	Disturbed bool   `json:"disturbed,omitempty"`
+	Driver    string `json:"driver,omitempty"`
+	Model     string `json:"model,omitempty"` // of its GPUs
 	// GPUs is how many it is known to have, and Untested how many of those no
 	// valid run tested to its end. Untested GPUs leave the verdict as it is.
 	GPUs     int `json:"gpus"`

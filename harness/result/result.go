@@ -53,6 +53,8 @@ type Run struct {
 	Runtime  string    `json:"runtime,omitempty"` // empty when there were no workers
 	Gpusoak  string    `json:"gpusoak"`           // the version that recorded it
 	Rerun    string    `json:"rerun"`             // a command line, quoted for a POSIX shell
+	// PlannedSeconds is the length that an incomplete run was to have, if it had one.
+	PlannedSeconds float64 `json:"planned_seconds,omitempty"`
 }
 
 // Node is the machine that a run was on.

@@ -33,3 +33,52 @@ var NeedingNVML = []string{
 	IdleHolder,
 	DriverHealth,
 }
+
+// All has every check of a run.
+var All = []string{
+	Leak,
+	AgentAlive,
+	AgentLimit,
+	AgentPage,
+	AgentAccuracy,
+	PIDListed,
+	PIDNamespace,
+	ProcessMemory,
+	DeviceMemory,
+	Utilization,
+	MemoryRelease,
+	IdleHolder,
+	DriverHealth,
+	RunValid,
+}
+
+// BroughtBy has the checks that a scenario gets with another.
+var BroughtBy = map[string]string{
+	AgentLimit: AgentAlive,
+	AgentPage:  AgentAlive,
+}
+
+// Basis gives, for each check that only a comparison makes, the check whose figures it compares.
+var Basis = map[string]string{
+	"context-overhead": ProcessMemory,
+	"leak-rate":        Leak,
+	"memory-level":     Leak,
+	"nvml-latency":     DriverHealth,
+}
+
+// Comparable is the check that says why two runs cannot be compared.
+const Comparable = "comparable"
+
+// LeakMetrics are the metrics that the leak check judges.
+var LeakMetrics = []string{
+	"memory",
+	"fds",
+	"threads",
+	"children",
+	"mappings",
+	"series",
+	"gpu_memory",
+	"files",
+	"cpu",
+	"scrape_latency",
+}

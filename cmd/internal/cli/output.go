@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/gpusoak/gpusoak/cmd/internal/gate"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/reports"
 )
@@ -26,7 +27,10 @@ const widestText = 120
 
 // Output is how a command prints its result and picks its exit code.
 type Output struct {
-	Format       string
+	Format string
+	// Only and Bisect change what decides the exit code, in the commands that bind them.
+	Only         gate.Only
+	Bisect       bool
 	inconclusive string
 	verbose      bool
 }
@@ -43,8 +47,8 @@ func (o *Output) Bind(cmd *cobra.Command, formats []string) {
 // AllSamples reports whether the format needs series that were not thinned.
 func (o *Output) AllSamples() bool { return o.Format == "csv" }
 
-// Code is the exit code for a verdict. It does not depend on the format.
-func (o *Output) Code(verdict result.Verdict) int {
+// code is the exit code for a verdict. It does not depend on the format.
+func (o *Output) code(verdict result.Verdict) int {
 	switch {
 	case verdict == result.Pass, verdict == result.Inconclusive && o.inconclusive == "pass":
 		return ExitPass
@@ -55,8 +59,9 @@ func (o *Output) Code(verdict result.Verdict) int {
 }
 
 // Print writes a report, fitted to the terminal if it goes to one.
-func (o *Output) Print(to io.Writer, write func(io.Writer, reports.Options) error) error {
+func (o *Output) Print(to io.Writer, outcome Outcome, write func(io.Writer, reports.Options) error) error {
 	options := reports.Options{Format: o.Format, Verbose: o.verbose, InconclusiveFails: o.inconclusive == "fail"}
+	options.Gate = outcome.gate
 	if width, ok := TerminalWidth(to); ok {
 		options.Width = min(width, widestText)
 		options.Color = os.Getenv("NO_COLOR") == ""

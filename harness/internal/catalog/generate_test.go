@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
+	"github.com/gpusoak/gpusoak/harness/internal/across/compare"
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 )
 
@@ -60,6 +61,37 @@ const (
 var NeedingNVML = []string{
 {{- range .Checks}}{{if .NVML}}
 	{{identifier .Name}},
+{{- end}}{{end}}
+}
+
+// All has every check of a run.
+var All = []string{
+{{- range .Checks}}
+	{{identifier .Name}},
+{{- end}}
+}
+
+// BroughtBy has the checks that a scenario gets with another.
+var BroughtBy = map[string]string{
+{{- range .Checks}}{{if .With}}
+	{{identifier .Name}}: {{identifier .With}},
+{{- end}}{{end}}
+}
+
+// Basis gives, for each check that only a comparison makes, the check whose figures it compares.
+var Basis = map[string]string{
+{{- range $check, $basis := .Basis}}
+	"{{$check}}": {{identifier $basis}},
+{{- end}}
+}
+
+// Comparable is the check that says why two runs cannot be compared.
+const Comparable = "{{.Comparable}}"
+
+// LeakMetrics are the metrics that the leak check judges.
+var LeakMetrics = []string{
+{{- range .Metrics}}{{if ne .Name $.Unjudged}}
+	"{{.Name}}",
 {{- end}}{{end}}
 }
 {{end}}
@@ -121,11 +153,17 @@ func identifier(name string) string {
 var _ = DescribeTable("the generated copies are current",
 	func(name, path string) {
 		tables := struct {
-			Metrics  []catalog.Metric
-			Triggers []catalog.Trigger
-			Checks   []catalog.Check
-			Sizes    []catalog.SizePrefix
-		}{catalog.Metrics, catalog.Triggers, catalog.Checks, catalog.SizePrefixes}
+			Metrics    []catalog.Metric
+			Triggers   []catalog.Trigger
+			Checks     []catalog.Check
+			Sizes      []catalog.SizePrefix
+			Basis      map[string]string
+			Comparable string
+			Unjudged   catalog.MetricName
+		}{
+			catalog.Metrics, catalog.Triggers, catalog.Checks, catalog.SizePrefixes,
+			compare.Basis, compare.ComparableCheck, catalog.WorkingSet,
+		}
 		var source bytes.Buffer
 		parsed, err := template.New("").Funcs(template.FuncMap{"identifier": identifier}).Parse(templates)
 		Expect(err).NotTo(HaveOccurred())

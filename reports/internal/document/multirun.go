@@ -31,6 +31,8 @@ type entry struct {
 	own    Finding
 	status Status
 	label  string
+	// judged is what own was made from.
+	judged result.Finding
 	// notes are own's, for when it is not written out in full.
 	notes Notes
 	// routine entries are only counted, except in the Suite and in a verbose report.
@@ -39,7 +41,7 @@ type entry struct {
 
 func newEntry(f result.Finding, title string) entry {
 	own := newFinding(f, title)
-	return entry{own: own, status: own.Status, label: own.Label, notes: notesOf(f)}
+	return entry{own: own, judged: f, status: own.Status, label: own.Label, notes: notesOf(f)}
 }
 
 func (m *multiRun) sortEntries() {
@@ -96,17 +98,31 @@ var directions = []struct {
 	status    Status
 	label     string
 }{
+	{result.NotFixed, Fail, "not fixed"},
 	{result.Worse, Fail, "worse"},
+	{result.NotShown, Inconclusive, "not shown"},
 	{result.Unsettled, Inconclusive, "unsettled"},
+	{result.Fixed, Pass, "fixed"},
 	{result.Failing, Accepted, "still failing"},
 	{result.Noted, Advisory, "noted"},
 	{result.Better, Pass, "better"},
 	{result.Same, Pass, "no worse"},
 }
 
+// fixHeadlines begin the headline of a comparison that is to show a fix.
+var fixHeadlines = map[Status]string{Pass: "fixed", Fail: "not fixed", Inconclusive: "not shown to be fixed"}
+
+// fixCounts follow a number in that headline, for the directions that only such a comparison has.
+var fixCounts = map[result.Direction]string{
+	result.Fixed:    "shown to be gone",
+	result.NotFixed: "still there",
+	result.NotShown: "in doubt",
+}
+
 // ofChanges begins a report whose entries are changes.
 func ofChanges(name string, verdict result.Verdict, changes []result.Change) multiRun {
 	m := multiRun{name: name, status: verdictStatus(verdict)}
+	ofFix := slices.ContainsFunc(changes, func(c result.Change) bool { return fixCounts[c.Direction] != "" })
 	var counts []string
 	for _, shown := range directions {
 		before := len(m.entries)
@@ -114,6 +130,7 @@ func ofChanges(name string, verdict result.Verdict, changes []result.Change) mul
 			if c.Direction == shown.direction {
 				m.entries = append(m.entries, entry{
 					own:     newFinding(c.Finding, join(" in ", findingTitle(c.Finding), c.Source)),
+					judged:  c.Finding,
 					status:  shown.status,
 					label:   shown.label,
 					notes:   notesOf(c.Finding),
@@ -123,6 +140,10 @@ func ofChanges(name string, verdict result.Verdict, changes []result.Change) mul
 		}
 		n := len(m.entries) - before
 		switch {
+		case ofFix && shown.direction == result.Same:
+		case ofFix && n > 0:
+			counts = append(counts, Whole(n)+" "+cmp.Or(fixCounts[shown.direction], shown.label))
+		case ofFix:
 		case verdict == result.Pass && shown.direction == result.Worse:
 			// Said outright, since a pass can stand beside failures that are not new.
 			counts = append(counts, "nothing got worse")
@@ -132,5 +153,9 @@ func ofChanges(name string, verdict result.Verdict, changes []result.Change) mul
 		}
 	}
 	m.tally = cmp.Or(join(", ", counts...), "no findings")
+	if ofFix {
+		m.name += " for a fix"
+		m.tally = fixHeadlines[m.status] + ": " + m.tally
+	}
 	return m
 }

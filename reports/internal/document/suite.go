@@ -1,6 +1,7 @@
 package document
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -26,6 +27,22 @@ type Case struct {
 	// SkipAs is set when a passing verdict must not look like a pass. It says why, as
 	// in "still failing": that is no failure of a comparison, and no success either.
 	SkipAs string
+	// judged is what it was made from.
+	judged result.Finding
+}
+
+// ApplyGate makes the suite agree with an exit code that a gate decided. It adds the gate's own
+// finding, and skips the cases that would fail although counts does not take them.
+func (s *Suite) ApplyGate(gate result.Finding, counts func(result.Finding) bool) {
+	for i := range s.Cases {
+		c := &s.Cases[i]
+		if (c.Status == Fail || c.Status == Inconclusive) && !counts(c.judged) {
+			c.SkipAs = "not counted (" + c.Status.String() + ")"
+			c.Status = Pass
+		}
+	}
+	s.Cases = slices.Insert(s.Cases, 0, Case{Finding: newFinding(gate, gate.Subject), judged: gate})
+	s.Properties = append(s.Properties, Fact{"gate", string(gate.Verdict)})
 }
 
 func runSuite(r *result.Result) Suite {
@@ -46,7 +63,8 @@ func runSuite(r *result.Result) Suite {
 		suite.Properties = append(suite.Properties, Fact{"rerun", r.Run.Rerun})
 	}
 	for _, f := range byUrgency(r.Findings) {
-		suite.Cases = append(suite.Cases, Case{Finding: newFinding(f, join(" in ", findingTitle(f), f.Source))})
+		title := join(" in ", findingTitle(f), f.Source)
+		suite.Cases = append(suite.Cases, Case{Finding: newFinding(f, title), judged: f})
 	}
 	return suite
 }
@@ -61,7 +79,7 @@ func (m multiRun) suite() Suite {
 		Facts: m.facts,
 	}
 	for _, e := range m.entries {
-		suite.Cases = append(suite.Cases, Case{Finding: e.own, SkipAs: textIf(e.status != Pass, e.label)})
+		suite.Cases = append(suite.Cases, Case{Finding: e.own, SkipAs: textIf(e.status != Pass, e.label), judged: e.judged})
 	}
 	return suite
 }

@@ -88,6 +88,8 @@ var verdictWords = map[result.Verdict]struct{ past, present string }{
 	absent:              {"was not checked", "is not checked"},
 }
 
+const sameAgents = "Run the same scenario with the same agents, and give each agent the same name in every run."
+
 // VerdictChange says what became of a pair's verdict.
 func VerdictChange(p result.Pair, oldName string) result.Change {
 	was := verdictOf(p.Old)
@@ -118,7 +120,7 @@ func VerdictChange(p result.Pair, oldName string) result.Change {
 	switch {
 	case c.Verdict == result.Pass:
 	case p.New == nil:
-		c.Next = "Run the same scenario with the same agents, and give each agent the same name in every run."
+		c.Next = sameAgents
 	default:
 		c.Details = append(c.Details, p.New.Details...)
 		c.Next = p.New.Next
@@ -163,15 +165,4 @@ func directionOf(was, is result.Verdict, advisory bool) result.Direction {
 		return result.Unsettled
 	}
 	return result.Noted
-}
-
-// rulesOut reports whether a passing run would have shown the failing run's leak. A
-// shorter run, a lighter load or a wider budget passes with the leak still there.
-func rulesOut(pass, failure *result.Finding) bool {
-	if failure.Trigger != nil && len(pass.Costs) > 0 {
-		return slices.ContainsFunc(pass.Costs, func(cost result.Trigger) bool {
-			return cost.Name == failure.Trigger.Name && cost.PerEvent.High < failure.Trigger.PerEvent.Value
-		})
-	}
-	return failure.PerHour == nil || pass.RulesOut < failure.PerHour.Value
 }

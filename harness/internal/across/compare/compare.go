@@ -11,9 +11,11 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+const oldRun = "the old run"
+
 // Runs compares two results, which the comparison keeps.
 func Runs(before, after result.Entry) *result.Comparison {
-	return Against(before, after, "the old run")
+	return Against(before, after, oldRun)
 }
 
 // Against is Runs with another name for the old side.
@@ -32,10 +34,8 @@ func Against(before, after result.Entry, oldName string) *result.Comparison {
 		changes = append(changes, AllowForUpgrade(VerdictChange(p, oldName), before.Result, c.Pairs))
 		if HasRate(p.Old) && HasRate(p.New) {
 			c.Pairs[i].PerHour = new(subtract(*p.New.PerHour, *p.Old.PerHour))
-			oldLeak := RunFinding{p.Old, before.Result}
-			newLeak := RunFinding{p.New, after.Result}
-			changes = append(changes, growthChanges(oldLeak, newLeak, oldName)...)
 		}
+		changes = append(changes, growthChanges(p, c, oldName)...)
 	}
 	changes = append(changes, driverChanges(before.Result, after.Result, oldName)...)
 

@@ -128,17 +128,24 @@ func loadFactor(before, after RunFinding) float64 {
 	if drivenByTime(after.Finding) || before.hours() <= 0 || after.hours() <= 0 {
 		return 1
 	}
-	ratio := func(oldEvents, newEvents int) float64 {
-		if oldEvents <= 0 {
-			return 1
+	factor := 1.0
+	newCounts := eventCounts(after.In)
+	for name, oldEvents := range eventCounts(before.In) {
+		if oldEvents > 0 {
+			oldPerHour := float64(oldEvents) / before.hours()
+			newPerHour := float64(newCounts[name]) / after.hours()
+			factor = max(factor, newPerHour/oldPerHour)
 		}
-		oldPerHour := float64(oldEvents) / before.hours()
-		newPerHour := float64(newEvents) / after.hours()
-		return newPerHour / oldPerHour
 	}
-	return max(1,
-		ratio(before.In.Counts.Processes, after.In.Counts.Processes),
-		ratio(before.In.Counts.Scrapes, after.In.Counts.Scrapes))
+	return factor
+}
+
+// hasKnownPace reports whether loadFactor can allow for how often a leak's trigger came. If it can,
+// the hourly rate also shows a second leak beside that one. Timed events come no faster than the clock.
+func hasKnownPace(f RunFinding) bool {
+	name := catalog.TriggerName(f.Trigger.Name)
+	_, counted := eventCounts(f.In)[name]
+	return counted || name.Describe().Timed
 }
 
 // Faster reports whether a leak that both runs have has sped up, and says how the two rates compare.
@@ -150,9 +157,12 @@ func Faster(before, after RunFinding, oldName string) (faster bool, summary stri
 			after.Subject, amount(newRate.Value)+per, amount(oldRate.Value)+per, oldName,
 			amount(difference.Value)+per, amount(difference.Low), amount(difference.High))
 	}
-	if SameLoad(before.Finding, after.Finding) && clearlyRose(before.Trigger.PerEvent, after.Trigger.PerEvent) {
-		perEvent := " per " + eventName(catalog.TriggerName(after.Trigger.Name))
-		return true, describe(before.Trigger.PerEvent, after.Trigger.PerEvent, perEvent)
+	if SameLoad(before.Finding, after.Finding) {
+		faster = clearlyRose(before.Trigger.PerEvent, after.Trigger.PerEvent)
+		if faster || !hasKnownPace(before) || !hasKnownPace(after) {
+			perEvent := " per " + eventName(catalog.TriggerName(after.Trigger.Name))
+			return faster, describe(before.Trigger.PerEvent, after.Trigger.PerEvent, perEvent)
+		}
 	}
 
 	summary = describe(*before.PerHour, *after.PerHour, "/h")
@@ -211,8 +221,10 @@ func LevelChange(before, after RunFinding, oldName string) result.Change {
 	return change(result.Same, ".")
 }
 
-// growthChanges compares the rates and the levels of two findings that have rates.
-func growthChanges(before, after RunFinding, oldName string) []result.Change {
+// growthChanges compares the rates and the levels of one of a comparison's pairs, if it has them.
+func growthChanges(p result.Pair, c *result.Comparison, oldName string) []result.Change {
+	before := RunFinding{p.Old, c.Old.Result}
+	after := RunFinding{p.New, c.New.Result}
 	var changes []result.Change
 	if HasLeakRate(before.Finding) && HasLeakRate(after.Finding) {
 		changes = append(changes, rateChange(before, after, oldName))

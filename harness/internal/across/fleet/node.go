@@ -43,8 +43,11 @@ func Brief(r *result.Result) *result.Result {
 			f.Summary = ""
 			f.Details = nil
 			f.Next = ""
-			f.Costs = nil
 			f.Candidates = nil
+		}
+		// The costs of an agent's memory say whether its pass rules out an old leak.
+		if f.Verdict == result.Pass && f.Advisory {
+			f.Costs = nil
 		}
 	}
 	return &brief
@@ -75,6 +78,7 @@ func (m Member) node(onHardware bool) result.FleetNode {
 		return n
 	}
 	n.Reason = sentences(m.Reason, whyRunCannotPass(r, onHardware))
+	n.Disturbed = n.Reason != ""
 
 	machine := machineOf(&n)
 	n.Driver = machine.Driver

@@ -1,0 +1,122 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+const (
+	// sameLengthShare of a run's length counts as all of it. Runs of one scenario differ by a few percent.
+	sameLengthShare = 0.9
+	// pausesSeen is how many of a leak's longest pauses a shorter run must last, since a pass rests on its last half.
+	pausesSeen = 2
+)
+
+// enduranceChecks pass when nothing went wrong, which says more the longer and the busier the run was.
+var enduranceChecks = []string{
+	catalog.AgentAliveCheck, catalog.AgentLimitCheck, catalog.AgentPageCheck, catalog.DriverHealthCheck,
+}
+
+// eventCounts has how many events a run had, for each trigger that its result counts.
+func eventCounts(r *result.Result) map[catalog.TriggerName]int {
+	return map[catalog.TriggerName]int{catalog.Process: r.Counts.Processes, catalog.Scrape: r.Counts.Scrapes}
+}
+
+// fixDoubt says why a pass does not show that a failure is gone.
+func fixDoubt(failure, pass RunFinding) doubt {
+	switch {
+	case HasRate(failure.Finding):
+		return rateDoubt(failure, pass)
+	case failure.Check == catalog.LeakCheck, slices.Contains(enduranceChecks, failure.Check):
+		if d := missingLoad(failure.In, pass.In); d.given() {
+			return d
+		}
+		if !failure.In.Complete {
+			// The failure may be what ended the old run, so a little less is not as much.
+			return lengthDoubt(pass, failure.hours())
+		}
+		return lengthDoubt(pass, sameLengthShare*failure.hours())
+	}
+	return doubt{}
+}
+
+// rateDoubt is fixDoubt for a leak that has a rate.
+func rateDoubt(failure, pass RunFinding) doubt {
+	share := 1.0
+	if len(suspectsOf(failure.Finding)) == 0 {
+		// Nothing says what drove the leak, so it may have been any of the load.
+		if d := missingLoad(failure.In, pass.In); d.given() {
+			return d
+		}
+		share = 1 / loadFactor(pass, failure)
+	}
+	if d := leakDoubt(pass.Finding, failure.Finding, share); d.given() {
+		return d
+	}
+	return stepDoubt(failure, pass)
+}
+
+// stepDoubt allows for a leak that comes in steps, and so can stay out of a short run altogether.
+// The run is measured in the trigger's events where those are counted, and otherwise in time.
+func stepDoubt(failure, pass RunFinding) doubt {
+	s := failure.series()
+	if failure.Trigger != nil && len(s.Events) > 0 {
+		name := catalog.TriggerName(failure.Trigger.Name)
+		events, counted := eventCounts(pass.In)[name]
+		least := min(sameLengthShare*slices.Max(s.Events), pausesSeen*longestPause(s, s.Events))
+		switch {
+		case counted && float64(events) < least:
+			const format = "the old leak may take %.0f of its events (%s) to show, and the new run had %d"
+			return doubt{fmt.Sprintf(format, least, name.Describe().Event, events), runAsLong}
+		case counted:
+			return doubt{}
+		}
+	}
+	pauseHours := longestPause(s, s.Seconds) / secondsPerHour
+	return lengthDoubt(pass, min(sameLengthShare*failure.hours(), pausesSeen*pauseHours))
+}
+
+// missingLoad names a kind of load that only the old run had.
+func missingLoad(before, after *result.Result) doubt {
+	oldCounts := eventCounts(before)
+	newCounts := eventCounts(after)
+	for _, name := range slices.Sorted(maps.Keys(oldCounts)) {
+		if oldCounts[name] > 0 && newCounts[name] == 0 {
+			return doubt{"the new run had no " + name.Describe().Event + ", and the old one did", runAsBefore}
+		}
+	}
+	return doubt{}
+}
+
+func lengthDoubt(pass RunFinding, leastHours float64) doubt {
+	if pass.hours() >= leastHours {
+		return doubt{}
+	}
+	const format = "the new run lasted %s, and the old failure may take %s to show"
+	return doubt{fmt.Sprintf(format, words.Hours(pass.hours()), words.Hours(leastHours)), runAsLong}
+}
+
+// longestPause is the longest stretch of an axis over which the floor of a series did not rise.
+// The floor at a point is the lowest value from there on.
+func longestPause(s result.Series, axis []float64) float64 {
+	values := s.Values
+	if len(s.Held) == len(values) {
+		values = s.Held
+	}
+	floor := math.Inf(1)
+	var until, longest float64
+	for i := min(len(values), len(axis)) - 1; i >= 0; i-- {
+		if values[i] < floor {
+			floor = values[i]
+			until = axis[i]
+		}
+		longest = max(longest, until-axis[i])
+	}
+	return longest
+}
