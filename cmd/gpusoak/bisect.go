@@ -13,7 +13,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/cmd/internal/gate"
-	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
@@ -91,8 +90,12 @@ func needsMoreThanCommands(s *scenarios.Scenario) bool {
 		slices.ContainsFunc(s.Phases, jobHasImage)
 }
 
-// headerFile is in every run directory from when its run begins.
-const headerFile = "header.json"
+const (
+	// headerFile is in every run directory from when its run begins.
+	headerFile = "header.json"
+	// matrixHeaders matches those of a matrix, whose runs are named for drivers' versions.
+	matrixHeaders = "[0-9]*.[0-9]*/" + headerFile
+)
 
 // holds reports whether a directory has a file that matches any of the patterns.
 func holds(dir string, patterns ...string) bool {
@@ -109,7 +112,7 @@ func stepDir(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for n := 2; holds(dir, headerFile, saved.ResultFile, "*/"+headerFile); n++ {
+	for n := 2; holds(dir, headerFile, matrixHeaders); n++ {
 		dir = fmt.Sprintf("%s-%d", first, n)
 	}
 	return dir, makeEmptyDir(dir)

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -34,32 +35,23 @@ func fixDoubt(failure, pass RunFinding) doubt {
 	case HasRate(failure.Finding):
 		return rateDoubt(failure, pass)
 	case failure.Check == catalog.LeakCheck, slices.Contains(enduranceChecks, failure.Check):
-		if d := missingLoad(failure.In, pass.In); d.given() {
-			return d
+		hours := failure.hours()
+		// If the failure is what ended the old run, a little less is not as much.
+		if failure.In.Complete {
+			hours *= sameLengthShare
 		}
-		if !failure.In.Complete {
-			// The failure may be what ended the old run, so a little less is not as much.
-			return lengthDoubt(pass, failure.hours())
-		}
-		return lengthDoubt(pass, sameLengthShare*failure.hours())
+		return cmp.Or(missingLoad(failure.In, pass.In), lengthDoubt(pass, hours))
 	}
 	return doubt{}
 }
 
 // rateDoubt is fixDoubt for a leak that has a rate.
 func rateDoubt(failure, pass RunFinding) doubt {
-	share := 1.0
-	if len(suspectsOf(failure.Finding)) == 0 {
-		// Nothing says what drove the leak, so it may have been any of the load.
-		if d := missingLoad(failure.In, pass.In); d.given() {
-			return d
-		}
-		share = 1 / loadFactor(pass, failure)
-	}
-	if d := leakDoubt(pass.Finding, failure.Finding, share); d.given() {
-		return d
-	}
-	return stepDoubt(failure, pass)
+	// Even a leak that grows with time may begin only once there has been load.
+	return cmp.Or(
+		missingLoad(failure.In, pass.In),
+		leakDoubt(pass.Finding, failure.Finding, 1/loadFactor(pass, failure)),
+		stepDoubt(failure, pass))
 }
 
 // stepDoubt allows for a leak that comes in steps, and so can stay out of a short run altogether.
