@@ -79,7 +79,8 @@ func (m multiRun) suite() Suite {
 		Facts: m.facts,
 	}
 	for _, e := range m.entries {
-		suite.Cases = append(suite.Cases, Case{Finding: e.own, SkipAs: textIf(e.status != Pass, e.label), judged: e.judged})
+		skipAs := textIf(e.status != Pass, e.label)
+		suite.Cases = append(suite.Cases, Case{Finding: e.own, SkipAs: skipAs, judged: e.judged})
 	}
 	return suite
 }
