@@ -116,6 +116,13 @@ type Detail struct {
 	Families    []Share `json:"families,omitempty"`    // series by metric family
 	Labels      []Share `json:"labels,omitempty"`      // distinct values by label
 	Functions   []Share `json:"functions,omitempty"`   // heap bytes in use by allocating function
+
+	// Life changes when the agent's memory begins anew, and counts from 1 again in a
+	// resumed run. Age is the time since it changed. Both are zero in older records.
+	Life int    `json:"life,omitempty"`
+	Age  Millis `json:"age,omitempty"`
+	// AtRest is set for a row from the end of a repeat or of the run.
+	AtRest bool `json:"at_rest,omitempty"`
 }
 
 // Share is a named part of a total.

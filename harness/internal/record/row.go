@@ -128,6 +128,8 @@ type Event struct {
 	Away    Millis    `json:"away,omitempty"` // of Resumed: the gap, by the wall clock
 	// Metric is set when it is a gauge that could not be read.
 	Metric catalog.MetricName `json:"metric,omitempty"`
+	// End comes with AgentExited.
+	End *AgentEnd `json:"end,omitempty"`
 }
 
 // Is reports whether the row is an event of that kind.

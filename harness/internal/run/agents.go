@@ -34,6 +34,7 @@ func (r *runner) findAgents(ctx context.Context) error {
 		Secrets:      r.secrets,
 		EnforceLimit: r.EnforceLimit,
 		Interrupted:  ctx.Done(),
+		WarmingUp:    r.isWarmingUp,
 	}
 	if anyPhase(r.Scenario, hasLoad) {
 		config.Blind = r.whyBlind

@@ -34,18 +34,13 @@ type schedule struct {
 }
 
 func (r *runner) runPhases(ctx context.Context) error {
-	s := schedule{runner: r, follower: r.record.(*follower), nextDetail: r.stored.lastTime + r.planned/4}
+	s := schedule{runner: r, follower: r.record.(*follower)}
 	if anyPhase(r.Scenario, hasLoad) {
 		stop := s.watchDriverUse(ctx)
 		defer stop()
 	}
 	r.awaitBaseline(ctx)
 	s.noticeAgents()
-	if r.Scenario.Rest == 0 {
-		running, stop := context.WithCancel(ctx)
-		defer stop()
-		go r.keepRequestingDetails(running)
-	}
 	for _, t := range r.turns {
 		err := s.runTurn(ctx, t)
 		if err != nil || ctx.Err() != nil {

@@ -176,8 +176,7 @@ func (r *runner) execute(parent context.Context) (cut string, err error) {
 	// Observers and agents stop before the jobs do, so that the last readings show
 	// the node as the phases left it.
 	stopBackground()
-	lastDetail := err == nil && parent.Err() == nil
-	r.watcher.Stop(lastDetail)
+	r.watcher.Stop(err == nil)
 	tasks.Wait()
 	for _, stop := range r.jobStops {
 		tasks.Go(stop)

@@ -35,6 +35,8 @@ type Series struct {
 
 	// Restarts are the hours at which a new life of the subject began.
 	Restarts []float64
+	// Recycled is set when the subject is meant to restart.
+	Recycled bool
 	// Anonymous is set when nothing identifies the process, so that restarts must be inferred from drops.
 	// A container's ID does not, since Docker keeps it when it restarts the container.
 	Anonymous bool

@@ -20,6 +20,7 @@ const (
 )
 
 // agentAlive fails an agent that ends, is OOM-killed, is stopped or stops answering scrapes.
+// One that allows restarts may end in order, if it comes back.
 type agentAlive struct {
 	run    *state.Run
 	agents map[*state.Agent]*agentHealth
@@ -36,12 +37,19 @@ type agentHealth struct {
 	survivors []string
 	// lost says how it went down with the Docker engine, and is empty if it did not.
 	lost string
+	// lastEnd completes "the agent ..." for the latest deliberate end, which is not among the exits.
+	lastEnd string
+	// unexplainedKills counts those by SIGKILL, where nothing would have reported a kill for lack of memory.
+	unexplainedKills int
+	// gap is nil unless the agent allows restarts.
+	gap *restartGap
 
 	answered  bool
 	hadSeries bool
-	// failures counts the scrapes in a row that have failed, from failingSince on.
+	// failures counts the scrapes in a row that have failed, from failingSince to failedAt.
 	failures     int
 	failingSince record.Millis
+	failedAt     record.Millis
 	lastError    string
 	// outage describes the first run of failures that counted, and is empty if none did.
 	outage string
@@ -50,7 +58,7 @@ type agentHealth struct {
 func newAgentAlive(run *state.Run) check {
 	c := &agentAlive{run: run, agents: map[*state.Agent]*agentHealth{}}
 	for _, agent := range run.Agents() {
-		c.agents[agent] = &agentHealth{}
+		c.agents[agent] = &agentHealth{gap: newRestartGap(run, agent)}
 	}
 	return c
 }
@@ -63,6 +71,10 @@ func (c *agentAlive) observe(row *record.Row, _ *state.Poll) {
 		}
 	case row.Is(record.Resumed):
 		for _, health := range c.agents {
+			if health.gap != nil {
+				health.endOutageWithRestarts()
+				health.gap.resume()
+			}
 			health.answered = false
 			health.failures = 0
 			health.lost = ""
@@ -88,7 +100,14 @@ func (h *agentHealth) addEvent(now record.Millis, event *record.Event) {
 		h.overLimit = true
 		h.addExit(now, event.Text)
 	case record.AgentExited:
-		h.addExit(now, event.Text)
+		if !state.IsDeliberate(event) {
+			h.addExit(now, event.Text)
+			return
+		}
+		h.lastEnd = event.Text
+		if exit := event.End.Exit; exit != nil && exit.WasKilled() && !event.End.ByEngine {
+			h.unexplainedKills++
+		}
 	}
 }
 
@@ -102,6 +121,12 @@ func (h *agentHealth) addExit(now record.Millis, how string) {
 
 func (h *agentHealth) addScrape(now record.Millis, scrape *record.Scrape) {
 	if scrape.Error == "" {
+		if h.gap != nil {
+			if !h.gap.isExcused() && h.failedAt-h.failingSince >= outageTime {
+				h.noteOutage(outageScrapes)
+			}
+			h.gap.close()
+		}
 		h.answered = true
 		h.hadSeries = h.hadSeries || scrape.Series > 0
 		h.failures = 0
@@ -112,8 +137,17 @@ func (h *agentHealth) addScrape(now record.Millis, scrape *record.Scrape) {
 	}
 	h.failures++
 	h.lastError = scrape.Error
-	if now-h.failingSince >= outageTime {
+	h.failedAt = now
+	// Whether a restart explains an outage is known only when that is over.
+	if h.gap == nil && now-h.failingSince >= outageTime {
 		h.noteOutage(outageScrapes)
+	}
+}
+
+// endOutageWithRestarts is endOutage for an agent that allows restarts.
+func (h *agentHealth) endOutageWithRestarts() {
+	if !h.gap.isExcusedAtEnd() {
+		h.noteOutage(outageScrapes - 1)
 	}
 }
 
@@ -136,7 +170,9 @@ func (c *agentAlive) report() report {
 	var findings []result.Finding
 	for _, agent := range c.run.Agents() {
 		health := c.agents[agent]
-		if c.run.Complete() {
+		if health.gap != nil {
+			health.endOutageWithRestarts()
+		} else if c.run.Complete() {
 			health.endOutage(c.run.Now())
 		}
 		f := c.judge(agent, health)
@@ -155,6 +191,8 @@ func (c *agentAlive) report() report {
 const seeAgentLog = "Look at its log; for an agent that gpusoak launched, that is under " +
 	record.LogDir + "/ in the run directory."
 
+const afterOOM = "See whether its memory leaks, or whether its limit is too low."
+
 // judge leaves it to the caller to say which check and subject the finding is of.
 func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Finding {
 	failed := func(summary string) result.Finding {
@@ -167,15 +205,22 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	page := agent.Described().Scrape
 	status := agent.Status()
 	inner := judgeInnerProcesses(c.run, agent)
+	restarts := judgeRestarts(c.run, agent, health)
 	switch {
 	case health.exits > 0:
 		return health.describeExit(agent)
+	case health.oomKills > 0 && health.lastEnd != "":
+		f := failed(fmt.Sprintf("%s, or a process of it, was OOM-killed, %s.", name, words.Count(health.oomKills, "time")))
+		f.Next = afterOOM
+		return f
 	case health.oomKills > 0:
 		times := words.Count(health.oomKills, "time")
 		return failed(fmt.Sprintf("A process in the container of %s was OOM-killed, %s.", name, times))
 	case health.lost != "":
 		return unsettled(fmt.Sprintf("%s %s, which says nothing about it.", name, health.lost),
 			"Run it again, or turn on the engine's live-restore.")
+	case restarts.Verdict == result.Fail:
+		return restarts
 	case inner.Verdict == result.Fail:
 		return inner
 	case health.outage != "":
@@ -190,11 +235,13 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	case page != "" && !health.hadSeries:
 		return unsettled(fmt.Sprintf("%s ran, but %s never had a metric in Prometheus's text format.", name, page),
 			"Check the path of the scrape address: it is usually /metrics.")
+	case restarts.Verdict == result.Inconclusive:
+		return restarts
 	case inner.Verdict == result.Inconclusive:
 		return inner
 	}
 	f := c.describeSurvivor(agent)
-	f.Notes = inner.Notes
+	f.Notes = append(inner.Notes, noteRestarts(c.run, agent)...)
 	return f
 }
 
@@ -209,14 +256,15 @@ func (h *agentHealth) describeExit(agent *state.Agent) result.Finding {
 		f.Summary = fmt.Sprintf("%s was OOM-killed: after %s it %s.", agent.Name(), after, h.firstExit)
 	}
 	if h.oomKills > 0 || h.overLimit {
-		f.Next = "See whether its memory leaks, or whether its limit is too low."
+		f.Next = afterOOM
 	}
 	if len(h.survivors) > 0 {
 		f.Details = append(f.Details, "It left "+words.Some(h.survivors, mostNamed)+" running.")
 	}
 	if relaunches := agent.Status().Relaunches; relaunches > 0 {
+		ends := h.exits + agent.Status().Recycling.Ends
 		f.Details = append(f.Details,
-			fmt.Sprintf("It ended %s and came back %s.", words.Count(h.exits, "time"), words.Count(relaunches, "time")))
+			fmt.Sprintf("It ended %s and came back %s.", words.Count(ends, "time"), words.Count(relaunches, "time")))
 	}
 	return f
 }
@@ -226,7 +274,7 @@ func (c *agentAlive) describeSurvivor(agent *state.Agent) result.Finding {
 	if agent.Described().Scrape != "" {
 		summary += " and answered " + words.Count(agent.Status().Scrapes, "scrape")
 	}
-	f := result.Finding{Verdict: result.Pass, Summary: summary + "."}
+	f := result.Finding{Verdict: result.Pass, Summary: summary + describeRestarts(agent) + "."}
 	if survivors := survivorsOf(agent); len(survivors) > 0 && !hasRoot(agent) {
 		f.Details = append(
 			f.Details,

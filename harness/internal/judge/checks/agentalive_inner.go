@@ -31,6 +31,9 @@ func judgeInnerProcesses(run *state.Run, agent *state.Agent) result.Finding {
 		if exit == nil || program.Fate != state.CutShort || exit.WasAskedToEnd() {
 			continue
 		}
+		if agent.Described().AllowRestarts && exit.InOrder() {
+			continue
+		}
 		text := describeEnds(agent, program)
 		switch {
 		case isFatal(run, agent, program):

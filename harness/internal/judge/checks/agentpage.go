@@ -26,6 +26,8 @@ type agentPage struct {
 type watchedPage struct {
 	faults pageFaults
 	freeze pageFreeze
+	// restarts is nil unless the agent allows them.
+	restarts *pageRestarts
 }
 
 func newAgentPage(run *state.Run) check {
@@ -36,6 +38,9 @@ func newAgentPage(run *state.Run) check {
 			c.pages[agent] = &watchedPage{
 				faults: pageFaults{sample: sample},
 				freeze: pageFreeze{load: &c.load, page: polling.NewPage(sample, &c.load)},
+			}
+			if gap := newRestartGap(run, agent); gap != nil {
+				c.pages[agent].restarts = &pageRestarts{gap: gap}
 			}
 		}
 	}
@@ -51,12 +56,14 @@ func (c *agentPage) observe(row *record.Row, _ *state.Poll) {
 	switch {
 	case row.Scrape != nil:
 		if page := c.pages[c.run.Agent(row.Scrape.Agent)]; page != nil {
-			page.faults.add(row.T, row.Scrape)
-			page.freeze.add(row.T, row.Scrape)
+			page.add(row.T, row.Scrape)
 		}
 	case row.Is(record.Resumed):
 		for _, page := range c.pages {
 			page.restart(c.run.Header().Sample)
+			if page.restarts != nil {
+				page.restarts.gap.resume()
+			}
 		}
 	case row.Is(record.AgentExited), row.Is(record.AgentRestarted), row.Is(record.AgentLost):
 		if page := c.pages[c.run.AgentNamed(row.Event.Subject)]; page != nil {
@@ -66,6 +73,26 @@ func (c *agentPage) observe(row *record.Row, _ *state.Poll) {
 		if page := c.pages[c.run.AgentNamed(row.Event.Subject)]; page != nil {
 			page.faults.addReadFailure(row.Event.Text)
 		}
+	}
+}
+
+func (p *watchedPage) add(now record.Millis, scrape *record.Scrape) {
+	if p.restarts != nil && p.restarts.followEnds(&p.faults) {
+		p.restart(p.faults.sample)
+	}
+	p.faults.add(now, scrape)
+	p.freeze.add(now, scrape)
+	if p.restarts != nil {
+		p.restarts.add(scrape, &p.faults)
+	}
+}
+
+// close is called after the last row.
+func (p *watchedPage) close() {
+	p.faults.close()
+	p.freeze.close()
+	if p.restarts != nil {
+		p.restarts.close(&p.faults)
 	}
 }
 
@@ -83,8 +110,7 @@ func (c *agentPage) report() report {
 		if page == nil {
 			continue
 		}
-		page.faults.close()
-		page.freeze.close()
+		page.close()
 		f := c.judge(agent, page)
 		f.Check = catalog.AgentPageCheck
 		f.Subject = agent.Name()

@@ -127,6 +127,9 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 	case f.Verdict == result.Fail:
 		f.Details = append(c.locateGrowth(agent, metric), f.Details...)
 	case f.Verdict == result.Inconclusive:
+		if c.grewSoFar(agent, &f) {
+			f.Details = append(c.locateGrowth(agent, metric), f.Details...)
+		}
 		if whyMissing != "" {
 			f.Details = append(f.Details, "Samples are missing: "+whyMissing+".")
 		}

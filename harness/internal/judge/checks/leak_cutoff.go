@@ -32,7 +32,7 @@ func excuseCutOff(run *state.Run, judged *leak.Case) {
 	judged.Remedy = fmt.Sprintf("Let the run go on for %s or more.", duration(allowed))
 }
 
-// beyondWarmUp reports growth that needs no longer run: it ended in a restart or
+// beyondWarmUp reports growth that needs no longer run: it ended in an unplanned restart or
 // at the limit, or its last half alone added as much as the program started with.
 func beyondWarmUp(judged *leak.Case) bool {
 	values := judged.Values
@@ -40,7 +40,7 @@ func beyondWarmUp(judged *leak.Case) bool {
 	if n == 0 {
 		return false
 	}
-	restarted := len(judged.Restarts) > 0 && !judged.Resumed
+	restarted := len(judged.Restarts) > 0 && !judged.Resumed && !judged.Recycled
 	start := slices.Min(values[n/startParts:])
 	lateRise := values[n-1] - slices.Min(values[n/2:])
 	return restarted || leak.AtLimit(values[n-1], judged.Limit) || lateRise > start

@@ -8,27 +8,21 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 // leastShare of the largest growth is what a part needs to be listed.
 const leastShare = 0.1
 
-// detailHistory keeps the first and last detail rows of an agent's longest life, to say where it grew.
-type detailHistory struct {
-	life             int
-	current, longest breakdowns
-}
-
-// breakdowns are the ways in which detail rows split an agent up, over one life.
-type breakdowns struct {
-	from, to record.Millis
-
-	mappings, descriptorKinds, families, labels, functions  breakdown
-	memoryByProcess, descriptorsByProcess, threadsByProcess breakdown
-	commands                                                breakdown
-}
+// The kinds of memory that the ticks tell apart.
+const (
+	anonymousKind = "anonymous memory"
+	sharedKind    = "shared memory"
+	swapKind      = "swap"
+)
 
 // breakdown is a total split into named parts, as it was first and last seen.
 type breakdown struct{ first, last []record.Share }
@@ -42,44 +36,6 @@ func (b *breakdown) add(shares []record.Share) {
 	} else {
 		b.last = shares
 	}
-}
-
-func (h *detailHistory) add(run *state.Run, agent *state.Agent, detail *record.Detail) {
-	life := agent.Restarts() + run.Resumptions()
-	if life != h.life || h.current.to == 0 {
-		h.life = life
-		h.current = breakdowns{from: run.Now()}
-	}
-	current := &h.current
-	current.to = run.Now()
-	current.mappings.add(detail.Mappings)
-	current.descriptorKinds.add(detail.Descriptors)
-	current.families.add(detail.Families)
-	current.labels.add(detail.Labels)
-	current.functions.add(detail.Functions)
-	current.addProcesses(agent)
-	if current.to-current.from >= h.longest.to-h.longest.from {
-		h.longest = *current
-	}
-}
-
-func (b *breakdowns) addProcesses(agent *state.Agent) {
-	// These are empty and not nil, because an agent with no process was still looked at.
-	memory := []record.Share{}
-	descriptors := []record.Share{}
-	threads := []record.Share{}
-	commands := []record.Share{}
-	for process := range agent.Processes() {
-		name := nameProcess(process.PID, process.Command)
-		memory = append(memory, record.Share{Name: name, Amount: process.OwnBytes()})
-		descriptors = append(descriptors, record.Share{Name: name, Amount: process.Reading[record.Descriptors]})
-		threads = append(threads, record.Share{Name: name, Amount: process.Reading[record.Threads]})
-		commands = append(commands, record.Share{Name: shorten(process.Command), Amount: 1})
-	}
-	b.memoryByProcess.add(memory)
-	b.descriptorsByProcess.add(descriptors)
-	b.threadsByProcess.add(threads)
-	b.commands.add(commands)
 }
 
 // changes gives how much each part grew or shrank.
@@ -135,47 +91,63 @@ func (t *growthText) list(lead string, grown []record.Share, most int) {
 }
 
 // listProcesses says nothing of an agent that is a single process.
-func (t *growthText) listProcesses(byProcess breakdown) {
+func (t *growthText) listProcesses(byProcess *breakdown) {
 	if len(byProcess.last) > 1 {
 		t.list("The processes that grew", byProcess.growth(), mostNamed)
 	}
 }
 
+// grewSoFar reports growth that is not settled, in a run that was cut off or in an agent that restarted.
+func (c *leakCheck) grewSoFar(agent *state.Agent, f *result.Finding) bool {
+	grew := f.Rule == string(trend.Excused) || f.Rule == string(trend.SomeLivesLeak) ||
+		f.PerHour != nil && f.PerHour.Low > 0 && !isStableRule(f.Rule)
+	return grew && (!c.run.Complete() || agent.Restarts()+c.run.Resumptions() > 0)
+}
+
+// isStableRule reports whether the detector passed a series, though that pass may have been withheld.
+func isStableRule(name string) bool {
+	return slices.Contains(trend.Rules(), trend.Listing{Name: trend.Rule(name), Verdict: trend.Stable})
+}
+
 // locateGrowth says where a leaking metric grew, with a sentence for each
 // breakdown. It says nothing of a metric that has none.
 func (c *leakCheck) locateGrowth(agent *state.Agent, metric catalog.Metric) []string {
-	life := c.details[agent].longest
+	history := c.details[agent]
 	since := c.settled()
 	text := growthText{unit: metric.Unit}
 	switch metric.Name {
 	case catalog.Memory:
+		life := history.lifeThatGrew(memoryByProcess)
 		if agent.Part(state.AnonymousMemory).Rise(since) >= leastShare*agent.Samples(record.HeldMemory).Rise(since) {
-			text.listProcesses(life.memoryByProcess)
+			text.listProcesses(life.breakdown(memoryByProcess))
 		}
-		text.list("Where it grew", c.heldGrowth(agent, since), mostNamed)
+		text.list("Where it grew", c.heldGrowth(agent, life, since), mostNamed)
 		text.sentences = append(text.sentences, heapOrNative(agent, since)...)
 		const functions = "The functions whose Go heap grew most (the profiles are in " + record.ProfileDir + "/)"
-		text.list(functions, life.functions.growth(), mostNamed)
+		text.list(functions, life.breakdown(byFunction).growth(), mostNamed)
 	case catalog.Descriptors:
-		text.listProcesses(life.descriptorsByProcess)
-		text.list("The kinds that grew", life.descriptorKinds.growth(), mostNamed)
+		life := history.lifeThatGrew(descriptorsByProcess)
+		text.listProcesses(life.breakdown(descriptorsByProcess))
+		text.list("The kinds that grew", life.breakdown(byDescriptorKind).growth(), mostNamed)
 	case catalog.Threads:
-		text.listProcesses(life.threadsByProcess)
+		text.listProcesses(history.lifeThatGrew(threadsByProcess).breakdown(threadsByProcess))
 	case catalog.Children:
-		text.list("The commands that multiplied", life.commands.growth(), mostNamed)
+		life := history.lifeThatGrew(byCommand)
+		text.list("The commands that multiplied", life.breakdown(byCommand).growth(), mostNamed)
 		if zombies := agent.Status().Zombies; zombies > 0 {
 			unreaped := "At the end it had " + words.Count(zombies, "zombie") + " that it had not reaped."
 			text.sentences = append(text.sentences, unreaped)
 		}
 	case catalog.SeriesCount:
-		text.list("The metric families that grew", life.families.growth(), 3*mostNamed)
-		text.list("The labels that gained values", life.labels.growth(), mostNamed)
+		life := history.lifeThatGrew(byFamily)
+		text.list("The metric families that grew", life.breakdown(byFamily).growth(), 3*mostNamed)
+		text.list("The labels that gained values", life.breakdown(byLabel).growth(), mostNamed)
 	}
 	return text.sentences
 }
 
 // heldGrowth splits the growth of an agent's memory by mapping, or coarsely if the mappings are not known.
-func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share {
+func (c *leakCheck) heldGrowth(agent *state.Agent, life *lifeDetails, since float64) []record.Share {
 	rise := func(name string, part state.MemoryPart) record.Share {
 		return record.Share{Name: name, Amount: int64(agent.Part(part).Rise(since))}
 	}
@@ -186,7 +158,7 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share
 	)
 	outside = append(outside, c.unownedSharedGrowth(agent, since))
 
-	mappings := c.details[agent].longest.mappings
+	mappings := life.breakdown(byMapping)
 	// The pages of a mapped file can be dropped, or are counted with the files in memory.
 	hasFiles := agent.Part(state.MemoryFiles).Rise(since) > 0
 	var resident []record.Share
@@ -197,11 +169,16 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, since float64) []record.Share
 			resident = append(resident, record.Share{Name: name, Amount: amount})
 		}
 	}
-	if mappings.last == nil {
+	switch kinds := life.breakdown(byMemoryKind); {
+	case mappings.last != nil:
+	case kinds.last != nil && agent.Restarts()+c.run.Resumptions() > 0:
+		// A rise over the whole run would be undone by each new life.
+		resident = kinds.growth()
+	default:
 		resident = []record.Share{
-			rise("anonymous memory", state.AnonymousMemory),
-			rise("shared memory", state.SharedMemory),
-			rise("swap", state.SwappedMemory),
+			rise(anonymousKind, state.AnonymousMemory),
+			rise(sharedKind, state.SharedMemory),
+			rise(swapKind, state.SwappedMemory),
 		}
 	}
 	return largestShares(slices.Concat(resident, outside))

@@ -188,7 +188,7 @@ func (c *leakCheck) explainResidentRise(agent *state.Agent) []string {
 		why = "the growth is in pages that it has freed, or that its forks share"
 	case files > shared:
 		why = "the growth is in pages of mapped files, which the kernel can drop"
-		grown := c.details[agent].longest.mappings.growth()
+		grown := c.details[agent].lifeThatGrew(byMapping).breakdown(byMapping).growth()
 		if len(grown) > 0 && strings.HasPrefix(grown[0].Name, "mappings of ") {
 			why += " (" + grown[0].Name + ")"
 		}

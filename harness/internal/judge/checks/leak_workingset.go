@@ -53,7 +53,7 @@ func (c *leakCheck) explainWorkingSet(agent *state.Agent) []string {
 func (c *leakCheck) nameCachedFiles(agent *state.Agent, from, to float64) string {
 	grown := historyGrowth(agent.DiskFiles(), from, to)
 	if grown == nil && agent.Part(state.FileMemory).Rise(from) > 0 {
-		grown = c.details[agent].longest.mappings.growth()
+		grown = c.details[agent].lifeThatGrew(byMapping).breakdown(byMapping).growth()
 	}
 	if grown == nil {
 		return "; it wrote no file that grew, so those are files that it reads"

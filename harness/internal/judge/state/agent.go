@@ -78,10 +78,11 @@ type AgentStatus struct {
 	// ReadError is the latest failure to read anything but a gauge, and is empty if there was none.
 	ReadError string
 	// Unseen says why some of its processes were not sampled, and is empty if all were.
-	Unseen  string
-	Heap    HeapGauge
-	Held    HeldStatus
-	Wrapped WrappedStatus
+	Unseen    string
+	Heap      HeapGauge
+	Held      HeldStatus
+	Wrapped   WrappedStatus
+	Recycling Recycling
 }
 
 // HeapGauge is what a Go agent's heap gauge has shown since the run started or was resumed.
@@ -118,6 +119,7 @@ func newAgents(options Options, triggers *triggers) agents {
 }
 
 func newAgent(described record.Agent, subject Subject) *Agent {
+	subject.recycled = described.AllowRestarts
 	agent := &Agent{
 		Subject:     subject,
 		described:   described,
@@ -266,6 +268,9 @@ func (g *HeapGauge) add(bytes int64) {
 }
 
 func (a *Agent) addEvent(now record.Millis, event *record.Event) {
+	if a.described.AllowRestarts {
+		a.addRecyclingEvent(now, event)
+	}
 	switch event.Kind {
 	case record.AgentRestarted:
 		a.status.Relaunches++
@@ -312,5 +317,8 @@ func (a *Agent) WhyMissing(metric catalog.MetricName) string {
 func (a *Agent) restart(now record.Millis) {
 	if len(a.restarts) == 0 || a.restarts[len(a.restarts)-1] < a.status.LastTick.Hours() {
 		a.restarts = append(a.restarts, now.Hours())
+	} else if a.recycled {
+		// The detector tells a sample's age by the restart before it.
+		a.restarts[len(a.restarts)-1] = max(a.restarts[len(a.restarts)-1], now.Hours())
 	}
 }

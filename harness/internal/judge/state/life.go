@@ -43,7 +43,7 @@ const (
 	Finished Fate = iota
 	// Doubtful is an end of unknown kind, or an exit with 0 of a program that only wrappers outlast.
 	Doubtful
-	// CutShort is an end by a signal, an error or an exec.
+	// CutShort is an end by a signal, an error or an exec, or that of a worker that is recycled.
 	CutShort
 )
 
@@ -143,6 +143,9 @@ func (p *Program) Memory() series.Series {
 
 // followLives adds a tick to the lives of the agent's processes.
 func (a *Agent) followLives(now record.Millis) {
+	if a.described.AllowRestarts {
+		a.status.Recycling.aliveAt(now)
+	}
 	hasProgram := false
 	for _, p := range a.processes {
 		if !p.IsLive() {
@@ -174,7 +177,7 @@ func (a *Agent) addBriefExit(now record.Millis, exit record.Exit) {
 		return
 	}
 	// SIGPIPE is how the first commands of a pipeline end.
-	if exit.WasAskedToEnd() || exit.Signal == "SIGPIPE" {
+	if exit.WasAskedToEnd() || a.described.AllowRestarts && exit.InOrder() || exit.Signal == "SIGPIPE" {
 		return
 	}
 	if exit.Crashed() {
@@ -219,6 +222,12 @@ func (a *Agent) endLife(p *Process, ending Ending) {
 		// A program that forks and lets the parent exit keeps its memory, so this is no new life.
 		return
 	}
+	recycled := a.isRecycledWorker(ending)
+	if recycled {
+		fate = CutShort
+		a.status.Recycling.Workers++
+		a.status.Recycling.LastEnd = a.status.LastTick
+	}
 	if fate != CutShort {
 		a.forgetGrowth(p)
 	}
@@ -229,7 +238,7 @@ func (a *Agent) endLife(p *Process, ending Ending) {
 		a.status.Wrapped.LastEnding = ending
 	}
 	// Otherwise a leak that is killed again and again would look level.
-	if fate == CutShort && ending.Main {
+	if fate == CutShort && ending.Main || recycled {
 		a.restart(p.life.last + 1)
 	}
 	a.programOf(ending, fate).add(ending, p.life.memory)
@@ -282,13 +291,14 @@ func (a *Agent) programOf(ending Ending, fate Fate) *Program {
 }
 
 // endingKind is what the checks tell apart in an ending, beside its fate.
-type endingKind struct{ exec, known, crashed, asked bool }
+type endingKind struct{ exec, known, crashed, asked, succeeded bool }
 
 func (e Ending) kind() endingKind {
 	if e.Exit == nil {
 		return endingKind{exec: e.Exec}
 	}
-	return endingKind{known: true, crashed: e.Exit.Crashed(), asked: e.Exit.WasAskedToEnd()}
+	succeeded := e.Exit.Succeeded()
+	return endingKind{known: true, crashed: e.Exit.Crashed(), asked: !succeeded && e.Exit.InOrder(), succeeded: succeeded}
 }
 
 func (p *Program) add(ending Ending, memory series.Buffer) {

@@ -13,6 +13,8 @@ type Subject struct {
 	samples map[catalog.MetricName]*Samples
 	// restarts are the hours at which its memory began anew.
 	restarts []float64
+	// recycled is set when it is meant to restart.
+	recycled bool
 	// counters count the events that it went through.
 	counters []*counter
 }
@@ -48,6 +50,7 @@ func (r *Run) Series(subject *Subject, metric catalog.MetricName) series.Series 
 		Metric:   metric,
 		Start:    r.options.Header.Started.Add(t.downtime.Duration()),
 		Restarts: slices.Clone(subject.restarts),
+		Recycled: subject.recycled,
 		Rests:    make([]series.Rest, len(t.rests)),
 	}
 	s.Hours, s.Values = since(subject.Samples(metric).bounded, t.warmUpEnd.Hours())

@@ -26,6 +26,7 @@ type lives struct {
 // judgeLives judges each life of a process apart, since a restart gives back what
 // leaked and makes the whole look level. The lives that this does not settle are pooled.
 func judgeLives(samples fit.Points, in *input) Outcome {
+	samples = withoutLoading(samples, in)
 	found := findRestarts(samples, in)
 	if len(found.starts) == 0 {
 		return judgeLife(samples, in)
@@ -36,8 +37,8 @@ func judgeLives(samples fit.Points, in *input) Outcome {
 		restarts: found,
 		longest:  map[Verdict]Outcome{},
 		counts:   map[Verdict]int{},
-		whole:    sync.OnceValue(func() Outcome { return judgeLife(samples, in) }),
 	}
+	l.whole = sync.OnceValue(l.judgeWhole)
 	var settled, unsettled []fit.Points
 	for _, life := range split(samples, found.starts) {
 		if life.Len() == 1 {
@@ -105,6 +106,9 @@ func (l *lives) hideGrowth() bool {
 	if l.guessed || !l.formOneSeries() {
 		return false
 	}
+	if l.areFleeting() && l.gainAfterStartUp() {
+		return !l.wholeLeaks()
+	}
 	unclear := 0
 	if l.pool.outcome.Verdict != Stable {
 		unclear = l.pool.samples
@@ -115,9 +119,9 @@ func (l *lives) hideGrowth() bool {
 	return 2*unclear >= l.samples.Len() && !l.wholeLeaks()
 }
 
-// formOneSeries reports whether the lives can be judged as a whole. In a phased
-// run they cannot, since each start brings the phases' first uses again.
-func (l *lives) formOneSeries() bool { return len(l.in.Rests) == 0 && !l.in.Resumed }
+// formOneSeries reports whether the lives can be judged as a whole. In a phased run they
+// cannot, since each start brings the phases' first uses again, unless the lives are fleeting.
+func (l *lives) formOneSeries() bool { return len(l.in.Rests) == 0 && !l.in.Resumed || l.areFleeting() }
 
 // figuresOf has the rates of the longest life with a verdict, and the size of the whole series.
 func (l *lives) figuresOf(v Verdict) Outcome {

@@ -121,7 +121,12 @@ func changeProfile(data []byte, change func(string) string) ([]byte, error) {
 
 // splitSuffix returns an empty suffix for a name that gpusoak gives to no log or profile.
 func splitSuffix(name string) (stem, suffix string) {
-	for _, suffix := range []string{".log", ".log.1", "-early.pb.gz", "-late.pb.gz"} {
+	suffixes := []string{".log", ".log.1"}
+	for pair := range record.EarlierProfiles + 1 {
+		early, late := record.ProfileSuffixes(pair)
+		suffixes = append(suffixes, early, late)
+	}
+	for _, suffix := range suffixes {
 		if stem, found := strings.CutSuffix(name, suffix); found {
 			return stem, suffix
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/scenarios"
@@ -65,5 +66,6 @@ func endOf(exit keeper.Exit, limit int64) End {
 		return End{OverLimit: true, Text: text}
 	}
 	terminated := exit.Signal == "SIGTERM" || exit.Code == sigtermExitCode
-	return End{OK: exit.OK(), Terminated: terminated, Text: exit.String()}
+	how := &record.Exit{Code: exit.Code, Signal: exit.Signal}
+	return End{OK: exit.OK(), Terminated: terminated, Text: exit.String(), Exit: how}
 }

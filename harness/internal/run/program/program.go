@@ -35,6 +35,8 @@ type End struct {
 	OverLimit  bool   // it has outgrown its enforced limit, and is being stopped
 	Lost       bool   // the Docker engine went away with it
 	Text       string // follows its name in a sentence, such as "exited with code 1"
+	// Exit is nil unless the process is known to have ended, and how.
+	Exit *record.Exit
 }
 
 // Running is a launched program.

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -58,15 +59,17 @@ var _ = Describe("the end of a program in a container", func() {
 		})
 		Expect(got).To(Equal(want))
 	},
-		Entry("a success with code 0", End{OK: true, Text: "exited with code 0"}, running, exited(0)),
-		Entry("SIGTERM with code 143", End{Terminated: true, Text: "exited with code 143"}, exited(143)),
+		Entry("a success with code 0",
+			End{OK: true, Text: "exited with code 0", Exit: &record.Exit{}}, running, exited(0)),
+		Entry("SIGTERM with code 143",
+			End{Terminated: true, Text: "exited with code 143", Exit: &record.Exit{Code: 143}}, exited(143)),
 		Entry("a removal", End{Text: "went away with its container"}, inspection{err: workloads.ErrNoContainer}),
 		Entry("the engine's doing if that is shutting down", lost, inspection{stopping: true}),
 		Entry("the engine's doing if that was down just before", lost, running, engineDown, exited(137)),
 		Entry("its own if it outlived a restart of the engine",
-			End{Text: "exited with code 1"}, engineDown, running, exited(1)),
+			End{Text: "exited with code 1", Exit: &record.Exit{Code: 1}}, engineDown, running, exited(1)),
 		Entry("an out-of-memory kill even if the engine was down",
-			End{OOM: true, Text: "exited with code 137"}, engineDown, outOfMemory),
+			End{OOM: true, Text: "exited with code 137", Exit: &record.Exit{Code: 137}}, engineDown, outOfMemory),
 	)
 })
 
@@ -84,11 +87,12 @@ var _ = DescribeTable("the ends of a program on the host", func(exits []keeper.E
 	}
 	Expect(got).To(Equal(want))
 },
-	Entry("are one when it exits", []keeper.Exit{{}}, []End{{OK: true, Text: "exited with code 0"}}),
+	Entry("are one when it exits", []keeper.Exit{{}},
+		[]End{{OK: true, Text: "exited with code 0", Exit: &record.Exit{}}}),
 	Entry("are one when its keeper is killed", nil, []End{{Text: "lost its keeper"}}),
 	Entry("are two when it outgrows its limit", []keeper.Exit{{Bytes: 2 << 30}, {Signal: "SIGTERM"}}, []End{
 		{OverLimit: true, Text: "had grown to 2 GiB, over its limit of 1 GiB, and gpusoak stopped it"},
-		{Terminated: true, Text: "was ended by SIGTERM"},
+		{Terminated: true, Text: "was ended by SIGTERM", Exit: &record.Exit{Signal: "SIGTERM"}},
 	}),
 )
 

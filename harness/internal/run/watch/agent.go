@@ -18,8 +18,6 @@ const (
 	// restartWait is how long a run waits for an attached agent to be restarted before
 	// it counts the agent as dead. Kubernetes backs off for up to five minutes.
 	restartWait = 6 * time.Minute
-	// shutdownLag is how much later than an agent gpusoak may get the SIGTERM of a shutdown.
-	shutdownLag = 500 * time.Millisecond
 
 	oomText = "was killed for lack of memory"
 )
@@ -31,8 +29,8 @@ type agent struct {
 	name    string
 	command string
 	figures []*figure
-	running *program.Running // nil unless we launched it
-	pod     *podLocation     // nil unless it was named by its pod
+	pod     *podLocation // nil unless it was named by its pod
+	details detailPlan
 
 	rootGone chan struct{}
 	rates    chan scenarios.Rate
@@ -46,8 +44,14 @@ type agent struct {
 	memory     proc.CgroupMemory // as last recorded
 	ownsCgroup bool
 	dead       bool
-	// atFirstDetail is nil until a detail has been asked for.
-	atFirstDetail *extent
+	// starts counts the times that its memory began anew.
+	starts int
+	// rootExit is how its first process ended. It is nil until then, or if that is not known.
+	rootExit *record.Exit
+	// running is its latest launch, which stays between lives. It is nil unless we launched it.
+	running *program.Running
+	// stopped is set once that launch has been told to stop.
+	stopped bool
 	// These are for an attached agent's orphans. Reaped sums its processes' Stat.Reaped.
 	ancestors []int
 	reaped    int64
@@ -82,12 +86,12 @@ func (w *Watcher) startAgent(ctx context.Context, a *agent) error {
 	}
 	container := a.container
 	if isLaunched(a.spec) {
-		if err := w.launch(ctx, a); err != nil {
+		if err := w.launch(ctx, a, record.AgentStarted); err != nil {
 			return err
 		}
 		w.tasks.Go(func() { w.followLaunched(ctx, a) })
 	} else {
-		w.beginLife(a, a.root, container, record.AgentStarted)
+		w.beginLife(a, lifeStart{kind: record.AgentStarted, root: a.root, container: container})
 		w.tasks.Go(func() { w.followAttached(ctx, a) })
 	}
 	if a.inDocker() {
@@ -107,29 +111,26 @@ func (w *Watcher) startAgent(ctx context.Context, a *agent) error {
 	return nil
 }
 
-func (w *Watcher) launch(ctx context.Context, a *agent) error {
-	var limit int64
-	if w.config.EnforceLimit {
-		limit = int64(a.spec.Limit)
-	}
-	running, err := w.edges.Launcher.Launch(ctx, a.name, a.spec.Program, limit)
-	if err != nil {
-		return err
-	}
-	a.running = running
-	// A program that is gone already has no root, and followLaunched records its end.
-	root, _ := w.edges.Proc.Stat(running.PID)
-	w.beginLife(a, root, running.Container, record.AgentStarted)
-	return nil
+// lifeStart is how one life of an agent began.
+type lifeStart struct {
+	kind      record.EventKind
+	root      proc.Stat
+	container string
+	running   *program.Running // nil unless we launched it
 }
 
-// beginLife records a start or a restart, and makes root the agent's first process.
-func (w *Watcher) beginLife(a *agent, root proc.Stat, container string, kind record.EventKind) {
+// beginLife records a start or a restart, and makes its root the agent's first process.
+func (w *Watcher) beginLife(a *agent, start lifeStart) {
+	root := start.root
 	text := "started"
-	if root.PID != 0 {
+	switch {
+	case start.running != nil && start.kind == record.AgentRestarted:
+		// A report counts events with the same text as one, and these can be thousands.
+		text = "was launched again"
+	case root.PID != 0:
 		text = fmt.Sprintf("is PID %d", root.PID)
 	}
-	w.event(kind, a, text)
+	w.event(start.kind, a, text)
 	if root.PID != 0 && w.config.Blind != nil {
 		if why := w.config.Blind(a.spec, root.PID); why != "" {
 			w.event(record.AgentBlind, a, why)
@@ -138,7 +139,12 @@ func (w *Watcher) beginLife(a *agent, root proc.Stat, container string, kind rec
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	a.root = root
-	a.container = container
+	a.container = start.container
+	a.running = start.running
+	a.stopped = false
+	a.starts++
+	a.rootExit = nil
+	a.page.Store(nil)
 	a.dead = false
 	a.cgroup = nil
 	if root.PID == 0 {
@@ -171,47 +177,6 @@ func (a *agent) signalRootGone() {
 	}
 }
 
-// followLaunched records the end of a launched agent. A first process that exits
-// with success and leaves others running is a daemon starting up, and no end.
-func (w *Watcher) followLaunched(ctx context.Context, a *agent) {
-	var end program.End
-	select {
-	case end = <-a.running.Ended:
-	case <-ctx.Done():
-		return
-	}
-	if end.OK {
-		select {
-		case next, ok := <-a.running.Ended:
-			if ok {
-				end = next
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-	defer w.markDead(a)
-	switch {
-	case end.Lost:
-		w.event(record.AgentLost, a, end.Text)
-		return
-	case end.OverLimit:
-		w.event(record.AgentOverLimit, a, end.Text)
-		return
-	case end.OOM || !end.OK && w.oomKillsRose(a):
-		w.event(record.AgentOOM, a, oomText)
-	case end.OK || end.Terminated:
-		// A machine that shuts down signals both the agent and gpusoak. That is no fault of the agent's.
-		select {
-		case <-w.config.Interrupted:
-			return
-		case <-ctx.Done():
-		case <-time.After(shutdownLag):
-		}
-	}
-	w.event(record.AgentExited, a, a.running.Describe(end))
-}
-
 // followAttached records each end and each restart of an agent that something else runs.
 func (w *Watcher) followAttached(ctx context.Context, a *agent) {
 	for {
@@ -227,12 +192,35 @@ func (w *Watcher) followAttached(ctx context.Context, a *agent) {
 		if a.inDocker() && w.edges.Engine.EngineStopping(ctx) {
 			w.event(record.AgentLost, a, program.WithEngine)
 		} else {
-			w.event(record.AgentExited, a, fmt.Sprintf("ended (PID %d)", a.root.PID))
+			w.recordEnd(a, fmt.Sprintf("ended (PID %d)", a.root.PID), w.attachedEnd(ctx, a))
 		}
 		if !w.awaitRestart(ctx, a) {
 			return
 		}
 	}
+}
+
+// attachedEnd says how an attached agent has just ended, as far as the kernel or Docker can tell.
+func (w *Watcher) attachedEnd(ctx context.Context, a *agent) record.AgentEnd {
+	w.mu.Lock()
+	end := record.AgentEnd{Exit: a.rootExit, ByEngine: a.inDocker() || a.pod != nil}
+	w.mu.Unlock()
+	if end.Exit == nil && a.spec.AllowRestarts && a.inDocker() && a.spec.Match == "" {
+		// Docker has the code only until it starts the container again.
+		if state, err := w.edges.Engine.Inspect(ctx, a.container); err == nil && state.PID == 0 {
+			end.Exit = &record.Exit{Code: state.ExitCode}
+		}
+	}
+	return end
+}
+
+// recordEnd records that an agent exited. How it did matters only if it allows restarts.
+func (w *Watcher) recordEnd(a *agent, text string, end record.AgentEnd) {
+	event := record.Event{Kind: record.AgentExited, Subject: a.name, Text: w.config.Secrets.Mask(text)}
+	if a.spec.AllowRestarts {
+		event.End = &end
+	}
+	w.record.Append(record.Row{Event: &event})
 }
 
 // awaitRestart reports false if ctx ended first. It goes on looking after it has
@@ -241,7 +229,7 @@ func (w *Watcher) awaitRestart(ctx context.Context, a *agent) bool {
 	died := time.Now()
 	for {
 		if root, container, ok := w.successor(ctx, a); ok {
-			w.beginLife(a, root, container, record.AgentRestarted)
+			w.beginLife(a, lifeStart{kind: record.AgentRestarted, root: root, container: container})
 			return true
 		}
 		if time.Since(died) > restartWait {

@@ -5,128 +5,88 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
-	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 )
 
 const (
-	// fewProcesses is how many a run may have for all of them to get a detail. Among
-	// more, only an agent that has grown by grownKiB or grownDescriptors gets one.
-	fewProcesses     = 16
-	grownKiB         = 256
-	grownDescriptors = 4
 	// detailTimeout is for one kind of reading of all the processes of one agent.
 	detailTimeout = 500 * time.Millisecond
 	// mostShares bounds a row; the largest are kept.
 	mostShares = 300
+	// hurriedDetail is how long an interrupted run waits for its last heap profile.
+	hurriedDetail = 2 * time.Second
+	// slowestListener is the age until which an agent need not serve its heap profile.
+	slowestListener = 30 * time.Second
 )
 
-// The names of an agent's heap profiles. Each costs the agent a garbage
-// collection, so a run takes only two.
-const (
-	noProfile    = ""
-	earlyProfile = "early"
-	lateProfile  = "late"
-)
-
-// RequestDetail asks for a detail row of each agent, from which a report says where it
-// grew. The first is the baseline, so it should come after the agents have warmed up.
-func (w *Watcher) RequestDetail() {
+// recordLastDetail is for the end of a run. After an interruption it gives up on an agent that is slow to read.
+func (w *Watcher) recordLastDetail(a *agent, tree census) {
+	a.details.follow(tree, false)
 	select {
-	case w.detailsDue <- struct{}{}:
+	case <-w.config.Interrupted:
 	default:
-	}
-}
-
-func (w *Watcher) serveDetails(ctx context.Context) {
-	profile := earlyProfile
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-w.detailsDue:
-		}
-		for _, a := range w.agents {
-			w.recordDetail(ctx, a, profile)
-		}
-		profile = noProfile
-	}
-}
-
-// recordDetail also saves a heap profile under the name given, if the agent serves one.
-func (w *Watcher) recordDetail(ctx context.Context, a *agent, profile string) {
-	pids, largestKiB := w.livePIDs(a)
-	if len(pids) == 0 || ctx.Err() != nil {
+		w.recordDetail(context.Background(), a, tree, true)
 		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), hurriedDetail)
+	defer cancel()
+	// Reading a process that is stuck in the driver can block for ever, so the row is appended here.
+	read := make(chan *record.Detail, 1)
+	go func() { read <- w.readDetail(ctx, a, tree, false) }()
+	select {
+	case detail := <-read:
+		w.appendDetail(detail)
+	case <-time.After(hurriedDetail + detailTimeout):
+	}
+}
+
+func (w *Watcher) recordDetail(ctx context.Context, a *agent, tree census, atRest bool) {
+	w.appendDetail(w.readDetail(ctx, a, tree, atRest))
+}
+
+func (w *Watcher) appendDetail(detail *record.Detail) {
+	if detail != nil {
+		w.record.Append(record.Row{Detail: detail})
+	}
+}
+
+// readDetail also saves a heap profile, if the agent serves one. It gives nil for an agent that is not there.
+func (w *Watcher) readDetail(ctx context.Context, a *agent, tree census, atRest bool) *record.Detail {
+	if len(tree.pids) == 0 || ctx.Err() != nil {
+		return nil
 	}
 	addDescriptors := func(pid int, deadline time.Time, sums map[string]int64) error {
 		return w.edges.Proc.Descriptors(pid, deadline, func(target string) { sums[descriptorKind(target)]++ })
 	}
 	addMappings := func(pid int, deadline time.Time, sums map[string]int64) error {
-		if largestKiB > proc.LargestWalkedKiB {
+		if tree.largestKiB > proc.LargestWalkedKiB {
 			return fmt.Errorf("that would stall a process of over %d GiB", proc.LargestWalkedKiB>>20)
 		}
 		return w.edges.Proc.Mappings(pid, deadline, func(m proc.Mapping) { sums[mappingKind(m.Name)] += m.Bytes })
 	}
-	detail := record.Detail{Agent: a.index}
-	if w.isWorthDetail(a) {
-		detail.Descriptors = w.sumShares(a, "the kinds of its descriptors", pids, addDescriptors)
-		detail.Mappings = w.sumShares(a, "its memory mappings", pids, addMappings)
+	detail := a.details.begin(a.index, tree, atRest)
+	if a.details.life.isWorthWalking(tree) {
+		detail.Descriptors = w.sumShares(a, "the kinds of its descriptors", tree.pids, addDescriptors)
+		detail.Mappings = w.sumShares(a, "its memory mappings", tree.pids, addMappings)
 	}
 	if page := a.page.Load(); page != nil {
 		detail.Families = w.shares(page.Families())
 		detail.Labels = w.shares(page.Labels())
 	}
-	if profile != noProfile && a.spec.Pprof != "" {
-		functions, err := w.saveProfile(ctx, a, profile)
-		if err != nil {
+	if a.spec.Pprof != "" {
+		functions, err := w.takeProfile(ctx, a, &detail)
+		mayBeStarting := !atRest && detail.Age.Duration() < slowestListener
+		if err != nil && !mayBeStarting && !errors.Is(ctx.Err(), context.Canceled) {
 			w.readFailed(a, "its heap profile", err)
 		}
 		detail.Functions = w.shares(functions)
 	}
-	w.record.Append(record.Row{Detail: &detail})
-}
-
-// extent is how large an agent's tree is.
-type extent struct{ kibibytes, descriptors int64 }
-
-// isWorthDetail spares a large run the reading of smaps, which costs as much as a hundred samples.
-func (w *Watcher) isWorthDetail(a *agent) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	var now extent
-	for _, m := range w.members {
-		if m.agent == a {
-			now.kibibytes += m.last[record.RSS] + m.last[record.Swap]
-			now.descriptors += m.last[record.Descriptors]
-		}
-	}
-	if a.atFirstDetail == nil {
-		a.atFirstDetail = &now
-	}
-	return len(w.members) <= fewProcesses ||
-		now.kibibytes >= a.atFirstDetail.kibibytes+grownKiB ||
-		now.descriptors >= a.atFirstDetail.descriptors+grownDescriptors
-}
-
-// livePIDs lists an agent's processes without its zombies, and gives their largest RSS.
-func (w *Watcher) livePIDs(a *agent) (pids []int, largestKiB int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for pid, m := range w.members {
-		if m.agent == a && m.last[record.State] != record.Zombie {
-			pids = append(pids, pid)
-			largestKiB = max(largestKiB, m.last[record.RSS])
-		}
-	}
-	return pids, largestKiB
+	return &detail
 }
 
 // shareReader adds what one process holds to sums, by kind.
@@ -158,22 +118,6 @@ func (w *Watcher) shares(sums map[string]int64) []record.Share {
 		return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name))
 	})
 	return shares[:min(len(shares), mostShares)]
-}
-
-// saveProfile gives the bytes in use by allocating function.
-func (w *Watcher) saveProfile(ctx context.Context, a *agent, when string) (map[string]int64, error) {
-	client := w.edges.NewClient()
-	defer client.Close()
-	heap, err := client.Heap(ctx, a.pod.address(a.spec.Pprof))
-	if err != nil {
-		return nil, err
-	}
-	dir := filepath.Join(w.config.Dir, record.ProfileDir)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(dir, program.FileName(a.name)+"-"+when+".pb.gz")
-	return heap.Functions, record.WriteFile(path, heap.Raw)
 }
 
 func mappingKind(name string) string {

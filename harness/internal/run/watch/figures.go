@@ -97,8 +97,8 @@ func (w *Watcher) keepReadingFigures(ctx context.Context, a *agent, f *figure) {
 	log := agentlog.Follower{Path: f.spec.File}
 	if f.spec.File != "" {
 		_, _ = log.Next() // lines from before the run name other processes; the file may not be there yet
-	} else if a.running != nil {
-		log.Path = a.running.Log
+	} else if running := w.latestLaunch(a); running != nil {
+		log.Path = running.Log
 	}
 	next := log.Next
 	gap := min(w.config.Sample, commandEvery)

@@ -104,6 +104,10 @@ func (w *Watcher) recordExit(m *member, last proc.Usage, tick *record.Tick) {
 		exit := exitOf(m.id, status)
 		exit.Agent = m.agent.index
 		tick.Exits = append(tick.Exits, exit)
+		m.succeeded = exit.Succeeded()
+		if m.isRoot() {
+			m.agent.rootExit = &exit
+		}
 	}
 }
 

@@ -32,6 +32,7 @@ type member struct {
 	usage        proc.Usage // the last that could be read
 	peak         int64      // its high-water mark in bytes, as last read
 	exitRecorded bool
+	succeeded    bool // it is known to have exited with 0
 }
 
 func (m *member) isRoot() bool {
@@ -189,6 +190,7 @@ func (w *Watcher) read(m *member, tick *record.Tick) {
 		m.handle.Close()
 		delete(w.members, m.stat.PID)
 		tick.Gone = append(tick.Gone, m.id)
+		m.agent.followEnd(m)
 		if m.isRoot() {
 			m.agent.signalRootGone()
 		}

@@ -31,6 +31,8 @@ type Config struct {
 	Blind func(spec scenarios.Agent, pid int) string
 	// Interrupted is closed when the run is told to stop. It may be nil.
 	Interrupted <-chan struct{}
+	// WarmingUp reports whether the run is in a warm-up. It may be nil.
+	WarmingUp func() bool
 }
 
 // Watcher follows the agents of one run.
@@ -153,18 +155,15 @@ func (w *Watcher) Stop(lastDetail bool) {
 	w.stop()
 	w.tasks.Wait()
 	w.endSampling()
+	trees := make([]census, len(w.agents))
+	w.takeCensus(trees)
 	var stopping sync.WaitGroup
-	for _, a := range w.agents {
+	for i, a := range w.agents {
 		stopping.Go(func() {
 			if lastDetail {
-				w.recordDetail(context.Background(), a, lateProfile)
+				w.recordLastDetail(a, trees[i])
 			}
-			if a.running == nil {
-				return
-			}
-			if err := a.running.Stop(); err != nil {
-				w.event(record.Unkillable, a, err.Error())
-			}
+			w.stopLaunched(a)
 		})
 	}
 	stopping.Wait()
