@@ -87,13 +87,14 @@ phases:
 		bubble.Run(func() {
 			n := newNode(withAgent + scenario)
 			n.run()
-			Expect(fake.Times[record.Detail](n.record)[:len(times)]).To(Equal(times))
+			Expect(fake.Times[record.Detail](n.record)).To(Equal(times))
 		})
 	},
-		Entry("late in the last rest of each repeat, from a quarter of the run on, and at the end",
-			"repeat: 4\nrest: 4s\nphases: [{name: a, duration: 6s}, {name: b, duration: 6s}]", 39.0, 59.0, 79.0, 80.0),
-		Entry("by the clock when there are no rests",
-			"phases: [{name: a, duration: 80s}]", 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0),
+		Entry("early, late in the last rest of ever fewer repeats, and at the end",
+			"repeat: 7\nrest: 4s\nphases: [{name: a, duration: 6s}, {name: b, duration: 6s}]",
+			2.0, 19.0, 39.0, 59.0, 99.0, 140.0),
+		Entry("only after the warm-up",
+			"phases: [{name: w, duration: 20.5s, warmup: true}, {name: a, duration: 60s}]", 22.0, 80.5),
 	)
 
 	bubble.It("are reported as progress each second", func() {

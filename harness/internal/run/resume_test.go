@@ -42,7 +42,7 @@ func interrupted(scenario string, seconds float64) *node {
 }
 
 var _ = Describe("a resumed run", func() {
-	// Its turns begin at 0, 20, 40, 250 and 460 s. Its last row is the tick of the last whole 10 s.
+	// Its turns begin at 0, 20, 40, 250 and 460 s. Its last row is the detail that it takes as it is interrupted.
 	const idle = withAgent + `
 sample: 10s
 repeat: 3
@@ -62,12 +62,12 @@ phases:
 		})
 	},
 		Entry("what is left of the turn that was cut off, and the later turns", 305.0,
-			"300 active warm 0", "310 rest warm 0", "320 active idle 2", "470 rest idle 2",
+			"305 active warm 0", "315 rest warm 0", "325 active idle 2", "470 rest idle 2",
 			"480 active idle 3", "680 rest idle 3", "690 end"),
 		Entry("a minute of a turn that was nearly over", 445.0,
-			"440 active warm 0", "450 rest warm 0", "460 active idle 2", "520 rest idle 2"),
+			"445 active warm 0", "455 rest warm 0", "465 active idle 2", "525 rest idle 2"),
 		Entry("all of a warm-up that was cut off, once", 5.0,
-			"0 active warm 0", "10 rest warm 0", "20 active setup 0"),
+			"5 active warm 0", "15 rest warm 0", "25 active setup 0"),
 	)
 
 	bubble.It("counts the time of a turn across two gaps, without the warm-ups in between", func() {
@@ -77,7 +77,7 @@ phases:
 		third := second.resumed(idle)
 		third.run()
 		Expect(third.stages()[:4]).
-			To(HaveExactElements("350 active warm 0", "360 rest warm 0", "370 active idle 2", "490 rest idle 2"))
+			To(HaveExactElements("360 active warm 0", "370 rest warm 0", "380 active idle 2", "490 rest idle 2"))
 	})
 
 	DescribeTable("runs all of", func(phase string) {
@@ -88,12 +88,12 @@ phases:
 
 	bubble.It("records the gap by the wall clock, and why the run stopped", func() {
 		n := interrupted(idle, 305)
-		bubble.Until(3900)
+		bubble.Until(3905)
 		n.run()
 		Expect(fake.All[record.Event](n.record)[0]).To(And(
 			HaveField("Kind", record.Resumed),
 			HaveField("Away", record.MillisOf(time.Hour)),
-			HaveField("Text", And(ContainSubstring("2000-01-01 01:05:00 UTC"), HaveSuffix("as it was interrupted"))),
+			HaveField("Text", And(ContainSubstring("2000-01-01 01:05:05 UTC"), HaveSuffix("as it was interrupted"))),
 		))
 	})
 

@@ -30,14 +30,14 @@ func (n *node) addGauge() {
 var _ = Describe("a run that is cut short", func() {
 	const soak = withAgent + "repeat: 2\nrest: 4s\nphases: [{name: load, duration: 10s, workers: [{memory: 1MiB}]}]"
 
-	bubble.It("by an interruption waits for its workers, then stops its agent, and takes no last detail", func() {
+	bubble.It("by an interruption waits for its workers, takes a last detail, and then stops its agent", func() {
 		n := newNode(soak)
 		n.pool.exitTime = time.Second
 		Expect(n.try(interruptAt(5.5))).To(Succeed())
 		Expect(n.stages()).To(HaveExactElements("1 active load 1", "6.5 end: it was interrupted"))
 		Expect(fake.Times[record.Worker](n.record)).To(Equal([]float64{1, 1, 5.5, 6.5}))
 		Expect(n.launcher.Program(0).Stopped).To(Equal(6.5))
-		Expect(fake.All[record.Detail](n.record)).To(BeEmpty())
+		Expect(fake.Times[record.Detail](n.record)).To(Equal([]float64{2, 6.5}))
 		Expect(n.pool.closed).To(BeTrue())
 		Expect(n.proc.OpenHandles()).To(BeZero())
 	})

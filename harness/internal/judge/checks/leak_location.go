@@ -101,7 +101,12 @@ func (t *growthText) listProcesses(byProcess *breakdown) {
 func (c *leakCheck) grewSoFar(agent *state.Agent, f *result.Finding) bool {
 	grew := f.Rule == string(trend.Excused) || f.Rule == string(trend.SomeLivesLeak) ||
 		f.PerHour != nil && f.PerHour.Low > 0 && !isStableRule(f.Rule)
-	return grew && (!c.run.Complete() || agent.Restarts()+c.run.Resumptions() > 0)
+	return grew && (!c.run.Complete() || c.hasLives(agent))
+}
+
+// hasLives reports whether the agent's memory ever began anew.
+func (c *leakCheck) hasLives(agent *state.Agent) bool {
+	return agent.Restarts()+c.run.Resumptions() > 0
 }
 
 // isStableRule reports whether the detector passed a series, though that pass may have been withheld.
@@ -171,7 +176,7 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, life *lifeDetails, since floa
 	}
 	switch kinds := life.breakdown(byMemoryKind); {
 	case mappings.last != nil:
-	case kinds.last != nil && agent.Restarts()+c.run.Resumptions() > 0:
+	case agent.Status().Relaunches > 0, kinds.last != nil && c.hasLives(agent):
 		// A rise over the whole run would be undone by each new life.
 		resident = kinds.growth()
 	default:

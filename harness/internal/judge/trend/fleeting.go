@@ -52,6 +52,10 @@ func (l *lives) judgeWhole() Outcome {
 	return judgeTime(levels, l.in)
 }
 
+// someAreLevel reports whether any lives were seen for long enough to show that they do not grow. Those
+// that were seen once cannot show it: restarts on a timer may have had each sampled at the same age.
+func (l *lives) someAreLevel() bool { return l.pool.outcome.Verdict == Stable || l.counts[Stable] > 0 }
+
 // gainAfterStartUp reports lives that together gain a stable margin after their start-up. The
 // pool can miss that in a run with phases, where a life may leak in one phase and end level in the next.
 func (l *lives) gainAfterStartUp() bool {

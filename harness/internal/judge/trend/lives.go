@@ -106,7 +106,7 @@ func (l *lives) hideGrowth() bool {
 	if l.guessed || !l.formOneSeries() {
 		return false
 	}
-	if l.areFleeting() && l.gainAfterStartUp() {
+	if l.areFleeting() && (!l.someAreLevel() || l.gainAfterStartUp()) {
 		return !l.wholeLeaks()
 	}
 	unclear := 0

@@ -214,7 +214,7 @@ var _ = Describe("a bundle", func() {
 		Expect(strings.Count(contents(file), "garbled")).To(BeZero())
 	})
 
-	It("keeps a heap profile usable, without its names and labels", func() {
+	DescribeTable("keeps a heap profile usable, without its names and labels", func(suffix string) {
 		dir := runOn("gpu7")
 		function := &profile.Function{ID: 1, Name: "main.keep", Filename: "/home/svc-a/main.go"}
 		location := &profile.Location{ID: 1, Line: []profile.Line{{Function: function}}}
@@ -229,12 +229,12 @@ var _ = Describe("a bundle", func() {
 				Label:    map[string][]string{"tenant": {"private"}},
 			}},
 		}).Write(&data)).To(Succeed())
-		Expect(os.CopyFS(dir, fstest.MapFS{"profiles/gpu7-late.pb.gz": {Data: data.Bytes()}})).To(Succeed())
+		Expect(os.CopyFS(dir, fstest.MapFS{"profiles/gpu7" + suffix: {Data: data.Bytes()}})).To(Succeed())
 		file, _ := pack(dir)
-		extract := exec.Command("tar", "-xOzf", file, "gpusoak-bundle/profiles/host-1-late.pb.gz")
+		extract := exec.Command("tar", "-xOzf", file, "gpusoak-bundle/profiles/host-1"+suffix)
 		heap := must(profile.ParseData(must(extract.Output())))
 		Expect(heap.String()).To(And(MatchRegexp(`main.keep /home/user-\d/main.go`), Not(ContainSubstring("private"))))
-	})
+	}, Entry("of the latest life", "-late.pb.gz"), Entry("of an earlier one", "-early.3.pb.gz"))
 
 	It("holds rows that fill several segments", func() {
 		dir := runOn("gpu7")

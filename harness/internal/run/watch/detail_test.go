@@ -44,7 +44,7 @@ var _ = Describe("an agent's detail", func() {
 
 	bubble.It("has no sums when one process cannot be read", func() {
 		n, detail := detailWithChild(func(p *fake.Process) { p.DetailErr = os.ErrPermission })
-		Expect(detail).To(BeZero())
+		Expect(detail).To(And(HaveField("Descriptors", BeEmpty()), HaveField("Mappings", BeEmpty())))
 		Expect(n.eventsAfterStart()).To(HaveExactElements(
 			"0.5 read-failed agent: the kinds of its descriptors could not be read: permission denied",
 			"0.5 read-failed agent: its memory mappings could not be read: permission denied",
@@ -78,23 +78,22 @@ var _ = Describe("an agent's detail", func() {
 		Expect(read.Agent).To(Equal(1))
 	})
 
-	bubble.It("has its page's families each time, and a heap profile only the first and last time", func() {
+	bubble.It("has its page's families and a heap profile", func() {
 		spec := scraped
 		spec.Pprof = page
 		n := newNode()
 		n.config.Dir = GinkgoT().TempDir()
 		n.serve(after(0, "up 1", nil))
 		n.start(spec)
-		for _, seconds := range []float64{0.5, 1.5} {
-			bubble.Until(seconds)
-			n.watcher.RequestDetail()
-		}
-		bubble.Until(2.5)
+		bubble.Until(0.5)
+		n.watcher.RequestDetail()
+		bubble.Until(1.5)
 		n.watcher.Stop(true)
-		plain := record.Detail{Families: []record.Share{{Name: "up", Amount: 1}}}
-		profiled := plain
-		profiled.Functions = []record.Share{{Name: "main.hoard", Amount: 7}}
-		Expect(fake.All[record.Detail](n.record)).To(HaveExactElements(profiled, plain, profiled))
+		Expect(fake.All[record.Detail](n.record)).To(And(HaveLen(2), HaveEach(And(
+			HaveField("Families", []record.Share{{Name: "up", Amount: 1}}),
+			HaveField("Functions", []record.Share{{Name: "main.hoard", Amount: 7}}),
+			HaveField("AtRest", true),
+		))))
 		Expect(filepath.Glob(filepath.Join(n.config.Dir, record.ProfileDir, "*"))).
 			To(HaveExactElements(HaveSuffix("/agent-early.pb.gz"), HaveSuffix("/agent-late.pb.gz")))
 	})
