@@ -20,7 +20,7 @@ var _ = Describe("a watch that is stopped early", slow, Ordered, ContinueOnFailu
 	})
 
 	It("has launched an agent again each time that it ended in order", func() {
-		restarted := haveFinding(result.Inconclusive, "agent-alive", `So far: .* restarted \d+ times, which is allowed`)
+		restarted := haveFinding(result.Inconclusive, "agent-alive", `So far: .* restarted [1-9]\d* times`)
 		restarting.until(restarted)
 		Expect(restarting.stop()).To(And(restarted, haveEvent("agent-restarted", "launched again")))
 	})

@@ -50,7 +50,8 @@ func (r *readings[T]) add(latest Aged[T]) {
 	for len(kept) > 1 && kept[0].Age < latest.Age/baselineParts {
 		kept = kept[1:]
 	}
-	*r = append(kept, latest)
+	kept = append(kept, latest)
+	*r = kept
 }
 
 func (r readings[T]) pair() (first, last Aged[T], ok bool) {

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
@@ -210,7 +211,8 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	case health.exits > 0:
 		return health.describeExit(agent)
 	case health.oomKills > 0 && health.lastEnd != "":
-		f := failed(fmt.Sprintf("%s, or a process of it, was OOM-killed, %s.", name, words.Count(health.oomKills, "time")))
+		times := words.Count(health.oomKills, "time")
+		f := failed(fmt.Sprintf("%s, or a process of it, was OOM-killed, %s.", name, times))
 		f.Next = afterOOM
 		return f
 	case health.oomKills > 0:
@@ -241,7 +243,7 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 		return inner
 	}
 	f := c.describeSurvivor(agent)
-	f.Notes = append(inner.Notes, noteRestarts(c.run, agent)...)
+	f.Notes = slices.Concat(inner.Notes, noteRestarts(c.run, agent))
 	return f
 }
 

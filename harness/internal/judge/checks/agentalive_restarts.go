@@ -73,7 +73,7 @@ func describeRestarts(agent *state.Agent) string {
 func noteRestarts(run *state.Run, agent *state.Agent) (notes []string) {
 	r := agent.Status().Recycling
 	if r.Killed > 0 {
-		const format = "It was ended by SIGKILL %s, as when it ignores SIGTERM; no kill for lack of memory was reported."
+		const format = "It was ended by SIGKILL %s, as when it ignores SIGTERM; no OOM kill was reported."
 		notes = append(notes, fmt.Sprintf(format, words.Count(r.Killed, "time")))
 	}
 	if r.Unknown > 0 {

@@ -72,7 +72,8 @@ func (h *detailHistory) add(run *state.Run, agent *state.Agent, detail *record.D
 // dropShortest keeps as many earlier lives as the run keeps the profiles of.
 func (h *detailHistory) dropShortest() {
 	if len(h.lives) > record.EarlierProfiles {
-		shortest := slices.MinFunc(h.lives, func(a, b *lifeDetails) int { return cmp.Compare(a.to-a.from, b.to-b.from) })
+		bySpan := func(a, b *lifeDetails) int { return cmp.Compare(a.to-a.from, b.to-b.from) }
+		shortest := slices.MinFunc(h.lives, bySpan)
 		h.lives = slices.DeleteFunc(h.lives, func(life *lifeDetails) bool { return life == shortest })
 	}
 }

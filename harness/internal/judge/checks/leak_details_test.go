@@ -28,7 +28,8 @@ var _ = Describe("a leak in an agent that restarts, or in a run that stops early
 			}
 			if age > 1 && age&(age-1) == 0 {
 				heap := []record.Share{
-					{Name: "main.load", Amount: 20 * mib * min(age, 4)}, {Name: function, Amount: age * kibibytes << 10},
+					{Name: "main.load", Amount: 20 * mib * min(age, 4)},
+					{Name: function, Amount: age * kibibytes << 10},
 				}
 				detail := record.Detail{Life: lives, Age: p.now - began, Functions: heap}
 				detail.Mappings = []record.Share{{Name: "anonymous mappings", Amount: record.Sum(heap)}}

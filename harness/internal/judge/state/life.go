@@ -298,7 +298,8 @@ func (e Ending) kind() endingKind {
 		return endingKind{exec: e.Exec}
 	}
 	succeeded := e.Exit.Succeeded()
-	return endingKind{known: true, crashed: e.Exit.Crashed(), asked: !succeeded && e.Exit.InOrder(), succeeded: succeeded}
+	asked := e.Exit.InOrder() && !succeeded
+	return endingKind{known: true, crashed: e.Exit.Crashed(), asked: asked, succeeded: succeeded}
 }
 
 func (p *Program) add(ending Ending, memory series.Buffer) {
