@@ -26,7 +26,11 @@ var enduranceChecks = []string{
 
 // eventCounts has how many events a run had, for each trigger that its result counts.
 func eventCounts(r *result.Result) map[catalog.TriggerName]int {
-	return map[catalog.TriggerName]int{catalog.Process: r.Counts.Processes, catalog.Scrape: r.Counts.Scrapes}
+	counts := map[catalog.TriggerName]int{catalog.Process: r.Counts.Processes, catalog.Scrape: r.Counts.Scrapes}
+	for _, action := range r.Actions {
+		counts[catalog.TriggerName(action.Name)] = action.Done
+	}
+	return counts
 }
 
 // fixDoubt says why a pass does not show that a failure is gone.
