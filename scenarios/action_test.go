@@ -14,7 +14,10 @@ var _ = Describe("an action", func() {
 		if err != nil {
 			return nil, err
 		}
-		return s, s.Validate()
+		if err := s.Validate(); err != nil {
+			return nil, err
+		}
+		return s, nil
 	}
 	const launched = "{name: a, command: [a], tty: true}"
 
@@ -40,7 +43,7 @@ var _ = Describe("an action", func() {
 		Entry(nil, launched, "signal: HUP, keys: q", "signal and keys cannot be combined"),
 		Entry(nil, launched, "signal: HOP", `"HOP" is not a signal`),
 		Entry(nil, launched, "signal: STOP", "freeze"),
-		Entry(nil, launched, "signal: HUP, rate: 0", "out of range"),
+		Entry(nil, launched, "signal: HUP, rate: 0", "above zero"),
 		Entry(nil, launched, "signal: HUP, name: load", "cannot name an action"),
 		Entry(nil, launched, "signal: HUP, name: min", "cannot name an action"),
 		Entry(nil, launched, "signal: HUP, body: x", "only a request has this"),

@@ -28,13 +28,15 @@ func Schema() []byte {
 func fileFormat() yamlstruct.Format {
 	budget := yamlstruct.NewCodec("5MiB/d", ParseBudget, formatBudget)
 	budget.Several = true
+	terminalSize := yamlstruct.NewCodec("80x24", ParseTerminalSize, TerminalSize.String)
+	terminalSize.True = true
 	return yamlstruct.Format{
 		Codecs: []yamlstruct.Codec{
 			yamlstruct.NewCodec("30s", ParseDuration, quantity.FormatDuration),
 			yamlstruct.NewCodec("512MiB", ParseSize, formatSize),
 			yamlstruct.NewCodec("20/s", ParseRate, formatRate),
 			yamlstruct.NewCodec("HUP", ParseSignal, Signal.String),
-			yamlstruct.NewCodec("80x24", ParseTerminalSize, TerminalSize.String),
+			terminalSize,
 			yamlstruct.NewCodec("2GiB-h", ParseByteHours, formatByteHours),
 			budget,
 		},

@@ -35,8 +35,10 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	scenario := new(Scenario)
 	format := fileFormat()
 	reading := yamlstruct.Decode(format, root, scenario)
+	v := validator{keys: format.Keys, written: reading.Has, add: reading.Add}
+	v.writtenZeros(scenario)
 	scenario.fillDefaults(file)
-	validator{keys: format.Keys, written: reading.Has, add: reading.Add}.scenario(scenario)
+	v.scenario(scenario)
 	if err := joinProblems(file, append(problems, reading.Problems...)); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,9 @@ func (v validator) action(at yamlstruct.Path, a *Action) {
 	}
 	v.rate(at.Key("rate"), a.Rate)
 	v.signal(at.Key("signal"), a.Signal)
+	if syscall.Signal(a.Signal) == syscall.SIGKILL {
+		v.fail(at.Key("signal"), "KILL cannot be told from running out of memory; use TERM, with allow_restarts")
+	}
 	v.command(at.Key("command"), a.Command)
 	if len(a.Keys) > longestKeys {
 		v.fail(at.Key("keys"), "they are %d bytes, and the most is %d", len(a.Keys), longestKeys)
@@ -58,6 +61,23 @@ func (v validator) action(at yamlstruct.Path, a *Action) {
 	}
 	for _, key := range used(usedKey{"parallel", a.Parallel != 0}, usedKey{"timeout", a.Timeout != 0}) {
 		v.fail(at.Key(key), "only a request or a command has this; remove it")
+	}
+}
+
+// writtenZeros refuses the zeros of a file's actions, before their defaults would silently replace them.
+func (v validator) writtenZeros(s *Scenario) {
+	for i, phase := range s.Phases {
+		a := phase.Action
+		if a == nil {
+			continue
+		}
+		at := yamlstruct.Path("phases").Item(i).Key("action")
+		zeros := used(usedKey{"rate", a.Rate == 0}, usedKey{"parallel", a.Parallel == 0}, usedKey{"timeout", a.Timeout == 0})
+		for _, key := range zeros {
+			if v.written(at.Key(key)) {
+				v.fail(at.Key(key), "it must be above zero; leave it out for the default")
+			}
+		}
 	}
 }
 

@@ -27,9 +27,6 @@ const (
 	mostStartWait  = 10 * time.Minute
 	// quietStartWait is how long that goes on before the user is told.
 	quietStartWait = 5 * time.Second
-	// signalLead is the least time from an agent's start to its first signal. Go's runtime
-	// catches every signal from the start, and exits on those that the program has yet to ask for.
-	signalLead = time.Second
 	// longestDescription is in characters.
 	longestDescription = 200
 	// pidVariable gives a command the PID of its agent.
@@ -146,9 +143,6 @@ func (s *schedule) awaitAction(ctx context.Context, index int) {
 	}
 	s.actions.awaited[spec.Name] = true
 	began := time.Now()
-	if spec.Signal != 0 {
-		sleep(ctx, signalLead-(s.record.Now()-s.stored.lastTime).Duration())
-	}
 	limit := min(max(cmp.Or(s.planned.Duration()/2, mostStartWait), leastStartWait), mostStartWait)
 	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -141,7 +141,7 @@ func (r *Reading) decodeList(node *document.Node, path Path, key Key, target ref
 	case node.Kind == document.Scalar && key.Argv:
 		r.fail(path, "a command is a list of words, since no shell splits it; write %s", listForm(node.Text))
 		return
-	case node.Kind == document.Scalar && target.Type().Elem().Kind() == reflect.String:
+	case node.Kind == document.Scalar && r.format.isText(target.Type().Elem()):
 		items = []*document.Node{node}
 	case node.Kind != document.List:
 		r.fail(path, "found %s where a list belongs; start each item with \"- \", or write [a, b]", describe(node))

@@ -38,6 +38,7 @@ type Codec struct {
 	format  func(reflect.Value) string
 	Example string
 	Several bool // a list is read as its items with commas between
+	True    bool // it also reads "true"
 }
 
 // NewCodec returns the codec of T.
@@ -60,6 +61,12 @@ func (f Format) codec(kind reflect.Type) (Codec, bool) {
 		}
 	}
 	return Codec{}, false
+}
+
+// isText reports whether a value is one piece of text in the file, so that one may stand for a list.
+func (f Format) isText(kind reflect.Type) bool {
+	_, hasCodec := f.codec(kind)
+	return hasCodec || kind.Kind() == reflect.String
 }
 
 func (f Format) defaults(kind reflect.Type) reflect.Value {

@@ -24,6 +24,9 @@ func Schema[T any](format Format, title string) []byte {
 func (f Format) schema(kind reflect.Type, key Key) *schema {
 	if codec, ok := f.codec(kind); ok {
 		one := &schema{Types: []string{"string", "integer"}, Examples: []any{codec.Example}}
+		if codec.True {
+			one.Types = append(one.Types, "boolean")
+		}
 		if codec.Several {
 			return oneOrList(one)
 		}
@@ -39,7 +42,7 @@ func (f Format) schema(kind reflect.Type, key Key) *schema {
 		return &schema{Types: []string{"object"}, PatternProperties: anyKey}
 	case reflect.Slice:
 		item := f.schema(kind.Elem(), key)
-		if kind.Elem().Kind() == reflect.String && !key.Argv {
+		if f.isText(kind.Elem()) && !key.Argv {
 			return oneOrList(item)
 		}
 		return &schema{Types: []string{"array"}, Items: item}

@@ -38,6 +38,7 @@ func (a *account) contradicted(trigger int) bool {
 		return false
 	}
 	cost := a.costs[trigger].Value
+	passes := float64(len(a.in.Rests)) / float64(len(a.rounds[0]))
 	for phase := range a.rounds[0] {
 		var expected float64
 		still := 0
@@ -48,7 +49,8 @@ func (a *account) contradicted(trigger int) bool {
 				still++
 			}
 		}
-		visible := expected >= contradictingSteps*a.margins.hidden()
+		// Growth of under one digit in each pass can fall into other phases every time.
+		visible := expected >= max(contradictingSteps*a.margins.hidden(), passes*a.quantum)
 		if visible && still == len(a.rounds) {
 			return true
 		}

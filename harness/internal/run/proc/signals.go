@@ -30,7 +30,7 @@ func ReadHandling(files Files, pid int, signal syscall.Signal) (Handling, error)
 		return mask>>(signal-1)&1 == 1
 	}
 	handled := inMask("SigCgt") || inMask("SigBlk") || !inMask("SigIgn") && waitsForSignals(files, pid)
-	return Handling{Handled: handled && signal != syscall.SIGKILL, Pending: inMask("ShdPnd")}, nil
+	return Handling{Handled: handled, Pending: inMask("ShdPnd")}, nil
 }
 
 // waitsForSignals reports a process that is in sigwait, during which the signals that it waits for show as unblocked.

@@ -52,6 +52,9 @@ type agent struct {
 	running *program.Running
 	// stopped is set once that launch has been told to stop.
 	stopped bool
+	// lifeBegan is when it was last launched or found, and askedToEnd is set once an action has asked that life to end.
+	lifeBegan  time.Time
+	askedToEnd bool
 	// These are for an attached agent's orphans. Reaped sums its processes' Stat.Reaped.
 	ancestors []int
 	reaped    int64
@@ -142,6 +145,8 @@ func (w *Watcher) beginLife(a *agent, start lifeStart) {
 	a.container = start.container
 	a.running = start.running
 	a.stopped = false
+	a.lifeBegan = time.Now()
+	a.askedToEnd = false
 	a.starts++
 	a.rootExit = nil
 	a.page.Store(nil)

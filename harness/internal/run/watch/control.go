@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +25,10 @@ func (w *Watcher) PID(entry int) int {
 	return processes[0].PID
 }
 
+// signalLead is the least time from an agent's start to a signal. Go's runtime catches
+// every signal from the start, and exits on those that the program has yet to ask for.
+const signalLead = time.Second
+
 // Signal goes to the agent's oldest process that handles it, which passes over a shell that it would
 // only kill. With no such process it is not sent, unless the agent is meant to end and come back.
 func (w *Watcher) Signal(entry int, signal syscall.Signal) error {
@@ -31,23 +36,46 @@ func (w *Watcher) Signal(entry int, signal syscall.Signal) error {
 	if len(processes) == 0 {
 		return notRunning(a)
 	}
-	name := unix.SignalName(signal)
+	w.mu.Lock()
+	starting := time.Since(a.lifeBegan) < signalLead
+	ending := a.askedToEnd
+	w.mu.Unlock()
+	switch {
+	case starting:
+		return program.Busy("%s has only just started", a.name)
+	case ending:
+		return program.Busy("%s has not ended since the last signal", a.name)
+	}
+	pid, err := w.findHandler(a, processes, signal)
+	isStop := signal == syscall.SIGTERM || signal == syscall.SIGINT
+	restarts := a.spec.AllowRestarts && (isStop || signal == syscall.SIGHUP && pid == 0)
+	switch {
+	case err != nil:
+		return err
+	case pid == 0 && !restarts:
+		return program.Busy("no process of %s has a handler for %s", a.name, unix.SignalName(signal))
+	}
+	// One restart is one event, however long the agent takes to end.
+	w.mu.Lock()
+	a.askedToEnd = restarts
+	w.mu.Unlock()
+	return running.Control.Signal(cmp.Or(pid, processes[0].PID), signal)
+}
+
+// findHandler gives the first of the processes that handles a signal, or zero.
+func (w *Watcher) findHandler(a *agent, processes []proc.Stat, signal syscall.Signal) (pid int, err error) {
 	for _, process := range processes {
 		handling, err := proc.ReadHandling(w.edges.Proc, process.PID, signal)
 		switch {
 		case err != nil || !handling.Handled:
 		case handling.Pending:
 			// The kernel would merge the two.
-			return program.Busy("%s has not taken the last %s", a.name, name)
+			return 0, program.Busy("%s has not taken the last %s", a.name, unix.SignalName(signal))
 		default:
-			return running.Control.Signal(process.PID, signal)
+			return process.PID, nil
 		}
 	}
-	endsIt := []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGKILL}
-	if a.spec.AllowRestarts && slices.Contains(endsIt, signal) {
-		return running.Control.Signal(processes[0].PID, signal)
-	}
-	return program.Busy("no process of %s has a handler for %s", a.name, name)
+	return 0, nil
 }
 
 // Type presses keys on the agent's terminal.
