@@ -89,8 +89,8 @@ func checkBudgetNames(budget scenarios.Budget, header record.Header) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(budget.PerAction())) {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("the budget is for each %q, which is neither a unit of time nor an action of the run: use %s",
-				name, words.List(slices.Compact(known), "or"))
+			const format = "the budget is per %q, which is neither a unit of time nor an action of the run: use %s"
+			return fmt.Errorf(format, name, words.List(slices.Compact(known), "or"))
 		}
 	}
 	return nil

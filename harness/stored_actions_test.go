@@ -10,7 +10,7 @@ import (
 
 var _ = Describe("actions, in stored runs", func() {
 	const kib, mib = 1 << 10, 1 << 20
-	judgeStored := func(name string, options harness.JudgeOptions, metric result.Metric) (result.Verdict, result.Finding) {
+	judge := func(name string, options harness.JudgeOptions, metric result.Metric) (result.Verdict, result.Finding) {
 		GinkgoHelper()
 		r, err := harness.Judge("testdata/runs/"+name, options)
 		Expect(err).NotTo(HaveOccurred())
@@ -20,8 +20,8 @@ var _ = Describe("actions, in stored runs", func() {
 	}
 	asRecorded := harness.JudgeOptions{}
 
-	DescribeTable("name the trigger, with its cost", func(name string, metric result.Metric, trigger string, bytes int) {
-		verdict, f := judgeStored(name, asRecorded, metric)
+	DescribeTable("name and cost the trigger", func(name string, metric result.Metric, trigger string, bytes int) {
+		verdict, f := judge(name, asRecorded, metric)
 		Expect(verdict).To(Equal(result.Fail))
 		Expect(f.Trigger.Name).To(Equal(trigger))
 		Expect(f.Trigger.PerEvent.Value).To(BeNumerically("~", bytes, bytes/4))
@@ -35,7 +35,7 @@ var _ = Describe("actions, in stored runs", func() {
 	)
 
 	DescribeTable("pass", func(name string) {
-		verdict, _ := judgeStored(name, asRecorded, result.Memory)
+		verdict, _ := judge(name, asRecorded, result.Memory)
 		Expect(verdict).To(Equal(result.Pass))
 	},
 		Entry("the fixed nvtop", "nvtop-fixed-resize"),
@@ -43,7 +43,7 @@ var _ = Describe("actions, in stored runs", func() {
 	)
 
 	It("pass a cache that takes one late step, without ruling out a leak of such steps", func() {
-		verdict, f := judgeStored("h200-cache-late-step", asRecorded, result.GPUMemory)
+		verdict, f := judge("h200-cache-late-step", asRecorded, result.GPUMemory)
 		Expect(verdict).To(Equal(result.Pass))
 		Expect(f.Notes).To(ConsistOf(ContainSubstring("one of 128 MiB")))
 		// The last half had about 950 requests.
@@ -52,7 +52,7 @@ var _ = Describe("actions, in stored runs", func() {
 	})
 
 	DescribeTable("hold GPU memory to a budget", func(name, budget string, want result.Verdict) {
-		_, f := judgeStored(name, budgetOf(budget), result.GPUMemory)
+		_, f := judge(name, budgetOf(budget), result.GPUMemory)
 		Expect(f.Verdict).To(Equal(want))
 	},
 		Entry(nil, "h200-keeps-models", "32MiB/reload", result.Pass),

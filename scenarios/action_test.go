@@ -79,7 +79,7 @@ phases:
 			return parsed
 		}
 		joined := budget("2KiB/reload, 1KiB/request").With(budget("3KiB per Reload"))
-		Expect(joined == budget("1KiB/request, 3KiB/reload")).To(BeTrueBecause("released programs use =="))
+		Expect(joined).To(BeIdenticalTo(budget("1KiB/request, 3KiB/reload")))
 		Expect(joined.PerAction()).To(Equal(map[string]float64{"reload": 3072, "request": 1024}))
 	})
 })

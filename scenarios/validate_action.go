@@ -72,7 +72,11 @@ func (v validator) writtenZeros(s *Scenario) {
 			continue
 		}
 		at := yamlstruct.Path("phases").Item(i).Key("action")
-		zeros := used(usedKey{"rate", a.Rate == 0}, usedKey{"parallel", a.Parallel == 0}, usedKey{"timeout", a.Timeout == 0})
+		zeros := used(
+			usedKey{"rate", a.Rate == 0},
+			usedKey{"parallel", a.Parallel == 0},
+			usedKey{"timeout", a.Timeout == 0},
+		)
 		for _, key := range zeros {
 			if v.written(at.Key(key)) {
 				v.fail(at.Key(key), "it must be above zero; leave it out for the default")

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,19 +25,21 @@ var _ = Describe("a watch with an action", slow, Ordered, ContinueOnFailure, fun
 	}
 	// leaking gives the command of a program that keeps the cost for each event from a source.
 	leaking := func(source string) []string { return []string{"--", events, source, strconv.Itoa(cost)} }
-	request := func(name, path string, bytes int) {
+	request := func(name string, bytes int) {
 		address := freeAddress()
 		_, port, _ := net.SplitHostPort(address)
-		start(name, "--request", "http://"+address+path, "--request-header", "Authorization: Bearer "+secret,
+		start(name, "--request", "http://"+address+"/work", "--request-header", "Authorization: Bearer "+secret,
 			"--", "sh", "-c", `sleep 1; exec "$@"`, "sh", events, port, strconv.Itoa(bytes))
 	}
 
 	BeforeAll(func() {
 		events = filepath.Join(newDir(), "events")
 		must("cc", "-static", "-o", events, "testdata/events.c")
-		request("request", "/work", cost)
-		request("healthy", "/work", 0)
-		request("failing", "/other", cost)
+		request("request", cost)
+		request("healthy", 0)
+		start("failing", "--duration", "10s", "--request", serve(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		}), "--", events, "deaf", "0")
 		start("signal", "--signal", "HUP", "--", "sh", "-c", `"$0" signal "$1"; true`, events, strconv.Itoa(cost))
 		start("sigwait", append([]string{"--signal", "HUP"}, leaking("sigwait")...)...)
 		start("command", append([]string{"--action", "kill -HUP $GPUSOAK_PID"}, leaking("signal")...)...)
@@ -103,6 +106,6 @@ var _ = Describe("a watch with an action", slow, Ordered, ContinueOnFailure, fun
 
 	It("is inconclusive when the requests fail", func() {
 		Expect(runs["failing"].code()).To(Equal(3))
-		Expect(runs["failing"].result()).To(haveFinding(result.Inconclusive, "run-valid", "HTTP status 500"))
+		Expect(runs["failing"].result()).To(haveFinding(result.Inconclusive, "run-valid", "HTTP status 405"))
 	})
 })

@@ -41,7 +41,8 @@ nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`,
 	flags.StringVar(&reading.TimeColumn, "time-column", "", "the `COLUMN` of times, by header or by number from 1")
 	flags.StringVar(&reading.NameColumn, "name-column", "", "the `COLUMN` that says which process or pod a row is of")
 	flags.StringArrayVar(&reading.ValueColumns, "column", nil, "a `COLUMN` of values to judge; may be repeated")
-	flags.StringArrayVar(&reading.Triggers, "trigger", nil, "a `COLUMN` with a running total of events; may be repeated")
+	flags.StringArrayVar(&reading.Triggers, "trigger", nil,
+		"a `COLUMN` with a running total of events; may be repeated")
 	flags.StringVar(&reading.Unit, "unit", "", "the `UNIT` of bare values, such as B, KiB or MiB")
 	flags.StringVar(&reading.TimeUnit, "time-unit", "", "the `UNIT` of bare elapsed times, such as s, min or h")
 	flags.StringVar(&reading.DateOrder, "date-order", "", "the `ORDER` of dates such as 01/02/2026: dmy or mdy")

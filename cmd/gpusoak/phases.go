@@ -81,11 +81,13 @@ func addActions(s *scenarios.Scenario, actions []scenarios.Action) error {
 			return p.Name == action.Name || p.Action != nil && p.Action.Name == action.Name
 		}
 		if slices.ContainsFunc(s.Phases, isTaken) {
-			return fmt.Errorf("%s already has a phase or an action called %s: add yours to the file", s.Name, action.Name)
+			return fmt.Errorf("%s already has a phase or an action called %s: add yours to the file",
+				s.Name, action.Name)
 		}
 		if hasWarmUp {
 			name := "warm-up-" + action.Name
-			s.Phases = append(s.Phases, scenarios.Phase{Name: name, Duration: actionPhase, Warmup: true, Action: &action})
+			warmUp := scenarios.Phase{Name: name, Duration: actionPhase, Warmup: true, Action: &action}
+			s.Phases = append(s.Phases, warmUp)
 		}
 		s.Phases = append(s.Phases, scenarios.Phase{Name: action.Name, Duration: longPhase, Action: &action})
 	}

@@ -42,7 +42,8 @@ func (f *Actions) Bind(cmd *cobra.Command) {
 		"how often each action is done, as 5/s or max (default 20/s for a request, else 5/s)")
 	flags.IntVar(&f.parallel, "action-parallel", 0, "have up to `N` requests or commands under way at once (default 1)")
 	flags.StringVar(&f.method, "request-method", "", "the requests' `METHOD` (default GET, or POST with a body)")
-	flags.StringArrayVar(&f.headers, "request-header", nil, "a `HEADER` of the requests, as 'NAME: VALUE'; may be repeated")
+	flags.StringArrayVar(&f.headers, "request-header", nil,
+		"a `HEADER` of the requests, as 'NAME: VALUE'; may be repeated")
 	flags.StringVar(&f.body, "request-body", "", "the requests' body, as `TEXT` or @FILE")
 }
 

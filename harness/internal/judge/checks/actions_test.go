@@ -39,7 +39,8 @@ var _ = Describe("a run with an action", func() {
 		p.add(record.Row{Action: &row})
 	}
 	costs := func(trigger string, amount float64) OmegaMatcher {
-		return And(HaveField("Trigger.Name", trigger), HaveField("Trigger.PerEvent.Value", BeNumerically("~", amount, 0.01)))
+		near := BeNumerically("~", amount, 0.01)
+		return And(HaveField("Trigger.Name", trigger), HaveField("Trigger.PerEvent.Value", near))
 	}
 
 	It("costs every metric by the attempts that were done, and gives the growth of each phase", func() {

@@ -293,8 +293,8 @@ func (c *runValid) jobsAreTriggers() bool {
 func (c *runValid) describeJobsOffGPU() (notes []string) {
 	for _, load := range c.loads {
 		if load.Job && !load.jobUsedGPU {
-			notes = append(notes, "The job of phase "+load.Name+" used no GPU of this run, so it tested only what else "+
-				"it does. For the cost of each request or signal, make it an action.")
+			notes = append(notes, "The job of phase "+load.Name+" used no GPU of this run, "+
+				"so this run says nothing of its GPU load. For the cost of each request or signal, make it an action.")
 		}
 	}
 	return notes

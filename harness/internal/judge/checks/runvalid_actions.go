@@ -121,7 +121,8 @@ func (c *actionLoads) describe() (clauses, notes []string) {
 		clauses = append(clauses, fmt.Sprintf("its %s was done %s", load.trigger, words.Count(total.done, "time")))
 		if total.failed > 0 {
 			const format = "%d of %d attempts at its %s failed (%s), and were not counted."
-			notes = append(notes, fmt.Sprintf(format, total.failed, total.done+total.failed, load.trigger, load.lastError))
+			attempts := total.done + total.failed
+			notes = append(notes, fmt.Sprintf(format, total.failed, attempts, load.trigger, load.lastError))
 		}
 	}
 	return clauses, notes

@@ -39,6 +39,7 @@ var _ = Describe("Memory that an allocator caches", func() {
 			map[float64]float64{0.01: 100, 0.03: 120, 0.1: 120, 0.7: 130, 0.92: 130}),
 		Entry("with a step that adds over half", catalog.GPUMemory,
 			map[float64]float64{0.01: 100, 0.03: 120, 0.1: 120, 0.9: 900}),
-		Entry("with steps that double", catalog.GPUMemory, map[float64]float64{0.11: 32, 0.22: 64, 0.44: 128, 0.88: 256}),
+		Entry("with steps that double", catalog.GPUMemory,
+			map[float64]float64{0.11: 32, 0.22: 64, 0.44: 128, 0.88: 256}),
 	)
 })

@@ -63,7 +63,7 @@ func (p plateau) measuredWithoutStep() Outcome {
 	return o
 }
 
-// levelWithoutStep leaves out what would also pass by that: a table that doubles, and a step that a budget does not cover.
+// levelWithoutStep does not hold for a table that doubles, or for a step that a budget does not cover.
 func (p plateau) levelWithoutStep() bool {
 	if p.withoutStep.Verdict != Stable || judgeTime(p.samples, p.in).Verdict == Leak {
 		return false

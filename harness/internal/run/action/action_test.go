@@ -55,7 +55,7 @@ func repeat(run, phase context.Context, a *action.Action) (total record.Action) 
 }
 
 var _ = Describe("an action", func() {
-	DescribeTable("in a phase of 9.9 s", func(deed action.Func, rate float64, parallel int, want record.Action, end float64) {
+	DescribeTable("in 9.9 s", func(deed action.Func, rate float64, parallel int, want record.Action, end float64) {
 		bubble.Run(func() {
 			a := &action.Action{Deed: deed, Rate: rate, Parallel: parallel}
 			Expect(repeat(context.Background(), until(9.9), a)).To(Equal(want))
@@ -122,12 +122,12 @@ var _ = Describe("a request", func() {
 		Expect(got).To(Receive(HaveExactElements("PUT", "api", "1", "\xff\x00")))
 	})
 
-	DescribeTable("fails, without giving its address", func(handler http.HandlerFunc, want string) {
-		Expect(do(scenarios.Action{}, handler)).To(MatchError(want))
+	DescribeTable("fails, without giving its address", func(handler http.Handler, want string) {
+		Expect(do(scenarios.Action{}, handler.ServeHTTP)).To(MatchError(want))
 	},
-		Entry("on an error status", http.HandlerFunc(http.NotFound), "HTTP status 404"),
+		Entry("on an error status", http.NotFoundHandler(), "HTTP status 404"),
 		Entry("on a redirect to another host",
-			http.HandlerFunc(http.RedirectHandler("http://127.0.0.2:1/", http.StatusFound).ServeHTTP), "HTTP status 302"),
+			http.RedirectHandler("http://127.0.0.2:1/", http.StatusFound), "HTTP status 302"),
 		Entry("on an answer that breaks off", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "10")
 		}), "unexpected EOF"),

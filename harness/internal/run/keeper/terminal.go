@@ -12,8 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Columns and Rows are the size that a terminal starts with.
-const Columns, Rows = 160, 50
+// The size that a terminal starts with.
+const (
+	Columns = 160
+	Rows    = 50
+)
 
 // Order is something to do on a program's terminal: to type Keys, or else to change its size.
 type Order struct {
