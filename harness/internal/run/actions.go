@@ -150,12 +150,12 @@ func (s *schedule) awaitAction(ctx context.Context, index int) {
 	err := s.actions.byPhase[index].Await(waiting, func(err error) {
 		if !told && time.Since(began) >= quietStartWait {
 			told = true
-			s.Notice(s.secrets.Mask(fmt.Sprintf("waiting up to %s for the first %s to work: %v",
+			s.Notice(s.secrets.Mask(fmt.Sprintf("waiting up to %s for the action %q to work: %v",
 				words.Seconds(limit.Seconds()), spec.Name, err)))
 		}
 	})
 	if err != nil && ctx.Err() == nil {
-		s.Notice(s.secrets.Mask(fmt.Sprintf("no %s has worked (%v); the run cannot pass unless that changes",
+		s.Notice(s.secrets.Mask(fmt.Sprintf("the action %q fails (%v); the run cannot pass unless that changes",
 			spec.Name, err)))
 	}
 }

@@ -64,6 +64,20 @@ var _ = Describe("a run with an action", func() {
 		Expect(p.findingOnMetric(result.Memory)).To(costs("time", 100<<10))
 	})
 
+	It("gives the action what it leaves only after a delay", func() {
+		due := map[record.Millis]bool{}
+		p.beforeSample = func() {
+			if due[p.now] {
+				grow(p.root(), 4*100)
+			}
+		}
+		reloading(func(int) {
+			report(4, 0)
+			due[p.now+7*second] = true
+		})
+		Expect(p.findingOnMetric(result.Memory)).To(And(costs(reload, 100<<10), failWith("nothing that shows at rest")))
+	})
+
 	It("names no trigger that the idle phase contradicts", func() {
 		// Time fits three phases of the four.
 		for n := 1; n <= 5; n++ {
@@ -91,7 +105,7 @@ var _ = Describe("a run with an action", func() {
 	It("passes an agent that keeps nothing", func() {
 		reloading(func(int) { report(4, 0) })
 		Expect(p.judge().Verdict).To(Equal(result.Pass))
-		Expect(p.findingOn("run")).To(passWith("its reload was done 200 times"))
+		Expect(p.findingOn("run")).To(passWith(`the action "reload" was done 200 times`))
 	})
 
 	DescribeTable("is inconclusive", func(act func(repeat int), phrase string) {
@@ -99,8 +113,8 @@ var _ = Describe("a run with an action", func() {
 		Expect(p.judge().Verdict).To(Equal(result.Inconclusive))
 		Expect(p.findingOn("run")).To(beInconclusive(phrase))
 	},
-		Entry("when most attempts failed", func(int) { report(1, 2) }, "100 of 150 attempts at its reload failed (HTTP"),
-		Entry("when none ended", func(int) {}, "no reload was done"),
+		Entry("when most attempts failed", func(int) { report(1, 2) }, `100 of 150 attempts at the action "reload"`),
+		Entry("when none ended", func(int) {}, "was never done"),
 		Entry("when they fail only at the end, as a full GPU makes them", func(repeat int) {
 			if repeat < 5 {
 				report(4, 0)

@@ -69,8 +69,10 @@ func (c *actionLoads) observe(row *record.Row) {
 	}
 }
 
+func (l *actionLoad) total() actionTally { return l.history[len(l.history)-1] }
+
 func (l *actionLoad) add(now record.Millis, row *record.Action) {
-	total := l.history[len(l.history)-1]
+	total := l.total()
 	total.at = now
 	total.done += row.Done
 	total.failed += row.Failed
@@ -84,7 +86,7 @@ func (l *actionLoad) add(now record.Millis, row *record.Action) {
 // ending is the attempts in the last part of the action's time.
 func (l *actionLoad) ending() actionTally {
 	first := l.history[0]
-	last := l.history[len(l.history)-1]
+	last := l.total()
 	from := last.at - (last.at-first.at)/endingParts
 	before := first
 	for _, tally := range l.history {
@@ -95,16 +97,23 @@ func (l *actionLoad) ending() actionTally {
 	return last.since(before)
 }
 
+func (l *actionLoad) name() string { return fmt.Sprintf("the action %q", l.trigger) }
+
+func (l *actionLoad) describeFailures() string {
+	total := l.total()
+	return fmt.Sprintf("%d of %d attempts at %s failed", total.failed, total.done+total.failed, l.name())
+}
+
 func (l *actionLoad) shortfall() reason {
-	total := l.history[len(l.history)-1]
+	total := l.total()
 	var why string
 	switch ending := l.ending(); {
 	case total.failed > total.done:
-		why = fmt.Sprintf("%d of %d attempts at its %s failed", total.failed, total.done+total.failed, l.trigger)
+		why = l.describeFailures()
 	case total.done == 0:
-		why = fmt.Sprintf("no %s was done", l.trigger)
+		why = l.name() + " was never done"
 	case ending.failed > ending.done || ending.done == 0 && l.lastError != "":
-		why = fmt.Sprintf("its %s stopped working before the end", l.trigger)
+		why = l.name() + " stopped working before the end"
 	default:
 		return reason{}
 	}
@@ -117,12 +126,10 @@ func (l *actionLoad) shortfall() reason {
 // describe gives a clause for each action, and a note for each that failed now and then.
 func (c *actionLoads) describe() (clauses, notes []string) {
 	for _, load := range c.all {
-		total := load.history[len(load.history)-1]
-		clauses = append(clauses, fmt.Sprintf("its %s was done %s", load.trigger, words.Count(total.done, "time")))
+		total := load.total()
+		clauses = append(clauses, load.name()+" was done "+words.Count(total.done, "time"))
 		if total.failed > 0 {
-			const format = "%d of %d attempts at its %s failed (%s), and were not counted."
-			attempts := total.done + total.failed
-			notes = append(notes, fmt.Sprintf(format, total.failed, attempts, load.trigger, load.lastError))
+			notes = append(notes, load.describeFailures()+" ("+load.lastError+"), and were not counted.")
 		}
 	}
 	return clauses, notes

@@ -24,7 +24,9 @@ func judgePhased(samples fit.Points, in *input) Outcome {
 	}
 	switch {
 	case p.count() > 0 && p.sampled:
-		rounds, refill := p.allowForRefill(p.toRounds())
+		rounds := p.toRounds()
+		p.allowForSpill(rounds)
+		rounds, refill := p.allowForRefill(rounds)
 		o := p.judgeRounds(rounds)
 		o.Refill = refill
 		o.ByPhase = p.byPhase(p.quantum)

@@ -30,11 +30,8 @@ func (p *phased) allowForRefill(rounds fit.Rounds) (fit.Rounds, *Refill) {
 	if len(growing) != 1 {
 		return rounds.Pooled(), nil
 	}
-	for _, round := range rounds {
-		for _, phase := range refilling {
-			round[growing[0]].Growth += round[phase].Growth
-			round[phase].Growth = 0
-		}
+	for _, phase := range refilling {
+		moveGrowth(rounds, phase, growing[0])
 	}
 	name := func(phase int) string { return p.rests[p.base()+1+phase].Name }
 	return rounds, &Refill{Seen: name(refilling[0]), Caused: name(growing[0])}
