@@ -66,8 +66,11 @@ func count(n int, noun string) string {
 
 // plural is for the regular nouns of a report.
 func plural(noun string) string {
-	if strings.HasSuffix(noun, "s") {
+	switch {
+	case strings.HasSuffix(noun, "ss"):
 		return noun + "es"
+	case strings.HasSuffix(noun, "s"):
+		return noun // an action's name, such as keys
 	}
 	return noun + "s"
 }

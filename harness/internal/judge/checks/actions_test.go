@@ -102,6 +102,19 @@ var _ = Describe("a run with an action", func() {
 		Expect(p.findingOnMetric(result.Memory)).To(costs("job", 4000<<10))
 	})
 
+	DescribeTable("of a Go program", func(kibibytes int64, want OmegaMatcher) {
+		p.header.Actions = []record.DescribedAction{{Trigger: reload}}
+		p.hold(record.Holding{Runtime: "Go"})
+		reloading(func(int) {
+			report(4, 0)
+			grow(p.root(), 4*kibibytes)
+		})
+		Expect(p.findingOnMetric(result.Memory)).To(want)
+	},
+		Entry("does not fail for what a heap gains as it settles", int64(12), beInconclusive("finds its size")),
+		Entry("fails for more", int64(100), costs(reload, 100<<10)),
+	)
+
 	It("passes an agent that keeps nothing", func() {
 		reloading(func(int) { report(4, 0) })
 		Expect(p.judge().Verdict).To(Equal(result.Pass))

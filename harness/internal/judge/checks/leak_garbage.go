@@ -100,14 +100,16 @@ var (
 const settlingHours = 0.5
 
 // mayBeSettlingHeap gives a reason if a garbage-collected agent grew only a little, and slowly, in a short run.
-// A run with rests is left to the detector, which asks more of growth that may be garbage.
-func mayBeSettlingHeap(agent *state.Agent, s series.Series) reason {
+// A run with rests is left to the detector, which asks more of growth that may be garbage. But
+// under actions alone, a few events a second may take minutes to bring a heap to its size.
+func mayBeSettlingHeap(run *state.Run, agent *state.Agent, s series.Series) reason {
 	runtime := agent.Status().Held.Runtime
 	if agent.Part(state.GoRuntime).Count() > 0 {
 		runtime = "Go"
 	}
 	samples := fit.Clean(s.Hours, s.Values)
-	if runtime == "" || len(s.Rests) > 1 || len(s.Restarts) > 0 || samples.Len() < regrowthBlocks {
+	underActions := len(run.Header().Actions) > 0 && run.ReadyWorkers() == 0
+	if runtime == "" || len(s.Rests) > 1 && !underActions || len(s.Restarts) > 0 || samples.Len() < regrowthBlocks {
 		return reason{}
 	}
 	late := samples.Floor(regrowthBlocks).From(regrowthBlocks/2 - 1)
@@ -116,16 +118,20 @@ func mayBeSettlingHeap(agent *state.Agent, s series.Series) reason {
 	if runtime == "Java" {
 		most = javaSettling
 	}
-	isSmall := samples.Span() < settlingHours && rise < most.rise && rise < most.perHour*late.Span()
+	gradual := rise
+	next := "Run for 30 minutes or more, or under gpusoak run agent-leak."
+	if underActions {
+		// A young generation doubles at once when events come faster.
+		gradual = min(rise, late.Creep())
+		next = "Raise the action's rate, so that a leak outgrows that, or run for 30 minutes or more."
+	}
+	isSmall := samples.Span() < settlingHours && gradual < most.rise && gradual < most.perHour*late.Span()
 	inHeap := agent.Part(state.AnonymousMemory).Rise(late.T[0]) >= rise/4 && !growsNatively(agent, late.T[0])
 	if !isSmall || !inHeap {
 		return reason{}
 	}
 	const format = "it gained %s in the last %s, no more than a %s heap can as it finds its size"
-	return reason{
-		fmt.Sprintf(format, words.Bytes(rise), words.Hours(late.Span()), runtime),
-		"Run for 30 minutes or more, or under gpusoak run agent-leak.",
-	}
+	return reason{fmt.Sprintf(format, words.Bytes(rise), words.Hours(late.Span()), runtime), next}
 }
 
 // growsNatively reports whether a Go agent's own gauges show that it grows outside its runtime. The runtime's

@@ -70,7 +70,7 @@ func (c *leakCheck) newMemoryCase(agent *state.Agent) leak.Case {
 	since := c.settled()
 	excuse := cmp.Or(
 		mayBeGarbage(agent, c.run.WarmUpEnd().Hours()),
-		mayBeSettlingHeap(agent, judged.Series),
+		mayBeSettlingHeap(c.run, agent, judged.Series),
 		mayBeRegrowth(judged.Series),
 		mayBeCountedTwice(agent, since),
 		mayBeKernelCaches(agent, since),
