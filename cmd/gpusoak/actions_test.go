@@ -16,7 +16,7 @@ import (
 
 var _ = Describe("a watch with an action", slow, Ordered, ContinueOnFailure, func() {
 	const cost = 512 << 10
-	const secret = "hunter2hunter2"
+	const secret, bodySecret = "hunter2hunter2", "sw0rdfish99"
 	runs := map[string]*invocation{}
 	var events string
 
@@ -29,6 +29,7 @@ var _ = Describe("a watch with an action", slow, Ordered, ContinueOnFailure, fun
 		address := freeAddress()
 		_, port, _ := net.SplitHostPort(address)
 		start(name, "--request", "http://"+address+"/work", "--request-header", "Authorization: Bearer "+secret,
+			"--request-body", `{"api_key": "`+bodySecret+`"}`,
 			"--", "sh", "-c", `sleep 1; exec "$@"`, "sh", events, port, strconv.Itoa(bytes))
 	}
 
@@ -40,7 +41,9 @@ var _ = Describe("a watch with an action", slow, Ordered, ContinueOnFailure, fun
 		start("failing", "--duration", "10s", "--request", serve(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		}), "--", events, "deaf", "0")
-		start("signal", "--signal", "HUP", "--", "sh", "-c", `"$0" signal "$1"; true`, events, strconv.Itoa(cost))
+		start("elsewhere", "--request", serve(func(http.ResponseWriter, *http.Request) {}), "--", events, "deaf", "0")
+		start("signal", "--signal", "HUP", "--",
+			"bash", "-c", `trap true EXIT; "$0" signal "$1"`, events, strconv.Itoa(cost))
 		start("sigwait", append([]string{"--signal", "HUP"}, leaking("sigwait")...)...)
 		start("command", append([]string{"--action", "kill -HUP $GPUSOAK_PID"}, leaking("signal")...)...)
 		start("keys", append([]string{"--tty", "--keys", "r"}, leaking("keys")...)...)
@@ -100,8 +103,13 @@ var _ = Describe("a watch with an action", slow, Ordered, ContinueOnFailure, fun
 		files, _ := filepath.Glob(filepath.Join(runs["healthy"].dir(), "*.*"))
 		Expect(files).To(ContainElement(HaveSuffix("scenario.yaml")))
 		for _, file := range files {
-			Expect(os.ReadFile(file)).NotTo(ContainSubstring(secret), file)
+			Expect(os.ReadFile(file)).NotTo(Or(ContainSubstring(secret), ContainSubstring(bodySecret)), file)
 		}
+	})
+
+	It("is inconclusive when another server answers", func() {
+		Expect(runs["elsewhere"].result()).To(haveFinding(result.Inconclusive, "run-valid", "no agent listens on port"))
+		Expect(runs["healthy"].result()).NotTo(haveEvent("answered-elsewhere", ""))
 	})
 
 	It("is inconclusive when the requests fail", func() {

@@ -18,9 +18,10 @@ const (
 	idlePhase     = 4 * time.Second
 	actionRest    = 2 * time.Second
 
-	// By default a fifth of such a watch is its warm-up, in which caches fill under the actions.
+	// By default a fifth of such a watch is its warm-up, in which caches fill under the actions. A long
+	// watch has no need of more, as its first repeat is not judged either, and it may be stopped at any time.
 	warmUpParts   = 5
-	longestWarmUp = time.Hour
+	longestWarmUp = 2 * time.Minute
 )
 
 // watchScenario has one phase with no load, or else a phase for each action and an idle one.
@@ -49,8 +50,12 @@ func watchScenario(length, warmUp time.Duration, actions []scenarios.Action) (*s
 		return nil, fmt.Errorf("after the warm-up, %w", err)
 	}
 
-	// A rest follows each of these too.
-	each := max(warmUp/time.Duration(len(actions))-s.Rest, s.Sample).Truncate(time.Millisecond)
+	// A rest follows each of these too, and comes out of its share unless it is long beside that.
+	share := (warmUp / time.Duration(len(actions))).Truncate(time.Millisecond)
+	each := max(share, s.Sample)
+	if share >= 2*s.Rest {
+		each = share - s.Rest
+	}
 	var warmUps []scenarios.Phase
 	for _, action := range actions {
 		name := "warm-up"

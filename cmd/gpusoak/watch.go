@@ -44,7 +44,8 @@ interrupted can fail, but cannot pass.`,
 	soak.bindLongRun(cmd)
 	agents.Bind(cmd)
 	actions.Bind(cmd)
-	cli.Duration(cmd, &warmUp, "warmup", "do not judge this much of the start (default: none, or a fifth with actions)")
+	cli.Duration(cmd, &warmUp, "warmup",
+		"do not judge this much of the start (default: none; with actions a fifth, up to 2m)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		debug.SetGCPercent(watchGCPercent)
 		if soak.resume != "" && len(args) == 0 && !agents.Given() {

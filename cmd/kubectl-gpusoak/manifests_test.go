@@ -1,6 +1,8 @@
 package main_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -123,6 +125,16 @@ var _ = Describe("a dry run with no cluster", func() {
 		Expect(m.text).NotTo(ContainSubstring(secret))
 		Expect(m.secret.Data).To(BeEmpty())
 		Expect(m.text).To(And(ContainSubstring("metrics?token=***"), ContainSubstring("db://***@127.0.0.1")))
+	})
+
+	It("does not print an action's credentials", func() {
+		file := filepath.Join(GinkgoT().TempDir(), "action.yaml")
+		text := `{version: 1, agents: [{command: [server]}], phases: [{duration: 1m, action: ` +
+			`{request: "http://127.0.0.1/?token=` + secret + `", headers: {X-Auth: other-` + secret + `}}}]}`
+		Expect(os.WriteFile(file, []byte(text), 0o600)).To(Succeed())
+		m := dryRun(file)
+		Expect(m.text).To(And(ContainSubstring("token=***"), Not(ContainSubstring(secret))))
+		Expect(m.secret.Data["scenario.yaml"]).NotTo(ContainSubstring(secret))
 	})
 
 	It("does not print a variable's value", func() {

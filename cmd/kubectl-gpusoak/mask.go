@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
@@ -30,6 +32,23 @@ func maskURLs(s *scenarios.Scenario) (masked bool) {
 	for _, phase := range s.Phases {
 		if phase.Job != nil {
 			maskAll(phase.Job.Command)
+		}
+		if action := phase.Action; action != nil {
+			mask(&action.Request)
+			mask(&action.Body)
+			maskAll(action.Command)
+			masked = maskHeaders(action.Headers) || masked
+		}
+	}
+	return masked
+}
+
+// maskHeaders keeps only the values that say what form the body and the answer have.
+func maskHeaders(headers map[string]string) (masked bool) {
+	for name := range headers {
+		if !strings.EqualFold(name, "Content-Type") && !strings.EqualFold(name, "Accept") {
+			headers[name] = "***"
+			masked = true
 		}
 	}
 	return masked

@@ -129,6 +129,9 @@ const (
 	ClockStepped   EventKind = "clock-stepped"
 	Resumed        EventKind = "resumed" // every process before it is gone
 	Damage         EventKind = "damage"  // made by the reader, for rows that it could not read
+
+	// AnsweredElsewhere says that the phase's request goes to a port on which no agent listens.
+	AnsweredElsewhere EventKind = "answered-elsewhere"
 )
 
 // Event is something that happened, or a reading that failed.

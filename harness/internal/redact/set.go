@@ -33,6 +33,22 @@ func (s *Set) AddHeaders(headers map[string]string) {
 	}
 }
 
+// AddCredentials adds what a bundle would mask in a command or a request's body.
+func (s *Set) AddCredentials(texts ...string) {
+	for i, text := range texts {
+		s.AddURLs(text)
+		if offset, found := secretInArgument(texts, i); found {
+			s.add(text[offset:])
+		}
+		for _, credential := range findCredentials(text) {
+			// A shell fills in a variable, and its name is no secret.
+			if value := credential.in(text); !strings.HasPrefix(value, "$") {
+				s.addEscaped(value)
+			}
+		}
+	}
+}
+
 // AddURLs adds the passwords and tokens of the URLs that a run is given, so that they are masked
 // apart from their URLs too. A long generated value counts as a token whatever its parameter is called.
 func (s *Set) AddURLs(text string) {

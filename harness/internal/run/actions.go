@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -38,6 +40,8 @@ type actions struct {
 	byPhase map[int]*action.Action
 	// awaited has the names that have had their time to start working.
 	awaited map[string]bool
+	// checked has the URLs whose listener has been looked for.
+	checked map[string]bool
 	// runEnded is closed to stop what commands left running, which stopping then waits for.
 	runEnded chan struct{}
 	stopping sync.WaitGroup
@@ -50,7 +54,12 @@ func (a *actions) stop() {
 
 // prepareActions finds what would make an action fail every time, and describes each in the header.
 func (r *runner) prepareActions() error {
-	all := &actions{byPhase: map[int]*action.Action{}, awaited: map[string]bool{}, runEnded: make(chan struct{})}
+	all := &actions{
+		byPhase:  map[int]*action.Action{},
+		awaited:  map[string]bool{},
+		checked:  map[string]bool{},
+		runEnded: make(chan struct{}),
+	}
 	r.actions = all
 	for index, phase := range r.Scenario.Phases {
 		if phase.Action == nil {
@@ -88,7 +97,7 @@ func (r *runner) newDeed(spec scenarios.Action, all *actions) (deed action.Deed,
 	switch {
 	case spec.Request != "":
 		deed, err = action.NewRequest(spec)
-		return deed, spec.Method + " " + spec.Request, err
+		return deed, describeRequest(spec), err
 	case spec.Signal != 0:
 		send := func(context.Context) error { return r.watcher.Signal(entry, syscall.Signal(spec.Signal)) }
 		return action.Func(send), "SIG" + spec.Signal.String(), nil
@@ -111,6 +120,17 @@ func (r *runner) newDeed(spec scenarios.Action, all *actions) (deed action.Deed,
 	}
 	deed = &action.Command{Launch: launch, Timeout: spec.Timeout, RunEnded: all.runEnded, Stopping: &all.stopping}
 	return deed, words.Shell(spec.Command), nil
+}
+
+func describeRequest(spec scenarios.Action) string {
+	does := spec.Method + " " + spec.Request
+	switch {
+	case spec.BodyFile != "":
+		return does + " with the body in " + spec.BodyFile
+	case spec.Body != "":
+		return does + " with the body " + spec.Body
+	}
+	return does
 }
 
 // newResize goes through the sizes in turn.
@@ -157,5 +177,19 @@ func (s *schedule) awaitAction(ctx context.Context, index int) {
 	if err != nil && ctx.Err() == nil {
 		s.Notice(s.secrets.Mask(fmt.Sprintf("the action %q fails (%v); the run cannot pass unless that changes",
 			spec.Name, err)))
+	}
+}
+
+// checkListener looks, after an action's first phase, whether an agent is what answers its requests.
+func (s *schedule) checkListener(phase scenarios.Phase) {
+	spec := phase.Action
+	if spec == nil || spec.Request == "" || s.actions.checked[spec.Request] {
+		return
+	}
+	s.actions.checked[spec.Request] = true
+	address, _ := url.Parse(spec.Request) // the scenario is valid
+	port, _ := net.LookupPort("tcp", cmp.Or(address.Port(), address.Scheme))
+	if !s.watcher.MayListenOn(port) {
+		s.event(record.AnsweredElsewhere, phase.Name, fmt.Sprintf("no agent listens on port %d", port))
 	}
 }

@@ -86,6 +86,7 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
+	s.checkListener(phase)
 	if !waitsForJob(phase) {
 		s.late = max(min(0, length-unfitted), s.late+time.Since(began)-t.length)
 	}

@@ -29,7 +29,8 @@ func secretsOf(s *scenarios.Scenario) redact.Set {
 		if a := phase.Action; a != nil {
 			set.AddHeaders(a.Headers)
 			set.AddURLs(a.Request)
-			set.AddURLs(strings.Join(a.Command, " "))
+			set.AddCredentials(a.Body)
+			set.AddCredentials(a.Command...)
 		}
 	}
 	return set

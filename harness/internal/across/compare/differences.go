@@ -65,7 +65,16 @@ func facts(r *result.Result) []fact {
 		{"runtime", run.Runtime},
 		{"gpusoak", run.Gpusoak},
 		{"agents", agentNames(r)},
+		{"actions", actionsOf(r)},
 	}
+}
+
+func actionsOf(r *result.Result) string {
+	var deeds []string
+	for _, a := range r.Actions {
+		deeds = append(deeds, a.Does)
+	}
+	return strings.Join(deeds, "; ")
 }
 
 func agentNames(r *result.Result) string {

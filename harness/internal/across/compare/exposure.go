@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -85,6 +86,21 @@ func missingLoad(before, after *result.Result) doubt {
 	for _, name := range slices.Sorted(maps.Keys(oldCounts)) {
 		if oldCounts[name] > 0 && newCounts[name] == 0 {
 			return doubt{"the new run had no " + name.Describe().Event + ", and the old one did", runAsBefore}
+		}
+	}
+	return changedAction(before, after)
+}
+
+// servers match the part of a URL in which two runs of one test may differ.
+var servers = regexp.MustCompile(`https?://[^/\s]*`)
+
+// changedAction finds an action that kept its name and did something else, such as to ask for another path.
+func changedAction(before, after *result.Result) doubt {
+	for _, was := range before.Actions {
+		for _, is := range after.Actions {
+			if is.Name == was.Name && servers.ReplaceAllString(is.Does, "") != servers.ReplaceAllString(was.Does, "") {
+				return doubt{fmt.Sprintf("the action %q was %s, and is now %s", was.Name, was.Does, is.Does), runAsBefore}
+			}
 		}
 	}
 	return doubt{}

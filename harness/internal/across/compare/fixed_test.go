@@ -211,3 +211,15 @@ var _ = Describe("A plain comparison", func() {
 		Expect(compared(before, s.Run(drivenBy(cost("request", 1900, 2100)))).Verdict).To(Equal(fail))
 	})
 })
+
+var _ = DescribeTable("a fix under an action", func(does string, done int, want result.Verdict) {
+	before := s.Run(drivenBy(cost("request", 30_000, 34_000)))
+	before.Actions = []result.Action{{Name: "request", Does: "GET http://127.0.0.1:8000/work", Done: 400}}
+	after := s.Run(bounded(0.1, cost("request", 0, 500)))
+	after.Actions = []result.Action{{Name: "request", Does: does, Done: done}}
+	Expect(fixed(before, after, nil).Verdict).To(Equal(want))
+},
+	Entry("is shown on another port", "GET http://127.0.0.1:8001/work", 400, result.Pass),
+	Entry("is not shown on another path", "GET http://127.0.0.1:8000/health", 400, result.Inconclusive),
+	Entry("is not shown if it was never done", "GET http://127.0.0.1:8000/work", 0, result.Inconclusive),
+)

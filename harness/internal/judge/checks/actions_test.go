@@ -115,6 +115,51 @@ var _ = Describe("a run with an action", func() {
 		Entry("fails for more", int64(100), costs(reload, 100<<10)),
 	)
 
+	It("does not pass a cost that stays under the margin for lack of events", func() {
+		reloading(func(int) {
+			if p.now%(2*second) == 0 {
+				report(1, 0)
+				grow(p.root(), 40)
+			}
+		})
+		Expect(p.findingOnMetric(result.Memory)).To(beInconclusive("grows with each reload", "too few"))
+	})
+
+	It("does not blame time for work that outlasts the idle phase", func() {
+		due := map[record.Millis]bool{}
+		p.beforeSample = func() {
+			if due[p.now] {
+				grow(p.root(), 4*100)
+			}
+		}
+		reloading(func(int) {
+			report(4, 0)
+			due[p.now+20*second] = true
+		})
+		Expect(p.findingOnMetric(result.Memory).Candidates).To(ConsistOf("time", reload))
+	})
+
+	DescribeTable("whose port no agent listens on", func(cpuMillis int64, want OmegaMatcher) {
+		p.begin(record.Phase{Index: 2, Warmup: true, Action: reload})
+		p.event(record.AnsweredElsewhere, "work", "no agent listens on port 80")
+		p.beforeSample = func() { p.root()[record.CPUMillis] += 10 }
+		reloading(func(int) {
+			report(4, 0)
+			p.root()[record.CPUMillis] += cpuMillis
+		})
+		Expect(p.findingOn("run")).To(want)
+	},
+		Entry("is inconclusive if no agent works for it", int64(0), beInconclusive("may not have reached an agent")),
+		Entry("passes if one does, as behind a proxy", int64(20), passWith("was done")),
+	)
+
+	It("says so when it stopped in its warm-up", func() {
+		p.begin(record.Phase{Warmup: true, Action: reload})
+		p.beforeSample = func() { grow(p.root(), 1024) }
+		p.wait(minute).killed = true
+		Expect(p.findingOnMetric(result.Memory)).To(beInconclusive("stopped in its warm-up", "MiB"))
+	})
+
 	It("passes an agent that keeps nothing", func() {
 		reloading(func(int) { report(4, 0) })
 		Expect(p.judge().Verdict).To(Equal(result.Pass))

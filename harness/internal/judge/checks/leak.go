@@ -7,6 +7,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -125,6 +126,10 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 		// The detector would advise a longer run, which cannot help.
 		f.Summary = agent.Name() + ": " + whyMissing + "."
 		f.Next = "If it belongs to another user, run gpusoak as that user or as root."
+	case metric.Name == catalog.Memory && f.Rule == string(trend.TooFewSamples) && stoppedInWarmUp(c.run):
+		rise := words.Bytes(max(0, agent.Samples(record.HeldMemory).Rise(0)))
+		f.Summary = fmt.Sprintf("Not judged: the run stopped in its warm-up, in which %s gained %s.", agent.Name(), rise)
+		f.Next = "Let the run go on, or give it a shorter warm-up."
 	case f.Verdict == result.Fail:
 		f.Details = append(c.locateGrowth(agent, metric), f.Details...)
 	case f.Verdict == result.Inconclusive:

@@ -45,3 +45,8 @@ func beyondWarmUp(judged *leak.Case) bool {
 	lateRise := values[n-1] - slices.Min(values[n/2:])
 	return restarted || leak.AtLimit(values[n-1], judged.Limit) || lateRise > start
 }
+
+func stoppedInWarmUp(run *state.Run) bool {
+	phase, _ := run.LatestPhase()
+	return phase.Warmup && !run.Complete()
+}

@@ -42,8 +42,9 @@ type runValid struct {
 	workers      workerCount
 	firstFailure string
 
-	actions actionLoads
-	loads   []*phaseLoad // in the order that they first ran
+	actions   actionLoads
+	elsewhere answeredElsewhere
+	loads     []*phaseLoad // in the order that they first ran
 	// current is nil between phases.
 	current      *phaseLoad
 	currentSince record.Millis
@@ -69,7 +70,7 @@ type phaseLoad struct {
 }
 
 func newRunValid(run *state.Run) check {
-	return &runValid{run: run, actions: actionLoads{run: run}}
+	return &runValid{run: run, actions: actionLoads{run: run}, elsewhere: newAnsweredElsewhere(run)}
 }
 
 func (c *runValid) addFlaw(flaw reason) {
@@ -80,6 +81,7 @@ func (c *runValid) addFlaw(flaw reason) {
 
 func (c *runValid) observe(row *record.Row, poll *state.Poll) {
 	c.actions.observe(row)
+	c.elsewhere.observe(row)
 	switch {
 	case row.Phase != nil:
 		c.endStage()
@@ -256,7 +258,7 @@ func (c *runValid) judgeLoad() {
 		c.addFlaw(cmp.Or(load.workerShortfall(), c.jobShortfall(load), load.scrapeShortfall(pages, sample)))
 	}
 	for _, load := range c.actions.all {
-		c.addFlaw(load.shortfall())
+		c.addFlaw(cmp.Or(load.shortfall(), c.elsewhere.shortfall(load.trigger)))
 	}
 }
 

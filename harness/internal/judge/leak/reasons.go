@@ -54,6 +54,7 @@ var reasons = map[trend.Rule]string{
 
 	trend.UnbudgetedGrowth: "it grows, and perhaps by a trigger that no budget covers",
 	trend.UntestedBudget:   "there is a budget for each {trigger}, but none was counted",
+	trend.FewEvents:        "it grows with each {trigger}, and there were too few to tell whether that is a leak",
 	trend.UnprovenBudget:   budgetOpen,
 
 	trend.RetainedSeries: "its metric series grow by the same trigger, so its memory was judged " +

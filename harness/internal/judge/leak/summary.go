@@ -73,7 +73,7 @@ func (s summary) leakRate() string {
 	switch {
 	case len(s.Named) == 0:
 		return s.hourly()
-	case len(s.Named) == 1 && timeIsNamed:
+	case len(s.Named) == 1 && timeIsNamed && !s.partlyTolerated():
 		return s.hourly() + ", with time, whatever the load"
 	}
 	var costs []string
@@ -104,6 +104,13 @@ func (s summary) plateau() []string {
 	const format = "It rose in steps that got rarer, with one of %s in the last half, as a caching allocator does " +
 		"when it meets a larger request. A leak that slow looks the same: to rule one out, warm up for longer."
 	return []string{fmt.Sprintf(format, s.amount(s.CacheStep))}
+}
+
+// partlyTolerated reports whether a trigger that is not named surely adds growth, within its budget.
+func (s summary) partlyTolerated() bool {
+	return slices.ContainsFunc(s.Costs, func(cost trend.Cost) bool {
+		return s.Budget.PerEvent[cost.Trigger] > 0 && cost.PerEvent.Low > 0
+	})
 }
 
 // doubts says why a leak has no trigger, and what each candidate that is counted would cost.

@@ -76,6 +76,35 @@ func (b *budgetCheck) rerun() (factor float64) {
 
 func (b *budgetCheck) hasUnprovenBudget() bool { return b.rerun() > 0 }
 
+// rareAction is an action that surely has a cost, and whose growth may be under the margin only for lack of events.
+func (b *budgetCheck) rareAction() (name catalog.TriggerName, events float64) {
+	a := b.account
+	if a == nil || !b.outcome.Creeping || b.in.isLog || b.in.hourlyBudget > 0 {
+		return "", 0
+	}
+	for _, trigger := range a.rounds.Exercised() {
+		name = b.in.triggers[trigger].Name
+		events = a.total.Events[trigger]
+		isAction := !name.IsBuiltIn() && name != catalog.Job
+		if isAction && !a.hasBudget(trigger) && events < fewestEvents && a.costs[trigger].Low*events > a.margins.hidden() {
+			return name, events
+		}
+	}
+	return "", 0
+}
+
+func (b *budgetCheck) hasFewEvents() bool {
+	name, _ := b.rareAction()
+	return name != ""
+}
+
+func (b *budgetCheck) needsMoreEvents() Outcome {
+	o := b.outcome
+	name, events := b.rareAction()
+	o.About = name
+	return o.needing(b.account.hours * max(leastRerun, fewestEvents/events))
+}
+
 func (b *budgetCheck) needsRerun() Outcome { return b.outcome.needing(leastRerun * b.account.hours) }
 
 func (b *budgetCheck) needsTighterBounds() Outcome {

@@ -24,9 +24,7 @@ func judgePhased(samples fit.Points, in *input) Outcome {
 	}
 	switch {
 	case p.count() > 0 && p.sampled:
-		rounds := p.toRounds()
-		p.allowForSpill(rounds)
-		rounds, refill := p.allowForRefill(rounds)
+		rounds, refill := p.allowForRefill(p.allowForSpill(p.toRounds()))
 		o := p.judgeRounds(rounds)
 		o.Refill = refill
 		o.ByPhase = p.byPhase(p.quantum)

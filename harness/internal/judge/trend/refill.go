@@ -12,7 +12,7 @@ type Refill struct{ Seen, Caused string }
 // as that phase begins, however many events follow. It goes to the one other phase that grows by
 // itself. If there is no such phase its cause is unknown, and only whole rounds can be trusted.
 func (p *phased) allowForRefill(rounds fit.Rounds) (fit.Rounds, *Refill) {
-	if !p.in.metric.Cached || p.phases == 1 {
+	if !p.in.metric.Cached || len(rounds[0]) == 1 {
 		return rounds, nil
 	}
 	var refilling, growing []int

@@ -44,6 +44,7 @@ const (
 	UnbudgetedGrowth Rule = "unbudgeted-growth"
 	UntestedBudget   Rule = "untested-budget"
 	UnprovenBudget   Rule = "unproven-budget"
+	FewEvents        Rule = "few-events"
 	WithinBudget     Rule = "within-budget"
 
 	RetainedSeries Rule = "retained-series"
@@ -135,6 +136,7 @@ var budgetRules = table[*budgetCheck]{
 	{inconclusive(UnbudgetedGrowth), (*budgetCheck).growsOutsideBudgets, (*budgetCheck).needsRerun},
 	{inconclusive(UntestedBudget), (*budgetCheck).hasUntestedBudget, (*budgetCheck).needsEvents},
 	{inconclusive(UnprovenBudget), (*budgetCheck).hasUnprovenBudget, (*budgetCheck).needsTighterBounds},
+	{inconclusive(FewEvents), (*budgetCheck).hasFewEvents, (*budgetCheck).needsMoreEvents},
 	{stable(WithinBudget), (*budgetCheck).grows, (*budgetCheck).tolerated},
 }
 

@@ -221,6 +221,18 @@ const (
 	normalReach = 1.96
 )
 
+// Actions.
+const (
+	// spilledShare of the growth, in the phase after an action, is enough to get time named.
+	spilledShare = 0.15
+	// steadyRises in a repeat are no timer's or allocator's lumps. Were they by time, chance would
+	// seldom leave pauseShare of the repeat without one, and hardly ever in each repeat.
+	steadyRises = 6
+	pauseShare  = 0.25
+	// fewestEvents of an action reach the stable margin at 16 KiB each. With fewer, a large cost can stay under it.
+	fewestEvents = 64
+)
+
 // Caching allocators.
 const (
 	// fewestCacheSteps before the last half show a cache that fills. A context and a model make two.

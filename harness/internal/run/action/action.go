@@ -55,9 +55,19 @@ type Action struct {
 	Report      func(record.Action)
 	ReportEvery time.Duration
 
+	limiter *rate.Limiter
+
 	mu      sync.Mutex
 	counts  record.Action
 	slowest time.Duration // of the successes
+}
+
+// pace lasts from one repeat to the next, so that a rate that is slower than the repeats is kept too.
+func (a *Action) pace() *rate.Limiter {
+	if a.limiter == nil {
+		a.limiter = rate.NewLimiter(rate.Limit(min(a.Rate, float64(rate.Inf))), 1)
+	}
+	return a.limiter
 }
 
 // Await tries the action until it works, as an agent takes a while to start. The failures
@@ -69,6 +79,7 @@ func (a *Action) Await(ctx context.Context, failed func(error)) error {
 		err := a.Deed.Do(ctx)
 		switch {
 		case err == nil:
+			a.pace().Allow() // it takes the first turn
 			a.count(nil, time.Since(began))
 			return nil
 		case ctx.Err() != nil && last != nil:
@@ -88,7 +99,7 @@ func (a *Action) Await(ctx context.Context, failed func(error)) error {
 func (a *Action) Repeat(run, phase context.Context) {
 	doing, cutOff := context.WithCancelCause(run)
 	defer cutOff(nil)
-	pace := rate.NewLimiter(rate.Limit(min(a.Rate, float64(rate.Inf))), 1)
+	pace := a.pace()
 	var lanes sync.WaitGroup
 	for range a.Parallel {
 		lanes.Go(func() {

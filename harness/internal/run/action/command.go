@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 )
+
+// mostLingering bounds the commands that have left something running, as each keeps a keeper.
+const mostLingering = 32
 
 // Command is a program, which is done once its first process has exited with 0.
 type Command struct {
@@ -18,10 +22,16 @@ type Command struct {
 	// RunEnded is closed when what the program left running is to be stopped. Stopping counts that work.
 	RunEnded <-chan struct{}
 	Stopping *sync.WaitGroup
+
+	// lingering counts those that have ended, and left something running.
+	lingering atomic.Int64
 }
 
 // Do stops a program that takes too long. One that ends may leave others running, as when it restarts a daemon.
 func (c *Command) Do(ctx context.Context) error {
+	if c.lingering.Load() >= mostLingering {
+		return program.Busy("%d earlier commands have left programs that still run", mostLingering)
+	}
 	running, err := c.Launch(ctx)
 	if err != nil {
 		return err
@@ -30,6 +40,7 @@ func (c *Command) Do(ctx context.Context) error {
 	defer timeout.Stop()
 	select {
 	case end := <-running.Ended:
+		c.lingering.Add(1)
 		c.Stopping.Go(func() { c.stopLater(running) })
 		if !end.OK {
 			return errors.New("it " + running.Describe(end))
@@ -44,6 +55,7 @@ func (c *Command) Do(ctx context.Context) error {
 }
 
 func (c *Command) stopLater(running *program.Running) {
+	defer c.lingering.Add(-1)
 	select {
 	case <-running.Ended: // it is closed when nothing is left
 	case <-c.RunEnded:

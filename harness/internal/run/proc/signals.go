@@ -13,6 +13,8 @@ import (
 type Handling struct {
 	// Handled is set if it has a handler, or takes the signal through signalfd or sigwait.
 	Handled bool
+	// CatchesAllFatal is set if it has a handler even for a fatal signal that no program uses.
+	CatchesAllFatal bool
 	// Pending is set while one that was sent has not been taken.
 	Pending bool
 }
@@ -23,14 +25,18 @@ func ReadHandling(files Files, pid int, signal syscall.Signal) (Handling, error)
 	if err != nil {
 		return Handling{}, err
 	}
-	inMask := func(name string) bool {
+	inMask := func(name string, signal syscall.Signal) bool {
 		_, rest, _ := bytes.Cut(status, []byte("\n"+name+":"))
 		line, _, _ := bytes.Cut(rest, []byte("\n"))
 		mask, _ := strconv.ParseUint(string(bytes.TrimSpace(line)), 16, 64)
 		return mask>>(signal-1)&1 == 1
 	}
-	handled := inMask("SigCgt") || inMask("SigBlk") || !inMask("SigIgn") && waitsForSignals(files, pid)
-	return Handling{Handled: handled, Pending: inMask("ShdPnd")}, nil
+	waits := !inMask("SigIgn", signal) && waitsForSignals(files, pid)
+	return Handling{
+		Handled:         inMask("SigCgt", signal) || inMask("SigBlk", signal) || waits,
+		CatchesAllFatal: inMask("SigCgt", syscall.SIGVTALRM),
+		Pending:         inMask("ShdPnd", signal),
+	}, nil
 }
 
 // waitsForSignals reports a process that is in sigwait, during which the signals that it waits for show as unblocked.

@@ -3,7 +3,9 @@ package watch
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -68,6 +70,8 @@ func (w *Watcher) findHandler(a *agent, processes []proc.Stat, signal syscall.Si
 		handling, err := proc.ReadHandling(w.edges.Proc, process.PID, signal)
 		switch {
 		case err != nil || !handling.Handled:
+		case handling.CatchesAllFatal && isShell(w.edges.Proc.Command(process.PID)):
+			// Bash does that to run an EXIT trap, and then dies of the signal.
 		case handling.Pending:
 			// The kernel would merge the two.
 			return 0, program.Busy("%s has not taken the last %s", a.name, unix.SignalName(signal))
@@ -76,6 +80,11 @@ func (w *Watcher) findHandler(a *agent, processes []proc.Stat, signal syscall.Si
 		}
 	}
 	return 0, nil
+}
+
+func isShell(command string) bool {
+	name, _, _ := strings.Cut(command, " ")
+	return slices.Contains([]string{"bash", "sh"}, path.Base(name))
 }
 
 // Type presses keys on the agent's terminal.
