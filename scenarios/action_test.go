@@ -69,7 +69,10 @@ phases:
   - {duration: 1s, action: {request: "http://h/a"}}`))
 		Expect(err).NotTo(HaveOccurred())
 		Expect(s.Phases).To(HaveExactElements(
-			HaveField("Action.Name", "request"), HaveField("Action.Name", "request-2"), HaveField("Action.Name", "request")))
+			HaveField("Action.Name", "request"),
+			HaveField("Action.Name", "request-2"),
+			HaveField("Action.Name", "request"),
+		))
 	})
 
 	It("has a budget that compares equal however it was put together", func() {

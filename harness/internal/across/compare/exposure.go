@@ -99,7 +99,8 @@ func changedAction(before, after *result.Result) doubt {
 	for _, was := range before.Actions {
 		for _, is := range after.Actions {
 			if is.Name == was.Name && servers.ReplaceAllString(is.Does, "") != servers.ReplaceAllString(was.Does, "") {
-				return doubt{fmt.Sprintf("the action %q was %s, and is now %s", was.Name, was.Does, is.Does), runAsBefore}
+				why := fmt.Sprintf("the action %q was %s, and is now %s", was.Name, was.Does, is.Does)
+				return doubt{why, runAsBefore}
 			}
 		}
 	}

@@ -38,6 +38,18 @@ var _ = Describe("a run with an action", func() {
 		}
 		p.add(record.Row{Action: &row})
 	}
+	leakingAfter := func(delay record.Millis) {
+		due := map[record.Millis]bool{}
+		p.beforeSample = func() {
+			if due[p.now] {
+				grow(p.root(), 4*100)
+			}
+		}
+		reloading(func(int) {
+			report(4, 0)
+			due[p.now+delay] = true
+		})
+	}
 	costs := func(trigger string, amount float64) OmegaMatcher {
 		near := BeNumerically("~", amount, 0.01)
 		return And(HaveField("Trigger.Name", trigger), HaveField("Trigger.PerEvent.Value", near))
@@ -65,16 +77,7 @@ var _ = Describe("a run with an action", func() {
 	})
 
 	It("gives the action what it leaves only after a delay", func() {
-		due := map[record.Millis]bool{}
-		p.beforeSample = func() {
-			if due[p.now] {
-				grow(p.root(), 4*100)
-			}
-		}
-		reloading(func(int) {
-			report(4, 0)
-			due[p.now+7*second] = true
-		})
+		leakingAfter(7 * second)
 		Expect(p.findingOnMetric(result.Memory)).To(And(costs(reload, 100<<10), failWith("nothing that shows at rest")))
 	})
 
@@ -126,16 +129,7 @@ var _ = Describe("a run with an action", func() {
 	})
 
 	It("does not blame time for work that outlasts the idle phase", func() {
-		due := map[record.Millis]bool{}
-		p.beforeSample = func() {
-			if due[p.now] {
-				grow(p.root(), 4*100)
-			}
-		}
-		reloading(func(int) {
-			report(4, 0)
-			due[p.now+20*second] = true
-		})
+		leakingAfter(20 * second)
 		Expect(p.findingOnMetric(result.Memory).Candidates).To(ConsistOf("time", reload))
 	})
 

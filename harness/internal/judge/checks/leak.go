@@ -128,7 +128,8 @@ func (c *leakCheck) judgeAgent(agent *state.Agent, metric catalog.Metric) result
 		f.Next = "If it belongs to another user, run gpusoak as that user or as root."
 	case metric.Name == catalog.Memory && f.Rule == string(trend.TooFewSamples) && stoppedInWarmUp(c.run):
 		rise := words.Bytes(max(0, agent.Samples(record.HeldMemory).Rise(0)))
-		f.Summary = fmt.Sprintf("Not judged: the run stopped in its warm-up, in which %s gained %s.", agent.Name(), rise)
+		const format = "Not judged: the run stopped in its warm-up, in which %s gained %s."
+		f.Summary = fmt.Sprintf(format, agent.Name(), rise)
 		f.Next = "Let the run go on, or give it a shorter warm-up."
 	case f.Verdict == result.Fail:
 		f.Details = append(c.locateGrowth(agent, metric), f.Details...)

@@ -86,7 +86,8 @@ func (b *budgetCheck) rareAction() (name catalog.TriggerName, events float64) {
 		name = b.in.triggers[trigger].Name
 		events = a.total.Events[trigger]
 		isAction := !name.IsBuiltIn() && name != catalog.Job
-		if isAction && !a.hasBudget(trigger) && events < fewestEvents && a.costs[trigger].Low*events > a.margins.hidden() {
+		surelyCosts := a.costs[trigger].Low*events > a.margins.hidden()
+		if isAction && surelyCosts && !a.hasBudget(trigger) && events < fewestEvents {
 			return name, events
 		}
 	}

@@ -42,7 +42,7 @@ var _ = Describe("a signal for an agent", func() {
 		return n, sent
 	}
 
-	DescribeTable("goes to the process that handles it", func(status string, at float64, want OmegaMatcher, pids ...int) {
+	DescribeTable("goes to its handler", func(status string, at float64, want OmegaMatcher, pids ...int) {
 		bubble.Run(func() {
 			n, sent := start(false)
 			n.proc.Spawn(childPID, launchedPID, "server", withStatus(status))
@@ -54,7 +54,8 @@ var _ = Describe("a signal for an agent", func() {
 	},
 		Entry("behind a shell", catchesHUP, 2.5, Succeed(), childPID),
 		Entry("but not as it starts", catchesHUP, 0.5, MatchError(ContainSubstring("only just started"))),
-		Entry("but not while one is pending", catchesHUP+"ShdPnd:\t0000000000000001\n", 2.5, MatchError(program.ErrBusy)),
+		Entry("but not while one is pending", catchesHUP+"ShdPnd:\t0000000000000001\n", 2.5,
+			MatchError(program.ErrBusy)),
 		Entry("and never to one that it would kill", "Name: x\nSigCgt:\t0000000000000002\n", 2.5,
 			MatchError(ContainSubstring("has a handler for SIGHUP"))),
 	)
