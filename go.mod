@@ -9,8 +9,8 @@ require (
 	github.com/containerd/errdefs v1.0.0
 	github.com/creack/pty v1.1.24
 	github.com/ebitengine/purego v0.11.3
+	github.com/gertd/go-pluralize v0.2.1
 	github.com/go-logr/logr v1.4.3
-	github.com/gobuffalo/flect v1.0.3
 	github.com/goccy/go-json v0.12.0
 	github.com/goccy/go-yaml v1.19.2
 	github.com/google/go-cmp v0.7.0

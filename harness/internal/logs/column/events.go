@@ -1,16 +1,24 @@
 package column
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
-	"github.com/gobuffalo/flect"
+	"github.com/gertd/go-pluralize"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
+
+// english is built on first use, because every worker process links this package.
+var english = sync.OnceValue(pluralize.NewClient)
+
+// hump matches where a word begins inside a name in camel case.
+var hump = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 
 // Certainty is how sure a header makes it that its column counts events. The surest is the highest.
 type Certainty uint8
@@ -89,7 +97,7 @@ func EventName(word string) catalog.TriggerName {
 	if full, isShort := abbreviations[word]; isShort {
 		return catalog.TriggerName(full)
 	}
-	singular := catalog.TriggerName(flect.Singularize(word))
+	singular := catalog.TriggerName(english().Singular(word))
 	if singular.Describe().Timed {
 		// "load" is taken: it is the GPU's busy seconds.
 		return singular + "s"
@@ -113,7 +121,7 @@ func ReadEvents(header string) Events {
 	isLevel := false
 	w := readWording(header)
 	ruledOut := strings.Contains(header, "%") || w.unit.Known() || w.timeUnit != 0
-	for word := range strings.SplitSeq(Normalize(flect.Underscore(header)), "_") {
+	for word := range strings.SplitSeq(Normalize(hump.ReplaceAllString(header, "${1}_${2}")), "_") {
 		switch kind := countingWords[word]; {
 		case kind == marksTotal:
 			e.Marked = true
@@ -167,7 +175,7 @@ func (e *Events) name(words []string) {
 	}
 	noun := len(words) - 1
 	for i, word := range words {
-		if flect.Singularize(word) != word {
+		if english().Singular(word) != word {
 			noun = i
 		}
 	}
