@@ -52,7 +52,7 @@ soak:
 	go test -count=1 -timeout 0 -v ./scenarios/soak -ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABEL)' \
 		-driver $(or $(DRIVER),sim) -runtime $(or $(RUNTIME),auto)
 
-# All of them take an hour and a half. BENCH=Watch picks by name.
+# All of them take nearly two hours. BENCH=Watch picks by name.
 bench:
 	go test -p 1 -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./...
 

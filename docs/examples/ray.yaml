@@ -3,7 +3,7 @@
 #   gpusoak run docs/examples/ray.yaml                           passes, and says who idled
 #   gpusoak run docs/examples/ray.yaml --idle-budget 0.01GiB-h   fails
 #   MAX_CALLS=1 gpusoak run docs/examples/ray.yaml               has no idling
-# Add --driver sim where there is no GPU. It has run with Ray 2.54 on the simulator, never on a real GPU.
+# Add --driver sim where there is no GPU. It has run with Ray 2.54 on the simulator and on an H200.
 version: 1
 name: ray
 
