@@ -75,7 +75,7 @@ func (a *app) printAnalysis(out *cli.Output, dir string, r *result.Result) error
 	if err == nil && dir != "" {
 		err = saveAnalysis(dir, r)
 	}
-	return a.withUnreadable(runOutcome(out, r), unreadable, err)
+	return a.withUnreadable(out.RunOutcome(r), unreadable, err)
 }
 
 func saveAnalysis(dir string, r *result.Result) error {

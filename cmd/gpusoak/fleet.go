@@ -52,7 +52,7 @@ gives 2 unless another fails.`,
 			return err
 		}
 		err = errors.Join(err, a.printFleet(&out, dir, f))
-		return a.withUnreadable(fleetOutcome(&out, f), unreadableRuns(f), err)
+		return a.withUnreadable(out.FleetOutcome(f), unreadableRuns(f), err)
 	}
 	return cmd
 }
@@ -95,5 +95,5 @@ func (a *app) printFleet(out *cli.Output, dir string, f *result.Fleet) error {
 		}
 	}
 	write := func(w io.Writer, o reports.Options) error { return reports.WriteFleet(w, f, o) }
-	return a.print(out, fleetOutcome(out, f), write)
+	return a.print(out, out.FleetOutcome(f), write)
 }

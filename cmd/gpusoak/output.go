@@ -41,15 +41,7 @@ func (a *app) print(o *cli.Output, outcome cli.Outcome, write renderer) error {
 
 // printRun is print for a run or an analysis.
 func (a *app) printRun(o *cli.Output, r *result.Result) error {
-	return a.print(o, runOutcome(o, r), rendererOf(r))
-}
-
-func runOutcome(o *cli.Output, r *result.Result) cli.Outcome {
-	return o.Outcome(r.Verdict, o.DecideRun(r))
-}
-
-func fleetOutcome(o *cli.Output, f *result.Fleet) cli.Outcome {
-	return o.Outcome(f.Verdict, o.Only.OfFleet(f))
+	return a.print(o, o.RunOutcome(r), rendererOf(r))
 }
 
 // withUnreadable gives the error of a command that judged some inputs and could not

@@ -94,7 +94,7 @@ func (a *app) collect(ctx context.Context, f *collectFlags, run *rollout.Run, st
 	if fleet == nil {
 		return err
 	}
-	outcome := f.Outcome(fleet.Verdict, f.Only.OfFleet(fleet))
+	outcome := f.FleetOutcome(fleet)
 	a.exit = outcome.Code
 	printErr := f.Print(a.stdout, outcome, func(w io.Writer, o reports.Options) error {
 		return reports.WriteFleet(w, fleet, o)

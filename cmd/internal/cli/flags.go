@@ -37,7 +37,7 @@ var errZero = errors.New("it must be more than zero")
 
 // Duration adds a flag for a length of time, which must be more than zero.
 func Duration(cmd *cobra.Command, value *time.Duration, name, usage string) {
-	cmd.Flags().Var(quantity[time.Duration]{value, "D", parsePositiveDuration}, name, usage)
+	Value(cmd, value, name, "D", parsePositiveDuration, usage)
 }
 
 func parsePositiveDuration(text string) (time.Duration, error) {
@@ -55,10 +55,9 @@ func Margins(cmd *cobra.Command, budget *scenarios.Budget, limit *scenarios.Size
 		added, err := scenarios.ParseBudget(text)
 		return budget.With(added), err
 	}
-	cmd.Flags().Var(quantity[scenarios.Budget]{budget, "RATE", addBudget}, "budget",
+	Value(cmd, budget, "budget", "RATE", addBudget,
 		"memory growth that is tolerated, as 5MiB/d, 1KiB/process, 100B/scrape or, for an action, 1KiB/request")
-	cmd.Flags().Var(quantity[scenarios.Size]{limit, "SIZE", scenarios.ParseSize}, "limit",
-		"memory limit to forecast against, as 512Mi")
+	Value(cmd, limit, "limit", "SIZE", scenarios.ParseSize, "memory limit to forecast against, as 512Mi")
 }
 
 // choice is a flag with a fixed list of legal values.

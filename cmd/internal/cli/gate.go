@@ -41,8 +41,8 @@ func (o *Output) RefuseInconclusive(flag, why string, values ...string) error {
 	return nil
 }
 
-// Gated reports whether something other than the verdict decides the exit code.
-func (o *Output) Gated() bool { return o.Bisect || o.Only.Given() }
+// gated reports whether something other than the verdict decides the exit code.
+func (o *Output) gated() bool { return o.Bisect || o.Only.Given() }
 
 // DecideRun is for a run or an analysis.
 func (o *Output) DecideRun(r *result.Result) gate.Decision {
@@ -62,9 +62,9 @@ type Outcome struct {
 	gate   *reports.Gate
 }
 
-// Outcome takes a report's verdict, and the decision that replaces it if the output is Gated.
+// Outcome takes a report's verdict, and the decision that replaces it if the output is gated.
 func (o *Output) Outcome(verdict result.Verdict, d gate.Decision) Outcome {
-	if !o.Gated() {
+	if !o.gated() {
 		return Outcome{Verdict: verdict, Code: o.code(verdict)}
 	}
 	out := Outcome{Verdict: d.Verdict, Code: o.code(d.Verdict)}
@@ -89,6 +89,14 @@ func (o *Output) Outcome(verdict result.Verdict, d gate.Decision) Outcome {
 		Counts:  func(f result.Finding) bool { return !d.Excused && o.Only.Takes(f) },
 	}
 	return out
+}
+
+// RunOutcome is Outcome for a run or an analysis.
+func (o *Output) RunOutcome(r *result.Result) Outcome { return o.Outcome(r.Verdict, o.DecideRun(r)) }
+
+// FleetOutcome is Outcome for a fleet.
+func (o *Output) FleetOutcome(f *result.Fleet) Outcome {
+	return o.Outcome(f.Verdict, o.Only.OfFleet(f))
 }
 
 var bisectSteps = map[result.Verdict]struct {

@@ -17,6 +17,8 @@ const (
 	// Percent is of one core.
 	Percent Unit = "percent"
 	Seconds Unit = "seconds"
+	// GiBHours are memory times the time for which it is held. A short run has only thousandths.
+	GiBHours Unit = "gib_hours"
 )
 
 // The binary multiples of a byte.
@@ -73,6 +75,10 @@ func (u Unit) Format(amount float64) string {
 		return threeDigits(1e3*amount) + " ms"
 	case u == Seconds:
 		return threeDigits(amount) + " s"
+	case u == GiBHours && amount > 0 && amount < 1:
+		// It keeps three digits however small it is.
+		scale := math.Pow(10, 2-math.Floor(math.Log10(amount)))
+		return strconv.FormatFloat(math.Round(amount*scale)/scale, 'f', -1, 64)
 	}
 	return threeDigits(amount)
 }

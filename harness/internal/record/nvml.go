@@ -81,6 +81,9 @@ type Sample struct {
 	Memory uint32 `json:"memory"`
 }
 
+// ShowsWork reports whether the sample has its process busy, by a percentage that can be true.
+func (s Sample) ShowsWork() bool { return s.SM > 0 && s.SM <= 100 }
+
 // Observer is an observer's reading of itself.
 type Observer struct {
 	Vantage     string `json:"vantage"`

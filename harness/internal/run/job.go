@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/harness/internal/run/sleep"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -29,7 +30,7 @@ const (
 func (r *runner) runJob(ctx context.Context, phase scenarios.Phase) error {
 	grace := r.Scenario.Grace + graceMargin
 	if !launches(phase.Job.Program) {
-		sleep(ctx, grace) // with no command, the node is observed as it is
+		sleep.For(ctx, grace) // with no command, the node is observed as it is
 		return nil
 	}
 	r.tenants.beginJob()
@@ -114,7 +115,7 @@ func (r *runner) jobCPU(job *program.Running) time.Duration {
 // awaitJobTenants gives the processes that a job left on the GPU their grace to go away.
 func (r *runner) awaitJobTenants(ctx context.Context, grace time.Duration) {
 	ended := time.Now()
-	for sleep(ctx, tenantCheckEvery) {
+	for sleep.For(ctx, tenantCheckEvery) {
 		gpu := r.tenants.sinceJob()
 		waited := time.Since(ended)
 		allGone := !gpu.holding && waited >= settleTime

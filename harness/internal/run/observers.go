@@ -9,6 +9,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/run/sleep"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -120,6 +121,6 @@ func (r *runner) awaitBaseline(ctx context.Context) {
 	case <-ctx.Done():
 	}
 	if catalog.NeedsNVML(r.header.Checks) {
-		sleep(ctx, baselineTime)
+		sleep.For(ctx, baselineTime)
 	}
 }

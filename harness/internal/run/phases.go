@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/run/sleep"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -52,7 +53,7 @@ func (r *runner) runPhases(ctx context.Context) error {
 		r.paceObservers(true)
 		r.beginStage(record.Phase{Stage: record.Settle})
 		if anyPhase(r.Scenario, hasWorkers) {
-			sleep(ctx, settleTime)
+			sleep.For(ctx, settleTime)
 		}
 		r.tenants.recordOpeners()
 	}
@@ -103,9 +104,9 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 func (s *schedule) rest(ctx context.Context, phase scenarios.Phase, t turn) {
 	s.beginStage(stageOf(record.Rest, phase, t))
 	// Details are taken late in a rest, when what the load held has been given back.
-	sleep(ctx, s.Scenario.Rest*3/4)
+	sleep.For(ctx, s.Scenario.Rest*3/4)
 	s.requestDetailAtRest(t)
-	sleep(ctx, s.Scenario.Rest/4)
+	sleep.For(ctx, s.Scenario.Rest/4)
 }
 
 func stageOf(stage record.Stage, phase scenarios.Phase, t turn) record.Phase {

@@ -189,12 +189,3 @@ func (r *runner) execute(parent context.Context) (cut string, err error) {
 func (r *runner) event(kind record.EventKind, subject, text string) {
 	r.record.Append(record.Row{Event: &record.Event{Kind: kind, Subject: subject, Text: r.secrets.Mask(text)}})
 }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}

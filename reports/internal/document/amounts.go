@@ -12,8 +12,9 @@ import (
 
 // The units of the figures that are not a metric's, such as a GPU's memory.
 const (
-	bytesUnit result.Unit = "bytes"
-	countUnit result.Unit = "count"
+	bytesUnit    result.Unit = "bytes"
+	countUnit    result.Unit = "count"
+	gibHoursUnit result.Unit = "gib_hours"
 )
 
 // Spans of time, in seconds.
@@ -37,6 +38,9 @@ func size(bytes float64) string { return bytesUnit.Format(bytes) }
 
 // number writes a measurement to about three digits.
 func number(v float64) string { return countUnit.Format(v) }
+
+// gibHours writes an amount of idling, as a bare number.
+func gibHours(amount float64) string { return gibHoursUnit.Format(amount) }
 
 // rate writes growth for each hour.
 func rate(unit result.Unit, perHour float64) string { return unit.Format(perHour) + "/h" }

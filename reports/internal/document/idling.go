@@ -2,7 +2,6 @@ package document
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strconv"
 
@@ -60,15 +59,6 @@ func idlingTotal(idling *result.Idling) string {
 		textIf(slices.ContainsFunc(idling.Stretches, isExcused), ", without those that are ignored or were run again") +
 		textIf(idling.UnsureGiBHours > 0, ", and perhaps "+gibHours(idling.UnsureGiBHours)+" more") +
 		textIf(idling.BudgetGiBHours > 0, "; the budget is "+gibHours(idling.BudgetGiBHours)) + "."
-}
-
-// gibHours writes three digits however small the amount, since a short run has only thousandths.
-func gibHours(amount float64) string {
-	if amount >= 1 || amount <= 0 {
-		return number(amount)
-	}
-	scale := math.Pow(10, 2-math.Floor(math.Log10(amount)))
-	return strconv.FormatFloat(math.Round(amount*scale)/scale, 'f', -1, 64)
 }
 
 // addTenants takes a GPU's series of tenants' memory. The findings on idling lead to the first GPU that had any.

@@ -28,10 +28,7 @@ func judgeInnerProcesses(run *state.Run, agent *state.Agent) result.Finding {
 	f := result.Finding{Verdict: result.Pass}
 	for _, program := range agent.Programs() {
 		exit := program.First.Exit
-		if exit == nil || program.Fate != state.CutShort || exit.WasAskedToEnd() {
-			continue
-		}
-		if agent.Described().AllowRestarts && exit.InOrder() {
+		if exit == nil || program.Fate != state.CutShort || agent.IsMeantEnd(*exit) {
 			continue
 		}
 		text := describeEnds(agent, program)

@@ -66,7 +66,7 @@ func (g *gpuActivity) addPoll(poll *state.Poll) {
 	}
 }
 
-// of takes the poll that was last added.
+// of says what a poll shows of one process. The poll must be the last that addPoll was given.
 func (g *gpuActivity) of(pid uint32, poll *state.Poll) tenantActivity {
 	switch {
 	case sampledBusy(pid, poll):
@@ -96,16 +96,14 @@ func lacksSamples(poll *state.Poll) bool {
 
 func deviceIdle(poll *state.Poll) bool { return poll.Rates.Error == "" && poll.Busy == 0 }
 
-func showsWork(sample record.Sample) bool { return sample.SM > 0 && sample.SM <= 100 }
-
 func sampledBusy(pid uint32, poll *state.Poll) bool {
-	return slices.ContainsFunc(poll.Samples, func(s record.Sample) bool { return s.PID == pid && showsWork(s) })
+	return slices.ContainsFunc(poll.Samples, func(s record.Sample) bool { return s.PID == pid && s.ShowsWork() })
 }
 
 // namesListedProcess is false for samples whose PIDs are of another namespace than the list's.
 func namesListedProcess(poll *state.Poll) bool {
 	return slices.ContainsFunc(poll.Samples, func(s record.Sample) bool {
-		return showsWork(s) && (isListed(poll.Processes, s.PID) || isListed(poll.Tenants(), s.PID))
+		return s.ShowsWork() && (isListed(poll.Processes, s.PID) || isListed(poll.Tenants(), s.PID))
 	})
 }
 

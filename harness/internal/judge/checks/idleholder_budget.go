@@ -3,8 +3,6 @@ package checks
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strconv"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -57,7 +55,7 @@ func (c *idleHolder) idlingNotes() []string {
 	return notes
 }
 
-// nameLargestStretches counts the rest.
+// nameLargestStretches describes the first few stretches, and says how many more there are.
 func (c *idleHolder) nameLargestStretches() string {
 	var named []string
 	for _, entry := range c.ledger.entries {
@@ -98,11 +96,5 @@ func (c *idleHolder) describeIdling() *result.Idling {
 	}
 }
 
-// formatGiBHours writes three digits however small the amount, in a form that --idle-budget takes.
-func formatGiBHours(amount float64) string {
-	if amount >= 1 || amount <= 0 {
-		return catalog.Count.Format(amount) + " GiB-h"
-	}
-	scale := math.Pow(10, 2-math.Floor(math.Log10(amount)))
-	return strconv.FormatFloat(math.Round(amount*scale)/scale, 'f', -1, 64) + " GiB-h"
-}
+// formatGiBHours writes an amount in a form that --idle-budget takes.
+func formatGiBHours(amount float64) string { return catalog.GiBHours.Format(amount) + " GiB-h" }

@@ -114,15 +114,15 @@ func (h *gpuHistory) largestProcesses() []*agentProcess {
 
 // describeGrowth gives a sentence on which processes grew between two seconds, and on which GPU.
 func (h *gpuHistory) describeGrowth(from, to float64, gpus []result.GPU) []string {
-	var held breakdown
-	for _, second := range []float64{from, to} {
+	sharesAt := func(second float64) []record.Share {
 		shares := []record.Share{}
 		for _, holding := range h.changes[h.indexAt(second)].holdings {
 			name := holding.process.name() + " on " + nameGPUByIndex(holding.gpu, gpus)
 			shares = append(shares, record.Share{Name: name, Amount: int64(holding.bytes)})
 		}
-		held.add(shares)
+		return shares
 	}
+	held := breakdown{first: sharesAt(from), last: sharesAt(to)}
 	var grown []string
 	for _, share := range held.growth() {
 		grown = append(grown, share.Name+" +"+words.Bytes(share.Amount))

@@ -27,17 +27,6 @@ const (
 // breakdown is a total split into named parts, as it was first and last seen.
 type breakdown struct{ first, last []record.Share }
 
-func (b *breakdown) add(shares []record.Share) {
-	if shares == nil {
-		return
-	}
-	if b.first == nil {
-		b.first = shares
-	} else {
-		b.last = shares
-	}
-}
-
 // changes gives how much each part grew or shrank.
 func (b *breakdown) changes() map[string]int64 {
 	changes := map[string]int64{}

@@ -177,7 +177,7 @@ func (a *Agent) addBriefExit(now record.Millis, exit record.Exit) {
 		return
 	}
 	// SIGPIPE is how the first commands of a pipeline end.
-	if exit.WasAskedToEnd() || a.described.AllowRestarts && exit.InOrder() || exit.Signal == "SIGPIPE" {
+	if a.IsMeantEnd(exit) || exit.Signal == "SIGPIPE" {
 		return
 	}
 	if exit.Crashed() {

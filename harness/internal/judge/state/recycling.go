@@ -5,8 +5,8 @@ import (
 )
 
 const (
-	// LastingLife is how long an agent must run to have come back, and not merely exited again.
-	LastingLife = record.Millis(500)
+	// lastingLife is how long an agent must run to have come back, and not merely exited again.
+	lastingLife = record.Millis(500)
 	// shortestWorker is the life from which a child that is not most of its agent is a worker, and no helper.
 	shortestWorker = record.Millis(10_000)
 )
@@ -23,7 +23,7 @@ type Recycling struct {
 	// Down is set from an end until it is back, and DownSince is that end.
 	Down      bool
 	DownSince record.Millis
-	// Lasted is set once a life has reached LastingLife. BriefEnds counts the ends since one last did.
+	// Lasted is set once a life has reached lastingLife. BriefEnds counts the ends since one last did.
 	Lasted    bool
 	BriefEnds int
 	// LongestAway is the longest time between two lives that lasted, and LongestDown that between any two.
@@ -68,7 +68,7 @@ func (r *Recycling) begin(now record.Millis) {
 
 // aliveAt takes a time at which the latest life is known to have gone on.
 func (r *Recycling) aliveAt(now record.Millis) {
-	if r.Down || r.lasting || now-r.began < LastingLife {
+	if r.Down || r.lasting || now-r.began < lastingLife {
 		return
 	}
 	r.lasting = true
@@ -113,6 +113,12 @@ func (a *Agent) addRecyclingEvent(now record.Millis, event *record.Event) {
 	case IsDeliberate(event):
 		recycling.end(now, event.End)
 	}
+}
+
+// IsMeantEnd reports whether one of the agent's processes was asked to end or, where restarts
+// are allowed, ended in order.
+func (a *Agent) IsMeantEnd(exit record.Exit) bool {
+	return exit.WasAskedToEnd() || a.described.AllowRestarts && exit.InOrder()
 }
 
 // isRecycledWorker reports whether a process below the first was ended on purpose, in

@@ -64,7 +64,7 @@ func (all *tenants) resume() {
 func (r *Run) followTenants(poll *Poll) {
 	all := &r.tenants
 	for _, sample := range poll.Samples {
-		busy := sample.SM > 0 && sample.SM <= 100 && PossiblePID(sample.PID)
+		busy := sample.ShowsWork() && PossiblePID(sample.PID)
 		// A sample is older than its poll, so it may be of a worker that has just gone.
 		if busy && r.Identify(sample.PID, nil, poll.From-driverLag).Worker == nil {
 			all.lastBusy[poll.GPU] = poll.To

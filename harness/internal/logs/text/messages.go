@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
 // Notes are the assumptions that were made in reading a log, in order.
@@ -18,18 +20,15 @@ func (n *Notes) Add(format string, args ...any) {
 	}
 }
 
-// LineError returns an error that starts with the line's number.
+// LineError returns an error that starts with the line's number. Its format is that of fmt.Errorf.
 func LineError(line int, format string, args ...any) error {
-	return fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
+	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
 }
 
 // Quote quotes as much of a user's text as fits in a message.
 func Quote(s string) string {
 	const most = 60
-	if runes := []rune(s); len(runes) > most {
-		s = string(runes[:most]) + "…"
-	}
-	return strconv.Quote(s)
+	return strconv.Quote(words.Cut(s, most))
 }
 
 // QuoteList quotes the first few texts, and counts the others.

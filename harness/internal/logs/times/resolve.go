@@ -2,7 +2,6 @@ package times
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -141,7 +140,7 @@ func (r *resolver) shiftTrailingDates() {
 func (r *resolver) spaceByInterval(firstLine int) error {
 	interval := r.settings.Interval
 	if interval == 0 {
-		return fmt.Errorf("line %d: %w", firstLine, ErrNoTimes)
+		return text.LineError(firstLine, "%w", ErrNoTimes)
 	}
 	var elapsed time.Duration
 	for _, m := range r.all() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/harness/internal/run/sleep"
 )
 
 const (
@@ -91,7 +92,7 @@ func (a *Action) Await(ctx context.Context, failed func(error)) error {
 		}
 		last = err
 		failed(err)
-		pause(ctx, readyPause)
+		sleep.For(ctx, readyPause)
 	}
 }
 
@@ -131,7 +132,7 @@ func (a *Action) attempt(doing, phase context.Context) {
 	began := time.Now()
 	err := a.Deed.Do(doing)
 	for errors.Is(err, program.ErrBusy) && time.Since(began) < busyPatience {
-		pause(phase, busyPause)
+		sleep.For(phase, busyPause)
 		if phase.Err() != nil {
 			a.note(err)
 			return
@@ -146,7 +147,7 @@ func (a *Action) attempt(doing, phase context.Context) {
 	}
 	a.count(err, time.Since(began))
 	if err != nil {
-		pause(phase, failurePause)
+		sleep.For(phase, failurePause)
 	}
 }
 
@@ -176,12 +177,5 @@ func (a *Action) report() {
 	a.mu.Unlock()
 	if counts != (record.Action{}) {
 		a.Report(counts)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

@@ -43,7 +43,7 @@ type census struct {
 	// largestID is the record's ID of the process that has largestKiB resident.
 	largestID  int
 	largestKiB int64
-	// starts is described at agent.
+	// starts counts the times that the agent's memory began anew.
 	starts int
 	// crowded is set if the run has more than fewProcesses.
 	crowded bool
