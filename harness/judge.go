@@ -84,6 +84,9 @@ func judgeRecord(stored *record.Record, options JudgeOptions) *result.Result {
 // checkBudgetNames catches a misspelt unit of time, which reads as the name of an action.
 func checkBudgetNames(budget scenarios.Budget, header record.Header) error {
 	known := []string{"h", "d", string(catalog.Process), string(catalog.Scrape), string(catalog.Job)}
+	if slices.ContainsFunc(header.Agents, func(a record.Agent) bool { return a.Trace }) {
+		known = append(known, string(catalog.Poll))
+	}
 	for _, action := range header.Actions {
 		known = append(known, string(action.Trigger))
 	}

@@ -9,6 +9,7 @@ import (
 const (
 	mostParallel = 1024    // far more CUDA contexts than a GPU has memory for
 	highestPID   = 1 << 22 // the kernel's PID_MAX_LIMIT
+	highestSpeed = 1000    // a poll each second then has a millisecond, about what one NVML call takes
 	presetNvitop = "nvitop-exporter"
 )
 
@@ -116,6 +117,13 @@ func keys() map[string]yamlstruct.Key {
 		"Agent.allow_restarts": {
 			Doc: "It is meant to end and come back. One that gpusoak launched is launched again.",
 		},
+		"Agent.trace": {Doc: "Find leaks by the place that allocates. Needs command or image."},
+		"Agent.speed": {
+			Doc: "Run its timers this many times fast. Needs command or image. Default: 1.",
+			Min: 1,
+			Max: highestSpeed,
+		},
+		"Agent.fast_wall_clock": {Doc: "Speed up its time of day too, which can make its answers wrong. Needs speed."},
 
 		"Accuracy.preset": {
 			Doc:    "Fills in the figures of a known agent.",

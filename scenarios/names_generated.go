@@ -49,5 +49,6 @@ var metricNames = []string{
 	"files",
 	"cpu",
 	"scrape_latency",
+	"heap",
 	"working_set",
 }

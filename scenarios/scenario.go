@@ -78,6 +78,13 @@ type Agent struct {
 
 	// AllowRestarts says that it is meant to end and come back. One that was launched is launched again.
 	AllowRestarts bool `yaml:"allow_restarts"`
+
+	// These need an agent that is launched. Trace judges its allocations by site, in place of its memory.
+	Trace bool `yaml:"trace"`
+	// Speed is how many times fast its timers run. Zero is their own speed.
+	Speed int `yaml:"speed"`
+	// FastWallClock speeds up its time of day too, for an agent that paces itself by that.
+	FastWallClock bool `yaml:"fast_wall_clock"`
 }
 
 // Accuracy says where an agent publishes per-process figures, so that they can

@@ -95,8 +95,8 @@ func (v validator) scenario(s *Scenario) {
 	if len(actions) > mostActions {
 		v.fail("phases", "they have %d different actions, and the most is %d", len(actions), mostActions)
 	}
-	// The command line can still add an action, under its default name.
-	v.budgetNames(s, append(actions, requestName, signalName, keysName, resizeName, commandName))
+	// The command line can still add an action, under its default name, and can trace an agent.
+	v.budgetNames(s, append(actions, requestName, signalName, keysName, resizeName, commandName, pollName))
 	if len(s.Phases) == 0 {
 		v.fail("phases", "a scenario needs at least one phase, such as [{name: idle, duration: 1m}]")
 	} else if s.Repeat <= schedule.MostRepeats && s.Length() > schedule.Longest {

@@ -16,6 +16,8 @@ import (
 const (
 	// jobName is the trigger that every job counts as.
 	jobName = "job"
+	// pollName is the trigger of a traced agent's NVML calls. An action may have that name too.
+	pollName = "poll"
 	// mostActions bounds the work of telling their costs apart.
 	mostActions = 32
 	// longestKeys is a quarter of what a terminal holds unread.

@@ -56,6 +56,12 @@ func (v validator) agent(at yamlstruct.Path, a *Agent) {
 		v.fail(at.Key("limit"), "%s is negative", formatSize(a.Limit))
 	}
 	v.accuracy(at, a)
+	if a.Speed != 0 || v.written(at.Key("speed")) {
+		v.inRange(at.Key("speed"), "Agent.speed", a.Speed)
+	}
+	if a.FastWallClock && a.Speed <= 1 {
+		v.fail(at.Key("fast_wall_clock"), "only an agent that is sped up has this; add a speed over 1, or remove it")
+	}
 }
 
 // launchOrAttach checks that an agent is identified in exactly one way.
@@ -83,6 +89,8 @@ func (v validator) launchOrAttach(at yamlstruct.Path, a *Agent, hasPID bool) {
 			usedKey{"tty", a.TTY},
 			usedKey{"user", a.User != ""},
 			usedKey{"stop_signal", a.StopSignal != 0},
+			usedKey{"trace", a.Trace},
+			usedKey{"speed", a.Speed != 0},
 		)
 		for _, key := range launchKeys {
 			v.fail(at.Key(key), "an agent that is already running cannot be given this; "+

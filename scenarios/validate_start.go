@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/scenarios/internal/command"
@@ -26,7 +27,11 @@ func (v validator) start(s *Scenario, validSoFar bool) {
 	if !validSoFar {
 		return
 	}
-	v.budgetNames(s, s.actionNames())
+	triggers := s.actionNames()
+	if slices.ContainsFunc(s.Agents, func(a Agent) bool { return a.Trace }) {
+		triggers = append(triggers, pollName)
+	}
+	v.budgetNames(s, triggers)
 	for i, phase := range s.Phases {
 		if phase.Action != nil {
 			at := yamlstruct.Path("phases").Item(i).Key("action")

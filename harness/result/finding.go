@@ -18,6 +18,8 @@ const (
 	ScrapeLatency Metric = "scrape_latency"
 	// WorkingSet is a container's memory as kubectl top gives it. It has a series and no finding.
 	WorkingSet Metric = "working_set"
+	// Heap is what a traced agent has allocated and not freed. It is judged by site.
+	Heap Metric = "heap"
 )
 
 // Finding is one check's verdict on one subject.
@@ -58,6 +60,10 @@ type Finding struct {
 	Costs []Trigger `json:"costs,omitempty"`
 	// ByPhase has each repeated phase. A pass gives it only for memory and GPU memory.
 	ByPhase []PhaseGrowth `json:"by_phase,omitempty"`
+
+	// Sites are those of a heap that grow, the fastest first. Caches filled and then stopped; the largest is first.
+	Sites  []Site `json:"sites,omitempty"`
+	Caches []Site `json:"caches,omitempty"`
 }
 
 // PhaseGrowth is what one pass through a phase leaves, from the rest before it to the
@@ -74,8 +80,9 @@ type Interval struct {
 	High  float64 `json:"high"`
 }
 
-// Trigger is what drives growth: time, load, process, scrape, job, or the name of an action or of a log's running
-// total. Its event is a second, a busy second of a GPU, a GPU process, a scrape, a run of the job, or one of those.
+// Trigger is what drives growth: time, load, process, scrape, job, poll, or the name of an action or of a log's
+// running total. Its event is a second, a busy second of a GPU, a GPU process, a scrape, a run of the job, a traced
+// agent's round of NVML calls, or one of those.
 type Trigger struct {
 	Name     string   `json:"name"`
 	PerEvent Interval `json:"per_event"`

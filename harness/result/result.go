@@ -99,6 +99,9 @@ type Agent struct {
 	Version    string  `json:"version,omitempty"`
 	Restarts   int     `json:"restarts"`
 	CPUPercent float64 `json:"cpu_percent"` // of one core, over the run
+
+	Trace *Trace `json:"trace,omitempty"` // nil unless it was to be traced or sped up
+	Speed *Speed `json:"speed,omitempty"` // nil unless it was to be sped up
 }
 
 // Phase is one pass through a phase of the scenario. The rests are the gaps between.

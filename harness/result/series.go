@@ -38,4 +38,6 @@ type Fit struct {
 	From  float64 `json:"from"`
 	To    float64 `json:"to"`
 	Value float64 `json:"value"`
+	// Speed is the agent's hours, which the rate is in, for each of the chart's. Zero is one.
+	Speed float64 `json:"speed,omitempty"`
 }

@@ -81,4 +81,5 @@ var LeakMetrics = []string{
 	"files",
 	"cpu",
 	"scrape_latency",
+	"heap",
 }

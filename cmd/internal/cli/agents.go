@@ -28,6 +28,7 @@ type Agents struct {
 	scrape, pprof, accuracy     string
 	budget                      scenarios.Budget
 	limit                       scenarios.Size
+	tracing                     tracing
 }
 
 // Bind adds the flags of a run on this machine.
@@ -38,6 +39,7 @@ func (f *Agents) Bind(cmd *cobra.Command) {
 		"watch the running container `NAME`, or with --match the processes in it; may be repeated")
 	flags.StringArrayVar(&f.images, "image", nil,
 		"launch the local image `REF`, with COMMAND if there is one; may be repeated")
+	f.tracing.bind(cmd)
 	f.bind(cmd, "name")
 }
 
@@ -106,6 +108,9 @@ func (f *Agents) Apply(s *scenarios.Scenario, command []string) error {
 		agent.Budget = cmp.Or(f.budget, agent.Budget)
 		agent.Limit = cmp.Or(f.limit, agent.Limit)
 		agent.AllowRestarts = agent.AllowRestarts || f.allowRestarts
+	}
+	if err := f.tracing.apply(s.Agents); err != nil {
+		return err
 	}
 	f.addChecks(s, len(added) > 0)
 	return f.nameAgents(s)
@@ -221,7 +226,7 @@ func (f *Agents) addChecks(s *scenarios.Scenario, addedAgents bool) {
 	if addedAgents {
 		add(checknames.AgentAlive)
 	}
-	if addedAgents || hasBudget {
+	if addedAgents || hasBudget || f.tracing.trace {
 		add(checknames.Leak)
 	}
 	if f.accuracy != "" {

@@ -11,6 +11,7 @@ type MetricName string
 // The metrics that code refers to by name. Others need only their line in Metrics.
 const (
 	Memory        MetricName = "memory"
+	Heap          MetricName = "heap"
 	Descriptors   MetricName = "fds"
 	Threads       MetricName = "threads"
 	Children      MetricName = "children"
@@ -120,6 +121,7 @@ var Metrics = []Metric{
 		Name: ScrapeLatency, Unit: Seconds, Noun: "scrape latency", Label: "scrape latency",
 		Source: Derived, Margins: latencyMargins, Advisory: true,
 	},
+	{Name: Heap, Unit: Bytes, Noun: "heap memory", Source: Derived, Margins: byteMargins},
 	{
 		Name: WorkingSet, Unit: Bytes, Noun: "working set", Label: "working set",
 		Source: Derived, Margins: byteMargins, Advisory: true,

@@ -17,6 +17,9 @@ const (
 // Job is the trigger that each start of a phase's job counts as.
 const Job TriggerName = "job"
 
+// Poll is the trigger for a traced agent's rounds of NVML calls.
+const Poll TriggerName = "poll"
+
 // Trigger describes a kind of event that can drive a leak.
 type Trigger struct {
 	Name TriggerName

@@ -94,6 +94,12 @@ type Agent struct {
 	Inside bool `json:"inside,omitempty"`
 	// AllowRestarts is set when it is meant to end and come back.
 	AllowRestarts bool `json:"allow_restarts,omitempty"`
+	// Launched is set if gpusoak starts it. Older records do not say.
+	Launched bool `json:"launched,omitempty"`
+	Trace    bool `json:"trace,omitempty"`
+	// Speed is how many times fast its timers are to run. Zero is their own speed.
+	Speed         int  `json:"speed,omitempty"`
+	FastWallClock bool `json:"fast_wall_clock,omitempty"`
 }
 
 // Acceptance is a finding that the scenario tolerates. Empty fields match any.

@@ -16,6 +16,10 @@ type Row struct {
 	Action   *Action   `json:"action,omitempty"`
 	Detail   *Detail   `json:"detail,omitempty"`
 	Figures  *Figures  `json:"figures,omitempty"`
+	Site     *Site     `json:"site,omitempty"`
+	Heap     *Heap     `json:"heap,omitempty"`
+	Activity *Activity `json:"activity,omitempty"`
+	SpeedUp  *SpeedUp  `json:"speed_up,omitempty"`
 	Phase    *Phase    `json:"phase,omitempty"`
 	Worker   *Worker   `json:"worker,omitempty"`
 	Poll     *Poll     `json:"poll,omitempty"`
