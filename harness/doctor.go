@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
+	"github.com/gpusoak/gpusoak/harness/internal/run/trace/native"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/workloads"
 	"github.com/gpusoak/gpusoak/workloads/sim"
@@ -55,6 +56,11 @@ var (
 		Needed: "--driver sim, and demo without a GPU",
 		Fix:    "Install a C compiler, such as gcc, or name one in CC.",
 	}
+	tracerNeed = Diagnosis{
+		Name:   "tracer",
+		Needed: "--trace and --speed",
+		Fix:    "On x86-64, install a C compiler, such as gcc, or name one in CC.",
+	}
 	namespacesNeed = Diagnosis{
 		Name:   "PID namespaces",
 		Needed: "checks from inside a container, where there is no Docker",
@@ -91,7 +97,7 @@ func Doctor(ctx context.Context, c Config) []Diagnosis {
 	pool := workloads.Config{Executable: c.Executable, DriverRoot: c.DriverRoot}
 	driver := driverNeed.withOutcome(examineDriver(ctx, pool))
 	simulator := simulatorNeed.withOutcome("its libraries are built", sim.Check())
-	all = append(all, driver, simulator)
+	all = append(all, driver, simulator, tracerNeed.withOutcome("its libraries are built", native.Check()))
 
 	// A runtime is tried by using a driver from inside it, so one of the two must work.
 	if !driver.OK && !simulator.OK {

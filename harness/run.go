@@ -132,6 +132,9 @@ func (c Config) forRunner() (run.Config, error) {
 		return config, errors.New("--enforce-limit is for an agent that gpusoak launches, " +
 			"and that has --limit or a limit in the scenario: it never signals one that it attached to")
 	}
+	if c.EnforceLimit && slices.ContainsFunc(c.Scenario.Agents, isTracedWithLimit) {
+		return config, errors.New("--enforce-limit cannot go with --trace, whose own memory would count against the limit")
+	}
 	var err error
 	config.Sim, err = c.simulator()
 	return config, errors.Join(err, c.Scenario.Validate())
@@ -141,6 +144,8 @@ func hasEnforceableLimit(a scenarios.Agent) bool {
 	isLaunched := len(a.Command) > 0 || a.Image != ""
 	return isLaunched && a.Limit > 0
 }
+
+func isTracedWithLimit(a scenarios.Agent) bool { return a.Trace && a.Limit > 0 }
 
 // simulator is nil for the node's own driver.
 func (c Config) simulator() (*sim.Config, error) {

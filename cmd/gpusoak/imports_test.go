@@ -13,14 +13,15 @@ const module = "github.com/gpusoak/gpusoak/"
 // mayImport lists the folders that each folder may import. A package belongs to
 // the longest folder that it is in.
 var mayImport = map[string][]string{
-	"scenarios":        {},
-	"workloads":        {"workloads/sim"},
-	"workloads/sim":    {},
-	"harness":          {"scenarios", "workloads", "workloads/sim", "harness/result"},
-	"harness/result":   {},
-	"harness/matchers": {"harness/result"},
-	"reports":          {"harness/result"},
-	"cmd":              {"scenarios", "workloads", "workloads/sim", "harness", "harness/result", "reports"},
+	"scenarios":               {},
+	"workloads":               {"workloads/sim", "workloads/internal/clib"},
+	"workloads/sim":           {"workloads/internal/clib"},
+	"workloads/internal/clib": {},
+	"harness":                 {"scenarios", "workloads", "workloads/sim", "harness/result"},
+	"harness/result":          {},
+	"harness/matchers":        {"harness/result"},
+	"reports":                 {"harness/result"},
+	"cmd":                     {"scenarios", "workloads", "workloads/sim", "harness", "harness/result", "reports"},
 }
 
 // soleUser names the one package that may, with those below it, import each heavy library.

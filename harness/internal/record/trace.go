@@ -1,5 +1,10 @@
 package record
 
+import (
+	"fmt"
+	"path"
+)
+
 // The kinds of event that tell what was traced of an agent.
 const (
 	// AgentTraced says in which way one of its programs is traced.
@@ -43,6 +48,19 @@ type Frame struct {
 	Offset uint64 `json:"offset,omitempty"`
 	// Library is set for Python or Go code that is not the program's own.
 	Library bool `json:"library,omitempty"`
+}
+
+// Name is the function's, or else the frame's place in its module, as in libfoo.so+0x1a2b.
+func (f Frame) Name() string {
+	switch {
+	case f.Function != "":
+		return f.Function
+	case f.File != "":
+		return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
+	case f.Module != "":
+		return fmt.Sprintf("%s+%#x", path.Base(f.Module), f.Offset)
+	}
+	return "generated code"
 }
 
 // Heap is a reading of one process's sites, in one way. A site that it leaves out is as in the reading before.

@@ -28,7 +28,11 @@ func (r *runner) findAgents(ctx context.Context) error {
 			specs[i].Budget = r.Scenario.Budget
 		}
 	}
+	if err := r.prepareTracer(ctx, specs); err != nil {
+		return err
+	}
 	config := watch.Config{
+		TracerDir:    r.tracer.Dir(),
 		Sample:       r.Scenario.Sample,
 		Dir:          r.Dir,
 		Secrets:      r.secrets,

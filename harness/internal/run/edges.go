@@ -8,6 +8,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/harness/internal/run/trace"
 	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
@@ -19,6 +20,7 @@ import (
 type edges struct {
 	proc          processTable
 	pool          workerPool // nil when the run needs neither a driver nor Docker
+	tracePool     trace.Pool // the same
 	launcher      launcher
 	startObserver observer.Starter
 	watch         watch.Edges
@@ -39,6 +41,7 @@ func openSystem(launcher program.Launcher, config *workloads.Config) (edges, err
 		}
 		launcher.Pool = pool
 		system.pool = pool
+		system.tracePool = pool
 		system.startObserver = observer.InPool(pool)
 	}
 	driverGiven := config != nil && (config.Sim != nil || config.DriverRoot != "")

@@ -70,6 +70,9 @@ func (s *schedule) runTurn(ctx context.Context, t turn) error {
 	phase := s.Scenario.Phases[t.index]
 	s.paceObservers(t.repeat <= 1 && !phase.Warmup)
 	s.watcher.ScrapeAt(phase.Scrapes)
+	if !phase.Warmup {
+		s.tracer.EndWarmUp()
+	}
 
 	stage := activeStage(phase, t, len(s.gpus))
 	if phase.UtilizationCap == 0 {
@@ -106,6 +109,7 @@ func (s *schedule) rest(ctx context.Context, phase scenarios.Phase, t turn) {
 	// Details are taken late in a rest, when what the load held has been given back.
 	sleep.For(ctx, s.Scenario.Rest*3/4)
 	s.requestDetailAtRest(t)
+	s.readHeapsAtRest(t)
 	sleep.For(ctx, s.Scenario.Rest/4)
 }
 

@@ -15,7 +15,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/harness/internal/run/trace"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
 
@@ -75,10 +77,10 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 	return nil
 }
 
-// poolConfig is nil when the run needs neither a driver nor Docker.
+// poolConfig is nil when the run needs no driver, no Docker and no tracer.
 func (r *runner) poolConfig(usesGPU bool, preload string) *workloads.Config {
 	needsDriver := usesGPU || r.Sim != nil || r.DriverRoot != ""
-	if !needsDriver && !needsDocker(r.Scenario) {
+	if !needsDriver && !needsDocker(r.Scenario) && !slices.ContainsFunc(r.Scenario.Agents, trace.Applies) {
 		return nil
 	}
 	return &workloads.Config{
@@ -95,7 +97,8 @@ func (r *runner) noticeSlowestLeak() {
 	const longRun = 2 * time.Minute
 	const typicalAgent = 100 * catalog.MiB
 	s := r.Scenario
-	if s.Length() < longRun || len(s.Agents) == 0 || !slices.Contains(r.header.Checks, catalog.LeakCheck) {
+	hasPlainAgent := slices.ContainsFunc(s.Agents, func(a scenarios.Agent) bool { return !trace.Applies(a) })
+	if s.Length() < longRun || !hasPlainAgent || !slices.Contains(r.header.Checks, catalog.LeakCheck) {
 		return
 	}
 	judged := judgedLength(s)

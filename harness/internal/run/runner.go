@@ -14,6 +14,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/run/trace"
 	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads/sim"
@@ -56,8 +57,9 @@ type runner struct {
 	header   record.Header
 	secrets  redact.Set
 	watcher  *watch.Watcher
-	gpus     []string // UUIDs
-	injected []string // the environment of workers and the inside observer
+	tracer   *trace.Tracer // nil unless an agent is traced or sped up
+	gpus     []string      // UUIDs
+	injected []string      // the environment of workers and the inside observer
 	actions  *actions
 	turns    []turn        // those that are still to run
 	planned  record.Millis // the length of those turns; zero when a job decides it
@@ -167,6 +169,7 @@ func (r *runner) execute(parent context.Context) (cut string, err error) {
 	var tasks sync.WaitGroup
 	err = r.watcher.Start(ctx, r.record, r.header.Gauges, r.stored.lastProcessID)
 	if err == nil {
+		r.tracer.Start(r.record.Append, r.treeOf)
 		r.startObservers(background, &tasks)
 		tasks.Go(func() { r.keepReportingProgress(background) })
 		err = r.runPhases(ctx)
@@ -177,6 +180,7 @@ func (r *runner) execute(parent context.Context) (cut string, err error) {
 	// Observers and agents stop before the jobs do, so that the last readings show
 	// the node as the phases left it.
 	stopBackground()
+	r.tracer.Stop()
 	r.watcher.Stop(err == nil)
 	tasks.Wait()
 	for _, stop := range r.jobStops {

@@ -49,11 +49,12 @@ type Container struct {
 
 // HasImage returns nil if the engine has the image.
 func (e *Engine) HasImage(ctx context.Context, image string) error {
-	_, err := e.imageEnv(ctx, image)
+	_, err := e.ImageEnv(ctx, image)
 	return err
 }
 
-func (e *Engine) imageEnv(ctx context.Context, image string) ([]string, error) {
+// ImageEnv gives the NAME=VALUE entries that an image sets.
+func (e *Engine) ImageEnv(ctx context.Context, image string) ([]string, error) {
 	found, err := e.api.ImageInspect(ctx, image)
 	switch {
 	case errdefs.IsNotFound(err):
@@ -69,7 +70,7 @@ func (e *Engine) imageEnv(ctx context.Context, image string) ([]string, error) {
 
 // Run creates and starts a container.
 func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
-	imageEnv, err := e.imageEnv(ctx, spec.Image)
+	imageEnv, err := e.ImageEnv(ctx, spec.Image)
 	if err != nil {
 		return nil, err
 	}

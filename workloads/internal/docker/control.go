@@ -1,7 +1,9 @@
 package docker
 
 import (
+	"archive/tar"
 	"context"
+	"fmt"
 	"io"
 	"strconv"
 
@@ -30,5 +32,23 @@ func (e *Engine) Type(ctx context.Context, id, keys string) error {
 	}
 	defer attached.Close()
 	_, err = io.WriteString(attached.Conn, keys)
+	return err
+}
+
+// CopyFile writes out a regular file of a container.
+func (e *Engine) CopyFile(ctx context.Context, id, path string, to io.Writer) error {
+	copied, err := e.api.CopyFromContainer(ctx, id, client.CopyFromContainerOptions{SourcePath: path})
+	if err != nil {
+		return err
+	}
+	defer copied.Content.Close()
+	if !copied.Stat.Mode.IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	archive := tar.NewReader(copied.Content)
+	if _, err := archive.Next(); err != nil {
+		return err
+	}
+	_, err = io.Copy(to, archive)
 	return err
 }

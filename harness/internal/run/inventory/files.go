@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
@@ -47,6 +48,9 @@ func (f *trackedFile) bytes() int64 { return max(0, f.Bytes-f.before) }
 
 // add takes a file that was seen open or being closed. AtStart is set in the first reading of an agent.
 func (v *Inventory) add(a *agent, file proc.File, atStart bool) {
+	if v.TracerDir != "" && strings.HasPrefix(file.Name, v.TracerDir+"/") {
+		return
+	}
 	set := &a.files
 	known := set.byID[file.ID]
 	set.unchanged = set.unchanged && known != nil && known.Bytes == file.Bytes

@@ -58,6 +58,8 @@ type Config struct {
 	Coarse bool
 	// Dir is the run directory, whose own growth is no agent's.
 	Dir string
+	// TracerDir has files that are a tracer's, though an agent writes them. It may be empty.
+	TracerDir string
 	// Owner gives the index of the agent that a PID belongs to, or did a moment ago.
 	Owner func(pid int) (agent int, found bool)
 	// Mask takes secrets out of a file's name.

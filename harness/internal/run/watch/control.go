@@ -27,6 +27,12 @@ func (w *Watcher) PID(entry int) int {
 	return processes[0].PID
 }
 
+// Tree gives an agent's index in the record, its container if it has one, and its live processes as they are now.
+func (w *Watcher) Tree(entry int) (index int, container string, processes []proc.Stat) {
+	a, running, processes := w.controlled(entry)
+	return a.index, running.Container, processes
+}
+
 // signalLead is the least time from an agent's start to a signal. Go's runtime catches
 // every signal from the start, and exits on those that the program has yet to ask for.
 const signalLead = time.Second
@@ -111,18 +117,20 @@ func notRunning(a *agent) error { return program.Busy("%s is not running", a.nam
 // read again, since one may have ended and lost its PID since the last sample.
 func (w *Watcher) controlled(entry int) (a *agent, running *program.Running, processes []proc.Stat) {
 	a = w.agents[slices.IndexFunc(w.agents, func(a *agent) bool { return a.entry == entry })]
+	var known []proc.Stat
 	w.mu.Lock()
 	running = a.running
 	for _, m := range w.members {
 		if m.agent == a {
-			processes = append(processes, m.stat)
+			known = append(known, m.stat)
 		}
 	}
 	w.mu.Unlock()
-	processes = slices.DeleteFunc(processes, func(known proc.Stat) bool {
-		now, err := w.edges.Proc.Stat(known.PID)
-		return err != nil || now.Start != known.Start || now.Dead()
-	})
+	for _, was := range known {
+		if now, err := w.edges.Proc.Stat(was.PID); err == nil && now.Start == was.Start && !now.Dead() {
+			processes = append(processes, now)
+		}
+	}
 	slices.SortFunc(processes, func(a, b proc.Stat) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID))
 	})

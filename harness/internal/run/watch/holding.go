@@ -29,6 +29,7 @@ func (w *Watcher) keepInventory(ctx context.Context) {
 		KnowsBriefChildren: hearsEvents,
 		Coarse:             w.edges.RSSStep > 0,
 		Dir:                w.config.Dir,
+		TracerDir:          w.config.TracerDir,
 		Owner:              w.ownerOf,
 		Mask:               w.config.Secrets.Mask,
 		Append: func(row record.Row) {

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -55,6 +56,10 @@ func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 			return
 		}
 		row := record.Scrape{Agent: a.index, Took: record.MillisOf(time.Since(began)), Series: record.Unknown}
+		if a.spec.Trace {
+			// Tracing can slow a page tenfold. The agent keeps half of its time for its own work.
+			next = slices.MaxFunc([]time.Time{next, time.Now().Add(time.Since(began))}, time.Time.Compare)
+		}
 		switch {
 		case err != nil:
 			row.Error = w.config.Secrets.Mask(err.Error())

@@ -23,8 +23,10 @@ type Config struct {
 	// Sample is the time between ticks.
 	Sample time.Duration
 	// Dir is the run directory, which heap profiles are kept in.
-	Dir     string
-	Secrets redact.Set
+	Dir string
+	// TracerDir has the files that a tracer makes in an agent's name. It is empty without one.
+	TracerDir string
+	Secrets   redact.Set
 	// EnforceLimit stops a launched agent that outgrows its limit.
 	EnforceLimit bool
 	// Blind says why an agent, whose first process is pid, cannot see the
@@ -97,6 +99,10 @@ func (w *Watcher) Agents() []record.Agent {
 			Accuracy:      len(a.figures) > 0,
 			Inside:        a.spec.PIDNamespace == "workers" || readsFile,
 			AllowRestarts: a.spec.AllowRestarts,
+			Launched:      isLaunched(a.spec),
+			Trace:         a.spec.Trace,
+			Speed:         a.spec.Speed,
+			FastWallClock: a.spec.FastWallClock,
 		}
 	}
 	return described

@@ -13,7 +13,9 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: prebuild PREFIX, where PREFIX/bin is to hold gpusoak")
 	}
-	if err := native.Prebuild(os.Args[1]); err != nil {
-		log.Fatal(err)
+	for _, library := range native.Libraries() {
+		if err := library.Prebuild(os.Args[1]); err != nil {
+			log.Fatal(err)
+		}
 	}
 }

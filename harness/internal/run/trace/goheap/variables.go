@@ -1,0 +1,101 @@
+package goheap
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gpusoak/gpusoak/harness/internal/run/trace/symbols"
+)
+
+// The values that the runtime's variables have in the file.
+const (
+	defaultProfileRate = 512 << 10
+	defaultGCPeriod    = uint64(2 * time.Minute)
+)
+
+// variables has the addresses of the runtime's variables, as the file has them. Most Go programs are
+// stripped of the symbols. So each is found among those that a known function refers to, by its value.
+type variables struct {
+	profileRate uint64 // runtime.MemProfileRate
+	gcPeriod    uint64 // runtime.forcegcperiod
+	// lists has runtime.mbuckets among others. Which it is shows once there is a bucket.
+	lists []uint64
+}
+
+func findVariables(file *elf.File, module *symbols.Module) (variables, error) {
+	finder := finder{file: file, module: module}
+	found := variables{
+		profileRate: finder.withValue(defaultProfileRate, "runtime.profilealloc", "runtime.nextSample"),
+		gcPeriod:    finder.withValue(defaultGCPeriod, "runtime.sysmon"),
+		lists:       finder.references("runtime.stkbucket"),
+	}
+	if found.profileRate == 0 || found.gcPeriod == 0 || len(found.lists) == 0 {
+		return found, errors.New("its runtime is not laid out as gpusoak knows it")
+	}
+	return found, nil
+}
+
+type finder struct {
+	file   *elf.File
+	module *symbols.Module
+}
+
+// withValue gives the one word with that value in the file that the functions refer to, or zero.
+func (f finder) withValue(value uint64, functions ...string) uint64 {
+	var found []uint64
+	for _, function := range functions {
+		for _, address := range f.references(function) {
+			word := f.read(address, address+wordSize)
+			if word != nil && binary.LittleEndian.Uint64(word) == value && !slices.Contains(found, address) {
+				found = append(found, address)
+			}
+		}
+	}
+	if len(found) != 1 {
+		return 0
+	}
+	return found[0]
+}
+
+// references gives the writable words that a function's instructions may name. Such an operand is a byte
+// that says "relative to the next instruction", four bytes of distance, and at times one of a constant.
+func (f finder) references(function string) (addresses []uint64) {
+	const modeMask, relativeMode, distanceSize = 0xc7, 0x05, 4
+	start, end := f.module.GoFunction(function)
+	code := f.read(start, end)
+	for i := 1; i+distanceSize <= len(code); i++ {
+		if code[i-1]&modeMask != relativeMode {
+			continue
+		}
+		target := start + uint64(i+distanceSize) + uint64(int32(binary.LittleEndian.Uint32(code[i:])))
+		for _, address := range []uint64{target, target + 1} {
+			if address%wordSize == 0 && f.isWritable(address) {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	return addresses
+}
+
+func (f finder) isWritable(address uint64) bool {
+	return slices.ContainsFunc(f.file.Progs, func(p *elf.Prog) bool {
+		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W != 0 && address-p.Vaddr < p.Memsz
+	})
+}
+
+// read is nil for addresses whose bytes are not in the file.
+func (f finder) read(start, end uint64) []byte {
+	for _, p := range f.file.Progs {
+		if p.Type != elf.PT_LOAD || start < p.Vaddr || end < start || end > p.Vaddr+p.Filesz {
+			continue
+		}
+		data := make([]byte, end-start)
+		if _, err := p.ReadAt(data, int64(start-p.Vaddr)); err == nil {
+			return data
+		}
+	}
+	return nil
+}
