@@ -12,6 +12,7 @@ type Comparison struct {
 
 	Differences []Difference `json:"differences,omitempty"`
 	Pairs       []Pair       `json:"pairs,omitempty"`
+	Sites       []SitePair   `json:"sites,omitempty"` // of the agents that both runs traced
 	Old         Entry        `json:"old"`
 	New         Entry        `json:"new"`
 }
@@ -67,4 +68,13 @@ type Pair struct {
 	New *Finding `json:"new,omitempty"`
 	// PerHour is the new growth less the old, when both were measured.
 	PerHour *Interval `json:"per_hour,omitempty"`
+}
+
+// SitePair is an agent's allocation sites of one heap, function and file name, in two runs. Each
+// side adds them up, and has no samples. It is nil if that run lists no such site or cache.
+type SitePair struct {
+	Subject   string    `json:"subject"`
+	Direction Direction `json:"direction"`
+	Old       *Site     `json:"old,omitempty"`
+	New       *Site     `json:"new,omitempty"`
 }

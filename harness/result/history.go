@@ -24,7 +24,7 @@ type HistoryRun struct {
 	Simulated bool      `json:"simulated"`
 	// LeftOut says why the newest run is not held against this one.
 	LeftOut string `json:"left_out,omitempty"`
-	// Differences are the driver and the agents' releases, where they are not
+	// Differences are the driver and the agents' releases, tracing and speed, where they are not
 	// those of the run before.
 	Differences []Difference `json:"differences,omitempty"`
 	Latency     []Latency    `json:"latency,omitempty"`
@@ -44,4 +44,6 @@ type TrackPoint struct {
 	Verdict Verdict   `json:"verdict"`
 	Level   float64   `json:"level"`
 	PerHour *Interval `json:"per_hour,omitempty"`
+	// Speed is the agent's hours, which PerHour is in, for each real one. Zero is one.
+	Speed float64 `json:"speed,omitempty"`
 }

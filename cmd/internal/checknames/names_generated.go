@@ -62,6 +62,7 @@ var BroughtBy = map[string]string{
 var Basis = map[string]string{
 	"context-overhead": ProcessMemory,
 	"leak-rate":        Leak,
+	"leak-site":        Leak,
 	"memory-level":     Leak,
 	"nvml-latency":     DriverHealth,
 }

@@ -30,8 +30,16 @@ const (
 
 // rulesOut reports whether a passing run would have shown the failing run's leak. A
 // shorter run, a lighter load or a wider budget passes with the leak still there.
-func rulesOut(pass, failure *result.Finding) bool {
-	return failure.PerHour == nil || !leakDoubt(pass, failure, 1).given()
+func rulesOut(pass, failure RunFinding) bool {
+	return failure.PerHour == nil || !growthDoubt(failure, pass, 1/speedFactor(pass, failure)).given()
+}
+
+// growthDoubt is leakDoubt, or for a heap, which is held by its sites, heapDoubt.
+func growthDoubt(failure, pass RunFinding, loadShare float64) doubt {
+	if failure.Metric == result.Heap {
+		return heapDoubt(failure, pass)
+	}
+	return leakDoubt(pass.Finding, failure.Finding, loadShare)
 }
 
 // leakDoubt holds the upper bounds of a pass against the low ends of a leak that has a rate. The leak's

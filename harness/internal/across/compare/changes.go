@@ -12,6 +12,7 @@ import (
 const (
 	ComparableCheck = "comparable"
 	RateCheck       = "leak-rate"
+	SiteCheck       = "leak-site"
 	LevelCheck      = "memory-level"
 	LatencyCheck    = "nvml-latency"
 	ContextCheck    = "context-overhead"
@@ -90,8 +91,9 @@ var verdictWords = map[result.Verdict]struct{ past, present string }{
 
 const sameAgents = "Run the same scenario with the same agents, and give each agent the same name in every run."
 
-// VerdictChange says what became of a pair's verdict.
-func VerdictChange(p result.Pair, oldName string) result.Change {
+// VerdictChange says what became of a verdict. One of the findings may be nil.
+func VerdictChange(before, after RunFinding, oldName string) result.Change {
+	p := result.Pair{Old: before.Finding, New: after.Finding}
 	was := verdictOf(p.Old)
 	is := verdictOf(p.New)
 	about := cmp.Or(p.New, p.Old)
@@ -100,8 +102,12 @@ func VerdictChange(p result.Pair, oldName string) result.Change {
 	if direction == result.Unsettled && is == absent && comesWithAnother(about.Check) {
 		direction = result.Noted
 	}
+	byTracing := is == absent && lostToTracing(before, after.In)
+	if byTracing && !about.Advisory {
+		direction = result.Unsettled
+	}
 	present := presentClause(was, is)
-	if direction == result.Better && !rulesOut(p.New, p.Old) {
+	if direction == result.Better && !rulesOut(after, before) {
 		direction = result.Noted
 		present += ", but without ruling out the old leak"
 	}
@@ -124,6 +130,10 @@ func VerdictChange(p result.Pair, oldName string) result.Change {
 	default:
 		c.Details = append(c.Details, p.New.Details...)
 		c.Next = p.New.Next
+		c.Sites = p.New.Sites
+	}
+	if byTracing {
+		explainTracing(&c)
 	}
 	return c
 }

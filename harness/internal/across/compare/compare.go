@@ -31,7 +31,9 @@ func Against(before, after result.Entry, oldName string) *result.Comparison {
 	}
 	var changes []result.Change
 	for i, p := range c.Pairs {
-		changes = append(changes, AllowForUpgrade(VerdictChange(p, oldName), before.Result, c.Pairs))
+		was, is := sidesOf(p, c)
+		changes = append(changes, AllowForUpgrade(VerdictChange(was, is, oldName), before.Result, c.Pairs))
+		c.Sites = append(c.Sites, sitePairs(was, is)...)
 		if HasRate(p.Old) && HasRate(p.New) {
 			c.Pairs[i].PerHour = new(subtract(*p.New.PerHour, *p.Old.PerHour))
 		}
@@ -46,6 +48,11 @@ func Against(before, after result.Entry, oldName string) *result.Comparison {
 	}
 	c.Verdict = Verdict(c.Findings)
 	return c
+}
+
+// sidesOf gives the findings of one of a comparison's pairs, with their results.
+func sidesOf(p result.Pair, c *result.Comparison) (before, after RunFinding) {
+	return RunFinding{p.Old, c.Old.Result}, RunFinding{p.New, c.New.Result}
 }
 
 // Unfinished gives a blocker if the run has not reached its end.

@@ -103,18 +103,20 @@ func appendIfDifferent(all []result.Difference, name, before, after string) []re
 	return append(all, result.Difference{Fact: name, Old: before, New: after})
 }
 
-// Releases lists the driver and the agents that changed version. Where an
+// Releases lists the driver and the agents that changed version, tracing or speed. Where an
 // agent's version was not given, its command stands in.
 func Releases(before, after *result.Result) []result.Difference {
 	all := appendIfDifferent(nil, "driver", NodeOf(before).Driver, NodeOf(after).Driver)
 	for _, p := range matchSubjects(before, after) {
-		switch {
-		case p.before == nil:
-		case p.before.Version != "" || p.after.Version != "":
+		if p.before == nil {
+			continue
+		}
+		if p.before.Version != "" || p.after.Version != "" {
 			all = appendIfDifferent(all, p.after.Name+" version", p.before.Version, p.after.Version)
-		default:
+		} else {
 			all = appendIfDifferent(all, p.after.Name+" command", p.before.Command, p.after.Command)
 		}
+		all = append(all, modeDifferences(p, before, after)...)
 	}
 	return all
 }

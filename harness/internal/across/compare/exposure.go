@@ -40,12 +40,12 @@ func fixDoubt(failure, pass RunFinding) doubt {
 	case HasRate(failure.Finding):
 		return rateDoubt(failure, pass)
 	case failure.Check == catalog.LeakCheck, slices.Contains(enduranceChecks, failure.Check):
-		hours := failure.hours()
+		hours := failure.realHours()
 		// If the failure is what ended the old run, a little less is not as much.
 		if failure.In.Complete {
 			hours *= sameLengthShare
 		}
-		return cmp.Or(missingLoad(failure.In, pass.In), lengthDoubt(pass, hours))
+		return cmp.Or(missingLoad(failure.In, pass.In), lengthDoubt(failure, pass, hours))
 	}
 	return doubt{}
 }
@@ -55,8 +55,8 @@ func rateDoubt(failure, pass RunFinding) doubt {
 	// Even a leak that grows with time may begin only once there has been load.
 	return cmp.Or(
 		missingLoad(failure.In, pass.In),
-		leakDoubt(pass.Finding, failure.Finding, 1/loadFactor(pass, failure)),
-		stepDoubt(failure, pass))
+		growthDoubt(failure, pass, 1/loadFactor(pass, failure)),
+		stepDoubt(failure.overAllSites(), pass))
 }
 
 // stepDoubt allows for a leak that comes in steps, and so can stay out of a short run altogether.
@@ -76,7 +76,7 @@ func stepDoubt(failure, pass RunFinding) doubt {
 		}
 	}
 	pauseHours := longestPause(s, s.Seconds) / secondsPerHour
-	return lengthDoubt(pass, min(sameLengthShare*failure.hours(), pausesSeen*pauseHours))
+	return lengthDoubt(failure, pass, min(sameLengthShare*failure.realHours(), pausesSeen*pauseHours))
 }
 
 // missingLoad names a kind of load that only the old run had.
@@ -107,12 +107,23 @@ func changedAction(before, after *result.Result) doubt {
 	return doubt{}
 }
 
-func lengthDoubt(pass RunFinding, leastHours float64) doubt {
-	if pass.hours() >= leastHours {
+// lengthDoubt takes the real hours of the old run that its failure may take to show. The new run must
+// match them by the agent's clock, and by the real one too unless the failure is known to follow the agent's.
+func lengthDoubt(failure, pass RunFinding, leastHours float64) doubt {
+	const format = "the new run lasted %s, and the old failure may take %s to show"
+	spedUp := failure.Speed() > 1 || pass.Speed() > 1
+	if pass.realHours() < leastHours && (!spedUp || !followsOwnClock(failure.Finding)) {
+		return doubt{fmt.Sprintf(format, words.Hours(pass.realHours()), words.Hours(leastHours)), runAsLong}
+	}
+	if !spedUp || leastHours <= 0 {
 		return doubt{}
 	}
-	const format = "the new run lasted %s, and the old failure may take %s to show"
-	return doubt{fmt.Sprintf(format, words.Hours(pass.hours()), words.Hours(leastHours)), runAsLong}
+	leastOwn := leastHours * failure.hours() / failure.realHours()
+	if pass.hours() >= leastOwn {
+		return doubt{}
+	}
+	why := "by the agent's clock " + fmt.Sprintf(format, words.Hours(pass.hours()), words.Hours(leastOwn))
+	return doubt{why, "Run for as long as the old run, at the same speed."}
 }
 
 // longestPause is the longest stretch of an axis over which the floor of a series did not rise.

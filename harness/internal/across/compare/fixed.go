@@ -11,6 +11,7 @@ import (
 // Basis gives, for each check that only a comparison makes, the check whose figures it compares.
 var Basis = map[string]string{
 	RateCheck:    catalog.LeakCheck,
+	SiteCheck:    catalog.LeakCheck,
 	LevelCheck:   catalog.LeakCheck,
 	LatencyCheck: catalog.DriverHealthCheck,
 	ContextCheck: catalog.ProcessMemoryCheck,
@@ -84,6 +85,9 @@ func fixChange(p result.Pair, before, after *result.Result) result.Change {
 	if p.New == nil {
 		c.Summary = "It failed in the old run, and the new one does not check it."
 		c.Next = sameAgents
+		if lostToTracing(RunFinding{p.Old, before}, after) {
+			explainTracing(&c)
+		}
 		return c
 	}
 	c.Notes = p.New.Notes
@@ -97,6 +101,7 @@ func fixChange(p result.Pair, before, after *result.Result) result.Change {
 		c.Verdict = result.Fail
 		c.Summary = "It failed in the old run, and still fails."
 		c.Details = append(c.Details, p.New.Details...)
+		c.Sites = p.New.Sites
 	case p.New.Verdict != result.Pass:
 		c.Summary = "It failed in the old run, and now is inconclusive."
 	default:
@@ -123,7 +128,8 @@ func settlePass(c *result.Change, d doubt) {
 // otherChange is for a pair with no failure that must be gone. The new run
 // must be valid whatever is chosen, and even if the old one was not.
 func otherChange(p result.Pair, c *result.Comparison, chosen func(result.Finding) bool) result.Change {
-	change := AllowForUpgrade(VerdictChange(p, oldRun), c.Old.Result, c.Pairs)
+	before, after := sidesOf(p, c)
+	change := AllowForUpgrade(VerdictChange(before, after, oldRun), c.Old.Result, c.Pairs)
 	if change.Check != catalog.RunValidCheck {
 		return unlessChosen(change, chosen)
 	}

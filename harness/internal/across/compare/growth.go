@@ -28,8 +28,8 @@ type RunFinding struct {
 	In *result.Result
 }
 
-// hours is how long the subject was sampled. Zero is unknown.
-func (f RunFinding) hours() float64 {
+// realHours is how long the subject was sampled. Zero is unknown.
+func (f RunFinding) realHours() float64 {
 	if f.In.Run != nil {
 		return f.In.Run.Seconds / secondsPerHour
 	}
@@ -125,10 +125,10 @@ func eventName(name catalog.TriggerName) string {
 // loadFactor is how many times more load an hour the new run had, and at least 1. A
 // quicker node churns more processes, and the same leak then grows more an hour.
 func loadFactor(before, after RunFinding) float64 {
-	if drivenByTime(after.Finding) || before.hours() <= 0 || after.hours() <= 0 {
+	if followsOwnClock(after.Finding) || before.hours() <= 0 || after.hours() <= 0 {
 		return 1
 	}
-	factor := 1.0
+	factor := speedFactor(before, after)
 	newCounts := eventCounts(after.In)
 	for name, oldEvents := range eventCounts(before.In) {
 		if oldEvents > 0 {
@@ -150,6 +150,8 @@ func hasKnownPace(f RunFinding) bool {
 
 // Faster reports whether a leak that both runs have has sped up, and says how the two rates compare.
 func Faster(before, after RunFinding, oldName string) (faster bool, summary string) {
+	before = before.overAllSites()
+	after = after.overAllSites()
 	amount := UnitOf(after.Finding).Format
 	describe := func(oldRate, newRate result.Interval, per string) string {
 		difference := subtract(newRate, oldRate)
@@ -159,13 +161,17 @@ func Faster(before, after RunFinding, oldName string) (faster bool, summary stri
 	}
 	if SameLoad(before.Finding, after.Finding) {
 		faster = clearlyRose(before.Trigger.PerEvent, after.Trigger.PerEvent)
-		if faster || !hasKnownPace(before) || !hasKnownPace(after) {
+		hoursAlike := hasKnownPace(before) && hasKnownPace(after) && !speedsDiffer(before.Speed(), after.Speed())
+		if faster || !hoursAlike {
 			perEvent := " per " + eventName(catalog.TriggerName(after.Trigger.Name))
 			return faster, describe(before.Trigger.PerEvent, after.Trigger.PerEvent, perEvent)
 		}
 	}
 
 	summary = describe(*before.PerHour, *after.PerHour, "/h")
+	if before.Speed() > 1 || after.Speed() > 1 {
+		summary += " The hours are the agent's own."
+	}
 	factor := loadFactor(before, after)
 	faster = clearlyRose(scale(*before.PerHour, factor), *after.PerHour)
 	if !faster && clearlyRose(*before.PerHour, *after.PerHour) {
@@ -177,6 +183,10 @@ func Faster(before, after RunFinding, oldName string) (faster bool, summary stri
 // rateChange compares a leak that both runs fail for.
 func rateChange(before, after RunFinding, oldName string) result.Change {
 	faster, summary := Faster(before, after, oldName)
+	if atSite, siteSummary := fasterSite(before, after, oldName); atSite && !faster {
+		faster = true
+		summary = siteSummary
+	}
 	if faster {
 		c := NewChange(result.Worse, RateCheck, after.Finding, summary)
 		c.Next = after.Next
@@ -209,6 +219,9 @@ func LevelChange(before, after RunFinding, oldName string) result.Change {
 		return NewChange(direction, LevelCheck, after.Finding, levels+ending)
 	}
 	switch {
+	case rise > margin && ranFaster(after.Speed(), before.Speed()),
+		-rise > margin && ranFaster(before.Speed(), after.Speed()):
+		return change(result.Noted, ", but the runs had different speeds, and caches fill by the agent's clock.")
 	case rise-growth > margin:
 		c := change(result.Worse, ", and growth during the runs does not explain it.")
 		c.Next = "Look at what changed in the agent or its settings, and at whether its memory limit still fits."
@@ -221,11 +234,10 @@ func LevelChange(before, after RunFinding, oldName string) result.Change {
 	return change(result.Same, ".")
 }
 
-// growthChanges compares the rates and the levels of one of a comparison's pairs, if it has them.
+// growthChanges compares the sites, the rates and the levels of one of a comparison's pairs, if it has them.
 func growthChanges(p result.Pair, c *result.Comparison, oldName string) []result.Change {
-	before := RunFinding{p.Old, c.Old.Result}
-	after := RunFinding{p.New, c.New.Result}
-	var changes []result.Change
+	before, after := sidesOf(p, c)
+	changes := SiteChange(before, after, oldName)
 	if HasLeakRate(before.Finding) && HasLeakRate(after.Finding) {
 		changes = append(changes, rateChange(before, after, oldName))
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // laterMetrics are those that the first release did not judge in a run.
-var laterMetrics = []result.Metric{result.GPUMemory, result.Files, result.CPU, result.ScrapeLatency}
+var laterMetrics = []result.Metric{result.GPUMemory, result.Files, result.CPU, result.ScrapeLatency, result.Heap}
 
 // isLater reports whether the first release could not have made a finding of a run.
 func isLater(f result.Finding) bool {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,7 @@ var otherCauses = []attribute{
 	{"runtime", func(n *result.FleetNode) string { return n.Result.Run.Runtime }},
 	{"gpusoak", func(n *result.FleetNode) string { return n.Result.Run.Gpusoak }},
 	{agentVersions, agentVersionsOf},
+	{"tracing and speed", func(n *result.FleetNode) string { return cmp.Or(compare.Modes(n.Result), "off") }},
 }
 
 func machineOf(n *result.FleetNode) *result.Node { return compare.NodeOf(n.Result) }

@@ -87,7 +87,7 @@ func failure(failed, passed []nodeFinding, scope string) result.FleetFinding {
 	blamedNodes := inCells(failed, b.bad)
 	controlNodes := inCells(passed, b.clean)
 	others := confounders(blamedNodes, controlNodes, b.cause)
-	if b.namesPlatform() && slices.Contains(others, agentVersions) && failed[0].aboutAgent() {
+	if b.namesPlatform() && slices.Contains(others, agentVersions) && failed[0].agent() != nil {
 		b = blame{
 			cause:         result.Confounded,
 			whyConfounded: "the driver or the GPU model differs together with the agent's version",

@@ -39,6 +39,8 @@ func Brief(r *result.Result) *result.Result {
 	brief.Findings = slices.Clone(r.Findings)
 	for i := range brief.Findings {
 		f := &brief.Findings[i]
+		f.Sites = briefSites(f.Sites)
+		f.Caches = nil
 		if f.Verdict == result.Pass {
 			f.Summary = ""
 			f.Details = nil
@@ -51,6 +53,18 @@ func Brief(r *result.Result) *result.Result {
 		}
 	}
 	return &brief
+}
+
+// briefSites keeps what sites are matched and compared by.
+func briefSites(sites []result.Site) []result.Site {
+	brief := slices.Clone(sites)
+	for i := range brief {
+		brief[i].Summary = ""
+		brief[i].Stack = []result.Frame{}
+		brief[i].Seconds = []float64{}
+		brief[i].Values = []float64{}
+	}
+	return brief
 }
 
 // WhyNoResult is for a member that has no result.

@@ -25,9 +25,14 @@ type nodeFinding struct {
 	node *result.FleetNode
 }
 
-// aboutAgent reports whether the subject is one of the node's agents.
-func (f nodeFinding) aboutAgent() bool {
-	return slices.ContainsFunc(f.node.Result.Agents, func(agent result.Agent) bool { return agent.Name == f.Subject })
+// agent is nil unless the subject is one of the node's agents.
+func (f nodeFinding) agent() *result.Agent {
+	agents := f.node.Result.Agents
+	at := slices.IndexFunc(agents, func(agent result.Agent) bool { return agent.Name == f.Subject })
+	if at < 0 {
+		return nil
+	}
+	return &agents[at]
 }
 
 // severity ranks findings by verdict, and for one verdict puts those that are accepted lower.

@@ -101,9 +101,10 @@ func withFindings(r *result.Result, findings []nodeFinding) *result.Result {
 		f := *original.Finding
 		f.Subject = compare.WithoutPID(f.Subject)
 		copied.Findings = append(copied.Findings, f)
-		agent := result.Agent{Name: f.Subject}
-		if original.aboutAgent() && !slices.Contains(copied.Agents, agent) {
-			copied.Agents = append(copied.Agents, agent)
+		agent := original.agent()
+		listed := slices.ContainsFunc(copied.Agents, func(a result.Agent) bool { return a.Name == f.Subject })
+		if agent != nil && !listed {
+			copied.Agents = append(copied.Agents, result.Agent{Name: f.Subject, Trace: agent.Trace, Speed: agent.Speed})
 		}
 	}
 	return &copied

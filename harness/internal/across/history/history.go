@@ -151,7 +151,7 @@ func whyLeftOut(earlier run, newest *result.Result) string {
 	return ""
 }
 
-// tracks follows each agent's memory, and whatever else has leaked in some run.
+// tracks follows each agent's memory or heap, and whatever else has leaked in some run.
 func tracks(runs []run, newest *result.Result) []result.Track {
 	var all []result.Track
 	for i, f := range newest.Findings {
@@ -166,6 +166,9 @@ func tracks(runs []run, newest *result.Result) []result.Track {
 				continue
 			}
 			point := result.TrackPoint{Run: r.index, Verdict: inRun.Verdict, Level: inRun.Level, PerHour: inRun.PerHour}
+			if speed := (compare.RunFinding{Finding: inRun, In: r.Result}).Speed(); speed > 1 {
+				point.Speed = speed
+			}
 			track.Points = append(track.Points, point)
 			everFailed = everFailed || inRun.Verdict == result.Fail
 		}

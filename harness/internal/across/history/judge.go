@@ -34,18 +34,20 @@ func judge(earlier []run, newest *result.Result) []result.Change {
 				past = append(past, compare.RunFinding{Finding: r.pairs[i].Old, In: r.Result})
 			}
 		}
-		change := verdictChange(past, latest.Finding)
+		change := verdictChange(past, latest)
 		if len(past) == 0 {
 			change = compare.AllowForUpgrade(change, previous.Result, previous.pairs)
 		}
 		changes = append(changes, change)
+		changes = append(changes, siteChange(past, latest)...)
 		changes = append(changes, rateChange(past, latest)...)
 		changes = append(changes, levelChange(past, latest)...)
 	}
 	// Findings that are gone are sought only in the run before. Otherwise an agent
 	// that was retired would be reported as missing for two weeks.
 	for _, gone := range previous.pairs[len(newest.Findings):] {
-		changes = append(changes, compare.VerdictChange(gone, previousRun))
+		old := compare.RunFinding{Finding: gone.Old, In: previous.Result}
+		changes = append(changes, compare.VerdictChange(old, compare.RunFinding{In: newest}, previousRun))
 	}
 	return append(changes, latencyChanges(earlier, newest)...)
 }
@@ -78,9 +80,9 @@ func (past pastFindings) values(of measure) []float64 {
 
 // verdictChange compares a verdict with the last one that was not inconclusive. A
 // failure stays new while most runs passed, so that it is not missed for being a night old.
-func verdictChange(past pastFindings, latest *result.Finding) result.Change {
+func verdictChange(past pastFindings, latest compare.RunFinding) result.Change {
 	if len(past) == 0 {
-		return compare.VerdictChange(result.Pair{New: latest}, "the earlier runs")
+		return compare.VerdictChange(compare.RunFinding{}, latest, "the earlier runs")
 	}
 	passed := past.withVerdict(result.Pass)
 	failed := past.withVerdict(result.Fail)
@@ -91,12 +93,29 @@ func verdictChange(past pastFindings, latest *result.Finding) result.Change {
 	case latest.Verdict != result.Pass && len(passed) > len(failed):
 		candidates = passed
 	}
-	old := candidates[len(candidates)-1].Finding
+	old := candidates[len(candidates)-1]
 	oldName := previousRun
 	if len(past) > 1 {
 		oldName = fmt.Sprintf("%d of the %d runs before", len(past.withVerdict(old.Verdict)), len(past))
 	}
-	return compare.VerdictChange(result.Pair{Old: old, New: latest}, oldName)
+	return compare.VerdictChange(old, latest, oldName)
+}
+
+// siteChange holds a heap's sites against the last run in which it leaked. Like a failure, a site
+// stays new while most of those runs did not leak there.
+func siteChange(past pastFindings, latest compare.RunFinding) []result.Change {
+	failed := past.withVerdict(result.Fail)
+	var changes []result.Change
+	newSinceLast := false
+	for _, old := range failed {
+		own := compare.SiteChange(old, latest, "an earlier run")
+		changes = append(changes, own...)
+		newSinceLast = len(own) > 0
+	}
+	if newSinceLast || 2*len(changes) > len(failed) {
+		return changes[len(changes)-1:]
+	}
+	return nil
 }
 
 // withinVariation replaces a change for the worse that the variation between so many runs may explain.
