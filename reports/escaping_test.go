@@ -45,7 +45,8 @@ func elements(page string) []string {
 
 // markup is the characters that give a Markdown document its structure.
 func markup(document string) string {
-	literal := regexp.MustCompile("(?m)^`{3,}sh\n.*\n`{3,}$" + `|\\[[:punct:]]|<!---->`)
+	// A stack is a title, and frames that begin with their marker.
+	literal := regexp.MustCompile("(?m)^`{3,}(sh|text)\n.*\n([> ] .*\n)*`{3,}$" + `|\\[[:punct:]]|<!---->`)
 	structure := regexp.MustCompile("(?m)^[-+=]|[\n`*_\\[\\]<>|~&$#]|://")
 	return strings.Join(structure.FindAllString(literal.ReplaceAllString(document, "x"), -1), "")
 }
@@ -78,6 +79,13 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 	It("stays on its line in text", func() {
 		text := renderWith(named(name), reports.Options{Width: 1000})
 		Expect(text).To(ContainSubstring("leak: " + shown + "exporter memory\n"))
+	})
+
+	It("stays text in a stack", func() {
+		frame := "> " + shown + "collect at " + shown + "/src/exporter/exporter.c:85\n"
+		Expect(renderWith(named(name), reports.Options{Width: 1000})).To(ContainSubstring(frame))
+		Expect(render(named(name), "markdown")).To(ContainSubstring(frame))
+		Expect(html.UnescapeString(render(named(name), "junit"))).To(ContainSubstring(frame))
 	})
 
 	It("leaves JSON and XML that parse", func() {
@@ -118,6 +126,7 @@ var _ = DescribeTableSubtree("A name in every field", func(name, shown string) {
 	asItIs("with a leading @", `@SUM(A1)`),
 	asItIs("with a list marker", `- # a`),
 	asItIs("with the end of a script", `</script><!--<script>`),
+	asItIs("of a C++ template", `std::map<A*, B&>::operator|`),
 	asItIs("with pipes", `a|b\|c`),
 	asItIs("with backticks", "```a`"),
 	asItIs("in other scripts", "naïve-监控"),
@@ -139,5 +148,9 @@ var _ = Describe("Markdown of users' text", func() {
 
 	It("fences a command with more backticks than it holds", func() {
 		Expect(render(named("```"), "markdown")).To(ContainSubstring("``````sh\n```gpusoak run"))
+	})
+
+	It("fences a stack in the same way", func() {
+		Expect(render(named("```"), "markdown")).To(ContainSubstring("``````text\nexporter.c:85 (```collect)"))
 	})
 })

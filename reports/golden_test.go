@@ -54,6 +54,8 @@ var _ = Describe("A report matches its golden file:", func() {
 	goldenSpecs("driver", reports.Write, fixture.FailedDriverCheck())
 	goldenSpecs("idling", reports.Write, fixture.IdlingJob(), "csv")
 	goldenSpecs("pods", reports.Write, fixture.Pods(4), "json", "csv")
+	goldenSpecs("traced", reports.Write, fixture.TracedRun())
+	goldenSpecs("traced-comparison", reports.WriteComparison, fixture.TracedComparison())
 	goldenSpecs("comparison", reports.WriteComparison, fixture.Comparison())
 	goldenSpecs("history", reports.WriteHistory, fixture.History(6))
 	goldenSpecs("matrix", reports.WriteMatrix, fixture.Matrix(), "json")

@@ -32,6 +32,11 @@ var multiRunReports = map[string]func(name, format string) string{
 		}
 		return written(reports.WriteComparison, fixture.Prefixed(c, name), format)
 	},
+	"comparison of sites": func(name, format string) string {
+		c := fixture.TracedComparison()
+		c.Old.Result.Series = nil
+		return written(reports.WriteComparison, fixture.Prefixed(c, name), format)
+	},
 	"history": func(name, format string) string {
 		return written(reports.WriteHistory, fixture.Prefixed(fixture.History(4), name), format)
 	},

@@ -2,6 +2,7 @@ package data
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"math"
 	"strconv"
@@ -15,8 +16,8 @@ import (
 var csvHeader = []string{"source", "subject", "metric", "time", "elapsed_seconds", "value", "unit", "simulated"}
 
 // CSV streams every sample of every series, a row each. After a series come its held
-// memory and its parts, as the metrics "memory:held" and "METRIC:PART". The strings of
-// r must have been through package sanitize.
+// memory and its parts, as the metrics "memory:held" and "METRIC:PART". The sites of heaps
+// come last. The strings of r must have been through package sanitize.
 func CSV(w io.Writer, r *result.Result) error {
 	out := csv.NewWriter(w)
 	if err := out.Write(csvHeader); err != nil {
@@ -35,8 +36,32 @@ func CSV(w io.Writer, r *result.Result) error {
 			}
 		}
 	}
+	for _, f := range r.Findings {
+		if err := writeSites(out, r, f.Subject, "site", f.Sites); err != nil {
+			return err
+		}
+		if err := writeSites(out, r, f.Subject, "cache", f.Caches); err != nil {
+			return err
+		}
+	}
 	out.Flush()
 	return out.Error()
+}
+
+// writeSites names each as in "heap:site 1 exporter.c:85 (collect)". Two stacks may share a line, hence the number.
+func writeSites(out *csv.Writer, r *result.Result, subject, kind string, sites []result.Site) error {
+	for i, site := range sites {
+		s := document.SiteSeries(site)
+		s.Subject = subject
+		if r.Run != nil {
+			s.Start = r.Run.Started
+		}
+		name := fmt.Sprintf("%s:%s %d %s", s.Metric, kind, i+1, document.SiteName(site))
+		if err := writeSamples(out, s, result.Part{Name: name, Values: s.Values}, r.Simulated); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeSamples writes one line of a series, under that line's name.

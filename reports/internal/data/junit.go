@@ -110,7 +110,7 @@ func (s *testSuite) add(c testCase) {
 
 func newCase(classPrefix string, c document.Case, inconclusiveFails bool) testCase {
 	test := testCase{Class: classPrefix + c.Check, Name: c.Title}
-	text := explanation(c.Finding)
+	text := explanation(c)
 	switch {
 	case c.Status == document.Pass && c.SkipAs != "" && text != "":
 		test.Skipped = &outcome{Message: c.SkipAs + ": " + c.Summary, Text: text}
@@ -126,8 +126,8 @@ func newCase(classPrefix string, c document.Case, inconclusiveFails bool) testCa
 	return test
 }
 
-// explanation is a finding's summary, details, notes and next step, a line each.
-func explanation(f document.Finding) string {
+// explanation is a finding's summary, details, notes and next step, a line each, and then its stacks.
+func explanation(f document.Case) string {
 	lines := append([]string{f.Summary}, f.Details...)
 	text := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 	for _, note := range f.Notes {
@@ -135,6 +135,9 @@ func explanation(f document.Finding) string {
 	}
 	if f.Next != "" {
 		text += "\nNext: " + f.Next
+	}
+	for _, stack := range f.WholeStacks() {
+		text += "\n\n" + stack.String()
 	}
 	return text
 }

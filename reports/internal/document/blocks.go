@@ -1,7 +1,7 @@
 package document
 
-// Block is one of Facts, Findings, Notes, Settled, Files, Table, Command and Panels.
-// Every format draws each of them, except that only HTML draws Panels.
+// Block is one of Facts, Findings, Notes, Settled, Files, Table, Command, Panels and Heaps.
+// Every format draws each of them, except that only HTML draws Panels and Heaps.
 type Block interface {
 	empty() bool
 }
@@ -43,6 +43,8 @@ type Finding struct {
 	Notes    []string
 	Accepted string
 	Next     string
+	// Stacks are those of its fastest sites, cut short.
+	Stacks []Stack
 
 	// Figures are the measurements behind it.
 	Figures Facts
@@ -52,6 +54,8 @@ type Finding struct {
 	Rule string
 	// ChartID is the ID of its chart, if it has one.
 	ChartID string
+	// HeapID is the ID of its card of sites, if it has one.
+	HeapID string
 	// LikePrevious is set when the finding before it has the same check and status.
 	LikePrevious bool
 }
@@ -128,3 +132,31 @@ type Panel struct {
 }
 
 func (p Panels) empty() bool { return len(p) == 0 }
+
+// Heaps are cards of allocation sites.
+type Heaps []Heap
+
+// Heap is the sites of one traced agent.
+type Heap struct {
+	ID     string
+	Title  string
+	Note   string
+	Sites  []Site
+	Caches []Site
+}
+
+// Site is a line that opens to show the evidence.
+type Site struct {
+	Status *Status // nil for a cache
+	Name   string
+	// Amount is its growth, or a cache's size.
+	Amount string
+	Open   bool
+
+	Summary string
+	Figures Facts
+	Frames  []Frame
+	Charts  []Chart // one, or none if it has no samples
+}
+
+func (h Heaps) empty() bool { return len(h) == 0 }

@@ -32,12 +32,17 @@ func OfComparison(c *result.Comparison, layout Layout) Document {
 	if layout.Format == HTML {
 		m.charts = comparisonCharts(c.Pairs, before, after)
 	}
+	sites := comparedSites(c.Sites)
+	sites.Remarks = ownHoursRemarks(before, after)
+	rates := comparedRates(c.Pairs)
+	rates.Remarks = sites.Remarks
 	m.details = []Block{
 		differences(c.Differences),
 		changedVerdicts(c.Pairs),
+		sites,
 		comparedNamespaces(before, after),
 		comparedLevels(c.Pairs),
-		comparedRates(c.Pairs),
+		rates,
 		comparedLatency(before, after),
 		comparedContexts(before, after),
 	}
@@ -103,7 +108,7 @@ func eitherFails(p result.Pair) bool {
 }
 
 // mainLeakPairs returns the pairs whose figures are worth a reader's time: each
-// agent's memory, and whatever else leaks in either run.
+// agent's memory or heap, and whatever else leaks in either run.
 func mainLeakPairs(pairs []result.Pair) []result.Pair {
 	return slices.DeleteFunc(slices.Clone(pairs), func(p result.Pair) bool {
 		if p.Old == nil || p.New == nil || p.New.Check != checkLeak {

@@ -65,7 +65,7 @@ func (f *Facts) add(label, value string) {
 
 func (r run) facts() Block { return runFacts(r.Result) }
 
-// runFacts is the run, the node and the load, a line each.
+// runFacts is the run, the node, the load and any tracing, a line each.
 func runFacts(r *result.Result) Facts {
 	var facts Facts
 	if r.Run != nil {
@@ -95,7 +95,7 @@ func runFacts(r *result.Result) Facts {
 		actionsDone(r.Actions),
 		prefixed("churn reached ", suffixed(churnRate(r.Phases), " processes/s")),
 	))
-	return facts
+	return append(facts, tracingFacts(r)...)
 }
 
 func lengthAndStart(r *result.Run) string {

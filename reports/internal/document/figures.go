@@ -3,7 +3,7 @@ package document
 import "github.com/gpusoak/gpusoak/harness/result"
 
 // figures are the measurements behind a finding, for a reader who asks how sure it is.
-func figures(f result.Finding) Facts {
+func figures(f result.Finding, speed float64) Facts {
 	unit := findingUnit(f)
 	var facts Facts
 	if f.PerHour != nil {
@@ -19,6 +19,9 @@ func figures(f result.Finding) Facts {
 	}
 	if f.RulesOut > 0 && f.Verdict != result.Fail {
 		facts.add("Rules out", "over "+rate(unit, f.RulesOut))
+	}
+	if len(facts) > 0 && speed > 1 {
+		facts.add("Hours", "its own, at "+timesAsFast(speed)+" speed")
 	}
 	if f.NeedHours > 0 {
 		facts.add("Needs", "a run of "+duration(f.NeedHours*hour))

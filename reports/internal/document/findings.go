@@ -53,6 +53,7 @@ func newFinding(f result.Finding, title string) Finding {
 		Notes:    f.Notes,
 		Accepted: f.Accepted,
 		Next:     f.Next,
+		Stacks:   shortStacks(f),
 	}
 }
 
@@ -61,10 +62,11 @@ func (r run) withEvidence(findings []result.Finding) []Finding {
 	items := make([]Finding, len(findings))
 	for i, f := range findings {
 		item := newFinding(f, join(" in ", findingTitle(f), fileLabel(r.Result, f.Source)))
-		item.Figures = figures(f)
+		item.Figures = figures(f, speedOf(r.Result, f.Subject))
 		item.HasRate = f.PerHour != nil
 		item.Rule = f.Rule
 		item.ChartID = r.charts.ids[findingKey(f)]
+		item.HeapID = r.heapID(f)
 		item.LikePrevious = i > 0 && items[i-1].Status == item.Status && items[i-1].Check == item.Check
 		items[i] = item
 	}

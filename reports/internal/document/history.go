@@ -124,7 +124,8 @@ func historySparklines(h *result.History) Table {
 		name := subjectMetric(track.Subject, track.Metric)
 		unit := trackUnit(track)
 		add(name, "level", levels, unit.Format)
-		add(name, "growth", rates, func(perHour float64) string { return rate(unit, perHour) })
+		growth := "growth" + textIf(spedUp(track), " in its own hours")
+		add(name, growth, rates, func(perHour float64) string { return rate(unit, perHour) })
 	}
 	for _, call := range timedCalls(h) {
 		_, seconds := medianLatency(h, call)
@@ -136,7 +137,8 @@ func historySparklines(h *result.History) Table {
 func trackTable(h *result.History, track result.Track) Table {
 	t := newTable(subjectMetric(track.Subject, track.Metric),
 		numberColumn("Run"), numberColumn("Level"), textColumn("Growth (95% interval)"),
-		verdictColumn("Leak check"), textColumn("Changed"))
+		numberColumn("Speed"), verdictColumn("Leak check"), textColumn("Changed"))
+	t.Note = textIf(spedUp(track), "The growth of a run with a speed is in the agent's own hours.")
 	unit := trackUnit(track)
 	for _, p := range slices.Backward(track.Points) {
 		growth := missing
@@ -144,7 +146,7 @@ func trackTable(h *result.History, track result.Track) Table {
 			growth = rate(unit, p.PerHour.Value) + inParentheses(bounds(unit, *p.PerHour))
 		}
 		t.add(
-			strconv.Itoa(p.Run+1), unit.Format(p.Level), growth,
+			strconv.Itoa(p.Run+1), unit.Format(p.Level), growth, timesAsFast(p.Speed),
 			verdictStatus(p.Verdict).String(), releases(h.Runs[p.Run]))
 	}
 	return t

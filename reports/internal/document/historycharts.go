@@ -138,7 +138,7 @@ func rateChart(h *result.History, track result.Track) []Chart {
 	}
 
 	y := Axis{Unit: AxisUnit(trackUnit(track)), Label: "growth per hour", Include: extent(inView)}
-	chart := acrossRuns(h, "Growth", runs, y, rates)
+	chart := acrossRuns(h, "Growth"+textIf(spedUp(track), " in its own hours"), runs, y, rates)
 	if slices.ContainsFunc(leaks, func(v float64) bool { return !math.IsNaN(v) }) {
 		chart.Traces = append(chart.Traces, Trace{Label: "judged a leak", Values: leaks, Points: true})
 	}

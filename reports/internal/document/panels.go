@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -122,12 +123,13 @@ func (c *charter) seriesOf(f result.Finding) (s result.Series, found bool) {
 	return c.series[at], true
 }
 
-// attention is that of a series' finding. A working set has none, and goes with its subject's memory.
+// attention is that of a series' finding. A working set has none, and goes with its subject's memory or heap.
 func (c *charter) attention(s result.Series) attention {
-	if s.Metric == result.WorkingSet {
-		s.Metric = result.Memory
-	}
 	f := c.leakOf(s)
+	if s.Metric == result.WorkingSet {
+		subject := keyOf(s).subjectKey
+		f = cmp.Or(c.leaks[seriesKey{subject, result.Memory}], c.leaks[seriesKey{subject, result.Heap}])
+	}
 	if f == nil {
 		return routine
 	}
@@ -187,7 +189,7 @@ func (r run) seriesCharts() Block {
 	return panels
 }
 
-// rows gives full-size charts to a subject's memory and working set, and to whatever has
+// rows gives full-size charts to a subject's memory, heap and working set, and to whatever has
 // an open finding or a note. Its other series share a last row of small charts.
 func (c *charter) rows(series []result.Series) [][]Chart {
 	var rows [][]Chart
@@ -197,7 +199,8 @@ func (c *charter) rows(series []result.Series) [][]Chart {
 			rows = append(rows, []Chart{c.workingSet(s)})
 			continue
 		}
-		if s.Metric != result.Memory && c.attention(s) == routine && len(series) > 1 {
+		isMain := s.Metric == result.Memory || s.Metric == result.Heap
+		if !isMain && c.attention(s) == routine && len(series) > 1 {
 			small = append(small, c.small(s))
 			continue
 		}

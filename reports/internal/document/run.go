@@ -45,6 +45,7 @@ var runSections = []runSection{
 		{everywhere, run.notes},
 		{Markdown, run.moreFindings},
 		{everywhere, run.summary},
+		{Text | Markdown, run.siteTable},
 		{Text | Markdown, run.growthByPhase},
 		{Markdown, run.rerun},
 		{Text | HTML, run.settledFindings},
@@ -52,6 +53,9 @@ var runSections = []runSection{
 	}},
 	{Section{ID: "input", Title: "Input"}, []runPart{
 		{Markdown | HTML, run.files},
+	}},
+	{Section{ID: "sites", Title: "Allocation sites"}, []runPart{
+		{HTML, run.heaps},
 	}},
 	{Section{ID: seriesID, Title: "Series", Note: zoomNote}, []runPart{
 		{HTML, run.seriesCharts},
@@ -74,6 +78,7 @@ var runSections = []runSection{
 		{HTML, run.rerun},
 		{everywhere, run.events},
 		{HTML, run.agents},
+		{HTML, run.nvmlCalls},
 		{HTML, run.phases},
 		{HTML, run.actions},
 		{HTML, run.gpus},

@@ -38,9 +38,15 @@ func (r run) events() Block {
 func (r run) agents() Block {
 	t := newTable("Agents",
 		textColumn("Agent"), textColumn("Version"), numberColumn("Restarts"), numberColumn("CPU"),
-		textColumn("Command"))
+		textColumn("Traced"), numberColumn("Polls"), numberColumn("Speed"), textColumn("Command"))
 	for _, a := range r.Agents {
-		t.add(a.Name, a.Version, Whole(a.Restarts), number(a.CPUPercent)+"%", a.Command)
+		var polls string
+		if a.Trace != nil {
+			polls = Whole(int(a.Trace.Polls))
+		}
+		t.add(
+			a.Name, a.Version, Whole(a.Restarts), number(a.CPUPercent)+"%",
+			tracedWays(r.Result, a), polls, timesAsFast(speedOf(r.Result, a.Name)), a.Command)
 	}
 	return t
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -118,11 +119,11 @@ func (c *charter) overTime(s result.Series) Chart {
 func trend(unit result.Unit, fit result.Fit, perHour result.Interval, zero float64) (line, band Guide) {
 	from := zero + fit.From
 	to := zero + fit.To
-	halfHours := (fit.To - fit.From) / 2 / hour
+	halfHours := (fit.To - fit.From) / 2 / hour * cmp.Or(fit.Speed, 1)
 	middle := fit.Value + perHour.Value*halfHours
 	line = Guide{
 		Kind:  trendLine,
-		Label: "trend, " + rate(unit, perHour.Value),
+		Label: "trend, " + rate(unit, perHour.Value) + textIf(fit.Speed > 1, ownTime),
 		X:     Numbers{from, to},
 		Y:     Numbers{fit.Value, middle + perHour.Value*halfHours},
 	}
@@ -164,7 +165,8 @@ func (c *charter) forecast(s result.Series) []Chart {
 
 	chart := c.samples(s)
 	now := last(chart.At)
-	after := func(hours float64) float64 { return now + hours*hour }
+	speed := speedOf(c.result, s.Subject)
+	after := func(hours float64) float64 { return now + hours*hour/speed }
 	end := after(limit.Hours * pastExpected)
 	band := intervalBand(
 		Numbers{now, after(limit.HoursLow), end, end},
@@ -177,7 +179,7 @@ func (c *charter) forecast(s result.Series) []Chart {
 	}
 	expected := Guide{
 		Kind:  forecastLine,
-		Label: "reached in " + duration(limit.Hours*hour),
+		Label: "reached in " + duration(limit.Hours*hour) + textIf(speed > 1, ownTime),
 		X:     Numbers{now, after(limit.Hours)},
 		Y:     Numbers{level, limit.Bytes},
 	}

@@ -70,14 +70,14 @@ func (a agentFindings) leak(metric result.Metric) *result.Finding {
 	return &a[at]
 }
 
-// main is the leak finding that the agent's line gives figures for: that of its memory,
+// main is the leak finding that the agent's line gives figures for: that of its memory or its heap,
 // or for a log without any, the most urgent. It is nil if leaks were not checked.
 func (a agentFindings) main() *result.Finding {
 	at := slices.IndexFunc(a, func(f result.Finding) bool { return f.Check == checkLeak })
 	if at < 0 {
 		return nil
 	}
-	return cmp.Or(a.leak(result.Memory), &a[at])
+	return cmp.Or(a.leak(result.Memory), a.leak(result.Heap), &a[at])
 }
 
 // passingMain is main if that passed and nothing of the agent's holds back a pass, and otherwise nil.
@@ -182,13 +182,8 @@ func (r run) summary() Block {
 	if r.Run == nil {
 		subject.Name = "Subject"
 	}
-	level := numberColumn("Memory")
-	allMemory := !slices.ContainsFunc(r.byAgent, func(a agentFindings) bool {
-		return a.main() != nil && a.main().Metric != result.Memory
-	})
-	if !allMemory {
-		level.Name = "Level"
-	}
+	shared := r.sharedMetric()
+	level := numberColumn(cmp.Or(capitalized(metricName(shared)), "Level"))
 	t := newTable("Summary",
 		verdictColumn("Verdict"), textColumn("File"), subject, textColumn("Metric"), level,
 		Column{Name: "Shape", Optional: true}, textColumn("Result"), textColumn("To tighten"))
@@ -201,11 +196,22 @@ func (r run) summary() Block {
 		tighten := textIf(len(tightenable) > 1, r.longerRun(a))
 		t.add(
 			a.status().String(), fileLabel(r.Result, a[0].Source), a[0].Subject,
-			textIf(!allMemory, metricName(main.Metric)), amount, shape, a.outcome(), tighten)
+			textIf(shared == "", metricName(main.Metric)), amount, shape, a.outcome(), tighten)
 		t.Anchors = append(t.Anchors, r.charts.ids[findingKey(*main)])
 	}
-	t.Remarks = append(r.limitsOfPasses(), adviceToTighten(tightenable)...)
+	t.Remarks = slices.Concat(ownHoursRemarks(r.Result), r.limitsOfPasses(), adviceToTighten(tightenable))
 	return t
+}
+
+// sharedMetric is memory or heap if every agent's line is about that, and otherwise empty.
+func (r run) sharedMetric() result.Metric {
+	for _, metric := range []result.Metric{result.Memory, result.Heap} {
+		isOther := func(a agentFindings) bool { return a.main() != nil && a.main().Metric != metric }
+		if !slices.ContainsFunc(r.byAgent, isOther) {
+			return metric
+		}
+	}
+	return ""
 }
 
 // levelAndShape describes the series of a leak finding. A page has charts, and gets no shape.

@@ -13,13 +13,13 @@ const mostCharacters = 800
 // markupCharacters have a meaning wherever they stand.
 const markupCharacters = "\\`*_[]<>|~&$#"
 
-// fenced puts a line of shell between more backticks than it holds in a row.
-func fenced(line string) string {
+// fenced puts code between more backticks than it holds in a row.
+func fenced(language, code string) string {
 	fence := "```"
-	for strings.Contains(line, fence) {
+	for strings.Contains(code, fence) {
 		fence += fence
 	}
-	return fence + "sh\n" + line + "\n" + fence
+	return fence + language + "\n" + code + "\n" + fence
 }
 
 // escape makes s literal text anywhere in a document: no markup, link or block

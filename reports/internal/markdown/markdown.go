@@ -49,6 +49,9 @@ func piecesOf(block document.Block) []string {
 	case document.Findings:
 		for _, f := range b.Items {
 			pieces = append(pieces, finding(f))
+			for _, stack := range f.Stacks {
+				pieces = append(pieces, fenced("text", stack.String()))
+			}
 		}
 	case document.Notes:
 		for _, note := range b {
@@ -67,9 +70,9 @@ func piecesOf(block document.Block) []string {
 		pieces = append(pieces, table(b))
 	case document.Command:
 		if len(b.Line) <= mostCommandBytes {
-			pieces = append(pieces, heading(b.Title)+fenced(b.Line))
+			pieces = append(pieces, heading(b.Title)+fenced("sh", b.Line))
 		}
-	case document.Panels: // only a page has charts
+	case document.Panels, document.Heaps: // only a page has charts
 	default:
 		panic(fmt.Sprintf("markdown cannot draw a %T", block))
 	}

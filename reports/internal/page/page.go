@@ -27,7 +27,7 @@ type Assets struct {
 
 // Load reads the assets from the binary.
 func Load() Assets {
-	style := concatenate("uplot/uPlot.min.css", "page.css", "charts.css")
+	style := concatenate("uplot/uPlot.min.css", "page.css", "charts.css", "sites.css")
 	script := concatenate("uplot/uPlot.iife.min.js", "units.js", "overlays.js", "charts.js")
 	policy := []string{
 		"default-src 'none'",

@@ -62,7 +62,7 @@ func (p printer) block(block document.Block) {
 	case document.Command:
 		p.heading(b.Title)
 		p.line("  " + b.Line) // a wrapped command would not paste
-	case document.Panels: // only a page has charts
+	case document.Panels, document.Heaps: // only a page has charts
 	default:
 		panic(fmt.Sprintf("text cannot draw a %T", block))
 	}
@@ -85,6 +85,12 @@ func (p printer) finding(f document.Finding) {
 	p.paragraph(findingIndent, f.Summary)
 	for _, detail := range f.Details {
 		p.bullet(findingIndent, detail)
+	}
+	for _, stack := range f.Stacks {
+		p.labelled(findingIndent, bold, "Site: ", stack.Title)
+		for _, frame := range stack.Frames {
+			p.labelled(findingIndent+gutter, bold, frame.Marker(), frame.String())
+		}
 	}
 	for _, note := range f.Notes {
 		p.labelled(findingIndent, bold, "Note: ", note)
