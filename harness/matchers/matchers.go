@@ -41,10 +41,10 @@ func (f filter) apply(m *fails) { f(m) }
 // Subject narrows to one agent or vantage, by its name.
 func Subject(name string) Filter { return filter(func(m *fails) { m.subject = name }) }
 
-// Metric narrows to one metric.
+// Metric narrows to one metric. A traced agent's heap stands in for its memory.
 func Metric(metric result.Metric) Filter { return filter(func(m *fails) { m.metric = metric }) }
 
-// Trigger narrows to a leak that is driven by time, load, process or scrape.
+// Trigger narrows to a leak that is driven by time, load, process, scrape or a traced agent's poll.
 // Only a scenario with repeated phases, such as agent-leak, can tell.
 func Trigger(name string) Filter { return filter(func(m *fails) { m.trigger = name }) }
 
@@ -99,11 +99,16 @@ func (m fails) byVerdict(run *Run) map[result.Verdict][]result.Finding {
 	sorted := map[result.Verdict][]result.Finding{}
 	for _, f := range run.Findings {
 		if f.Check == m.check && (m.subject == "" || f.Subject == m.subject) &&
-			(m.metric == "" || f.Metric == m.metric) && !m.passesOver(f) {
-			sorted[m.verdict(f)] = append(sorted[m.verdict(f)], f)
+			m.takesMetric(f.Metric) && !m.passesOver(f) {
+			verdict := m.verdict(run, f)
+			sorted[verdict] = append(sorted[verdict], f)
 		}
 	}
 	return sorted
+}
+
+func (m fails) takesMetric(metric result.Metric) bool {
+	return m.metric == "" || m.metric == metric || m.metric == result.Memory && metric == result.Heap
 }
 
 // passesOver reports whether a finding is left out because it is on CPU time, latency or disk files, which
@@ -115,13 +120,15 @@ func (m fails) passesOver(f result.Finding) bool {
 
 // verdict is the finding's answer to the matcher. A trigger passes only if the run
 // exercised it and it caused no growth.
-func (m fails) verdict(f result.Finding) result.Verdict {
+func (m fails) verdict(run *Run, f result.Finding) result.Verdict {
 	cost := slices.IndexFunc(f.Costs, func(c result.Trigger) bool { return c.Name == m.trigger })
 	switch {
 	case f.Verdict != result.Pass && f.Verdict != result.Fail:
 		return result.Inconclusive
 	case m.trigger == "", f.Trigger != nil && f.Trigger.Name == m.trigger:
 		return f.Verdict
+	case f.Metric == result.Heap:
+		return siteVerdict(run, f, m.trigger)
 	case f.Verdict == result.Pass && (cost >= 0 || m.trigger == string(catalog.Time)),
 		f.Trigger != nil && cost >= 0 && f.Costs[cost].PerEvent.Low <= 0:
 		return result.Pass
@@ -157,9 +164,16 @@ func (m fails) checkTrigger(run *Run) error {
 		known = append(known, string(trigger.Name))
 	}
 	for _, f := range run.Findings {
+		var names []string
 		for _, cost := range f.Costs {
-			if !slices.Contains(known, cost.Name) {
-				known = append(known, cost.Name)
+			names = append(names, cost.Name)
+		}
+		if f.Metric == result.Heap {
+			names = append(exercised(run, f), string(catalog.Poll))
+		}
+		for _, name := range names {
+			if !slices.Contains(known, name) {
+				known = append(known, name)
 			}
 		}
 	}

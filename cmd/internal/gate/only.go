@@ -28,7 +28,9 @@ func (s selector) String() string {
 
 func (s selector) takes(f result.Finding) bool {
 	check := cmp.Or(checknames.Basis[f.Check], f.Check)
-	return check == s.check && (s.metric == "" || s.metric == f.Metric)
+	// A traced agent's heap stands in for its memory, or tracing it would take it out of the gate.
+	standsIn := s.metric == result.Memory && f.Metric == result.Heap
+	return check == s.check && (s.metric == "" || s.metric == f.Metric || standsIn)
 }
 
 func parseSelector(text string) (selector, error) {
@@ -100,6 +102,8 @@ func (o *Only) Takes(f result.Finding) bool {
 // Validate refuses a choice that a run of the scenario surely has no finding for.
 func (o *Only) Validate(scenario *scenarios.Scenario) error {
 	hasPage := slices.ContainsFunc(scenario.Agents, func(a scenarios.Agent) bool { return a.Scrape != "" })
+	anyTraced := slices.ContainsFunc(scenario.Agents, func(a scenarios.Agent) bool { return a.Trace })
+	allTraced := anyTraced && !slices.ContainsFunc(scenario.Agents, func(a scenarios.Agent) bool { return !a.Trace })
 	for _, s := range o.selectors {
 		asked := slices.Contains(scenario.Checks, s.check) ||
 			slices.Contains(scenario.Checks, checknames.BroughtBy[s.check])
@@ -111,6 +115,10 @@ func (o *Only) Validate(scenario *scenarios.Scenario) error {
 				s, strings.Join(scenario.Checks, ", "))
 		case needsPage && !hasPage:
 			return fmt.Errorf("--only %s needs an agent's metrics page: give its address with --scrape", s)
+		case s.metric == result.Heap && !anyTraced:
+			return fmt.Errorf("--only %s needs an agent that is traced: add --trace", s)
+		case allTraced && (s.metric == result.CPU || s.metric == result.ScrapeLatency):
+			return fmt.Errorf("--only %s: that is not judged of a traced agent; leave out --trace", s)
 		}
 	}
 	return nil
