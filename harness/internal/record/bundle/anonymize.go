@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,6 +57,9 @@ func (f *fieldAnonymizer) learn(r role, texts []string) []string {
 			for name := range strings.SplitSeq(text, ":") {
 				f.AddUser(name)
 			}
+		case r == code:
+			directory, _ := path.Split(text)
+			f.LearnCommand(directory)
 		case r == image && hasPath && strings.Contains(registry, "."):
 			f.AddHost(registry)
 		default:
@@ -75,13 +79,15 @@ func (f *fieldAnonymizer) anonymize(r role, texts []string) []string {
 		switch {
 		case r == rerun && isOwnArgument(texts, i):
 			changed[i] = text
-		case r == trigger && catalog.TriggerName(text).IsBuiltIn():
+		case r == trigger && (catalog.TriggerName(text).IsBuiltIn() || text == string(catalog.Poll)):
 			// Judging knows these by name, so they must stay even on a node that is called scrape.
 			changed[i] = text
 		case r == identity, r == trigger:
 			changed[i] = f.uniqueName(text)
 		case r == pattern:
 			changed[i] = f.pattern(text)
+		case r == code:
+			changed[i] = inDirectory(text, f.cachedText)
 		case r == nodeName:
 			changed[i] = f.NodeName(text)
 		default:
@@ -89,6 +95,16 @@ func (f *fieldAnonymizer) anonymize(r role, texts []string) []string {
 		}
 	}
 	return changed
+}
+
+// inDirectory changes the directory of a path, or the import path of a Go function. The rest says where
+// a leak is, and judging tells libraries apart by it.
+func inDirectory(text string, change func(string) string) string {
+	directory, base := path.Split(text)
+	if directory == "" {
+		return text
+	}
+	return change(directory) + base
 }
 
 // cachedText is Text for the short strings that rows repeat.

@@ -89,6 +89,8 @@ func changeAttachment(dir, name string, data []byte, change func(string) string)
 		return nil, errors.New("gpusoak did not write it")
 	case dir == record.LogDir:
 		return []byte(change(string(data))), nil
+	case suffix == record.SitesSuffix:
+		return changeProfile(data, func(text string) string { return inDirectory(text, change) })
 	}
 	return changeProfile(data, change)
 }
@@ -121,7 +123,7 @@ func changeProfile(data []byte, change func(string) string) ([]byte, error) {
 
 // splitSuffix returns an empty suffix for a name that gpusoak gives to no log or profile.
 func splitSuffix(name string) (stem, suffix string) {
-	suffixes := []string{".log", ".log.1"}
+	suffixes := []string{".log", ".log.1", record.SitesSuffix}
 	for pair := range record.EarlierProfiles + 1 {
 		early, late := record.ProfileSuffixes(pair)
 		suffixes = append(suffixes, early, late)

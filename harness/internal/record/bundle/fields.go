@@ -20,6 +20,7 @@ const (
 	nodeName             // the node's name
 	account              // a user, UID or USER:GROUP
 	image                // a container image
+	code                 // a path or a function of a stack, whose part after the last slash is kept
 )
 
 // roles has the roles of fields, by the name of their struct. A record's Agent, Phase and Action
@@ -51,6 +52,11 @@ var roles = map[string]map[string]role{
 	"Call":     {"Error": fixed},
 	"Observer": {"Vantage": fixed},
 	"Event":    {"Kind": fixed, "Metric": fixed, "Subject": identity},
+	"Site":     {"Way": fixed},
+	"Frame":    {"Function": code, "File": code, "Module": code},
+	"Heap":     {"Way": fixed},
+	"Activity": {"Calls": fixed, "FirstGPU": fixed, "Work": fixed},
+	"SpeedUp":  {"Usual": fixed},
 
 	// The scenario.
 	"Scenario": {"Name": identity, "Checks": fixed, "Vantages": fixed, "Ignore": pattern},
