@@ -22,6 +22,8 @@ const (
 	// watch has no need of more, as its first repeat is not judged either, and it may be stopped at any time.
 	warmUpParts   = 5
 	longestWarmUp = 2 * time.Minute
+	// A traced watch needs a warm-up too, after which tracemalloc starts. A tenth is enough for imports.
+	tracedWarmUpParts = 10
 )
 
 // watchScenario has one phase with no load, or else a phase for each action and an idle one.

@@ -28,6 +28,7 @@ A run never falls back to the simulated driver by itself.`,
 		Example: `  gpusoak run agent-leak --scrape http://127.0.0.1:8000/metrics -- nvitop-exporter
   gpusoak run agent-leak --duration 12h --budget 5MiB/d --container dcgm-exporter
   gpusoak run agent-leak --tty -- nvitop
+  gpusoak run agent-leak --trace --duration 5m -- ./exporter
   gpusoak run agent-leak --signal HUP -- ./exporter
   gpusoak run driver-check --out before-upgrade
   gpusoak run driver-check --driver sim:560.35.03

@@ -37,6 +37,7 @@ interrupted can fail, but cannot pass.`,
 		Example: `  gpusoak watch --duration 30s --sample 200ms -- ./my-daemon
   gpusoak watch --duration 90s --request http://127.0.0.1:8000/infer -- ./server
   gpusoak watch --duration 90s --signal HUP --budget 1KiB/signal -- ./exporter
+  gpusoak watch --duration 150s --trace --speed 100 -- ./exporter
   gpusoak watch --duration 1d --match nv-hostengine --budget 5MiB/d
   gpusoak watch --container dcgm-exporter --scrape http://127.0.0.1:9400/metrics`,
 	}
@@ -45,7 +46,7 @@ interrupted can fail, but cannot pass.`,
 	agents.Bind(cmd)
 	actions.Bind(cmd)
 	cli.Duration(cmd, &warmUp, "warmup",
-		"do not judge this much of the start (default: none; with actions a fifth, up to 2m)")
+		"do not judge this much of the start (default: none; a tenth with --trace, or a fifth with actions, up to 2m)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		debug.SetGCPercent(watchGCPercent)
 		if soak.resume != "" && len(args) == 0 && !agents.Given() {
@@ -59,7 +60,11 @@ interrupted can fail, but cannot pass.`,
 		if err != nil {
 			return err
 		}
-		s, err := watchScenario(cmp.Or(soak.duration, warmUp+defaultLength), warmUp, listed)
+		length := cmp.Or(soak.duration, warmUp+defaultLength)
+		if warmUp == 0 && len(listed) == 0 && agents.Traces() {
+			warmUp = min(length/tracedWarmUpParts, longestWarmUp).Truncate(time.Millisecond)
+		}
+		s, err := watchScenario(length, warmUp, listed)
 		if err != nil {
 			return err
 		}

@@ -54,6 +54,8 @@ type Run struct {
 	Runtime  string    `json:"runtime,omitempty"` // empty when there were no workers
 	Gpusoak  string    `json:"gpusoak"`           // the version that recorded it
 	Rerun    string    `json:"rerun"`             // a command line, quoted for a POSIX shell
+	// Trace is the command to run next, to name the line of a leak that this run found without tracing.
+	Trace string `json:"trace,omitempty"`
 	// PlannedSeconds is the length that an incomplete run was to have, if it had one.
 	PlannedSeconds float64 `json:"planned_seconds,omitempty"`
 }

@@ -59,6 +59,9 @@ func (f *Agents) BindCluster(cmd *cobra.Command) {
 // Given reports whether any flag names an agent.
 func (f *Agents) Given() bool { return len(f.attached())+len(f.images) > 0 }
 
+// Traces reports whether --trace was given.
+func (f *Agents) Traces() bool { return f.tracing.trace }
+
 func (f *Agents) bind(cmd *cobra.Command, nameFlag string) {
 	flags := cmd.Flags()
 	f.nameFlag = nameFlag

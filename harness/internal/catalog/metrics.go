@@ -135,3 +135,6 @@ func (name MetricName) Describe() Metric {
 	}
 	return Metric{Name: name, Unit: Count, Noun: string(name), Margins: poolMargins, Advisory: true}
 }
+
+// ListedSites is the most sites that grow which a finding on a heap lists.
+const ListedSites = 20

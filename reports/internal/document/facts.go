@@ -143,6 +143,14 @@ func churnRate(phases []result.Phase) string {
 	return low + textIf(high != low, " to "+high)
 }
 
+func (r run) traceNext() Block {
+	command := Command{Title: "Name the line that leaks"}
+	if r.Run != nil {
+		command.Line = r.Run.Trace
+	}
+	return command
+}
+
 func (r run) rerun() Block {
 	command := Command{Title: "Run it again"}
 	if r.Run != nil {

@@ -48,6 +48,7 @@ var runSections = []runSection{
 		{Text | Markdown, run.siteTable},
 		{Text | Markdown, run.growthByPhase},
 		{Markdown, run.rerun},
+		{Markdown | HTML, run.traceNext},
 		{Text | HTML, run.settledFindings},
 		{Text, run.sparklines},
 	}},
@@ -83,6 +84,7 @@ var runSections = []runSection{
 		{HTML, run.actions},
 		{HTML, run.gpus},
 		{Text, run.rerun},
+		{Text, run.traceNext},
 	}},
 }
 

@@ -6,16 +6,13 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-const (
-	// listedSites is the most growing sites that a finding lists. A list that long may lack slower ones.
-	listedSites = 20
-	// longestFunction, in characters, keeps a C++ template from filling a sentence.
-	longestFunction = 120
-)
+// longestFunction, in characters, keeps a C++ template from filling a sentence.
+const longestFunction = 120
 
 // siteKey is what stays the same of a site from one build to the next.
 type siteKey struct{ heap, function, file string }
@@ -158,7 +155,7 @@ func siteDirection(was, is *result.Site, before, after RunFinding) result.Direct
 
 // mayBeUnlisted reports whether a site may leak as fast in another run, whose list had no room for it.
 func mayBeUnlisted(s *result.Site, other *result.Finding) bool {
-	if len(other.Sites) < listedSites || findSite(other.Sites, *s) != nil {
+	if len(other.Sites) < catalog.ListedSites || findSite(other.Sites, *s) != nil {
 		return false
 	}
 	slowest := other.Sites[len(other.Sites)-1]

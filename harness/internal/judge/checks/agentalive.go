@@ -208,6 +208,8 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	inner := judgeInnerProcesses(c.run, agent)
 	restarts := judgeRestarts(c.run, agent, health)
 	switch {
+	case health.oomKills > 0 && agent.Described().Trace:
+		return allowForTracer(agent, failed(name+", or a process of it, was OOM-killed."))
 	case health.exits > 0:
 		return health.describeExit(agent)
 	case health.oomKills > 0 && health.lastEnd != "":
@@ -226,7 +228,7 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 	case inner.Verdict == result.Fail:
 		return inner
 	case health.outage != "":
-		return failed(fmt.Sprintf("%s %s.", name, health.outage))
+		return allowForTracer(agent, failed(fmt.Sprintf("%s %s.", name, health.outage)))
 	case status.Ticks == 0:
 		return unsettled(name+" was never sampled.", "Run as root, or as the agent's user.")
 	case 2*status.StoppedTicks > status.Ticks:
@@ -259,6 +261,9 @@ func (h *agentHealth) describeExit(agent *state.Agent) result.Finding {
 	}
 	if h.oomKills > 0 || h.overLimit {
 		f.Next = afterOOM
+	}
+	if agent.Described().Speed > 1 {
+		f.Details = append(f.Details, "Its own time-outs ran fast too: see whether it also ends without --speed.")
 	}
 	if len(h.survivors) > 0 {
 		f.Details = append(f.Details, "It left "+words.Some(h.survivors, mostNamed)+" running.")

@@ -54,7 +54,8 @@ func (c *agentLimit) observe(row *record.Row, _ *state.Poll) {
 	}
 	process, agent := c.run.Process(row.Ceiling.ID)
 	history := c.agents[agent]
-	if history == nil || history.reached[row.Ceiling.Resource] != "" {
+	isOfMemory := row.Ceiling.Resource != record.OpenFiles && row.Ceiling.Resource != record.Tasks
+	if history == nil || isOfMemory && agent.Described().Trace || history.reached[row.Ceiling.Resource] != "" {
 		return
 	}
 	if what := history.describeCeiling(row.Ceiling, &process); what != "" {
@@ -121,6 +122,10 @@ func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bo
 	history := c.agents[agent]
 	status := agent.Status()
 	limit, limitName := memoryLimitOf(agent)
+	// The memory of a traced agent is in part the tracer's.
+	if agent.Described().Trace {
+		limit = 0
+	}
 	var breaches []string
 	add := func(sentence string) {
 		if sentence != "" {
@@ -130,7 +135,7 @@ func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bo
 	switch {
 	case history.stopped != "":
 		add(agent.Name() + " " + history.stopped + ".")
-	case reachedMemoryLimit(agent):
+	case limit > 0 && reachedMemoryLimit(agent):
 		const format = "%s held %s that the kernel cannot reclaim, %s into the run, against %s."
 		add(fmt.Sprintf(format, agent.Name(), words.Bytes(status.Held.Peak), duration(status.Held.PeakAt), limitName))
 	default:
@@ -153,6 +158,9 @@ func (c *agentLimit) judge(agent *state.Agent) (f result.Finding, hasEvidence bo
 	f = result.Finding{
 		Verdict: result.Pass,
 		Summary: agent.Name() + " reached none of its limits.",
+	}
+	if agent.Described().Trace {
+		f.Summary = agent.Name() + " reached none of its limits. Those of memory are not judged while it is traced."
 	}
 	if limit > 0 {
 		f.Summary = fmt.Sprintf("%s held at most %s, under %s.", agent.Name(), words.Bytes(status.Held.Peak), limitName)

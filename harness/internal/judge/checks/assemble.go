@@ -30,8 +30,12 @@ func describeRun(out *result.Result, run *state.Run, reports []report) {
 	out.Run.Seconds = run.Now().Seconds()
 	out.Counts = result.Counts{Processes: run.ReadyWorkers(), Scrapes: run.Scrapes()}
 	for _, agent := range run.Agents() {
-		out.Agents = append(out.Agents, describeAgent(agent))
+		described := describeAgent(agent)
+		described.Trace = describeTrace(agent)
+		described.Speed = describeSpeed(run, agent)
+		out.Agents = append(out.Agents, described)
 	}
+	adviseTracing(out, run)
 	for _, phase := range run.Phases() {
 		out.Phases = append(out.Phases, describePhase(phase))
 	}

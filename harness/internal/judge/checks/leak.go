@@ -23,6 +23,7 @@ type leakCheck struct {
 	detect  func(leak.Case) (result.Finding, *result.Fit)
 	details map[*state.Agent]*detailHistory
 	sight   *sight
+	heaps   *tracedHeaps
 	// derived judge the metrics that an agent has no samples of in the shared state.
 	derived []derivedMetric
 	// chartPoints is the most points that one chart may have. Zero is no bound.
@@ -40,6 +41,7 @@ type derivedMetric interface {
 func newLeakCheck(run *state.Run) check {
 	c := &leakCheck{run: run, detect: leak.Judge, details: map[*state.Agent]*detailHistory{}}
 	c.sight = newSight(run)
+	c.heaps = newTracedHeaps(run)
 	c.derived = slices.Concat(newGPUMetrics(run), []derivedMetric{diskFiles{}}, newWorkMetrics(run))
 	for _, agent := range run.Agents() {
 		c.details[agent] = &detailHistory{}
@@ -49,6 +51,7 @@ func newLeakCheck(run *state.Run) check {
 
 func (c *leakCheck) observe(row *record.Row, poll *state.Poll) {
 	c.sight.observe(row, poll)
+	c.heaps.observe(row)
 	for _, metric := range c.derived {
 		metric.observe(row, poll)
 	}
@@ -66,6 +69,10 @@ func (c *leakCheck) report() report {
 	for _, agent := range agents {
 		for _, metric := range agent.Metrics() {
 			if metric.Source == catalog.FromScrapes && agent.Described().Scrape == "" {
+				continue
+			}
+			if metric.Name == catalog.Memory && agent.Described().Trace {
+				c.addFinding(agent.Name(), catalog.Heap, func() result.Finding { return c.judgeHeap(agent) })
 				continue
 			}
 			c.addFinding(agent.Name(), metric.Name, func() result.Finding { return c.judgeAgent(agent, metric) })
@@ -100,6 +107,9 @@ func (c *leakCheck) addFinding(subject string, metric catalog.MetricName, judge 
 func (c *leakCheck) newCase(name string, subject *state.Subject, metric catalog.MetricName) leak.Case {
 	judged := leak.Case{Series: c.run.Series(subject, metric)}
 	judged.Subject = name
+	if agent := c.run.AgentNamed(name); agent != nil && agent.Described().Speed > 1 {
+		judged.Speed = c.run.Speed(agent).Reached
+	}
 	return judged
 }
 

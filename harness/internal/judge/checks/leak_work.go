@@ -133,6 +133,10 @@ func (w *work) report(c *leakCheck, agent *state.Agent) {
 		w.chartPoints = c.chartPoints
 		w.longPhases = w.findLongPhases()
 	}
+	// Tracing takes more time the more is allocated.
+	if agent.Described().Trace {
+		return
+	}
 	a := w.agents[slices.IndexFunc(w.agents, func(a *agentWork) bool { return a.agent == agent })]
 	w.addFinding(c, agent, catalog.CPU, &a.cpu)
 	w.addFinding(c, agent, catalog.ScrapeLatency, &a.latency)
@@ -158,6 +162,10 @@ func (w *work) addFinding(c *leakCheck, agent *state.Agent, metric catalog.Metri
 		})
 		f := describeCreep(agent.Name(), metric.Describe(), outcome)
 		f.Samples = samples.meter.Count()
+		if judged.Speed > 1 && f.PerHour != nil {
+			f.PerHour = new(result.Interval(outcome.PerHour.Times(1 / judged.Speed)))
+			f.RulesOut /= judged.Speed
+		}
 		if f.Verdict == result.Fail {
 			excuseCreep(w.run, &f, outcome)
 		}
@@ -229,6 +237,7 @@ func (w *work) addChart(c *leakCheck, judged leak.Case, samples *workSamples, ou
 	var fit *result.Fit
 	if outcome.Rule != creep.TooLittle {
 		fit = &result.Fit{From: 3600 * outcome.Span.From, To: 3600 * outcome.Span.To, Value: outcome.Fitted}
+		fit.Speed = judged.Speed
 	}
 	chart, _ := leak.Chart(judged, hours, values, fit, w.chartPoints)
 	c.addChart(chart)

@@ -94,10 +94,13 @@ func (c *runValid) observe(row *record.Row, poll *state.Poll) {
 		// What follows is load, which counts only during a phase.
 	case fromHost(poll) && poll.TenantGrew():
 		c.current.jobUsedGPU = true
-	case row.Scrape != nil && row.Scrape.Error == "":
+	case row.Scrape != nil && row.Scrape.Error == "" && isScrapedAsAsked(c.run.Agent(row.Scrape.Agent)):
 		c.current.scrapes++
 	}
 }
+
+// isScrapedAsAsked is false for a traced agent, which is scraped only as fast as the tracing lets it answer.
+func isScrapedAsAsked(agent *state.Agent) bool { return agent == nil || !agent.Described().Trace }
 
 func (c *runValid) endStage() {
 	if c.current != nil {
@@ -249,7 +252,7 @@ func (c *runValid) judgeLoad() {
 	}
 	var pages float64
 	for _, agent := range c.run.Agents() {
-		if agent.Described().Scrape != "" {
+		if agent.Described().Scrape != "" && isScrapedAsAsked(agent) {
 			pages++
 		}
 	}
@@ -317,7 +320,7 @@ func (c *runValid) jobShortfall(l *phaseLoad) reason {
 func (l *phaseLoad) scrapeShortfall(pages float64, sample record.Millis) reason {
 	belowAsked := l.scrapes+1 < reachedShare*l.ScrapeRate*l.seconds*pages
 	belowDouble := l.scrapes < 2*l.seconds/sample.Seconds()*pages
-	if l.Warmup || !belowAsked || !belowDouble {
+	if l.Warmup || pages == 0 || !belowAsked || !belowDouble {
 		return reason{}
 	}
 	const format = "phase %s made %.2g scrapes a second, of the %.3g asked for"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -34,6 +35,8 @@ type Case struct {
 	// Excuse, if set, is a harmless cause that would explain the growth, as a
 	// clause. It makes a leak inconclusive, and Remedy says what would settle it.
 	Excuse, Remedy string
+	// Speed is how many times fast the subject ran. Its budget and the finding are in its own hours. Zero is one.
+	Speed float64
 }
 
 var verdicts = map[trend.Verdict]result.Verdict{
@@ -44,8 +47,11 @@ var verdicts = map[trend.Verdict]result.Verdict{
 
 // Judge gives the finding, and where its trend lies on a chart.
 func Judge(c Case) (result.Finding, *result.Fit) {
+	speed := max(1, c.Speed)
+	budget := c.Budget
+	budget.PerHour *= speed
 	outcome := trend.Judge(c.Series, trend.Options{
-		Budget:  c.Budget,
+		Budget:  budget,
 		Retains: c.Retains,
 		Excused: c.Excuse != "",
 		Log:     c.Log,
@@ -53,6 +59,9 @@ func Judge(c Case) (result.Finding, *result.Fit) {
 	})
 	outcome.RulesOut = finiteOrZero(outcome.RulesOut)
 	outcome.NeedHours = finiteOrZero(outcome.NeedHours)
+	if speed > 1 {
+		outcome = inAgentHours(outcome, c, speed)
+	}
 
 	f := figures(c, outcome)
 	summarize(&f, c, outcome)
@@ -60,7 +69,11 @@ func Judge(c Case) (result.Finding, *result.Fit) {
 	if line == nil {
 		return f, nil
 	}
-	return f, &result.Fit{From: seconds(line.From), To: seconds(line.To), Value: line.Value}
+	placed := &result.Fit{From: seconds(line.From), To: seconds(line.To), Value: line.Value}
+	if speed > 1 {
+		placed.Speed = speed
+	}
+	return f, placed
 }
 
 // figures is a finding without its sentences.
@@ -93,17 +106,26 @@ func figures(c Case, outcome trend.Outcome) result.Finding {
 	if len(outcome.Named) > 0 {
 		f.Trigger = new(trigger(outcome.Named[0]))
 	}
-	hours := outcome.ToLimit
-	if hours != nil && !math.IsInf(hours.Value, 1) {
-		f.Limit = &result.Forecast{
-			Bytes:     c.Limit,
-			From:      c.LimitFrom,
-			Hours:     hours.Value,
-			HoursLow:  hours.Low,
-			HoursHigh: finiteOrZero(hours.High),
-		}
-	}
+	f.Limit = describeForecast(outcome.ToLimit, c.Limit, c.LimitFrom)
 	return f
+}
+
+// Forecast says when a level that grows at a rate reaches a limit, which came from Given or Cgroup. It is nil for never.
+func Forecast(level, limit float64, from string, perHour fit.Interval) *result.Forecast {
+	return describeForecast(trend.Forecast(level, limit, perHour), limit, from)
+}
+
+func describeForecast(hours *fit.Interval, limit float64, from string) *result.Forecast {
+	if hours == nil || math.IsInf(hours.Value, 1) {
+		return nil
+	}
+	return &result.Forecast{
+		Bytes:     limit,
+		From:      from,
+		Hours:     hours.Value,
+		HoursLow:  hours.Low,
+		HoursHigh: finiteOrZero(hours.High),
+	}
 }
 
 // finiteOrZero is for the figures in which zero means none, since JSON has no infinity.

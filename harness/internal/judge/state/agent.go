@@ -42,6 +42,8 @@ type Agent struct {
 	parts    [memoryParts]*Samples
 	held     held
 	programs []*Program
+	activity activity
+	ways     []record.Way
 
 	// These are entries of the Subject's map, kept at hand because every tick adds to them.
 	memory, descriptors, threads, children *Samples
@@ -123,6 +125,7 @@ func newAgent(described record.Agent, subject Subject) *Agent {
 	agent := &Agent{
 		Subject:     subject,
 		described:   described,
+		activity:    newActivity(),
 		memory:      subject.samples[catalog.Memory],
 		descriptors: subject.samples[catalog.Descriptors],
 		threads:     subject.samples[catalog.Threads],
@@ -211,7 +214,7 @@ func (all *agents) at(index int) *Agent {
 }
 
 // resume forgets the processes, which all ended with the earlier part of the run.
-func (all *agents) resume() {
+func (all *agents) resume(now record.Millis) {
 	clear(all.processes)
 	for _, agent := range all.all {
 		agent.flushHeld(0)
@@ -220,6 +223,7 @@ func (all *agents) resume() {
 		agent.hasRoot = false
 		agent.status.Heap = HeapGauge{}
 		agent.sampled = false
+		agent.activity.resume(now)
 	}
 }
 

@@ -58,6 +58,12 @@ func (b *Builder) Add(row *record.Row) *Poll {
 		r.addCgroup(row.Cgroup)
 	case row.Holding != nil:
 		r.addHolding(row.Holding)
+	case row.Activity != nil:
+		r.addActivity(row.Activity)
+	case row.SpeedUp != nil:
+		r.addSpeedUp(row.SpeedUp)
+	case row.Heap != nil:
+		r.addWay(row.Heap)
 	case row.Observer != nil:
 		r.addObserver(row.Observer)
 	case row.Phase != nil:
@@ -91,7 +97,7 @@ func (r *Run) addEvent(at record.Millis, event *record.Event) {
 		r.endStage()
 		r.timeline.resume(event.Away)
 		r.coverage.resume()
-		r.agents.resume()
+		r.agents.resume(at)
 		r.workers.resume(at)
 		r.tenants.resume()
 	case record.Damage:

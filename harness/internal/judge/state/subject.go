@@ -15,6 +15,8 @@ type Subject struct {
 	restarts []float64
 	// recycled is set when it is meant to restart.
 	recycled bool
+	// spedUp is the hour at which its clock began to run fast, or zero.
+	spedUp float64
 	// counters count the events that it went through.
 	counters []*counter
 }
@@ -53,7 +55,7 @@ func (r *Run) Series(subject *Subject, metric catalog.MetricName) series.Series 
 		Recycled: subject.recycled,
 		Rests:    make([]series.Rest, len(t.rests)),
 	}
-	s.Hours, s.Values = since(subject.Samples(metric).bounded, t.warmUpEnd.Hours())
+	s.Hours, s.Values = since(subject.Samples(metric).bounded, max(t.warmUpEnd.Hours(), subject.spedUp))
 	for _, resumed := range t.resumptions {
 		from, _ := slices.BinarySearch(s.Hours, resumed.from)
 		to, _ := slices.BinarySearch(s.Hours, resumed.to)

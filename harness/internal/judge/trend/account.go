@@ -135,9 +135,7 @@ func (a *account) hourly() fit.Interval {
 	var sum fit.Interval
 	for _, trigger := range a.rounds.Exercised().Where(a.timed) {
 		rate := a.costs[trigger].Times(a.total.Events[trigger] / a.total.Hours())
-		sum.Value += rate.Value
-		sum.Low += rate.Low
-		sum.High += rate.High
+		sum = sum.Plus(rate)
 	}
 	sum.High = min(max(sum.High, a.margins.hidden()/a.total.Hours()), a.perHour.High)
 	sum.Value = min(sum.Value, sum.High)

@@ -95,7 +95,7 @@ func Judge(s series.Series, options Options) Outcome {
 	o = caveatRules.review(o, caveats{outcome: o, Options: options, missing: s.Missing})
 	o.Level = cmp.Or(s.Level, o.Level)
 	if o.Verdict == Leak || o.Creeping {
-		o.ToLimit = forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)
+		o.ToLimit = Forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)
 	}
 	return o
 }
@@ -155,9 +155,9 @@ func (c caveats) growthOnly() Outcome {
 	return Outcome{Samples: o.Samples, Level: o.Level, PerHour: o.PerHour, Fit: o.Fit}
 }
 
-// forecast gives the hours until a value that grows at this rate reaches a
+// Forecast gives the hours until a value that grows at this rate reaches a
 // limit. It is nil with no limit or no growth.
-func forecast(value, limit float64, rate fit.Interval) *fit.Interval {
+func Forecast(value, limit float64, rate fit.Interval) *fit.Interval {
 	if limit <= 0 || rate.Value <= 0 {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
@@ -173,7 +174,11 @@ func (s *session) say(kind record.EventKind, format string, values ...any) {
 	}
 	s.said[text] = true
 	s.write(record.Row{Event: &record.Event{Kind: kind, Subject: s.spec.Name, Text: text}})
-	if len(s.said) <= mostSaid {
-		s.config.Notice(s.spec.Name + ": " + text)
+	if len(s.said) > mostSaid {
+		return
 	}
+	if !strings.HasPrefix(text, s.spec.Name+" ") {
+		text = s.spec.Name + ": " + text
+	}
+	s.config.Notice(text)
 }

@@ -26,6 +26,11 @@ func (in Interval) Times(factor float64) Interval {
 	return Interval{Value: in.Value * factor, Low: in.Low * factor, High: in.High * factor}
 }
 
+// Plus is the interval of a sum, if both errors go the same way.
+func (in Interval) Plus(other Interval) Interval {
+	return Interval{Value: in.Value + other.Value, Low: in.Low + other.Low, High: in.High + other.High}
+}
+
 // Mean is Student's interval for the mean of independent estimates. A single
 // estimate is taken to be good to a factor of two.
 func Mean(estimates []float64) Interval {

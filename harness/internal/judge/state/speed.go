@@ -1,0 +1,98 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+)
+
+// leastSpeedUp is the least rise of a pace that is no error of measuring it.
+const leastSpeedUp = 1.5
+
+// Pacer is what an agent's speed was measured by.
+type Pacer int
+
+// The pacers, the best first.
+const (
+	Unmeasured Pacer = iota
+	ByPolls
+	ByWaits
+	ByAllocations
+	ByTransfers
+	// ByTimeWaited is for an agent that is too slow for its usual pace to have been seen.
+	ByTimeWaited
+)
+
+// Speed is how fast an agent ran while its clock did.
+type Speed struct {
+	// Reached is 1 for an agent that did not speed up, or was not to.
+	Reached float64
+	// Hours are those of its own that the whole run stands for.
+	Hours float64
+	By    Pacer
+	// Usual and Fast are the pacer's events in a second, at its own speed and after. ByTimeWaited has neither.
+	Usual, Fast float64
+}
+
+// Speed measures an agent's work against its own pace. Its clock is no evidence: that runs fast whether it keeps up or not.
+func (r *Run) Speed(agent *Agent) Speed {
+	fastTime := agent.activity.fastTime(r.Now())
+	var speed Speed
+	if fastTime > 0 {
+		worksForUs := agent.described.Scrape != "" || len(r.Header().Actions) > 0
+		speed = agent.activity.measureSpeed(fastTime.Seconds(), worksForUs)
+	}
+	asked := float64(max(1, agent.described.Speed))
+	speed.Reached = min(speed.Reached, asked)
+	if speed.Reached < leastSpeedUp {
+		speed.Reached = 1
+	}
+	speed.Hours = r.Now().Hours() + (speed.Reached-1)*fastTime.Hours()
+	return speed
+}
+
+func (a *activity) measureSpeed(seconds float64, worksForUs bool) Speed {
+	measure := func(by Pacer, totals tally, name string) Speed {
+		usual := a.usual[name]
+		if usual <= 0 {
+			return Speed{}
+		}
+		fast := totals.of(name).fast / seconds
+		return Speed{Reached: fast / usual, By: by, Usual: usual, Fast: fast}
+	}
+	var byCalls []Speed
+	for _, name := range a.pollingCalls() {
+		if speed := measure(ByPolls, a.firstGPU, name); speed.By != Unmeasured {
+			byCalls = append(byCalls, speed)
+		}
+	}
+	if byCalls != nil {
+		slices.SortStableFunc(byCalls, compareSpeeds)
+		return byCalls[(len(byCalls)-1)/2]
+	}
+
+	byWaits := measure(ByWaits, a.work, record.Waits)
+	byWork := slices.MaxFunc([]Speed{
+		measure(ByAllocations, a.work, record.Allocations),
+		measure(ByTransfers, a.work, record.Transfers),
+	}, compareSpeeds)
+	// A loop that waits for a time of day wakes more often, and does no more. Scrapes and actions
+	// keep their pace, so they would make any agent look like that.
+	onlyWakesMore := byWork.By != Unmeasured && byWork.Reached < leastSpeedUp && !worksForUs
+	switch {
+	case byWaits.Reached >= leastSpeedUp && !onlyWakesMore:
+		return byWaits
+	case byWork.By != Unmeasured && (byWaits.By != Unmeasured || byWork.Reached >= leastSpeedUp || !worksForUs):
+		return byWork
+	case byWaits.By != Unmeasured:
+		return byWaits
+	}
+	waited := record.Millis(a.work.of(record.WaitedMillis).fast).Seconds()
+	if waited == 0 {
+		return Speed{}
+	}
+	return Speed{Reached: waited / seconds, By: ByTimeWaited}
+}
+
+func compareSpeeds(a, b Speed) int { return cmp.Compare(a.Reached, b.Reached) }
