@@ -173,8 +173,13 @@ func describeSite(site sites.Site) result.Site {
 	return described
 }
 
+// nameSite adds the nearest known line to a site in a library that has none.
 func nameSite(site sites.Site) string {
-	return namePlace(site.Function, site.File, site.Line, site.Call)
+	name := namePlace(site.Function, site.File, site.Line, site.Call)
+	if caller, found := sites.CallerOf(site.Stack); found && site.File == "" {
+		name += ", called from " + namePlace(caller.Name(), caller.File, caller.Line, "")
+	}
+	return name
 }
 
 func namePlace(function, file string, line int, call string) string {

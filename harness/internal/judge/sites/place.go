@@ -31,6 +31,15 @@ type Place struct {
 	Call string
 }
 
+// CallerOf gives the first frame of a stack that has a line of the program's own. It reports false if there is none.
+func CallerOf(stack []record.Frame) (record.Frame, bool) {
+	at := slices.IndexFunc(stack, func(f record.Frame) bool { return f.File != "" && !isPlumbing(f) && !f.Library })
+	if at < 0 {
+		return record.Frame{}, false
+	}
+	return stack[at], true
+}
+
 func placeOf(site *record.Site) Place {
 	place := Place{Heap: string(site.Way)}
 	stack := site.Stack
@@ -40,6 +49,7 @@ func placeOf(site *record.Site) Place {
 			place.Heap = "mmap"
 		}
 		place.Call, stack = outsideNVML(stack)
+		stack = outsideStrippedCgo(stack)
 	}
 	if len(stack) == 0 {
 		stack = site.Stack
@@ -66,6 +76,19 @@ func outsideNVML(stack []record.Frame) (call string, callers []record.Frame) {
 		}
 	}
 	return "", stack
+}
+
+// outsideStrippedCgo leaves out the C side of a Go program's own file, if that has no names. Its Go side always has.
+func outsideStrippedCgo(stack []record.Frame) []record.Frame {
+	gate := slices.IndexFunc(stack, func(f record.Frame) bool { return f.Function == "runtime.asmcgocall" })
+	if gate < 0 {
+		return stack
+	}
+	saysMore := func(f record.Frame) bool { return !isPlumbing(f) && (f.Function != "" || f.Module != stack[gate].Module) }
+	if slices.ContainsFunc(stack[:gate], saysMore) {
+		return stack
+	}
+	return stack[gate:]
 }
 
 func isPlumbing(f record.Frame) bool {

@@ -181,7 +181,7 @@ func (s *session) blindSpots(p *process, l *followedLedger) (clauses []string) {
 		clauses = append(clauses, "filled its ledger: that has room for 65,535 sites, if the disk has")
 	}
 	if l.OutOfBlocks() {
-		clauses = append(clauses, "filled its ledger: that has room for about 6 million blocks and 65,536 mappings")
+		clauses = append(clauses, "filled its ledger: that has room for about 5 million blocks and 65,536 mappings")
 	}
 	return clauses
 }

@@ -30,7 +30,30 @@ INLINE void leave_ledger(void) {
   thread.in_ledger = false;
 }
 
+// The few places from which Python's allocators and tracemalloc's tables call malloc. Tracemalloc
+// also gets there in ways that python.c cannot mute, as when an object is taken from a free list.
+static _Atomic uintptr_t python_callers[32];
+
+static __attribute__((noinline)) bool is_python_caller(uintptr_t pc) {
+  for (size_t i = 0; i < LENGTH(python_callers); i++) {
+    uintptr_t known = LOAD(python_callers[i]);
+    if (known == pc) {
+      return true;
+    }
+    if (!known) {
+      if (thread.in_python) {
+        STORE(python_callers[i], pc);
+      }
+      break;
+    }
+  }
+  return false;
+}
+
 static void *note_allocated(void *block, size_t size, struct caller caller) {
+  if (UNLIKELY(thread.in_python || LOAD(python_callers[0])) && is_python_caller(caller.pc)) {
+    return block;
+  }
   if (LIKELY(block) && !thread.muted && enter_ledger()) {
     thread.last_allocated = block;
     struct charge charge = new_charge(caller, size, false);

@@ -7,8 +7,8 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char snapshot_source[] __attribute__((visibility("hidden")));
 
-// These are Python's PyMemAllocatorEx and PyObjectArenaAllocator.
-struct raw_allocator {
+// This is Python's PyMemAllocatorEx.
+struct allocator {
   void *context;
   void *(*malloc)(void *, size_t);
   void *(*calloc)(void *, size_t, size_t);
@@ -16,22 +16,14 @@ struct raw_allocator {
   void (*free)(void *, void *);
 };
 
-struct arena_allocator {
-  void *context;
-  void *(*allocate)(void *, size_t);
-  void (*free)(void *, void *, size_t);
-};
-
-enum { RAW_DOMAIN = 0, FILE_INPUT = 257 };
+enum { DOMAINS = 3, FILE_INPUT = 257 };
 
 #define PYTHON_API(x)                                             \
   x(int, Py_IsInitialized, (void))                                \
   x(int, PyGILState_Ensure, (void))                               \
   x(void, PyGILState_Release, (int))                              \
-  x(void, PyMem_GetAllocator, (int, struct raw_allocator *))      \
-  x(void, PyMem_SetAllocator, (int, struct raw_allocator *))      \
-  x(void, PyObject_GetArenaAllocator, (struct arena_allocator *)) \
-  x(void, PyObject_SetArenaAllocator, (struct arena_allocator *)) \
+  x(void, PyMem_GetAllocator, (int, struct allocator *))          \
+  x(void, PyMem_SetAllocator, (int, struct allocator *))          \
   x(void *, Py_CompileStringExFlags, (const char *, const char *, int, void *, int)) \
   x(void *, PyEval_EvalCode, (void *, void *, void *))            \
   x(void *, PyEval_GetBuiltins, (void))                           \
@@ -46,9 +38,8 @@ static struct {
 #define DECLARE_PYTHON(result, name, parameters) result(*name) parameters;
   PYTHON_API(DECLARE_PYTHON)
   bool has_api;
-  void *snapshot; // the function
-  struct raw_allocator raw;
-  struct arena_allocator arenas;
+  void *start, *snapshot;           // functions of snapshot.py
+  struct allocator hooks[DOMAINS]; // tracemalloc's
 } python;
 
 static void find_python(void) {
@@ -62,27 +53,43 @@ static void find_python(void) {
   PYTHON_API(FIND_PYTHON)
 }
 
+#define IN_PYTHON(call)                   \
+  ({                                      \
+    bool was_in_python = thread.in_python; \
+    thread.in_python = true;              \
+    void *block = MUTED(call);            \
+    thread.in_python = was_in_python;     \
+    block;                                \
+  })
+
 // What Python allocates is tracemalloc's to count, and tracemalloc's own tables are nobody's.
-static void *muted_malloc(void *context, size_t size) { return MUTED(python.raw.malloc(context, size)); }
+#define MUTED_DOMAIN(n)                                                                     \
+  static void *malloc_##n(void *context, size_t size) {                                     \
+    return IN_PYTHON(python.hooks[n].malloc(context, size));                                \
+  }                                                                                         \
+  static void *calloc_##n(void *context, size_t count, size_t size) {                       \
+    return IN_PYTHON(python.hooks[n].calloc(context, count, size));                         \
+  }                                                                                         \
+  static void *realloc_##n(void *context, void *old, size_t size) {                         \
+    return IN_PYTHON(python.hooks[n].realloc(context, old, size));                          \
+  }
+MUTED_DOMAIN(0)
+MUTED_DOMAIN(1)
+MUTED_DOMAIN(2)
 
-static void *muted_calloc(void *context, size_t count, size_t size) {
-  return MUTED(python.raw.calloc(context, count, size));
-}
-
-static void *muted_realloc(void *context, void *block, size_t size) {
-  return MUTED(python.raw.realloc(context, block, size));
-}
-
-static void *muted_arena(void *context, size_t size) { return MUTED(python.arenas.allocate(context, size)); }
-
-// The contexts stay the same, so a thread that sees half of the change still makes a right call.
+// Wraps each of Python's allocators. The contexts stay the same, so a thread that sees half of the change still makes a right call.
 static void mute_python(void) {
-  python.PyMem_GetAllocator(RAW_DOMAIN, &python.raw);
-  struct raw_allocator raw = {python.raw.context, muted_malloc, muted_calloc, muted_realloc, python.raw.free};
-  python.PyMem_SetAllocator(RAW_DOMAIN, &raw);
-  python.PyObject_GetArenaAllocator(&python.arenas);
-  struct arena_allocator arenas = {python.arenas.context, muted_arena, python.arenas.free};
-  python.PyObject_SetArenaAllocator(&arenas);
+  struct allocator muted[DOMAINS] = {
+      {NULL, malloc_0, calloc_0, realloc_0, NULL},
+      {NULL, malloc_1, calloc_1, realloc_1, NULL},
+      {NULL, malloc_2, calloc_2, realloc_2, NULL},
+  };
+  for (int domain = 0; domain < DOMAINS; domain++) {
+    python.PyMem_GetAllocator(domain, &python.hooks[domain]);
+    muted[domain].context = python.hooks[domain].context;
+    muted[domain].free = python.hooks[domain].free;
+    python.PyMem_SetAllocator(domain, &muted[domain]);
+  }
 }
 
 static bool load_snapshot(void) {
@@ -92,15 +99,30 @@ static bool load_snapshot(void) {
       !python.PyEval_EvalCode(code, globals, globals)) {
     return false;
   }
-  mute_python();
+  python.start = python.PyDict_GetItemString(globals, "start");
   python.snapshot = python.PyDict_GetItemString(globals, "snapshot");
   return true;
+}
+
+// The program may stop tracemalloc, or start it again itself. Either takes our wrappers off.
+static bool start_tracing(void) {
+  struct allocator present;
+  python.PyMem_GetAllocator(0, &present);
+  if (present.malloc == malloc_0) {
+    return true;
+  }
+  void *result = python.PyObject_CallFunction(python.start, NULL);
+  if (result) {
+    mute_python();
+  }
+  python.Py_DecRef(result);
+  return result;
 }
 
 static bool take_snapshot(void) {
   int lock = python.PyGILState_Ensure();
   void *result = NULL;
-  if (python.snapshot || load_snapshot()) {
+  if ((python.snapshot || load_snapshot()) && start_tracing()) {
     result = python.PyObject_CallFunction(python.snapshot, "y", ledger_path);
   }
   python.Py_DecRef(result);

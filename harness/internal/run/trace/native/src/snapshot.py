@@ -11,9 +11,6 @@ FRAMES = 12
 MOST_SITES = 65535
 OWN_FILE = "<gpusoak>"
 
-# One that is running already would go round the allocator that python.c is about to install.
-_tracemalloc.stop()
-
 
 class Report:
     """What has been written for this process. A forked child begins its own."""
@@ -108,12 +105,16 @@ def empty_free_lists():
         gc.collect()
 
 
+def start():
+    """Stopping first also takes off any wrappers of python.c that another library has covered since."""
+    _tracemalloc.stop()
+    _tracemalloc.start(FRAMES)
+
+
 def snapshot(ledger):
     global report
     if report is None or report.ledger != ledger:
         report = Report(ledger)
-    if not _tracemalloc.is_tracing():
-        _tracemalloc.start(FRAMES)
     # The cache of attribute look-ups keeps names alive, and would look like a leak.
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     # A program that has turned the collector off does leak its cycles.

@@ -35,6 +35,7 @@ static char ledger_path[PATH_MAX];
 static __thread __attribute__((tls_model("initial-exec"))) struct {
   bool in_ledger; // a signal handler that allocates now must not wait for this thread's locks
   bool muted;     // what is allocated now is an allocator's own, or Python's
+  bool in_python; // it is Python's
   // With these, a block that passes through both new and malloc, or delete and free, is looked up once.
   void *last_allocated, *being_deleted;
 } thread;
