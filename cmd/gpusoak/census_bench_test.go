@@ -31,14 +31,19 @@ const (
 	censusStartup = 90 * time.Second
 )
 
-// censusMinutes are the lengths of the watches.
-var censusMinutes = []int{2, 10}
+// censusColumn is one way of watching each program.
+type censusColumn struct {
+	name, length string
+	flags        string
+	// mayFail is set for a watch that is too short for caches to fill, and is only reported.
+	mayFail bool
+}
 
-// censusRow is an installed program, with its watches by their length in minutes.
+// censusRow is an installed program, with its watches.
 type censusRow struct {
 	program censusProgram
 	version string
-	watches map[int]*censusWatch
+	watches map[censusColumn]*censusWatch
 }
 
 // censusWatch is one gpusoak that watches one program.
@@ -52,28 +57,39 @@ type censusWatch struct {
 // BenchmarkCensus has gpusoak watch real, healthy programs. It fails if any of them fails,
 // or if too many are inconclusive. docs/census.md has the method and the settings.
 func BenchmarkCensus(b *testing.B) {
+	takeCensus(b, censusColumn{name: "2m", length: "2m"}, censusColumn{name: "10m", length: "10m"})
+}
+
+// BenchmarkTracedCensus does the same with --trace. The longer watch gives the programs' caches hours to fill.
+func BenchmarkTracedCensus(b *testing.B) {
+	takeCensus(b,
+		censusColumn{name: "traced", length: "150s", flags: "--trace", mayFail: true},
+		censusColumn{name: "traced-fast", length: "10m", flags: "--trace --speed 30"})
+}
+
+func takeCensus(b *testing.B, columns ...censusColumn) {
 	rows := installedCensus(b)
 	binary := censusBinary(b)
 	for b.Loop() {
 		runs, err := filepath.Abs(cmp.Or(os.Getenv("GPUSOAK_CENSUS_RUNS"), b.TempDir()))
 		check(b, err)
 		for _, row := range rows {
-			for _, minutes := range censusMinutes {
-				row.watches[minutes] = newCensusWatch(b, binary, runs, row, minutes)
+			for _, column := range columns {
+				row.watches[column] = newCensusWatch(b, binary, runs, row, column)
 			}
 		}
 		var running sync.WaitGroup
-		for _, minutes := range slices.Backward(censusMinutes) { // the short ones end within the long ones
+		for _, column := range slices.Backward(columns) { // the short ones end within the long ones
 			for _, row := range rows {
-				running.Go(row.watches[minutes].run)
+				running.Go(row.watches[column].run)
 				time.Sleep(censusStagger)
 			}
 		}
 		running.Wait()
 
-		printCensus(rows)
-		for _, minutes := range censusMinutes {
-			scoreCensus(b, rows, minutes)
+		printCensus(rows, columns)
+		for _, column := range columns {
+			scoreCensus(b, rows, column)
 		}
 	}
 	b.ReportMetric(float64(len(rows)), "programs")
@@ -90,7 +106,7 @@ func installedCensus(b *testing.B) []censusRow {
 			missing = append(missing, program)
 			continue
 		}
-		rows = append(rows, censusRow{program: program, version: version, watches: map[int]*censusWatch{}})
+		rows = append(rows, censusRow{program: program, version: version, watches: map[censusColumn]*censusWatch{}})
 	}
 	if len(missing) > 0 {
 		fmt.Printf("To add what is missing:%s\n", installAdvice(missing))
@@ -116,10 +132,9 @@ func censusBinary(b *testing.B) string {
 	return binary
 }
 
-func newCensusWatch(b *testing.B, binary, runs string, row censusRow, minutes int) *censusWatch {
+func newCensusWatch(b *testing.B, binary, runs string, row censusRow, column censusColumn) *censusWatch {
 	program := row.program
-	length := fmt.Sprintf("%dm", minutes)
-	out := filepath.Join(runs, length, program.Name)
+	out := filepath.Join(runs, column.name, program.Name)
 	check(b, os.MkdirAll(filepath.Dir(out), 0o755))
 	err := os.Mkdir(out, 0o755)
 	if err != nil {
@@ -128,8 +143,9 @@ func newCensusWatch(b *testing.B, binary, runs string, row censusRow, minutes in
 	home := newCensusHome(b, program)
 	home.setUp(b)
 
-	words := []string{binary, "watch", "--duration", length, "--out", out, "--format", "json",
+	words := []string{binary, "watch", "--duration", column.length, "--out", out, "--format", "json",
 		"--name", program.Name, "--agent-version", row.version}
+	words = append(words, strings.Fields(column.flags)...)
 	if program.TTY {
 		words = append(words, "--tty")
 	}
@@ -205,20 +221,20 @@ func (w *censusWatch) cell() string {
 }
 
 // printCensus prints the table in Markdown, and then what did not pass. b.Log would cut it at ten lines.
-func printCensus(rows []censusRow) {
+func printCensus(rows []censusRow, columns []censusColumn) {
 	fmt.Print("\n| Program | Language | Version |")
-	for _, minutes := range censusMinutes {
-		fmt.Printf(" %d minutes |", minutes)
+	for _, column := range columns {
+		fmt.Printf(" %s |", column.name)
 	}
-	fmt.Printf("\n|---|---|---|%s\n", strings.Repeat("---|", len(censusMinutes)))
+	fmt.Printf("\n|---|---|---|%s\n", strings.Repeat("---|", len(columns)))
 	var summaries string
 	for _, row := range rows {
 		fmt.Printf("| %s | %s | %s |", row.program.Name, row.program.Language, row.version)
-		for _, minutes := range censusMinutes {
-			watch := row.watches[minutes]
+		for _, column := range columns {
+			watch := row.watches[column]
 			fmt.Printf(" %s |", watch.cell())
 			for _, f := range watch.notPassed() {
-				summaries += fmt.Sprintf("%dm, %s: %s\n", minutes, f.Verdict, f.Summary)
+				summaries += fmt.Sprintf("%s, %s: %s\n", column.name, f.Verdict, f.Summary)
 			}
 		}
 		fmt.Println()
@@ -226,13 +242,13 @@ func printCensus(rows []censusRow) {
 	fmt.Printf("\n%s\n", summaries)
 }
 
-// scoreCensus holds the watches of one length to the targets.
-func scoreCensus(b *testing.B, rows []censusRow, minutes int) {
+// scoreCensus holds the watches of one column to the targets.
+func scoreCensus(b *testing.B, rows []censusRow, column censusColumn) {
 	names := map[result.Verdict][]string{}
 	for _, row := range rows {
-		watch := row.watches[minutes]
+		watch := row.watches[column]
 		if watch.err != nil {
-			b.Errorf("%s, %d minutes: %v", row.program.Name, minutes, watch.err)
+			b.Errorf("%s, %s: %v", row.program.Name, column.name, watch.err)
 			continue
 		}
 		names[watch.result.Verdict] = append(names[watch.result.Verdict], row.program.Name)
@@ -240,13 +256,14 @@ func scoreCensus(b *testing.B, rows []censusRow, minutes int) {
 	failed := names[result.Fail]
 	inconclusive := names[result.Inconclusive]
 	// The metrics of a benchmark that fails are not shown.
-	fmt.Printf("%d minutes: %d of %d failed, %d inconclusive\n", minutes, len(failed), len(rows), len(inconclusive))
-	b.ReportMetric(float64(len(failed)), fmt.Sprintf("failed-%dm", minutes))
-	b.ReportMetric(float64(len(inconclusive)), fmt.Sprintf("inconclusive-%dm", minutes))
-	if len(failed) > 0 {
-		b.Errorf("%d minutes: healthy programs failed: %v", minutes, failed)
+	fmt.Printf("%s: %d of %d failed, %d inconclusive\n", column.name, len(failed), len(rows), len(inconclusive))
+	b.ReportMetric(float64(len(failed)), "failed-"+column.name)
+	b.ReportMetric(float64(len(inconclusive)), "inconclusive-"+column.name)
+	if len(failed) > 0 && !column.mayFail {
+		b.Errorf("%s: healthy programs failed: %v", column.name, failed)
 	}
-	if len(inconclusive)*censusInconclusiveOneIn > len(rows) {
-		b.Errorf("%d minutes: over one in %d is inconclusive: %v", minutes, censusInconclusiveOneIn, inconclusive)
+	// What cannot be traced is rightly inconclusive.
+	if len(inconclusive)*censusInconclusiveOneIn > len(rows) && column.flags == "" {
+		b.Errorf("%s: over one in %d is inconclusive: %v", column.name, censusInconclusiveOneIn, inconclusive)
 	}
 }

@@ -264,6 +264,8 @@ func (h *agentHealth) describeExit(agent *state.Agent) result.Finding {
 	}
 	if agent.Described().Speed > 1 {
 		f.Details = append(f.Details, "Its own time-outs ran fast too: see whether it also ends without --speed.")
+	} else if agent.Described().Trace {
+		f.Details = append(f.Details, "It had the tracer loaded: see whether it also ends without --trace.")
 	}
 	if len(h.survivors) > 0 {
 		f.Details = append(f.Details, "It left "+words.Some(h.survivors, mostNamed)+" running.")

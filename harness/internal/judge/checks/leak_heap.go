@@ -131,6 +131,10 @@ func (t *tracedHeaps) gather(agent *state.Agent, heaps []*sites.Heap) (e heapEvi
 			e.sites = append(e.sites, unsettle(o.Sites)...)
 			continue
 		}
+		// Until tracemalloc starts, Python's own objects are in the ledger.
+		if slices.ContainsFunc(heaps, func(other *sites.Heap) bool { return other.PID == h.PID && other.Way == record.Python }) {
+			o.Sites = slices.DeleteFunc(o.Sites, func(site sites.Site) bool { return site.InWarmUp })
+		}
 		e.sites = append(e.sites, o.Sites...)
 		e.swinging = append(e.swinging, o.Swinging...)
 		e.stacks += o.Stacks
@@ -269,10 +273,19 @@ func (c *leakCheck) growsUntraced(agent *state.Agent, live, tracer fit.Points) r
 	from := min(live.Index(half), live.Len()-1)
 	explained := slices.Max(live.Y[from:]) - slices.Max(live.Y[:from+1]) + slices.Max(tracer.Y[from:]) - tracer.Y[from]
 	held := agent.Samples(record.HeldMemory)
+	if held.Rise(half) <= overhead*max(0, explained) {
+		return reason{}
+	}
 	perHour, grew := c.grewLikeLeak(agent, held)
-	if !grew || held.Rise(half) <= overhead*max(0, explained) {
+	perHour /= c.run.Speed(agent).Reached
+	// Growth in one phase of each repeat shows only by the phases.
+	if byPhases, _ := c.detect(c.newMemoryCase(agent)); byPhases.Verdict == result.Fail && byPhases.PerHour != nil {
+		perHour = byPhases.PerHour.Value
+		grew = true
+	}
+	if !grew {
 		return reason{}
 	}
 	const format = "its memory rose by %s/h outside the heaps that are traced, which may be the tracer's doing"
-	return reason{fmt.Sprintf(format, words.Bytes(perHour/c.run.Speed(agent).Reached)), withoutTrace}
+	return reason{fmt.Sprintf(format, words.Bytes(perHour)), withoutTrace}
 }

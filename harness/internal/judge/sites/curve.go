@@ -3,6 +3,8 @@ package sites
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
@@ -129,22 +131,55 @@ func newCurve(s span, histories ...[]change) *curve {
 // gainSince is the floor's rise from a reading to the last that can be trusted.
 func (c *curve) gainSince(reading int) float64 { return max(0, c.floor[c.last]-c.floor[reading]) }
 
+// heightsSince has how far above its floor the site was at each reading, and at each that ended a fall.
+func (c *curve) heightsSince(reading int) (all, troughs []float64) {
+	fell := false
+	for i := reading; i < len(c.bytes); i++ {
+		height := c.bytes[i] - c.floor[i]
+		all = append(all, height)
+		if i > reading && c.bytes[i] != c.bytes[i-1] {
+			fell = c.bytes[i] < c.bytes[i-1]
+		}
+		if fell && i+1 < len(c.bytes) && c.bytes[i+1] > c.bytes[i] {
+			troughs = append(troughs, height)
+		}
+	}
+	return all, troughs
+}
+
+func quantile(share float64, values []float64) float64 {
+	slices.Sort(values)
+	return stat.Quantile(share, stat.Empirical, values, nil)
+}
+
 // noiseSince is the site's usual height above its floor: the lower quartile, as garbage comes in bursts.
 func (c *curve) noiseSince(reading int) float64 {
-	var heights []float64
-	for i := reading; i < len(c.bytes); i++ {
-		heights = append(heights, c.bytes[i]-c.floor[i])
-	}
-	slices.Sort(heights)
-	return heights[len(heights)/4]
+	const lowerQuartile = 0.25
+	heights, _ := c.heightsSince(reading)
+	return quantile(lowerQuartile, heights)
 }
 
 // swingSince is the most that the site was above its floor. A rise of the floor by less may only be its last swing.
-func (c *curve) swingSince(reading int) (swing float64) {
-	for i := reading; i < len(c.bytes); i++ {
-		swing = max(swing, c.bytes[i]-c.floor[i])
+func (c *curve) swingSince(reading int) float64 {
+	heights, _ := c.heightsSince(reading)
+	return slices.Max(heights)
+}
+
+// standsOut reports a rise that is no luck. The floor of a site that only wanders can rise for a whole run, but by no
+// more than a few of its swings. Garbage on top of a leak may be far larger, but keeps falling back to the very floor.
+func (c *curve) standsOut(reading int) bool {
+	const nearlyAll, most = 0.95, 0.7
+	gain := c.gainSince(reading)
+	heights, troughs := c.heightsSince(reading)
+	if gain > swingFactor*quantile(nearlyAll, heights) {
+		return true
 	}
-	return swing
+	return len(troughs) >= fewestTroughs && gain > troughFactor*quantile(most, troughs)
+}
+
+// onlyWidens reports a buffer that is as large as the most that was ever put in it: no more blocks, and little larger.
+func (c *curve) onlyWidens(reading int) bool {
+	return c.blocks[c.last] <= c.blocks[reading] && c.gainSince(c.first) < wideningShare*c.floor[c.last]
 }
 
 // step is a rise of the floor.

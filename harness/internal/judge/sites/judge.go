@@ -22,6 +22,9 @@ type Site struct {
 	// Hours and Values are its live bytes at each reading.
 	Hours, Values []float64
 
+	// InWarmUp is set for one that gained nothing after the warm-up.
+	InWarmUp bool
+
 	// The rest is for a site that grows.
 
 	// PerHour is by the run's clock.
@@ -179,6 +182,7 @@ func describe(place Place, stack *record.Site, g growth, pollCall string) Site {
 		site.Hours = append(site.Hours, r.At.Hours())
 	}
 	if !g.shape.Grows() {
+		site.InWarmUp = g.gainSince(g.first) < LeastGain
 		return site
 	}
 	from := readings[g.from]

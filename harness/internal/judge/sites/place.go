@@ -84,7 +84,9 @@ func outsideStrippedCgo(stack []record.Frame) []record.Frame {
 	if gate < 0 {
 		return stack
 	}
-	saysMore := func(f record.Frame) bool { return !isPlumbing(f) && (f.Function != "" || f.Module != stack[gate].Module) }
+	saysMore := func(f record.Frame) bool {
+		return !isPlumbing(f) && (f.Function != "" || f.Module != stack[gate].Module)
+	}
 	if slices.ContainsFunc(stack[:gate], saysMore) {
 		return stack
 	}

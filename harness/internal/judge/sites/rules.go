@@ -62,7 +62,7 @@ func judgeCurve(c *curve) growth {
 	if c.gainSince(0) < LeastGain {
 		return g
 	}
-	if rate, regular := c.regularRate(); regular && !c.isGradual() {
+	if rate, regular := c.regularRate(); regular && !c.isGradual() && c.standsOut(c.first) {
 		g.shape = Regular
 		g.from = c.first
 		g.perSecond = rate
@@ -78,9 +78,14 @@ func judgeCurve(c *curve) growth {
 	paces := c.paces()
 	window, steady := c.steadyFrom(paces)
 	lateGain := c.gainSince(g.from)
-	isSlowing := slows(paces)
+	widens := !c.isGradual() && c.onlyWidens(c.first)
 	switch {
-	case steady && !isSlowing:
+	case widens:
+		return g
+	case steady && !c.standsOut(c.bounds[window]):
+		g.shape = Uneven
+		paces = paces[window:]
+	case steady && !slows(paces):
 		g.shape = Steady
 		g.from = c.bounds[window]
 		if share, known := c.survival(); known && share < leastSurvival {
@@ -177,9 +182,18 @@ func (c *curve) regularRate() (perSecond fit.Interval, regular bool) {
 	} else {
 		return perSecond, false
 	}
-	var rates []float64
+	var ratios, rates []float64
 	for i := 1; i < len(steps); i++ {
+		ratios = append(ratios, steps[i].size/steps[i-1].size)
 		rates = append(rates, steps[i-1].size/max(fit.Instant, steps[i].seconds-steps[i-1].seconds))
+	}
+	// A step that is far larger or smaller than the one before was no room for the same data.
+	if slices.Min(ratios) < 1/regularSpread || slices.Max(ratios) > largestFactor {
+		return perSecond, false
+	}
+	// A buffer that follows its largest message can have such steps by chance, but not by one factor.
+	if c.onlyWidens(c.first) && slices.Max(ratios) > factorSpread*slices.Min(ratios) {
+		return perSecond, false
 	}
 	perSecond = fit.Interval{Value: stat.Mean(rates, nil), Low: slices.Min(rates), High: slices.Max(rates)}
 	last := steps[len(steps)-1]

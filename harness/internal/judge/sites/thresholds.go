@@ -22,6 +22,13 @@ const (
 	fewestInTail = 3
 	// noiseFactor times a site's usual height above its floor is what that floor can rise by luck.
 	noiseFactor = 4
+	// To fail, the rise must be swingFactor times the site's swings, or troughFactor times the
+	// height of its troughs if it has fewestTroughs. Of generated sites that wander, under one in 1,000 does that.
+	swingFactor   = 8
+	troughFactor  = 30
+	fewestTroughs = 10
+	// wideningShare of its size is what a buffer may gain as ever larger messages come. An array that leaks gains more.
+	wideningShare = 0.6
 
 	// fewestSteps make growth gradual, and fewestLateSteps if it is not in every window.
 	fewestSteps     = 4
@@ -44,6 +51,10 @@ const (
 	overdueShare  = 0.3
 	// doublingFactor is the least by which each step of a growing array exceeds the one before. Go's grow by a quarter.
 	doublingFactor = 1.2
+	// largestFactor is the most: a Python dict can triple.
+	largestFactor = 4
+	// factorSpread allows for the rounding of an array's sizes.
+	factorSpread = 1.08
 	// leastRegularStep keeps the first doublings of a small table from counting.
 	leastRegularStep = 4 * catalog.KiB
 

@@ -37,6 +37,8 @@ func (s *session) inject(ctx context.Context, agent *scenarios.Agent, installed 
 	env["LD_AUDIT"] = join(":", installed.Audit, before["LD_AUDIT"])
 	// A program that was built with AddressSanitizer refuses to start behind a preloaded library.
 	env["ASAN_OPTIONS"] = join(":", "verify_asan_link_order=0", before["ASAN_OPTIONS"])
+	// With an audit library, glibc has only its spare room for the threads' variables of libraries such as jemalloc.
+	env["GLIBC_TUNABLES"] = join(":", "glibc.rtld.optional_static_tls=8192", before["GLIBC_TUNABLES"])
 	if agent.Trace && agent.Pprof != "" {
 		env["GODEBUG"] = join(",", before["GODEBUG"], "memprofilerate=1")
 	}

@@ -32,6 +32,10 @@ func findVariables(file *elf.File, module *symbols.Module) (variables, error) {
 		gcPeriod:    finder.withValue(defaultGCPeriod, "runtime.sysmon"),
 		lists:       finder.references("runtime.stkbucket"),
 	}
+	// Go 1.17 to 1.20 give it its value only as the program starts.
+	if found.profileRate == 0 {
+		found.profileRate = finder.inBoth("runtime.profilealloc", "runtime.allocmcache")
+	}
 	if found.profileRate == 0 || found.gcPeriod == 0 || len(found.lists) == 0 {
 		return found, errors.New("its runtime is not laid out as gpusoak knows it")
 	}
@@ -49,15 +53,28 @@ func (f finder) withValue(value uint64, functions ...string) uint64 {
 	for _, function := range functions {
 		for _, address := range f.references(function) {
 			word := f.read(address, address+wordSize)
-			if word != nil && binary.LittleEndian.Uint64(word) == value && !slices.Contains(found, address) {
+			if word != nil && binary.LittleEndian.Uint64(word) == value {
 				found = append(found, address)
 			}
 		}
 	}
-	if len(found) != 1 {
+	return only(found)
+}
+
+// inBoth gives the one word that two functions refer to, or zero.
+func (f finder) inBoth(first, second string) uint64 {
+	others := f.references(second)
+	return only(slices.DeleteFunc(f.references(first), func(address uint64) bool {
+		return !slices.Contains(others, address)
+	}))
+}
+
+// only gives zero unless the addresses are all the same. Writing to a guess could harm the program.
+func only(addresses []uint64) uint64 {
+	if len(slices.Compact(addresses)) != 1 {
 		return 0
 	}
-	return found[0]
+	return addresses[0]
 }
 
 // references gives the writable words that a function's instructions may name. Such an operand is a byte

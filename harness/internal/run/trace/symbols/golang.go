@@ -11,13 +11,15 @@ import (
 
 // loadGo reads the table that a Go program keeps for its own tracebacks, even when it is stripped.
 func (m *Module) loadGo(file io.ReaderAt, binary *elf.File) {
-	info, err := buildinfo.Read(file)
-	if err != nil {
+	if binary.Section(".go.buildinfo") == nil {
 		return
 	}
-	// Without modules, a repository is mostly a host, an owner and a name.
-	parts := strings.Split(info.Path, "/")
-	m.goOwn = cmp.Or(info.Main.Path, strings.Join(parts[:min(len(parts), 3)], "/"))
+	// A file that patchelf has changed may have lost this. Only package main is then known to be its own.
+	if info, err := buildinfo.Read(file); err == nil {
+		// Without modules, a repository is mostly a host, an owner and a name.
+		parts := strings.Split(info.Path, "/")
+		m.goOwn = cmp.Or(info.Main.Path, strings.Join(parts[:min(len(parts), 3)], "/"))
+	}
 	table := findGoTable(binary)
 	if table != nil {
 		m.goTable, _ = gosym.NewTable(nil, gosym.NewLineTable(table.data, goTextStart(binary, table)))
