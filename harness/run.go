@@ -18,6 +18,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/run/trace/native"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
@@ -26,6 +27,9 @@ import (
 
 // ErrNoDriver is in the error of a run that needs a GPU on a node that has none.
 var ErrNoDriver = run.ErrNoDriver
+
+// ErrNoTracer is in the error of a run that traces or speeds up an agent, on a node that cannot.
+var ErrNoTracer = native.ErrNoTracer
 
 // Config says what to run. Scenario, Dir and Executable are required.
 type Config struct {

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	_ "embed" // for the demo's scenario
 	"errors"
 	"fmt"
 	"net"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,17 +25,23 @@ var demoYAML []byte
 const (
 	leakyAgent   = "leaky"
 	healthyAgent = "healthy"
-	plantedKiB   = 400 // for each GPU process
+	tracedAgent  = "traced"
+	// These are leaked for each GPU process.
+	plantedKiB       = 400
+	plantedTracedKiB = 4
+	// plantedFunction is where the traced agent leaks.
+	plantedFunction = "leakOnHeap"
 )
 
 func (a *app) demoCommand() *cobra.Command {
 	var soak soakFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Soak one leaking and one healthy agent for a minute",
-		Long: `Soak two small monitors for about a minute. One has a planted leak for each GPU
-process, and the other is healthy. It uses a GPU if there is one, and otherwise
-the simulated driver. It exits 0 when it finds exactly what was planted.`,
+		Short: "Soak two leaking agents and a healthy one for a minute",
+		Long: `Soak three small monitors for about a minute. One has a planted leak for each GPU
+process. One has a hundredth of that leak, and is traced to name its line. The
+third is healthy. It uses a GPU if there is one, and otherwise the simulated
+driver. It exits 0 when it finds exactly what was planted.`,
 		Example: "  gpusoak demo\n  gpusoak demo --driver sim --format html > demo.html",
 		Args:    cli.Takes("no arguments", 0, 0),
 	}
@@ -48,15 +57,9 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 		ctx, stop := a.interruptible()
 		defer stop()
 		soak.config.OneGPU = true
-		a.say(fmt.Sprintf("%q leaks %d KiB for each GPU process; %q warms up, fills a cache and leaks nothing",
-			leakyAgent, plantedKiB, healthyAgent))
-		r, err := a.soak(ctx, &soak, soak.config)
-		if errors.Is(err, harness.ErrNoDriver) && !cmd.Flags().Changed("driver") {
-			a.say("there is no working NVIDIA driver here (gpusoak doctor says why), " +
-				"so the demo uses the simulated one")
-			soak.config.Driver = "sim"
-			r, err = a.soak(ctx, &soak, soak.config)
-		}
+		a.say(fmt.Sprintf("%q leaks %d KiB for each GPU process, and %q %d KiB; %q fills a cache and leaks nothing",
+			leakyAgent, plantedKiB, tracedAgent, plantedTracedKiB, healthyAgent))
+		r, err := a.soakDemo(ctx, &soak, cmd.Flags().Changed("driver"))
 		if r == nil {
 			return err
 		}
@@ -67,7 +70,27 @@ the simulated driver. It exits 0 when it finds exactly what was planted.`,
 	return cmd
 }
 
-// demoScenario adds the two agents, which are this binary's sim-agent, to demo.yaml.
+// soakDemo does without a GPU, unless a driver was asked for, and without the tracer.
+func (a *app) soakDemo(ctx context.Context, soak *soakFlags, hasDriverFlag bool) (*result.Result, error) {
+	s := soak.config.Scenario
+	isTraced := func(agent scenarios.Agent) bool { return agent.Trace }
+	for {
+		r, err := a.soak(ctx, soak, soak.config)
+		switch {
+		case errors.Is(err, harness.ErrNoDriver) && !hasDriverFlag && soak.config.Driver != "sim":
+			a.say("there is no working NVIDIA driver here (gpusoak doctor says why), " +
+				"so the demo uses the simulated one")
+			soak.config.Driver = "sim"
+		case errors.Is(err, harness.ErrNoTracer) && slices.ContainsFunc(s.Agents, isTraced):
+			a.say("there is no tracer here (gpusoak doctor says why), so the demo leaves the traced agent out")
+			s.Agents = slices.DeleteFunc(s.Agents, isTraced)
+		default:
+			return r, err
+		}
+	}
+}
+
+// demoScenario adds the agents, which are this binary's sim-agent, to demo.yaml.
 func demoScenario() (*scenarios.Scenario, error) {
 	s, err := scenarios.Parse("demo.yaml", demoYAML)
 	if err != nil {
@@ -92,17 +115,23 @@ func demoScenario() (*scenarios.Scenario, error) {
 		}
 		s.Agents = append(s.Agents, agent)
 	}
+	leak := fmt.Sprintf("heap=%dKiB/process", plantedTracedKiB)
+	traced := scenarios.Agent{Name: tracedAgent, Trace: true}
+	traced.Command = []string{self, "sim-agent", "--leak", leak}
+	s.Agents = append(s.Agents, traced)
 	return s, nil
 }
 
-// demoExitCode is 0 when the run failed for the planted leak and for nothing else.
+// demoExitCode is 0 when the run failed for the planted leaks and for nothing else.
 func (a *app) demoExitCode(r *result.Result) int {
-	var foundLeak, clearedHealthy, falseAlarm bool
+	var foundLeak, missedLine, clearedHealthy, falseAlarm bool
 	for _, f := range r.Findings {
 		isMemory := f.Check == checknames.Leak && f.Metric == result.Memory
 		switch {
 		case isMemory && f.Subject == leakyAgent:
 			foundLeak = f.Verdict == result.Fail && f.Trigger != nil && f.Trigger.Name == "process"
+		case f.Metric == result.Heap && f.Subject == tracedAgent:
+			missedLine = f.Verdict != result.Fail || !strings.HasSuffix(f.Sites[0].Function, plantedFunction)
 		case isMemory && f.Subject == healthyAgent && f.Verdict == result.Pass:
 			clearedHealthy = true
 		case f.Verdict == result.Fail:
@@ -122,10 +151,13 @@ func (a *app) demoExitCode(r *result.Result) int {
 	case !foundLeak:
 		a.say("the demo did not find the planted leak and its trigger, " + where)
 		return cli.ExitFail
+	case missedLine:
+		a.say("the demo did not name the line at which the traced agent leaks, " + where)
+		return cli.ExitFail
 	case !clearedHealthy:
 		a.say("the demo found the planted leak but could not clear the healthy agent, " + where)
 		return cli.ExitInconclusive
 	}
-	a.say("the demo worked " + where + ": the failure above is the planted leak, and nothing else failed")
+	a.say("the demo worked " + where + ": what failed above was planted, and nothing else failed")
 	return cli.ExitPass
 }

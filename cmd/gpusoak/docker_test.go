@@ -17,9 +17,9 @@ import (
 )
 
 // importImage makes an image of the suite's programs, which stands for a user's own.
-func importImage() string {
+func importImage(more ...string) string {
 	GinkgoHelper()
-	files := []string{gpusoak, subject, gpuJob}
+	files := append([]string{gpusoak, subject, gpuJob}, more...)
 	libraries := must(append([]string{"ldd"}, files...)...)
 	for _, match := range regexp.MustCompile(`\s(/\S+) \(0x`).FindAllStringSubmatch(libraries, -1) {
 		files = append(files, match[1])

@@ -51,11 +51,11 @@ var _ = Describe("a release", slow, Ordered, ContinueOnFailure, func() {
 		Expect(os.ReadFile(filepath.Join(root, "VERSION"))).To(MatchRegexp(`needs glibc 2\.\d+ or later`))
 	})
 
-	It("has the simulator with no compiler, even through a link, which a bare binary lacks", func() {
+	It("has the simulator and the tracer with no compiler, even through a link, which a bare binary lacks", func() {
 		link := filepath.Join(newDir(), "gpusoak")
 		Expect(os.Symlink(filepath.Join(root, "bin", "gpusoak"), link)).To(Succeed())
-		Expect(withoutCompiler(link)).To(ContainSubstring("ok simulator"))
-		Expect(withoutCompiler(gpusoak)).To(ContainSubstring("lacking simulator"))
+		Expect(withoutCompiler(link)).To(And(ContainSubstring("ok simulator"), ContainSubstring("ok tracer")))
+		Expect(withoutCompiler(gpusoak)).To(And(ContainSubstring("lacking simulator"), ContainSubstring("lacking tracer")))
 	})
 
 	It("has an image that loads, has the simulator, and finds a driver that is mounted into it", func() {

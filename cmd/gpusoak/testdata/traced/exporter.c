@@ -59,7 +59,9 @@ int main(int count, char **arguments) {
   pthread_t thread;
   pthread_create(&thread, NULL, make_garbage, NULL);
   for (long poll = 0;; poll++) {
+#ifndef WITHOUT_NVML
     poll_gpu();
+#endif
     if (!leaks) {
       free(ring[poll % slots]);
     }

@@ -4,6 +4,7 @@ package native
 import (
 	"embed"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,6 +17,9 @@ const (
 	preloadName = "libgpusoak-preload.so"
 	auditName   = "libgpusoak-audit.so"
 )
+
+// ErrNoTracer says that this machine cannot have the libraries.
+var ErrNoTracer = errors.New("--trace and --speed are not available")
 
 //go:embed src
 var sources embed.FS
@@ -47,7 +51,7 @@ func library(name string, arguments ...string) workloads.Library {
 // Check reports whether the libraries are prebuilt, are cached or can be compiled.
 func Check() error {
 	if runtime.GOARCH != "amd64" {
-		return errors.New("--trace and --speed need an x86-64 processor")
+		return errors.New("the tracer needs an x86-64 processor")
 	}
 	for _, l := range Libraries() {
 		if err := l.Check(); err != nil {
@@ -68,7 +72,7 @@ type Installed struct{ Preload, Audit string }
 // Install copies the libraries into a directory.
 func Install(dir string) (Installed, error) {
 	if err := Check(); err != nil {
-		return Installed{}, err
+		return Installed{}, fmt.Errorf("%w: %w", ErrNoTracer, err)
 	}
 	for _, l := range Libraries() {
 		if err := l.Install(dir); err != nil {
