@@ -73,13 +73,13 @@ var _ = Describe("a traced agent", func() {
 
 	It("fails by its site, with the trigger and the rate", func() {
 		f := trace(plain, leaks).heapAfter(length)
-		Expect(f).To(failWith("leaks 166 B per poll at exporter.c:85 (collect), over 149 polls"))
+		Expect(f).To(failWith("leaks 166 B per poll at exporter.c:85 (collect), over 135 polls"))
 		Expect(f.Sites).To(ConsistOf(HaveField("PerHour.Value", BeNumerically("~", 3600*sampleBytes, 1))))
 	})
 
 	It("passes with a cache, which is listed, and says over how many polls", func() {
 		f := trace(plain, ringOf(60)).heapAfter(length)
-		Expect(f).To(passWith("no site that grew over 149 polls"))
+		Expect(f).To(passWith("no site that grew over 135 polls"))
 		Expect(f.Caches).To(ConsistOf(HaveField("Bytes", BeNumerically("==", 60*sampleBytes))))
 	})
 
@@ -144,7 +144,7 @@ var _ = Describe("a traced agent", func() {
 
 		It("passes a ring of 3,600, which fails without", func() {
 			Expect(trace(fast, ringOf(3600)).speedUp(100).heapAfter(length)).To(passWith())
-			Expect(trace(plain, ringOf(3600)).heapAfter(length)).To(And(failWith("149 polls"), advise("--speed")))
+			Expect(trace(plain, ringOf(3600)).heapAfter(length)).To(And(failWith("135 polls"), advise("--speed")))
 		})
 
 		It("is said not to have sped up", func() {
