@@ -64,7 +64,7 @@ func BenchmarkCensus(b *testing.B) {
 func BenchmarkTracedCensus(b *testing.B) {
 	takeCensus(b,
 		censusColumn{name: "traced", length: "150s", flags: "--trace", mayFail: true},
-		censusColumn{name: "traced-fast", length: "10m", flags: "--trace --speed 30"})
+		censusColumn{name: "traced-fast", length: "10m", flags: "--trace --speed 60 --fast-wall-clock"})
 }
 
 func takeCensus(b *testing.B, columns ...censusColumn) {
@@ -153,7 +153,8 @@ func newCensusWatch(b *testing.B, binary, runs string, row censusRow, column cen
 		words = append(words, "--scrape", "http://"+home.address+"/metrics")
 	}
 	cmd := home.command(slices.Concat(words, []string{"--"}, home.resolve(program.Command)))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // a benchmark that is killed leaves no watch
+	// A benchmark that is killed leaves no watch. The kernel may share the CPUs out by session, and each agent has one.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM, Setsid: true}
 	return &censusWatch{home: home, cmd: cmd}
 }
 

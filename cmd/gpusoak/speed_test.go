@@ -23,7 +23,9 @@ func haveSpeed(reached OmegaMatcher, pattern string) OmegaMatcher {
 }
 
 // spedUp is more than an agent reaches with one of the seven waits of timers.c left slow.
-func spedUp() OmegaMatcher { return haveSpeed(BeNumerically(">", 5), `of the 10 asked for.* polls a second`) }
+func spedUp() OmegaMatcher {
+	return haveSpeed(BeNumerically(">", 5), `of the 10 asked for.* polls a second`)
+}
 
 var _ = describeTraced("a fast clock",
 	tracedCase{"shortens every kind of wait", func() []string { return fast("--", timers(), "each") }, spedUp},

@@ -136,16 +136,22 @@ var _ = describeTraced("tracing a C or C++ agent",
 	tracedCase{
 		"counts what is left of a mapping",
 		func() []string { return agentCommand(cExporter(), "mmap", pollMillis) },
-		func() OmegaMatcher { return leakAt(`[34][.\d]* KiB per poll at ` + lineOf("exporter.c", "// the mapping")) },
+		func() OmegaMatcher {
+			return leakAt(`[34][.\d]* KiB per poll at ` + lineOf("exporter.c", "// the mapping"))
+		},
 	},
 	tracedCase{
 		"names the NVML call that leaks",
 		func() []string { return []string{"--fault", "nvml-leak", "--", cExporter(), "clean", pollMillis} },
-		func() OmegaMatcher { return leakAt(lineOf("exporter.c", "// the NVML call") + `.* inside nvmlDeviceGetCompute`) },
+		func() OmegaMatcher {
+			return leakAt(lineOf("exporter.c", "// the NVML call") + `.* inside nvmlDeviceGetCompute`)
+		},
 	},
 	tracedCase{
 		"gives an offset in a stripped program",
-		func() []string { return agentCommand(buildCExporter("stripped", "cc", "-s", "-ldl"), "leak", pollMillis) },
+		func() []string {
+			return agentCommand(buildCExporter("stripped", "cc", "-s", "-ldl"), "leak", pollMillis)
+		},
 		func() OmegaMatcher { return leakAt(`per poll at stripped\+0x[0-9a-f]+`) },
 	},
 	tracedCase{
@@ -181,7 +187,9 @@ func jemalloc() string {
 var _ = describeTraced("an agent that cannot be traced",
 	tracedCase{
 		"is said to be static",
-		func() []string { return agentCommand(buildCExporter("static", "cc", "-static", "-DWITHOUT_NVML"), "leak", pollMillis) },
+		func() []string {
+			return agentCommand(buildCExporter("static", "cc", "-static", "-DWITHOUT_NVML"), "leak", pollMillis)
+		},
 		notTraced("is statically linked"),
 	},
 	tracedCase{

@@ -108,7 +108,9 @@ const (
 	// Waits are those that ran to their time-out, and WaitedMillis is their sum by the agent's clock.
 	Waits        = "waits"
 	WaitedMillis = "waited_ms"
-	Allocations  = "allocations"
+	// Allocations are the ledger's. Go's are counted apart, as they are not seen until the clock is fast.
+	Allocations   = "allocations"
+	GoAllocations = "go_allocations"
 	// Transfers are system calls that read or write.
 	Transfers = "transfers"
 )

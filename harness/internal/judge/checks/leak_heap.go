@@ -119,6 +119,7 @@ func (t *tracedHeaps) gather(agent *state.Agent, heaps []*sites.Heap) (e heapEvi
 		lived := (cmp.Or(h.To, t.run.Now()) - max(h.From, judgedFrom)).Hours()
 		lasts := lastingParts*lived >= judged
 		o, enough := sites.Judge(h, agent.PollCall())
+		o.Sites = sites.WithoutGoPools(o.Sites, t.run.Header().Node.CPUs)
 		switch {
 		case lasts && (!enough || o.To-o.From < readShare*lived):
 			e.gap = cmp.Or(e.gap, whyUnread(h))

@@ -147,6 +147,21 @@ var _ = Describe("a traced agent", func() {
 			Expect(trace(plain, ringOf(3600)).heapAfter(length)).To(And(failWith("135 polls"), advise("--speed")))
 		})
 
+		DescribeTable("is measured by its work, if it makes no polls", func(waits, transfers int64, want float64) {
+			p := trace(fast, nil)
+			p.beforeSample = nil
+			usual := []record.Pace{{Name: record.Waits, PerSecond: 1}, {Name: record.Transfers, PerSecond: 10}}
+			p.add(record.Row{SpeedUp: &record.SpeedUp{Usual: usual}})
+			p.wait(100 * second)
+			work := []record.Share{{Name: record.Waits, Amount: waits}, {Name: record.Transfers, Amount: transfers}}
+			p.add(record.Row{Activity: &record.Activity{Work: work}})
+			Expect(p.judge().Agents[0].Speed.Reached).To(BeNumerically("~", want, 0.1))
+		},
+			Entry("when that keeps up with its timers", int64(5_000), int64(50_000), 50.0),
+			Entry("when it mostly wakes to look at the time of day", int64(9_000), int64(2_000), 2.0),
+			Entry("when only its input grew", int64(100), int64(50_000), 1.0),
+		)
+
 		It("is said not to have sped up", func() {
 			speed := trace(fast, leaks).speedUp(1).wait(length).judge().Agents[0].Speed
 			Expect(speed).To(And(HaveField("Reached", 1.0), HaveField("Summary", ContainSubstring("did not speed up"))))

@@ -14,6 +14,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
+// An agent that reaches under one part in slowParts of its speed gets advice.
+const slowParts = 4
+
 // pacerNouns name the events by which a speed was measured.
 var pacerNouns = map[state.Pacer]string{
 	state.ByPolls:       "polls",
@@ -65,6 +68,8 @@ func describeSpeed(run *state.Run, agent *state.Agent) *result.Speed {
 		summary = fmt.Sprintf(format, agent.Name(), evidence)
 	case described.FastWallClock:
 		summary += " Its time of day ran fast too, so what it asked NVML by time may have been answered wrongly."
+	case slowParts*speed.Reached < float64(described.Speed):
+		summary += " It may be short of CPU, or pace itself by the time of day (try --fast-wall-clock)."
 	}
 	reached := math.Round(100*speed.Reached) / 100
 	return &result.Speed{Asked: described.Speed, Reached: reached, Hours: speed.Hours, Summary: summary}

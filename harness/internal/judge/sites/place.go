@@ -17,7 +17,7 @@ var (
 	heapModule = regexp.MustCompile(`^(lib(jvm|node|coreclr|ruby|(je|tc|mi)malloc)[-._]|(node|nodejs|deno|bun)$)`)
 	// wrapper matches a function that only allocates for its caller: the standard libraries', cgo's, and the like of xmalloc.
 	wrapper = regexp.MustCompile(`^(std::|__gnu_cxx::|operator new|<?(alloc|core|std)::|__rust_|__rdl_|runtime\.)` +
-		`|^x?_cgo_|_Cfunc_|_cgo_cmalloc|^_?[a-zA-Z]{0,3}_?(malloc0?|calloc|realloc|reallocarray|strn?dup)$`)
+		`|^x?_cgo_|_Cfunc_|_cgo_cmalloc|^_?[a-zA-Z]{0,3}_?(?i:malloc0?|calloc|realloc|reallocarray|strn?dup)$`)
 )
 
 // Place is a site as a reader knows it: the first frame that is the program's own. Several stacks may share one.

@@ -156,7 +156,9 @@ func (a *Agent) PollCall() string {
 func (a *Agent) Polls() float64 { return a.activity.firstGPU.of(a.PollCall()).judged }
 
 // Allocations counts, roughly, those that were traced natively or in Go.
-func (a *Agent) Allocations() float64 { return a.activity.work.of(record.Allocations).all }
+func (a *Agent) Allocations() float64 {
+	return a.activity.work.of(record.Allocations).all + a.activity.work.of(record.GoAllocations).all
+}
 
 // Calls gives how often each NVML function has been called so far: in all, and for one GPU.
 func (a *Agent) Calls() (all, firstGPU map[string]float64) {

@@ -7,8 +7,12 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
-// leastSpeedUp is the least rise of a pace that is no error of measuring it.
-const leastSpeedUp = 1.5
+const (
+	// leastSpeedUp is the least rise of a pace that is no error of measuring it.
+	leastSpeedUp = 1.5
+	// leastWork is the fewest allocations or transfers a second that are more than a runtime's housekeeping.
+	leastWork = 1
+)
 
 // Pacer is what an agent's speed was measured by.
 type Pacer int
@@ -72,21 +76,22 @@ func (a *activity) measureSpeed(seconds float64, worksForUs bool) Speed {
 		return byCalls[(len(byCalls)-1)/2]
 	}
 
-	byWaits := measure(ByWaits, a.work, record.Waits)
-	byWork := slices.MaxFunc([]Speed{
+	var measured []Speed
+	if byWaits := measure(ByWaits, a.work, record.Waits); byWaits.By != Unmeasured {
+		measured = append(measured, byWaits)
+	}
+	byWork := []Speed{
 		measure(ByAllocations, a.work, record.Allocations),
 		measure(ByTransfers, a.work, record.Transfers),
-	}, compareSpeeds)
-	// A loop that waits for a time of day wakes more often, and does no more. Scrapes and actions
-	// keep their pace, so they would make any agent look like that.
-	onlyWakesMore := byWork.By != Unmeasured && byWork.Reached < leastSpeedUp && !worksForUs
-	switch {
-	case byWaits.Reached >= leastSpeedUp && !onlyWakesMore:
-		return byWaits
-	case byWork.By != Unmeasured && (byWaits.By != Unmeasured || byWork.Reached >= leastSpeedUp || !worksForUs):
-		return byWork
-	case byWaits.By != Unmeasured:
-		return byWaits
+	}
+	byWork = slices.DeleteFunc(byWork, func(s Speed) bool { return s.Usual < leastWork })
+	// Scrapes and actions keep their own pace, so the work that they cause says nothing.
+	if len(byWork) > 0 && !worksForUs {
+		measured = append(measured, slices.MaxFunc(byWork, compareSpeeds))
+	}
+	// A loop that waits for a time of day wakes more often, and does no more.
+	if measured != nil {
+		return slices.MinFunc(measured, compareSpeeds)
 	}
 	waited := record.Millis(a.work.of(record.WaitedMillis).fast).Seconds()
 	if waited == 0 {

@@ -46,6 +46,10 @@ func newActivity() activity { return activity{ended: newTotals(), recorded: newT
 func (s *session) countActivity() totals {
 	ended := s.activity.ended
 	for _, p := range s.processes {
+		// The tracer's own thread reads and writes in these.
+		if l := s.ledgerOf(p.ownPID); l != nil && (l.IsGo() || l.HasPython() && s.spec.Trace) {
+			continue
+		}
 		// A parent's count jumps by a child's when it reaps that, so only a speed-up shows in these.
 		if transfers := proc.System.Transfers(p.PID); transfers > p.transfers {
 			ended.work[record.Transfers] += transfers - p.transfers
@@ -58,7 +62,7 @@ func (s *session) countActivity() totals {
 	}
 	for _, p := range s.processes {
 		if p.goHeap != nil {
-			sum.work[record.Allocations] += p.goHeap.allocations
+			sum.work[record.GoAllocations] += p.goHeap.allocations
 		}
 	}
 	return sum
