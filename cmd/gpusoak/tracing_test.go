@@ -207,6 +207,13 @@ var _ = describeTraced("an agent that cannot be traced",
 		notTraced("uses another allocator, jemalloc"),
 	},
 	tracedCase{
+		"is said to have a malloc of its own",
+		func() []string {
+			return agentCommand(buildCExporter("pooled", "cc", "-DOWN_MALLOC", "-ldl"), "leak", pollMillis)
+		},
+		notTraced("uses another allocator, the malloc of pooled"),
+	},
+	tracedCase{
 		"is said to have dropped the tracer",
 		func() []string { return agentCommand("env", "-i", cExporter(), "leak", pollMillis) },
 		notTraced("was started without LD_PRELOAD"),
@@ -291,7 +298,7 @@ var _ = Describe("a traced run", slow, Ordered, ContinueOnFailure, func() {
 
 	It("is what a plain run that fails ends with", func() {
 		Expect(plain.code()).To(Equal(1))
-		Expect(plain.stdout()).To(MatchRegexp(`gpusoak watch .* --trace -- \S+/exporter raw 100$`))
+		Expect(plain.stdout()).To(MatchRegexp(`gpusoak watch .* --trace -- \S+/exporter raw 100 FAIL [^:]*$`))
 	})
 })
 

@@ -11,6 +11,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifdef OWN_MALLOC
+void *__libc_malloc(size_t);
+void *malloc(size_t size) { return __libc_malloc(size); }
+#endif
+
 static void *volatile last;
 
 static void *xmalloc(size_t size) { return memset(malloc(size), 1, size); }

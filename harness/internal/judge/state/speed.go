@@ -12,6 +12,8 @@ const (
 	leastSpeedUp = 1.5
 	// leastWork is the fewest allocations or transfers a second that are more than a runtime's housekeeping.
 	leastWork = 1
+	// leastWorkShare of its timers' speed is what an agent's work must reach for that to count. Work is less regular.
+	leastWorkShare = 0.5
 )
 
 // Pacer is what an agent's speed was measured by.
@@ -76,22 +78,24 @@ func (a *activity) measureSpeed(seconds float64, worksForUs bool) Speed {
 		return byCalls[(len(byCalls)-1)/2]
 	}
 
-	var measured []Speed
-	if byWaits := measure(ByWaits, a.work, record.Waits); byWaits.By != Unmeasured {
-		measured = append(measured, byWaits)
-	}
-	byWork := []Speed{
+	byWaits := measure(ByWaits, a.work, record.Waits)
+	var byWork Speed
+	for _, work := range []Speed{
 		measure(ByAllocations, a.work, record.Allocations),
 		measure(ByTransfers, a.work, record.Transfers),
+	} {
+		// Scrapes and actions keep their own pace, so the work that they cause says nothing.
+		if !worksForUs && work.Usual >= leastWork && work.Reached >= byWork.Reached {
+			byWork = work
+		}
 	}
-	byWork = slices.DeleteFunc(byWork, func(s Speed) bool { return s.Usual < leastWork })
-	// Scrapes and actions keep their own pace, so the work that they cause says nothing.
-	if len(byWork) > 0 && !worksForUs {
-		measured = append(measured, slices.MaxFunc(byWork, compareSpeeds))
+	// A loop that waits for a time of day wakes more often, and does little more.
+	onlyWakesMore := byWork.Reached < leastWorkShare*byWaits.Reached
+	if byWork.By != Unmeasured && (byWaits.By == Unmeasured || onlyWakesMore) {
+		return byWork
 	}
-	// A loop that waits for a time of day wakes more often, and does no more.
-	if measured != nil {
-		return slices.MinFunc(measured, compareSpeeds)
+	if byWaits.By != Unmeasured {
+		return byWaits
 	}
 	waited := record.Millis(a.work.of(record.WaitedMillis).fast).Seconds()
 	if waited == 0 {

@@ -33,7 +33,7 @@ func (s *session) inject(ctx context.Context, agent *scenarios.Agent, installed 
 	maps.Copy(env, agent.Env)
 	env["GPUSOAK_CONTROL"] = s.controlPath
 	env["GPUSOAK_LEDGERS"] = s.ledgerDir
-	env["LD_PRELOAD"] = join(":", installed.Preload, before["LD_PRELOAD"])
+	env["LD_PRELOAD"] = join(":", installed.Preload, before["LD_PRELOAD"], native.Companions)
 	env["LD_AUDIT"] = join(":", installed.Audit, before["LD_AUDIT"])
 	// A program that was built with AddressSanitizer refuses to start behind a preloaded library.
 	env["ASAN_OPTIONS"] = join(":", "verify_asan_link_order=0", before["ASAN_OPTIONS"])

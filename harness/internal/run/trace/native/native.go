@@ -18,6 +18,10 @@ const (
 	auditName   = "libgpusoak-audit.so"
 )
 
+// Companions are to be preloaded too, since a glibc before 2.34 keeps some of its functions in them. If
+// the library named them itself, it would kill a program in an image that has a later glibc without them.
+const Companions = "libdl.so.2:libpthread.so.0:librt.so.1"
+
 // ErrNoTracer says that this machine cannot have the libraries.
 var ErrNoTracer = errors.New("--trace and --speed are not available")
 
@@ -30,9 +34,8 @@ func Libraries() []workloads.Library {
 		library(preloadName, "src/preload.c",
 			// The compiler would turn the body of a wrapper into a call of that wrapper.
 			"-fno-builtin-malloc", "-fno-builtin-calloc", "-fno-builtin-free",
-			"-Wl,-Bsymbolic", "-Wl,-z,now",
-			// A glibc before 2.34 keeps some functions in these. Naming libc itself would ask for its versions.
-			"-Wl,--no-as-needed", "-l:libdl.so.2", "-l:libpthread.so.0", "-l:librt.so.1"),
+			// With a plain -Bsymbolic, dlsym would find our malloc even when another comes first.
+			"-Wl,-Bsymbolic-functions", "-Wl,-z,now"),
 		library(auditName, "src/audit.c", "-ffreestanding"),
 	}
 }
