@@ -37,6 +37,8 @@ type censusColumn struct {
 	flags        string
 	// mayFail is set for a watch that is too short for caches to fill, and is only reported.
 	mayFail bool
+	// batch is set for watches that would starve each other. They come after the other columns, so many at a time.
+	batch int
 }
 
 // censusRow is an installed program, with its watches.
@@ -60,11 +62,11 @@ func BenchmarkCensus(b *testing.B) {
 	takeCensus(b, censusColumn{name: "2m", length: "2m"}, censusColumn{name: "10m", length: "10m"})
 }
 
-// BenchmarkTracedCensus does the same with --trace. The longer watch gives the programs' caches hours to fill.
+// BenchmarkTracedCensus does the same with --trace. The fast watch gives the programs' caches hours to fill.
 func BenchmarkTracedCensus(b *testing.B) {
 	takeCensus(b,
 		censusColumn{name: "traced", length: "150s", flags: "--trace", mayFail: true},
-		censusColumn{name: "traced-fast", length: "10m", flags: "--trace --speed 60 --fast-wall-clock"})
+		censusColumn{name: "traced-fast", length: "5m", flags: "--trace --speed 100", batch: 7})
 }
 
 func takeCensus(b *testing.B, columns ...censusColumn) {
@@ -78,14 +80,7 @@ func takeCensus(b *testing.B, columns ...censusColumn) {
 				row.watches[column] = newCensusWatch(b, binary, runs, row, column)
 			}
 		}
-		var running sync.WaitGroup
-		for _, column := range slices.Backward(columns) { // the short ones end within the long ones
-			for _, row := range rows {
-				running.Go(row.watches[column].run)
-				time.Sleep(censusStagger)
-			}
-		}
-		running.Wait()
+		runCensus(rows, columns)
 
 		printCensus(rows, columns)
 		for _, column := range columns {
@@ -93,6 +88,30 @@ func takeCensus(b *testing.B, columns ...censusColumn) {
 		}
 	}
 	b.ReportMetric(float64(len(rows)), "programs")
+}
+
+func runCensus(rows []censusRow, columns []censusColumn) {
+	var together []*censusWatch
+	var later [][]*censusWatch
+	for _, column := range slices.Backward(columns) { // the short ones end within the long ones
+		var watches []*censusWatch
+		for _, row := range rows {
+			watches = append(watches, row.watches[column])
+		}
+		if column.batch == 0 {
+			together = append(together, watches...)
+		} else {
+			later = slices.AppendSeq(later, slices.Chunk(watches, column.batch))
+		}
+	}
+	for _, batch := range slices.Insert(later, 0, together) {
+		var running sync.WaitGroup
+		for _, watch := range batch {
+			running.Go(watch.run)
+			time.Sleep(censusStagger)
+		}
+		running.Wait()
+	}
 }
 
 // installedCensus gives the programs that this machine has. It skips the benchmark if they are too few.
@@ -146,6 +165,9 @@ func newCensusWatch(b *testing.B, binary, runs string, row censusRow, column cen
 	words := []string{binary, "watch", "--duration", column.length, "--out", out, "--format", "json",
 		"--name", program.Name, "--agent-version", row.version}
 	words = append(words, strings.Fields(column.flags)...)
+	if program.TimeOfDay && slices.Contains(words, "--speed") {
+		words = append(words, "--fast-wall-clock")
+	}
 	if program.TTY {
 		words = append(words, "--tty")
 	}

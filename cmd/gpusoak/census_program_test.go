@@ -40,6 +40,7 @@ type censusProgram struct {
 	Listens      bool `yaml:"listens"`      // on {port}
 	Scrape       bool `yaml:"scrape"`       // it listens, and has a Prometheus page at /metrics
 	Unprivileged bool `yaml:"unprivileged"` // it refuses to run as root
+	TimeOfDay    bool `yaml:"time_of_day"`  // it polls, or empties its caches, by the wall clock
 }
 
 func readCensus(b *testing.B) []censusProgram {

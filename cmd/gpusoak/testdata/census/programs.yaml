@@ -7,6 +7,7 @@
 
 - name: prometheus
   language: Go
+  time_of_day: true
   debian: prometheus
   version: [prometheus, --version]
   command: [prometheus, --config.file=prometheus.yml, --storage.tsdb.path=data, "--web.listen-address=127.0.0.1:{port}"]
@@ -96,6 +97,7 @@
 
 - name: htop
   language: C
+  time_of_day: true
   debian: htop
   version: [htop, --version]
   command: [htop]
@@ -109,6 +111,7 @@
 
 - name: collectd
   language: C
+  time_of_day: true
   debian: collectd-core
   version: [/usr/sbin/collectd, -h]
   command: [/usr/sbin/collectd, -f, -C, "{dir}/collectd.conf"]
@@ -128,6 +131,7 @@
 
 - name: bpytop
   language: Python
+  time_of_day: true
   debian: bpytop
   version: [/usr/bin/python3, /usr/bin/bpytop, --version]
   setup: [mkdir, .config/bpytop/themes]
