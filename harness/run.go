@@ -137,7 +137,8 @@ func (c Config) forRunner() (run.Config, error) {
 			"and that has --limit or a limit in the scenario: it never signals one that it attached to")
 	}
 	if c.EnforceLimit && slices.ContainsFunc(c.Scenario.Agents, isTracedWithLimit) {
-		return config, errors.New("--enforce-limit cannot go with --trace, whose own memory would count against the limit")
+		return config, errors.New(
+			"--enforce-limit cannot go with --trace, whose own memory would count against the limit")
 	}
 	var err error
 	config.Sim, err = c.simulator()

@@ -55,7 +55,8 @@ var _ = Describe("a release", slow, Ordered, ContinueOnFailure, func() {
 		link := filepath.Join(newDir(), "gpusoak")
 		Expect(os.Symlink(filepath.Join(root, "bin", "gpusoak"), link)).To(Succeed())
 		Expect(withoutCompiler(link)).To(And(ContainSubstring("ok simulator"), ContainSubstring("ok tracer")))
-		Expect(withoutCompiler(gpusoak)).To(And(ContainSubstring("lacking simulator"), ContainSubstring("lacking tracer")))
+		Expect(withoutCompiler(gpusoak)).To(
+			And(ContainSubstring("lacking simulator"), ContainSubstring("lacking tracer")))
 	})
 
 	It("has an image that loads, has the simulator, and finds a driver that is mounted into it", func() {

@@ -65,7 +65,8 @@ phases: [{name: load, duration: 3s, workers: [{memory: 64MiB, duty: 30}]}]`, gpu
 		f := demo.result().finding("leak memory")
 		Expect(f.Subject).To(Equal("leaky"))
 		Expect(f.Trigger.PerEvent.Value).To(BeNumerically("~", 400<<10, 80<<10))
-		Expect(demo.result()).To(haveFinding(result.Fail, "leak heap", `^traced leaks .* at leak\.go:\d+ \(.*leakOnHeap`))
+		Expect(demo.result()).To(haveFinding(result.Fail, "leak heap",
+			`^traced leaks .* at leak\.go:\d+ \(.*leakOnHeap`))
 	})
 
 	It("passes an agent that warms up, fills a cache and holds memory under load", func() {

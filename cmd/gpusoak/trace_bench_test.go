@@ -45,7 +45,8 @@ func BenchmarkTrace(b *testing.B) {
 					plain = append(plain, cpuOfRun(b, 0, churn, "16", threads))
 					heaptrack = append(heaptrack, cpuOfRun(b, 0, "heaptrack", churn, "16", threads))
 					watched = append(watched, cpuOfRun(b, watchCode, binary, "watch", "--", churn, "16", threads))
-					traced = append(traced, cpuOfRun(b, watchCode, binary, "watch", "--trace", "--", churn, "16", threads))
+					traced = append(traced,
+						cpuOfRun(b, watchCode, binary, "watch", "--trace", "--", churn, "16", threads))
 				}
 			}
 			median := func(times []time.Duration) float64 {

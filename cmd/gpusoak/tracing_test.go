@@ -43,7 +43,8 @@ func buildTraced(name string, command ...string) string {
 
 func buildCExporter(name, compiler string, flags ...string) string {
 	GinkgoHelper()
-	return buildTraced(name, append([]string{compiler, "-O2", "-o", tracedSources + "exporter.c", "-pthread"}, flags...)...)
+	command := []string{compiler, "-O2", "-o", tracedSources + "exporter.c", "-pthread"}
+	return buildTraced(name, append(command, flags...)...)
 }
 
 func cExporter() string { return buildCExporter("exporter", "cc", "-g", "-ldl") }
@@ -86,7 +87,7 @@ type tracedCase struct {
 }
 
 // describeTraced runs the cases side by side.
-func describeTraced(text string, cases ...tracedCase) bool {
+func describeTraced(text string, cases ...tracedCase) bool { //nolint:unparam // a top-level var needs a value
 	return Describe(text, slow, Ordered, ContinueOnFailure, func() {
 		runs := map[string]*invocation{}
 		BeforeAll(func() {
@@ -158,7 +159,8 @@ var _ = describeTraced("tracing a C or C++ agent",
 		"sees new and a vector, with demangled names",
 		func() []string {
 			compiler := needsProgram("g++", "g++")
-			return agentCommand(buildTraced("cxx", compiler, "-O2", "-g", "-o", tracedSources+"exporter.cc"), pollMillis)
+			program := buildTraced("cxx", compiler, "-O2", "-g", "-o", tracedSources+"exporter.cc")
+			return agentCommand(program, pollMillis)
 		},
 		func() OmegaMatcher {
 			const function = ` \(monitor::Collector::collect\)`
@@ -169,11 +171,15 @@ var _ = describeTraced("tracing a C or C++ agent",
 	tracedCase{
 		"sees malloc in front of a preloaded jemalloc",
 		func() []string {
-			return agentCommand("sh", "-c", "LD_PRELOAD=$LD_PRELOAD:"+jemalloc()+" exec "+cExporter()+" leak "+pollMillis)
+			return leakWithPreload("$LD_PRELOAD:" + jemalloc())
 		},
 		func() OmegaMatcher { return leakAt(lineOf("exporter.c", "// the sample")) },
 	},
 )
+
+func leakWithPreload(libraries string) []string {
+	return agentCommand("sh", "-c", "LD_PRELOAD="+libraries+" exec "+cExporter()+" leak "+pollMillis)
+}
 
 func jemalloc() string {
 	GinkgoHelper()
@@ -195,14 +201,15 @@ var _ = describeTraced("an agent that cannot be traced",
 	tracedCase{
 		"is said to use musl",
 		func() []string {
-			return agentCommand(buildCExporter("musl", needsProgram("musl-gcc", "musl-tools"), "-DWITHOUT_NVML"), "leak", pollMillis)
+			compiler := needsProgram("musl-gcc", "musl-tools")
+			return agentCommand(buildCExporter("musl", compiler, "-DWITHOUT_NVML"), "leak", pollMillis)
 		},
 		notTraced("uses musl"),
 	},
 	tracedCase{
 		"is said to use another allocator",
 		func() []string {
-			return agentCommand("sh", "-c", "LD_PRELOAD="+jemalloc()+":$LD_PRELOAD exec "+cExporter()+" leak "+pollMillis)
+			return leakWithPreload(jemalloc() + ":$LD_PRELOAD")
 		},
 		notTraced("uses another allocator, jemalloc"),
 	},
@@ -285,7 +292,8 @@ var _ = Describe("a traced run", slow, Ordered, ContinueOnFailure, func() {
 	It("has a profile that go tool pprof opens", func() {
 		Expect(leaking.code()).To(Equal(1))
 		profile := filepath.Join(leaking.dir(), "profiles", "exporter-sites.pb.gz")
-		Expect(must("go", "tool", "pprof", "-top", "-lines", profile)).To(ContainSubstring(lineOf("exporter.c", "// the sample")))
+		top := must("go", "tool", "pprof", "-top", "-lines", profile)
+		Expect(top).To(ContainSubstring(lineOf("exporter.c", "// the sample")))
 	})
 
 	It("is compared by its sites", func() {

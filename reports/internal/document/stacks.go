@@ -88,6 +88,10 @@ func framesOf(s result.Site, longest int) []Frame {
 			Place:    sanitize.Clip(cmp.Or(fileAndLine(f.File, f.Line), f.Module), longName),
 			Own:      i == own,
 		}
+		// A function with no name goes by its file and line, which need not be said twice.
+		if frames[i].Place == frames[i].Function {
+			frames[i].Place = ""
+		}
 	}
 	return frames
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// A process must live for one part in lastingParts of the judged run to fail it. A briefer one may only be starting.
+	// A process must live for one part in lastingParts of the judged run to fail it. Others may only be starting.
 	lastingParts = 4
 	// A heap must be read through this share of its time, and one must last for half of the run, for a pass.
 	readShare = 0.75
@@ -133,7 +133,8 @@ func (t *tracedHeaps) gather(agent *state.Agent, heaps []*sites.Heap) (e heapEvi
 			continue
 		}
 		// Until tracemalloc starts, Python's own objects are in the ledger.
-		if slices.ContainsFunc(heaps, func(other *sites.Heap) bool { return other.PID == h.PID && other.Way == record.Python }) {
+		isItsPython := func(other *sites.Heap) bool { return other.PID == h.PID && other.Way == record.Python }
+		if slices.ContainsFunc(heaps, isItsPython) {
 			o.Sites = slices.DeleteFunc(o.Sites, func(site sites.Site) bool { return site.InWarmUp })
 		}
 		e.sites = append(e.sites, o.Sites...)
@@ -179,7 +180,8 @@ func unsettle(all []sites.Site) (kept []sites.Site) {
 // mergeSites adds up what several processes hold at one place. It puts the fastest first, and then the largest.
 func mergeSites(all []sites.Site) (merged []sites.Site) {
 	byWeight := func(a, b sites.Site) int {
-		return cmp.Or(b.Shape.Rank()-a.Shape.Rank(), cmp.Compare(b.PerHour.Value, a.PerHour.Value), cmp.Compare(b.Bytes, a.Bytes))
+		return cmp.Or(b.Shape.Rank()-a.Shape.Rank(),
+			cmp.Compare(b.PerHour.Value, a.PerHour.Value), cmp.Compare(b.Bytes, a.Bytes))
 	}
 	slices.SortStableFunc(all, byWeight)
 	index := map[sites.Place]int{}

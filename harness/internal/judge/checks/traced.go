@@ -17,6 +17,8 @@ import (
 // An agent that reaches under one part in slowParts of its speed gets advice.
 const slowParts = 4
 
+const pacesByWallClock = "pace itself by the time of day (try --fast-wall-clock)."
+
 // pacerNouns name the events by which a speed was measured.
 var pacerNouns = map[state.Pacer]string{
 	state.ByPolls:       "polls",
@@ -56,20 +58,22 @@ func describeSpeed(run *state.Run, agent *state.Agent) *result.Speed {
 		evidence = "that is by the time that it waited, as its own pace was too slow to be seen"
 	default:
 		const format = "it had %s %s a second, and %s at its own speed"
-		evidence = fmt.Sprintf(format, catalog.Count.Format(speed.Fast), pacerNouns[speed.By], catalog.Count.Format(speed.Usual))
+		evidence = fmt.Sprintf(format,
+			catalog.Count.Format(speed.Fast), pacerNouns[speed.By], catalog.Count.Format(speed.Usual))
 	}
 	summary := fmt.Sprintf("%s ran %.3g times fast, of the %d asked for, so the run stands for %s of its own time: %s.",
 		agent.Name(), speed.Reached, described.Speed, words.Hours(speed.Hours), evidence)
 	switch {
 	case speed.Reached == 1 && described.FastWallClock:
-		summary = fmt.Sprintf("%s did not speed up: %s. It may be static, or wait for another program.", agent.Name(), evidence)
+		const format = "%s did not speed up: %s. It may be static, or wait for another program."
+		summary = fmt.Sprintf(format, agent.Name(), evidence)
 	case speed.Reached == 1:
-		const format = "%s did not speed up: %s. It may be static, or pace itself by the time of day (try --fast-wall-clock)."
+		const format = "%s did not speed up: %s. It may be static, or " + pacesByWallClock
 		summary = fmt.Sprintf(format, agent.Name(), evidence)
 	case described.FastWallClock:
 		summary += " Its time of day ran fast too, so what it asked NVML by time may have been answered wrongly."
 	case slowParts*speed.Reached < float64(described.Speed):
-		summary += " It may be short of CPU, or pace itself by the time of day (try --fast-wall-clock)."
+		summary += " It may be short of CPU, or " + pacesByWallClock
 	}
 	reached := math.Round(100*speed.Reached) / 100
 	return &result.Speed{Asked: described.Speed, Reached: reached, Hours: speed.Hours, Summary: summary}

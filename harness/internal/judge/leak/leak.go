@@ -110,7 +110,8 @@ func figures(c Case, outcome trend.Outcome) result.Finding {
 	return f
 }
 
-// Forecast says when a level that grows at a rate reaches a limit, which came from Given or Cgroup. It is nil for never.
+// Forecast says when a level that grows at a rate reaches a limit, which came from Given or Cgroup.
+// It is nil for never.
 func Forecast(level, limit float64, from string, perHour fit.Interval) *result.Forecast {
 	return describeForecast(trend.Forecast(level, limit, perHour), limit, from)
 }

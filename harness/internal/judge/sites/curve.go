@@ -46,7 +46,8 @@ func newSpan(h *Heap) (span, bool) {
 
 func (s span) seconds(reading int) float64 { return s.heap.readings[reading].At.Seconds() }
 
-// cutByRepeats gives each window whole repeats, so that all have the same load. It leaves repeats at zero if they are few.
+// cutByRepeats gives each window whole repeats, so that all have the same load.
+// It leaves repeats at zero if they are few.
 func (s *span) cutByRepeats() {
 	readings := s.heap.readings
 	starts := []int{s.first}
@@ -57,7 +58,7 @@ func (s *span) cutByRepeats() {
 	}
 	// The last repeat ends in a rest. If the run was cut off, it has only a part of the load and is left out.
 	const shortestLast = 0.8
-	ends := append(starts[1:len(starts):len(starts)], len(readings)-2)
+	ends := slices.Concat(starts[1:], []int{len(readings) - 2})
 	count := len(starts)
 	if count > 1 {
 		usual := s.seconds(ends[count-2]) - s.seconds(starts[count-2])

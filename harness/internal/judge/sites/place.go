@@ -15,7 +15,7 @@ var (
 		`^(ld-|libc[-.]|libstdc\+\+|libc\+\+|libgcc_s|libpthread|libdl|libffi|lib(je|tc|mi)malloc)`)
 	// heapModule matches those that manage a heap of their own. Its growth is no site's.
 	heapModule = regexp.MustCompile(`^(lib(jvm|node|coreclr|ruby|(je|tc|mi)malloc)[-._]|(node|nodejs|deno|bun)$)`)
-	// wrapper matches a function that only allocates for its caller: the standard libraries', cgo's, and the like of xmalloc.
+	// wrapper matches a function that only allocates for its caller, as std::, cgo's stubs and xmalloc do.
 	wrapper = regexp.MustCompile(`^(std::|__gnu_cxx::|operator new|<?(alloc|core|std)::|__rust_|__rdl_|runtime\.)` +
 		`|^x?_cgo_|_Cfunc_|_cgo_cmalloc|^_?[a-zA-Z]{0,3}_?(?i:malloc0?|calloc|realloc|reallocarray|strn?dup)$`)
 )
@@ -96,7 +96,8 @@ func outsideStrippedCgo(stack []record.Frame) []record.Frame {
 func isPlumbing(f record.Frame) bool {
 	isStandardHeader := strings.Contains(f.File, "/include/c++/")
 	isCgoStub := strings.HasPrefix(path.Base(f.File), "_cgo_") || strings.HasSuffix(f.File, "cgo-gcc-prolog")
-	return isStandardHeader || isCgoStub || systemModule.MatchString(path.Base(f.Module)) || wrapper.MatchString(f.Function)
+	isSystems := systemModule.MatchString(path.Base(f.Module))
+	return isStandardHeader || isCgoStub || isSystems || wrapper.MatchString(f.Function)
 }
 
 // isRuntimes reports a site at which a language's runtime or an allocator takes room for its own heap.

@@ -142,7 +142,8 @@ func (c *curve) steadyFrom(paces []float64) (window int, steady bool) {
 			steps = fewestLateSteps
 		}
 		// The first window may also hold a cache's filling, which would spoil the rate.
-		isEven := median > 0 && slices.Min(paces[window:]) >= slowestWindow*median && slowestWindow*paces[window] <= median
+		isEven := median > 0 && slices.Min(paces[window:]) >= slowestWindow*median &&
+			slowestWindow*paces[window] <= median
 		gain := c.gainSince(from)
 		if isEven && len(c.stepsSince(from)) >= steps && gain >= LeastGain && gain > noiseFactor*c.noiseSince(from) {
 			return window, true
@@ -175,13 +176,14 @@ func (c *curve) regularRate() (perSecond fit.Interval, regular bool) {
 	}
 	// Steps that also grow by a rule need one fewer to be no chance.
 	doubles := steps[n-1].size >= doublingFactor*steps[n-2].size && steps[n-2].size >= doublingFactor*steps[n-3].size
+	needed := fewestSteps
 	if doubles {
-		steps = steps[n-fewestSteps+1:]
-	} else if n >= fewestSteps {
-		steps = steps[n-fewestSteps:]
-	} else {
+		needed--
+	}
+	if n < needed {
 		return perSecond, false
 	}
+	steps = steps[n-needed:]
 	var ratios, rates []float64
 	for i := 1; i < len(steps); i++ {
 		ratios = append(ratios, steps[i].size/steps[i-1].size)

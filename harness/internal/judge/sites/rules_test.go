@@ -26,7 +26,8 @@ var _ = Describe("a site", func() {
 		Expect(shapeOf(judge(unphased, line(85, bytes)))).To(Equal(want))
 	},
 		Entry("a sample for each poll", sites.Steady, samples),
-		Entry("that, under its own garbage", sites.Steady, func(s float64) float64 { return samples(s) + everyOther(s) }),
+		Entry("that, under its own garbage", sites.Steady,
+			func(s float64) float64 { return samples(s) + everyOther(s) }),
 		Entry("that, after a cache on the same stack", sites.Steady,
 			func(s float64) float64 { return samples(s) + 1e4*min(s, 30) }),
 		Entry("that, from halfway on", sites.Steady, func(s float64) float64 { return samples(s - 72) }),
@@ -38,7 +39,8 @@ var _ = Describe("a site", func() {
 			func(s float64) float64 { return samples(150 * (1 - math.Exp(-s/150))) }),
 		Entry("a ring of 60", sites.Filled, func(s float64) float64 { return samples(min(s, 60)) }),
 		Entry("a ring that fills late", sites.Filled, func(s float64) float64 { return samples(min(s, 120)) }),
-		Entry("a ring that filled in the warm-up", sites.Filled, func(s float64) float64 { return samples(min(s, 10)) }),
+		Entry("a ring that filled in the warm-up", sites.Filled,
+			func(s float64) float64 { return samples(min(s, 10)) }),
 		Entry("an array that stopped doubling", sites.Filled, func(s float64) float64 { return array(min(s, 60)) }),
 		Entry("one late step", sites.Level, func(s float64) float64 { return 1e6 * math.Floor(s/100) }),
 		Entry("garbage alone", sites.Level, everyOther),
@@ -47,7 +49,8 @@ var _ = Describe("a site", func() {
 
 	It("gives a leak's rate, its polls and its trigger", func() {
 		site := judge(unphased, line(85, samples)).Sites[0]
-		Expect(site.Place).To(Equal(sites.Place{Heap: "malloc", Function: "collect", File: "/src/exporter.c", Line: 85}))
+		Expect(site.Place).To(
+			Equal(sites.Place{Heap: "malloc", Function: "collect", File: "/src/exporter.c", Line: 85}))
 		Expect(site.PerHour.Value).To(BeNumerically("~", 3600*sampleBytes, 100*sampleBytes))
 		Expect(site.GrewPolls).To(BeNumerically("==", 135))
 		Expect(site.Named).To(ConsistOf(HaveField("Trigger", catalog.Poll)))
@@ -105,7 +108,8 @@ var _ = Describe("the stacks of one line", func() {
 	It("add up, though each gains too little", func() {
 		var stacks []stack
 		for caller := range 30 {
-			stacks = append(stacks, from(caller, func(s float64) float64 { return samples((s + float64(caller)) / 30) }))
+			stacks = append(stacks,
+				from(caller, func(s float64) float64 { return samples((s + float64(caller)) / 30) }))
 		}
 		Expect(judge(unphased, stacks...).Sites).To(ConsistOf(HaveField("Shape", sites.Steady)))
 	})

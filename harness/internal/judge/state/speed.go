@@ -41,7 +41,8 @@ type Speed struct {
 	Usual, Fast float64
 }
 
-// Speed measures an agent's work against its own pace. Its clock is no evidence: that runs fast whether it keeps up or not.
+// Speed measures an agent's work against its own pace.
+// Its clock is no evidence: that runs fast whether it keeps up or not.
 func (r *Run) Speed(agent *Agent) Speed {
 	fastTime := agent.activity.fastTime(r.Now())
 	var speed Speed

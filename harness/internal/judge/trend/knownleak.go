@@ -21,7 +21,8 @@ func Attribute(rounds fit.Rounds, triggers []catalog.TriggerName, quantum float6
 	var costs []Cost
 	for _, trigger := range a.suspects() {
 		cost := a.suspectCost(trigger, a.soleCost(trigger, perHour, quantum))
-		costs = append(costs, Cost{Trigger: triggers[trigger], PerEvent: notNegative(cost), events: total.Events[trigger]})
+		costs = append(costs,
+			Cost{Trigger: triggers[trigger], PerEvent: notNegative(cost), events: total.Events[trigger]})
 	}
 	if a.hasRivals() {
 		return nil, costs

@@ -114,7 +114,9 @@ func (p *pprofSource) read() (got reading, err error) {
 		}
 		if site, isAgents := p.numberOf(sample); isAgents {
 			sum := got.held[site]
-			got.held[site] = ledger.Held{Bytes: sum.Bytes + sample.Value[bytes], Blocks: sum.Blocks + sample.Value[blocks]}
+			sum.Bytes += sample.Value[bytes]
+			sum.Blocks += sample.Value[blocks]
+			got.held[site] = sum
 		}
 	}
 	return got, nil

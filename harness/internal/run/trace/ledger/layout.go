@@ -46,8 +46,13 @@ type siteStack struct {
 	Frames        [mostFrames]uint64
 }
 
+// stored is what the file has arrays of.
+type stored interface {
+	header | call | siteCounts | siteStack | uint64 | byte
+}
+
 type fileLayout struct {
-	header    header
+	_         header
 	callsUsed uint64
 	calls     [mostCalls]call
 	modules   [mostModules][pathSize]byte

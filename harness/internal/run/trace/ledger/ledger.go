@@ -52,7 +52,7 @@ func openRegular(path string) (*os.File, error) {
 }
 
 // readArray reads values that hold only numbers, as they lie in the process's memory.
-func readArray[T header | call | siteCounts | siteStack | uint64 | byte](l *Ledger, at int64, count uint64) ([]T, error) {
+func readArray[T stored](l *Ledger, at int64, count uint64) ([]T, error) {
 	values := make([]T, count)
 	if count == 0 {
 		return values, nil

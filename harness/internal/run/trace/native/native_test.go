@@ -82,6 +82,6 @@ var _ = DescribeTable("the libraries, with threads and forks, count exactly and 
 		Expect(accounts).To(Equal(map[account]int{parent: 1, child: forks}))
 	},
 	Entry("with no sanitizer", SpecTimeout(3*time.Minute)),
-	Entry("under those for addresses and undefined behaviour", SpecTimeout(3*time.Minute), "-fsanitize=address,undefined"),
+	Entry("under those for addresses and for C's rules", SpecTimeout(3*time.Minute), "-fsanitize=address,undefined"),
 	Entry("under that for threads", SpecTimeout(3*time.Minute), "-fsanitize=thread"),
 )

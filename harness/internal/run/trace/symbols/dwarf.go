@@ -35,7 +35,9 @@ type addressRanges [][2]uint64
 
 // contains passes over a range from zero, which is that of code that the linker dropped.
 func (r addressRanges) contains(address uint64) bool {
-	return slices.ContainsFunc(r, func(span [2]uint64) bool { return span[0] > 0 && span[0] <= address && address < span[1] })
+	return slices.ContainsFunc(r, func(span [2]uint64) bool {
+		return span[0] > 0 && span[0] <= address && address < span[1]
+	})
 }
 
 func newDebugInfo(data *dwarf.Data) *debugInfo {

@@ -78,7 +78,12 @@ func relocated(binary *elf.File, name string) []byte {
 	}
 	order := binary.ByteOrder
 	start := binary.Section(name).Addr
-	entries := append(sectionData(binary, ".rela.dyn"), sectionData(binary, ".rela")...)
+	var entries []byte
+	for _, section := range binary.Sections {
+		if section.Type == elf.SHT_RELA {
+			entries = append(entries, sectionData(binary, section.Name)...)
+		}
+	}
 	for ; len(entries) >= entrySize; entries = entries[entrySize:] {
 		at := order.Uint64(entries) - start
 		if elf.R_X86_64(order.Uint64(entries[8:])) == elf.R_X86_64_RELATIVE && at <= uint64(len(data)-8) {

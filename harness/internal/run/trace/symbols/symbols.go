@@ -131,7 +131,8 @@ func (m *Module) Frames(returnAddress uint64) []record.Frame {
 	isGo := m.goTable != nil && m.goTable.PCToFunc(address) != nil
 	for i := range frames {
 		frame := &frames[i]
-		frame.Function = demangle.Filter(frame.Function, demangle.NoParams, demangle.NoClones, demangle.NoTemplateParams)
+		frame.Function = demangle.Filter(frame.Function,
+			demangle.NoParams, demangle.NoClones, demangle.NoTemplateParams)
 		frame.Module = m.path
 		frame.Offset = address
 		frame.Library = isGo && !m.IsOwnGo(frame.Function)

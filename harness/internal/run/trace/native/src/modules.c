@@ -31,7 +31,8 @@ static int match_module(struct dl_phdr_info *info, size_t size, void *data) {
   return contains;
 }
 
-// From glibc 2.35. It takes no lock, so it also works in a child that was forked while another thread held the loader's.
+// From glibc 2.35. It takes no lock, so it also works in a child that was forked
+// while another thread held the loader's.
 struct found_object {
   unsigned long long flags;
   void *start, *end;
@@ -55,7 +56,8 @@ static bool find_module(uintptr_t address, struct module *found) {
   return true;
 }
 
-// Writes the file's path without links, which gpusoak could not follow in a container. One thread at a time may call it.
+// Writes the file's path without links, which gpusoak could not follow in a container.
+// One thread at a time may call it.
 static void write_module_path(const struct module *module, char path[PATH_SIZE]) {
   static char resolved_path[PATH_MAX];
   const char *name = module->name[0] ? module->name : "/proc/self/exe";

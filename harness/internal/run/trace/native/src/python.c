@@ -77,7 +77,8 @@ MUTED_DOMAIN(0)
 MUTED_DOMAIN(1)
 MUTED_DOMAIN(2)
 
-// Wraps each of Python's allocators. The contexts stay the same, so a thread that sees half of the change still makes a right call.
+// Wraps each of Python's allocators. The contexts stay the same, so a thread that sees half of the change
+// still makes a right call.
 static void mute_python(void) {
   struct allocator muted[DOMAINS] = {
       {NULL, malloc_0, calloc_0, realloc_0, NULL},
