@@ -80,7 +80,7 @@ func relocated(binary *elf.File, name string) []byte {
 	start := binary.Section(name).Addr
 	var entries []byte
 	for _, section := range binary.Sections {
-		if section.Type == elf.SHT_RELA {
+		if section.Type == elf.SHT_RELA { //nolint:misspell // ELF's own name
 			entries = append(entries, sectionData(binary, section.Name)...)
 		}
 	}
