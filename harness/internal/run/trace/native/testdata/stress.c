@@ -83,9 +83,41 @@ static void use_the_clock(void) {
   close(timer);
 }
 
+// The sanitizers' own allocators hang in a child that was forked while a thread was in them. So under those,
+// and only there, the threads stand still for each fork. They do so without ordering each other's accesses.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+enum { MUST_PAUSE = true };
+#else
+enum { MUST_PAUSE = false };
+#endif
+// The first is the number of the fork that is waiting, or zero. The second counts the pauses of all threads so far.
+static _Atomic int fork_waiting, pauses;
+static _Atomic bool forks_are_done;
+
+static void pause_for_fork(void) {
+  int number = LOAD(fork_waiting);
+  if (number) {
+    atomic_fetch_add_explicit(&pauses, 1, memory_order_relaxed);
+  }
+  while (number && LOAD(fork_waiting) == number) {
+    usleep(100);
+  }
+}
+
+static pid_t fork_among_threads(int number) {
+  fork_waiting = MUST_PAUSE ? number : 0;
+  while (MUST_PAUSE && LOAD(pauses) < number * THREADS) {
+    usleep(100);
+  }
+  pid_t child = fork();
+  fork_waiting = 0;
+  return child;
+}
+
 static void *work(void *start) {
   unsigned seed = (uintptr_t)start;
   for (int i = 0; i < CALLS; i++) {
+    pause_for_fork();
     assert(poll_gpu(7) == 7);
     traced_free(atomic_exchange(&held[rand_r(&seed) % SLOTS_HELD], allocate_from(i % 4, rand_r(&seed))));
     if (i % 100 == 0) {
@@ -94,6 +126,15 @@ static void *work(void *start) {
     }
   }
   kept = traced_malloc(KEPT_BYTES);
+  return NULL;
+}
+
+static void *run_thread(void *start) {
+  work(start);
+  while (!LOAD(forks_are_done)) {
+    pause_for_fork();
+    usleep(100);
+  }
   return NULL;
 }
 
@@ -114,13 +155,15 @@ int main(void) {
   bind_nvml();
   pthread_t threads[THREADS];
   for (uintptr_t i = 0; i < THREADS; i++) {
-    pthread_create(&threads[i], NULL, work, (void *)i);
+    pthread_create(&threads[i], NULL, run_thread, (void *)i);
   }
   for (int i = 0; i < FORKS; i++) {
-    if (fork() == 0) {
+    if (fork_among_threads(i + 1) == 0) {
       run_child();
     }
+    usleep(10000);
   }
+  forks_are_done = true;
   for (int status; wait(&status) > 0;) {
     assert(status == 0);
   }
