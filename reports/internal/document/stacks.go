@@ -55,7 +55,12 @@ func (f Frame) String() string { return join(" at ", f.Function, f.Place) }
 
 // SiteName is as in "exporter.c:85 (collect)".
 func SiteName(s result.Site) string {
-	function := sanitize.Clip(s.Function, shortName)
+	function := s.Function
+	// The stack has a Go function's whole import path.
+	if path.Ext(s.File) == ".go" {
+		function = path.Base(function)
+	}
+	function = sanitize.Clip(function, shortName)
 	if s.File == "" {
 		return function
 	}

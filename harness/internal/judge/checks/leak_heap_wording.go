@@ -183,6 +183,10 @@ func nameSite(site sites.Site) string {
 }
 
 func namePlace(function, file string, line int, call string) string {
+	// The stack has a Go function's whole import path.
+	if path.Ext(file) == ".go" {
+		function = path.Base(function)
+	}
 	name := function
 	if place := fmt.Sprintf("%s:%d", path.Base(file), line); file != "" && place != function {
 		name = place + " (" + function + ")"
