@@ -130,6 +130,11 @@ var _ = describeTraced("tracing a C or C++ agent",
 		passByPolls,
 	},
 	tracedCase{
+		"does not blame it for what the loader keeps for the tracer",
+		func() []string { return agentCommand(cExporter(), "reload", pollMillis) },
+		passByPolls,
+	},
+	tracedCase{
 		"follows a forked child",
 		func() []string { return agentCommand(cExporter(), "fork", pollMillis) },
 		func() OmegaMatcher { return leakAt(lineOf("exporter.c", "// the sample")) },
@@ -267,6 +272,11 @@ var _ = describeTraced("tracing a Python or Go agent",
 		"names the line in a stripped Go program",
 		func() []string { return agentCommand(goExporter(), "leak", pollMillis) },
 		func() OmegaMatcher { return leakAt(lineOf("gocgo/main.go", "// the sample") + ` \(main.poll\)`) },
+	},
+	tracedCase{
+		"reads a Go program that has never collected garbage",
+		func() []string { return agentCommand(goExporter(), "quiet", pollMillis) },
+		func() OmegaMatcher { return leakAt(lineOf("gocgo/main.go", "// the sample")) },
 	},
 	tracedCase{
 		"names the Go caller of a leak in C",

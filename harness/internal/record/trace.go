@@ -108,9 +108,12 @@ const (
 	// Waits are those that ran to their time-out, and WaitedMillis is their sum by the agent's clock.
 	Waits        = "waits"
 	WaitedMillis = "waited_ms"
-	// Allocations are the ledger's. Go's are counted apart, as they are not seen until the clock is fast.
-	Allocations   = "allocations"
-	GoAllocations = "go_allocations"
+	// Allocations are the ledger's. UnpacedAllocations are those of Go and of a Python
+	// process, which are not counted in the same way before and after the clock speeds up.
+	Allocations        = "allocations"
+	UnpacedAllocations = "unpaced_allocations"
+	// WallClockReads are the times that it asked libc for the time of day.
+	WallClockReads = "wall_clock_reads"
 	// Transfers are system calls that read or write.
 	Transfers = "transfers"
 )

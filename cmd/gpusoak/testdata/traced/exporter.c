@@ -1,6 +1,7 @@
 // A small GPU monitor that makes much garbage. Usage: exporter MODE MILLISECONDS [RING]
 // In each poll, the mode "leak" loses 166 bytes, "ring" keeps the last RING such samples, and "clean" keeps none.
 // "mmap" loses a page, and "raw" 256 KiB that it maps without libc. "fork" leaks in a child.
+// "reload" is clean, and opens and closes a library.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -78,6 +79,8 @@ int main(int count, char **arguments) {
       munmap(pages + 2 * 4096, 4096);
     } else if (!strcmp(mode, "raw")) {
       syscall(SYS_mmap, NULL, 256 << 10, PROT_READ | PROT_WRITE, flags, -1, 0);
+    } else if (!strcmp(mode, "reload")) {
+      dlclose(dlopen("libm.so.6", RTLD_NOW));
     }
     usleep(1000 * atoi(arguments[2]));
   }

@@ -180,6 +180,13 @@ func unsettle(all []sites.Site) (kept []sites.Site) {
 // mergeSites adds up what several processes hold at one place. It puts the fastest first, and then the largest.
 func mergeSites(all []sites.Site) (merged []sites.Site) {
 	byWeight := func(a, b sites.Site) int {
+		// Where goroutines leak, a line of the program says more than the runtime's does.
+		if a.Shape.Rank() == b.Shape.Rank() && a.IsGoRuntimes() != b.IsGoRuntimes() {
+			if a.IsGoRuntimes() {
+				return 1
+			}
+			return -1
+		}
 		return cmp.Or(b.Shape.Rank()-a.Shape.Rank(),
 			cmp.Compare(b.PerHour.Value, a.PerHour.Value), cmp.Compare(b.Bytes, a.Bytes))
 	}

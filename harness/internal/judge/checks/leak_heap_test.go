@@ -162,6 +162,21 @@ var _ = Describe("a traced agent", func() {
 			Entry("when only its input grew", int64(100), int64(50_000), 1.0),
 		)
 
+		DescribeTable("is doubted if it reads the time of day at each wait", func(waits, want float64, text string) {
+			p := trace(fast, nil)
+			p.beforeSample = nil
+			p.add(record.Row{SpeedUp: &record.SpeedUp{Usual: []record.Pace{{Name: record.Waits, PerSecond: waits}}}})
+			p.wait(100 * second)
+			total := int64(100 * 90 * waits)
+			work := []record.Share{{Name: record.Waits, Amount: total}, {Name: record.WallClockReads, Amount: total}}
+			p.add(record.Row{Activity: &record.Activity{Work: work}})
+			Expect(p.judge().Agents[0].Speed).To(And(
+				HaveField("Reached", BeNumerically("~", want, 0.1)), HaveField("Summary", MatchRegexp(text))))
+		},
+			Entry("and they are short", 10.0, 1.0, "did not speed up.*--fast-wall-clock"),
+			Entry("and they are as long as a poll's", 1.0, 90.0, "hours are wrong if.*--fast-wall-clock"),
+		)
+
 		It("is said not to have sped up", func() {
 			speed := trace(fast, leaks).speedUp(1).wait(length).judge().Agents[0].Speed
 			Expect(speed).To(And(HaveField("Reached", 1.0), HaveField("Summary", ContainSubstring("did not speed up"))))

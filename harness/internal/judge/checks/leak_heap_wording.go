@@ -26,10 +26,11 @@ const (
 
 // whyUnsettled completes the sentence on a site that is neither a leak nor a cache.
 var whyUnsettled = map[sites.Shape]string{
-	sites.Evicting: "it also frees old blocks, as a cache that is still filling does",
-	sites.Slowing:  "it is slowing, as a cache that is nearly full does",
-	sites.Uneven:   "it has not done so steadily",
-	sites.Brief:    "that is in a process that did not live long",
+	sites.Evicting:  "it also frees old blocks, as a cache that is still filling does",
+	sites.Slowing:   "it is slowing, as a cache that is nearly full does",
+	sites.Uneven:    "it has not done so steadily",
+	sites.Lingering: "that goes by its early blocks alone, as garbage from the same stack hides the rest",
+	sites.Brief:     "that is in a process that did not live long",
 }
 
 // describeHeap gives the finding by the sites alone. Speed turns the run's hours into the agent's.
@@ -101,7 +102,7 @@ func describeGrowth(f *result.Finding, growing []sites.Site, unsettled bool) {
 	if unsettled {
 		f.Verdict = result.Inconclusive
 		f.Summary = fmt.Sprintf("Whether %s leaks is not settled: it gains %s.", f.Subject, siteClause(first))
-		f.Next = "Run for longer, or with a higher --speed, so that a cache has the time to fill."
+		f.Next = "Run for longer, or with a higher --speed: a cache then stops, and a leak goes on."
 	} else {
 		f.Verdict = result.Fail
 		f.Summary = fmt.Sprintf("%s leaks %s.", f.Subject, siteClause(first))
@@ -175,7 +176,13 @@ func describeSite(site sites.Site) result.Site {
 
 // nameSite adds the nearest known line to a site in a library that has none.
 func nameSite(site sites.Site) string {
+	if site.IsGoRuntimes() {
+		return "Go's own records of goroutines and threads"
+	}
 	name := namePlace(site.Function, site.File, site.Line, site.Call)
+	for _, partner := range site.Partners[:min(len(site.Partners), mostNamed)] {
+		name += " and " + namePlace(partner.Function, partner.File, partner.Line, partner.Call)
+	}
 	if caller, found := sites.CallerOf(site.Stack); found && site.File == "" {
 		name += ", called from " + namePlace(caller.Name(), caller.File, caller.Line, "")
 	}

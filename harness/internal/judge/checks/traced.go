@@ -64,6 +64,11 @@ func describeSpeed(run *state.Run, agent *state.Agent) *result.Speed {
 	summary := fmt.Sprintf("%s ran %.3g times fast, of the %d asked for, so the run stands for %s of its own time: %s.",
 		agent.Name(), speed.Reached, described.Speed, words.Hours(speed.Hours), evidence)
 	switch {
+	case speed.Reached == 1 && speed.ReadsWallClock:
+		const format = "%s did not speed up, for all that shows: it woke more often, but may " + pacesByWallClock
+		summary = fmt.Sprintf(format, agent.Name())
+	case speed.ReadsWallClock:
+		summary += " Those hours are wrong if its work did not keep up: it may " + pacesByWallClock
 	case speed.Reached == 1 && described.FastWallClock:
 		const format = "%s did not speed up: %s. It may be static, or wait for another program."
 		summary = fmt.Sprintf(format, agent.Name(), evidence)

@@ -13,15 +13,15 @@ const poolPerCPU = 32 << 10
 // WithoutGoPools leaves out the growth of the pools that Go's runtime keeps for each CPU. They fill as goroutines
 // start on one CPU and end on another. Goroutines that leak outgrow them, or wait and so fill two at once.
 func WithoutGoPools(all []Site, cpus int) []Site {
-	goroutinesGrow := slices.ContainsFunc(all, func(s Site) bool { return s.Shape.IsLeak() && s.isGoRuntimes() })
+	goroutinesGrow := slices.ContainsFunc(all, func(s Site) bool { return s.Shape.IsLeak() && s.IsGoRuntimes() })
 	return slices.DeleteFunc(all, func(s Site) bool {
-		isPool := s.isGoRuntimes() || s.isGoWaiter() && !goroutinesGrow
+		isPool := s.IsGoRuntimes() || s.isGoWaiter() && !goroutinesGrow
 		return isPool && s.Bytes <= float64(cpus*poolPerCPU)
 	})
 }
 
-// isGoRuntimes reports a stack with no frame but the runtime's, as that of a new goroutine or thread is.
-func (s Site) isGoRuntimes() bool {
+// IsGoRuntimes reports a stack with no frame but the runtime's, as that of a new goroutine or thread is.
+func (s Site) IsGoRuntimes() bool {
 	isOthers := func(f record.Frame) bool { return !f.Library || path.Base(path.Dir(f.File)) != "runtime" }
 	return s.Heap == string(record.Go) && !slices.ContainsFunc(s.Stack, isOthers)
 }

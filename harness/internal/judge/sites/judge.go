@@ -37,6 +37,8 @@ type Site struct {
 	EarlyLive *float64
 	// Named are the triggers that drive it. Candidates are given instead if they cannot be separated.
 	Named, Candidates []trend.Cost
+	// Partners are other places that grow the same buffer in turn. The figures are for them all.
+	Partners []Place
 	// PerCall is its growth for each call of the NVML function that it is in, or zero.
 	PerCall float64
 }
@@ -108,10 +110,12 @@ func Judge(h *Heap, pollCall string) (Outcome, bool) {
 		Polls:     end.Polls[pollCall] - h.readings[s.first].Polls[pollCall],
 		LastPolls: end.Polls[pollCall] - h.readings[s.bounds[len(s.bounds)-2]].Polls[pollCall],
 	}
+	var changing []*record.Site
 	byPlace := map[Place][]*record.Site{}
 	for _, site := range slices.SortedFunc(maps.Keys(h.changes), func(a, b *record.Site) int { return a.ID - b.ID }) {
 		// Most sites allocate once, as the program starts.
 		if history := h.changes[site]; len(history) > 1 || history[0].reading > 0 {
+			changing = append(changing, site)
 			byPlace[placeOf(site)] = append(byPlace[placeOf(site)], site)
 		}
 	}
@@ -129,10 +133,8 @@ func Judge(h *Heap, pollCall string) (Outcome, bool) {
 		}
 	}
 	o.RulesOut = lateGain / max(s.seconds(s.last)-s.seconds(half), s.length()/windows) * fit.SecondsPerHour
-	slices.SortFunc(o.Sites, func(a, b Site) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Function, b.Function),
-			cmp.Compare(a.Call, b.Call), cmp.Compare(a.Heap, b.Heap))
-	})
+	o.Sites = judgeHandovers(s, changing, o.Sites, pollCall)
+	slices.SortFunc(o.Sites, func(a, b Site) int { return comparePlaces(a.Place, b.Place) })
 	return o, true
 }
 

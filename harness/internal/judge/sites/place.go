@@ -1,6 +1,7 @@
 package sites
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -29,6 +30,11 @@ type Place struct {
 	Line     int
 	// Call is the NVML function that it allocates in, if any.
 	Call string
+}
+
+func comparePlaces(a, b Place) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Function, b.Function),
+		cmp.Compare(a.Call, b.Call), cmp.Compare(a.Heap, b.Heap))
 }
 
 // CallerOf gives the first frame of a stack that has a line of the program's own. It reports false if there is none.

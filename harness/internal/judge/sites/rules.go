@@ -12,7 +12,7 @@ import (
 // Shape is what a site's floor did.
 type Shape string
 
-// The shapes. The first two are leaks, the next four are not settled, and the rest pass.
+// The shapes. The first two are leaks, the next five are not settled, and the rest pass.
 const (
 	// Steady growth is in every window from some window on.
 	Steady Shape = "site-grows"
@@ -23,6 +23,8 @@ const (
 	Evicting Shape = "site-evicts"
 	Slowing  Shape = "site-slows"
 	Uneven   Shape = "site-uneven"
+	// Lingering is a site that keeps some blocks for good, amid garbage that hides whether it goes on to.
+	Lingering Shape = "site-lingers"
 	// Brief is a leak's shape in a process that did not live long. Only the caller can know that.
 	Brief Shape = "site-brief"
 
@@ -58,6 +60,31 @@ type growth struct {
 }
 
 func judgeCurve(c *curve) growth {
+	g := judgeFloor(c)
+	if kept := c.lingeringBytes(); !g.shape.Grows() && kept > 0 {
+		perSecond := kept / (earlyShare * c.length())
+		g.shape = Lingering
+		g.from = c.first
+		g.perSecond = fit.Interval{Value: perSecond, High: perSecond}
+	}
+	return g
+}
+
+// lingeringBytes is what a site still has of its early blocks, if it may have gone on to keep as much under its garbage.
+func (c *curve) lingeringBytes() float64 {
+	kept := c.early[len(c.early)-1]
+	share, known := c.survival()
+	if !known || share < leastSurvival || kept < LeastGain {
+		return 0
+	}
+	since := c.at(earlyShare)
+	if noiseFactor*c.noiseSince(since) < kept || c.gainSince(since) < kept {
+		return 0
+	}
+	return kept
+}
+
+func judgeFloor(c *curve) growth {
 	g := growth{curve: c, shape: Level, from: c.at(0.5)}
 	if c.gainSince(0) < LeastGain {
 		return g

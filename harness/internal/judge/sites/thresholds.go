@@ -60,6 +60,8 @@ const (
 
 	// leastSurvival is the share of its early blocks that a leak still has. A cache that evicts has lost more.
 	leastSurvival = 0.95
+	// earlyShare is the part of the run in which blocks count as early.
+	earlyShare = 0.25
 	// fewestEarlyBlocks are needed for that share to mean anything. An array that is replaced as it grows has one.
 	fewestEarlyBlocks = 8
 )

@@ -157,7 +157,7 @@ func (a *Agent) Polls() float64 { return a.activity.firstGPU.of(a.PollCall()).ju
 
 // Allocations counts, roughly, those that were traced natively or in Go.
 func (a *Agent) Allocations() float64 {
-	return a.activity.work.of(record.Allocations).all + a.activity.work.of(record.GoAllocations).all
+	return a.activity.work.of(record.Allocations).all + a.activity.work.of(record.UnpacedAllocations).all
 }
 
 // Calls gives how often each NVML function has been called so far: in all, and for one GPU.

@@ -14,6 +14,8 @@ const (
 	leastWork = 1
 	// leastWorkShare of its timers' speed is what an agent's work must reach for that to count. Work is less regular.
 	leastWorkShare = 0.5
+	// An agent that wakes over mostPollingWaits times a second to look at the time of day is taken to go by that.
+	mostPollingWaits = 3
 )
 
 // Pacer is what an agent's speed was measured by.
@@ -39,6 +41,9 @@ type Speed struct {
 	By    Pacer
 	// Usual and Fast are the pacer's events in a second, at its own speed and after. ByTimeWaited has neither.
 	Usual, Fast float64
+	// ReadsWallClock is set if only its waits sped up for all to see, and it looks at a true time of day about as often.
+	ReadsWallClock bool
+	workKeptUp     bool
 }
 
 // Speed measures an agent's work against its own pace.
@@ -49,6 +54,11 @@ func (r *Run) Speed(agent *Agent) Speed {
 	if fastTime > 0 {
 		worksForUs := agent.described.Scrape != "" || len(r.Header().Actions) > 0
 		speed = agent.activity.measureSpeed(fastTime.Seconds(), worksForUs)
+	}
+	byWaitsAlone := (speed.By == ByWaits || speed.By == ByTimeWaited) && !speed.workKeptUp
+	speed.ReadsWallClock = byWaitsAlone && !agent.described.FastWallClock && agent.activity.readsWallClock()
+	if speed.ReadsWallClock && speed.Usual > mostPollingWaits {
+		speed.Reached = 1
 	}
 	asked := float64(max(1, agent.described.Speed))
 	speed.Reached = min(speed.Reached, asked)
@@ -96,6 +106,7 @@ func (a *activity) measureSpeed(seconds float64, worksForUs bool) Speed {
 		return byWork
 	}
 	if byWaits.By != Unmeasured {
+		byWaits.workKeptUp = byWork.By != Unmeasured
 		return byWaits
 	}
 	waited := record.Millis(a.work.of(record.WaitedMillis).fast).Seconds()
@@ -103,6 +114,10 @@ func (a *activity) measureSpeed(seconds float64, worksForUs bool) Speed {
 		return Speed{}
 	}
 	return Speed{Reached: waited / seconds, By: ByTimeWaited}
+}
+
+func (a *activity) readsWallClock() bool {
+	return 2*a.work.of(record.WallClockReads).fast > a.work.of(record.Waits).fast
 }
 
 func compareSpeeds(a, b Speed) int { return cmp.Compare(a.Reached, b.Reached) }

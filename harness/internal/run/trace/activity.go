@@ -17,7 +17,7 @@ func newTotals() totals {
 }
 
 // addLedger counts what it can read. The readings of heaps report a ledger that is damaged.
-func (t totals) addLedger(l *ledger.Ledger) {
+func (t totals) addLedger(l *ledger.Ledger, isTraced bool) {
 	// NVML has about 400 functions, and only a ledger that is not ours could name ever more.
 	const mostFunctions = 1000
 	calls, _ := l.Calls()
@@ -31,7 +31,12 @@ func (t totals) addLedger(l *ledger.Ledger) {
 	t.work[record.Waits] += waits
 	t.work[record.WaitedMillis] += waited.Milliseconds()
 	_, allocations, _ := l.Sites()
-	t.work[record.Allocations] += allocations
+	if isTraced && l.HasPython() {
+		t.work[record.UnpacedAllocations] += allocations
+	} else {
+		t.work[record.Allocations] += allocations
+	}
+	t.work[record.WallClockReads] += l.WallClockReads()
 }
 
 // activity sums what all the processes of an agent have done.
@@ -58,11 +63,11 @@ func (s *session) countActivity() totals {
 	}
 	sum := totals{maps.Clone(ended.calls), maps.Clone(ended.firstGPU), maps.Clone(ended.work)}
 	for _, l := range s.ledgers {
-		sum.addLedger(l.Ledger)
+		sum.addLedger(l.Ledger, s.spec.Trace)
 	}
 	for _, p := range s.processes {
 		if p.goHeap != nil {
-			sum.work[record.GoAllocations] += p.goHeap.allocations
+			sum.work[record.UnpacedAllocations] += p.goHeap.allocations
 		}
 	}
 	return sum

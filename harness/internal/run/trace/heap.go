@@ -66,7 +66,7 @@ func (s *session) endHeap(h *heap) {
 	if h == nil {
 		return
 	}
-	s.activity.ended.work[record.GoAllocations] += h.allocations
+	s.activity.ended.work[record.UnpacedAllocations] += h.allocations
 	row := s.rowFor(h)
 	row.Ended = true
 	s.write(record.Row{Heap: row})

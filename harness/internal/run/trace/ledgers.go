@@ -49,7 +49,7 @@ func (s *session) findLedgers() {
 		if inUse {
 			continue
 		}
-		s.activity.ended.addLedger(l.Ledger)
+		s.activity.ended.addLedger(l.Ledger, s.spec.Trace)
 		s.endHeap(l.native)
 		s.endHeap(l.python)
 		l.Remove()

@@ -1,4 +1,5 @@
 // This is exporter.c in Go. "leak" loses its sample on the Go heap, and "native" in C.
+// "quiet" is "leak" without the garbage, so that it would never start a collection.
 package main
 
 /*
@@ -42,11 +43,11 @@ var (
 func poll(mode string, number int) {
 	C.poll_gpu()
 	garbage = nil
-	for range rand.Intn(200) {
+	for count := rand.Intn(200); count > 0 && mode != "quiet"; count-- {
 		garbage = append(garbage, make([]byte, rand.Intn(30000)))
 	}
 	taken := &sample{} // the sample
-	if mode == "leak" {
+	if mode == "leak" || mode == "quiet" {
 		taken.before = ring[0]
 	}
 	ring[number%len(ring)] = taken

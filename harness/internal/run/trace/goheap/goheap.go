@@ -1,6 +1,6 @@
 // Package goheap reads the heap profile of a running Go program from its memory, so the program
-// need not serve one. It sets two of the runtime's variables: one makes the profile take every
-// allocation, and the other makes collections frequent, since the profile is as of the last one.
+// need not serve one. It sets some of the runtime's variables, so that the profile takes every
+// allocation and collections are frequent, since the profile is as of the last one.
 package goheap
 
 import (
@@ -93,7 +93,21 @@ func (h *Heap) Close() { h.memory.Close() }
 // Profile has the runtime count every allocation, and collect at least this often by its own clock.
 // It is to be called before each Read, as a program may set its own rate at any time.
 func (h *Heap) Profile(gcPeriod time.Duration) error {
-	return errors.Join(h.write(h.variables.profileRate, 1), h.write(h.variables.gcPeriod, uint64(gcPeriod)))
+	return errors.Join(
+		h.write(h.variables.profileRate, 1), h.write(h.variables.gcPeriod, uint64(gcPeriod)), h.allowFirstGC())
+}
+
+// allowFirstGC makes up an earlier collection. The runtime starts none by
+// the clock until it has had one, and a quiet program may never get that far.
+func (h *Heap) allowFirstGC() error {
+	if h.variables.lastGC == 0 {
+		return nil
+	}
+	var last uint64
+	if err := read(h, h.bias+h.variables.lastGC, &last); err != nil || last != 0 {
+		return err
+	}
+	return h.write(h.variables.lastGC, 1)
 }
 
 func (h *Heap) write(variable, value uint64) error {

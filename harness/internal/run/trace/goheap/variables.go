@@ -21,6 +21,8 @@ const (
 type variables struct {
 	profileRate uint64 // runtime.MemProfileRate
 	gcPeriod    uint64 // runtime.forcegcperiod
+	// lastGC is runtime.memstats.last_gc_nanotime, or zero if that was not found.
+	lastGC uint64
 	// lists has runtime.mbuckets among others. Which it is shows once there is a bucket.
 	lists []uint64
 }
@@ -32,6 +34,7 @@ func findVariables(file *elf.File, module *symbols.Module) (variables, error) {
 		gcPeriod:    finder.withValue(defaultGCPeriod, "runtime.sysmon"),
 		lists:       finder.references("runtime.stkbucket"),
 	}
+	found.lastGC = finder.testedBefore(found.gcPeriod, "runtime.gcTrigger.test")
 	// Go 1.17 to 1.20 give it its value only as the program starts.
 	if found.profileRate == 0 {
 		found.profileRate = finder.inBoth("runtime.profilealloc", "runtime.allocmcache")
@@ -69,6 +72,23 @@ func (f finder) inBoth(first, second string) uint64 {
 	}))
 }
 
+// testedBefore gives the word that a function loads and tests for zero just before it refers to another, or zero.
+func (f finder) testedBefore(other uint64, function string) uint64 {
+	// A test of a whole register is a prefix, this code, and the register twice.
+	const wideMask, widePrefix, testCode, mostBytesBetween = 0xf8, 0x48, 0x85, 32
+	operands := f.operands(function)
+	var found []uint64
+	for i := 1; i < len(operands); i++ {
+		before := operands[i-1]
+		next := f.read(before.next, before.next+2)
+		isTested := next != nil && next[0]&wideMask == widePrefix && next[1] == testCode
+		if isTested && operands[i].address == other && operands[i].next-before.next <= mostBytesBetween {
+			found = append(found, before.address)
+		}
+	}
+	return only(found)
+}
+
 // only gives zero unless the addresses are all the same. Writing to a guess could harm the program.
 func only(addresses []uint64) uint64 {
 	if len(slices.Compact(addresses)) != 1 {
@@ -77,9 +97,19 @@ func only(addresses []uint64) uint64 {
 	return addresses[0]
 }
 
-// references gives the writable words that a function's instructions may name. Such an operand is a byte
-// that says "relative to the next instruction", four bytes of distance, and at times one of a constant.
 func (f finder) references(function string) (addresses []uint64) {
+	for _, o := range f.operands(function) {
+		addresses = append(addresses, o.address)
+	}
+	return addresses
+}
+
+// operand is a word's address, and that of the code which follows its mention.
+type operand struct{ address, next uint64 }
+
+// operands gives the writable words that a function's instructions may name. Such an operand is a byte
+// that says "relative to the next instruction", four bytes of distance, and at times one of a constant.
+func (f finder) operands(function string) (operands []operand) {
 	const modeMask, relativeMode, distanceSize = 0xc7, 0x05, 4
 	start, end := f.module.GoFunction(function)
 	code := f.read(start, end)
@@ -87,14 +117,15 @@ func (f finder) references(function string) (addresses []uint64) {
 		if code[i-1]&modeMask != relativeMode {
 			continue
 		}
-		target := start + uint64(i+distanceSize) + uint64(int32(binary.LittleEndian.Uint32(code[i:])))
+		next := start + uint64(i+distanceSize)
+		target := next + uint64(int32(binary.LittleEndian.Uint32(code[i:])))
 		for _, address := range []uint64{target, target + 1} {
 			if address%wordSize == 0 && f.isWritable(address) {
-				addresses = append(addresses, address)
+				operands = append(operands, operand{address, next})
 			}
 		}
 	}
-	return addresses
+	return operands
 }
 
 func (f finder) isWritable(address uint64) bool {

@@ -29,6 +29,7 @@ type header struct {
 	LostSites, LostBlocks  uint64
 	TableBytes             uint64
 	Waits, WaitedNanos     uint64
+	WallClockReads         uint64
 	Python, PythonAnswered uint64
 	MallocAhead            [pathSize]byte
 	MallocBehind           [pathSize]byte

@@ -112,6 +112,9 @@ func (l *Ledger) Waits() (int64, time.Duration) {
 	return int64(l.header.Waits), time.Duration(l.header.WaitedNanos)
 }
 
+// WallClockReads counts the times that a process which is to be sped up has asked libc for the time of day.
+func (l *Ledger) WallClockReads() int64 { return int64(l.header.WallClockReads) }
+
 func (l *Ledger) siteCount() uint64 { return min(l.header.Sites, mostSites-1) }
 
 // Call is how often an NVML function was called, in all and with the first argument of its first call.

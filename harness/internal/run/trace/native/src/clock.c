@@ -86,14 +86,28 @@ static int read_clock(clockid_t clock, timespec *time, int64_t speed) {
   return status;
 }
 
-EXPORT int WRAPPER(clock_gettime)(clockid_t clock, timespec *time) { return read_clock(clock, time, SPEED); }
+// An agent that wakes only to look at the time of day does not speed up with its waits.
+static void count_clock_read(clockid_t clock, int64_t speed) {
+  if (speed && process.ledger && (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)) {
+    _Atomic uint64_t *reads = &process.ledger->header.wall_clock_reads;
+    STORE(*reads, LOAD(*reads) + 1);
+  }
+}
+
+EXPORT int WRAPPER(clock_gettime)(clockid_t clock, timespec *time) {
+  int64_t speed = SPEED;
+  count_clock_read(clock, speed);
+  return read_clock(clock, time, speed);
+}
 
 // Its second parameter has changed type between versions of glibc, so it is defined under another name.
 EXPORT int read_time_of_day(struct timeval *time, void *zone) __asm__(NAME_OF(WRAPPER(gettimeofday)));
 
 int read_time_of_day(struct timeval *time, void *zone) {
   int status = NEXT(gettimeofday)(time, zone);
-  int64_t lead = lead_of(CLOCK_REALTIME, SPEED);
+  int64_t speed = SPEED;
+  count_clock_read(CLOCK_REALTIME, speed);
+  int64_t lead = lead_of(CLOCK_REALTIME, speed);
   if (status == 0 && lead > 0 && time) {
     *time = timeval_of(nanoseconds_of_timeval(time) + lead);
   }
@@ -102,6 +116,7 @@ int read_time_of_day(struct timeval *time, void *zone) {
 
 EXPORT time_t WRAPPER(time)(time_t *result) {
   int64_t speed = SPEED;
+  count_clock_read(CLOCK_REALTIME, speed);
   if (lead_of(CLOCK_REALTIME, speed) == 0) {
     return NEXT(time)(result);
   }

@@ -65,6 +65,7 @@ struct ledger_header {
   _Atomic uint64_t table_bytes; // private memory for blocks
   _Atomic uint64_t waits;       // that ran to their time-out
   _Atomic uint64_t waited_ns;   // by the agent's clock
+  _Atomic uint64_t wall_clock_reads; // threads can lose a few of these
   _Atomic uint64_t python;      // an enum python_state
   _Atomic uint64_t python_answered;
   char malloc_ahead[PATH_SIZE];  // the file whose malloc is found before ours, if any

@@ -89,11 +89,19 @@ EXPORT void *WRAPPER(malloc)(size_t size) {
   return resolved() ? note_allocated(MUTED(next.malloc(size)), size, CALLER) : allocate_first(size);
 }
 
+// Because of our audit library, the loader gives each library a table, and does not free it when that is closed.
+// It passes the size of an entry first.
+INLINE bool is_for_audit(size_t first_argument, uintptr_t pc) {
+  enum { ENTRY_SIZE = 32 };
+  return UNLIKELY(first_argument == ENTRY_SIZE) && process.tracing && is_loader(pc);
+}
+
 EXPORT void *WRAPPER(calloc)(size_t count, size_t size) {
   if (!resolved()) {
     return allocate_first(count * size);
   }
-  return note_allocated(MUTED(next.calloc(count, size)), count * size, CALLER);
+  void *block = MUTED(next.calloc(count, size));
+  return is_for_audit(count, CALLER.pc) ? block : note_allocated(block, count * size, CALLER);
 }
 
 EXPORT void WRAPPER(free)(void *block) {

@@ -88,3 +88,15 @@ static bool is_go_program(void) {
   dl_iterate_phdr(match_go_note, &found);
   return found;
 }
+
+static bool is_loader(uintptr_t pc) {
+  uintptr_t base = getauxval(AT_BASE);
+  const Elf64_Ehdr *header = (const Elf64_Ehdr *)base;
+  for (int i = 0; header && i < header->e_phnum; i++) {
+    const Elf64_Phdr *segment = (const Elf64_Phdr *)(base + header->e_phoff) + i;
+    if (segment->p_type == PT_LOAD && pc - base - segment->p_vaddr < segment->p_memsz) {
+      return true;
+    }
+  }
+  return false;
+}
