@@ -21,7 +21,9 @@ const (
 	shortestGap = 500 * time.Millisecond
 	gapParts    = 120
 	// pauseFactor times as long as a reading took passes before the next, as one holds a Python program up.
+	// But a pause is at most one part in pauseParts of the run, or too few readings would be left to judge.
 	pauseFactor = 5
+	pauseParts  = 30
 	// tidyEvery is the longest between two looks for ledgers, of which a shell loop leaves many.
 	tidyEvery = 2 * time.Second
 	// Blocks are early in the first of so many parts of the run after its warm-up.
@@ -145,7 +147,11 @@ func (s *session) read(atRest bool) time.Duration {
 	if time.Now().After(s.profileDue) {
 		s.writeProfile()
 	}
-	return max(shortestGap, time.Since(s.began)/gapParts, pauseFactor*held)
+	pause := pauseFactor * held
+	if s.config.Planned > 0 {
+		pause = min(pause, s.config.Planned/pauseParts)
+	}
+	return max(shortestGap, time.Since(s.began)/gapParts, pause)
 }
 
 func (s *session) close() {

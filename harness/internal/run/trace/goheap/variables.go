@@ -74,15 +74,13 @@ func (f finder) inBoth(first, second string) uint64 {
 
 // testedBefore gives the word that a function loads and tests for zero just before it refers to another, or zero.
 func (f finder) testedBefore(other uint64, function string) uint64 {
-	// A test of a whole register is a prefix, this code, and the register twice.
-	const wideMask, widePrefix, testCode, mostBytesBetween = 0xf8, 0x48, 0x85, 32
+	const testCode, mostBytesBetween = 0x85, 32
 	operands := f.operands(function)
 	var found []uint64
 	for i := 1; i < len(operands); i++ {
 		before := operands[i-1]
-		next := f.read(before.next, before.next+2)
-		isTested := next != nil && next[0]&wideMask == widePrefix && next[1] == testCode
-		if isTested && operands[i].address == other && operands[i].next-before.next <= mostBytesBetween {
+		isNext := operands[i].address == other && operands[i].next-before.next <= mostBytesBetween
+		if isNext && slices.Contains(f.read(before.next, operands[i].next), testCode) {
 			found = append(found, before.address)
 		}
 	}
