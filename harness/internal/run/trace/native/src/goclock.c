@@ -97,16 +97,20 @@ static void *wake_go(void *unused) {
     sleep_truly(pause < MILLISECOND / 2 ? MILLISECOND / 2 : pause > 10 * MILLISECOND ? 10 * MILLISECOND : pause);
     long timeout = find_waiting_thread(task);
     int64_t now = agent_time(CLOCK_MONOTONIC, speed);
-    if (now >= due) {
-      count_wait(now - counted, true);
-      counted = now;
-      due = NEVER;
-    }
+    // At its own speed, the thread has woken by itself and is in its next wait by now.
+    bool was_due = now >= due;
     // A time-out that was read too late to tell when it began is read again after the signal.
-    if (timeout >= 0 && woken && woken + timeout * MILLISECOND > now) {
+    if (timeout >= 0 && woken) {
       due = woken + timeout * MILLISECOND;
     }
     woken = timeout < 0 ? 0 : now;
+    if (was_due || now >= due) {
+      count_wait(now - counted, true);
+      counted = now;
+    }
+    if (now >= due) {
+      due = NEVER;
+    }
     if (timeout >= 0) {
       next.syscall(SYS_tgkill, getpid(), parse_number(task, NULL, 10), SIGURG);
     }
