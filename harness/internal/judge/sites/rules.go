@@ -112,7 +112,7 @@ func judgeFloor(c *curve) growth {
 	case steady && !c.standsOut(c.bounds[window]):
 		g.shape = Uneven
 		paces = paces[window:]
-	case steady && !slows(paces):
+	case steady && !slows(paces) && !c.creepsAfterFill(paces, window):
 		g.shape = Steady
 		g.from = c.bounds[window]
 		if share, known := c.survival(); known && share < leastSurvival {
@@ -188,6 +188,14 @@ func slows(paces []float64) bool {
 	earlier := stat.Mean(paces[:n/2], nil)
 	later := stat.Mean(paces[n-n/2:], nil)
 	return later < slowingShare*earlier && paces[n-1] < stillSlowingShare*paces[n-fewestWindows]
+}
+
+// creepsAfterFill reports a site that gained more before a window than since, and has no even pace since.
+// A cache that has just filled does that, as what it is given varies. A leak beside one keeps its pace.
+func (c *curve) creepsAfterFill(paces []float64, window int) bool {
+	from := c.bounds[window]
+	isEven := slices.Max(paces[window:]) <= regularSpread*slices.Min(paces[window:])
+	return !isEven && c.floor[from]-c.floor[c.first] > c.gainSince(from)
 }
 
 // regularRate gives the rate of a site that takes room in steps, each when the one before is used up.

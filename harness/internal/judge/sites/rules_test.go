@@ -39,6 +39,8 @@ var _ = Describe("a site", func() {
 			func(s float64) float64 { return samples(150 * (1 - math.Exp(-s/150))) }),
 		Entry("a ring of 60", sites.Filled, func(s float64) float64 { return samples(min(s, 60)) }),
 		Entry("a ring that fills late", sites.Filled, func(s float64) float64 { return samples(min(s, 120)) }),
+		Entry("a ring that took long to fill, and still varies", sites.Slowing,
+			func(s float64) float64 { return 10*samples(min(s, 64)) + samples(s) + samples(max(0, s-110)) }),
 		Entry("a ring that filled in the warm-up", sites.Filled,
 			func(s float64) float64 { return samples(min(s, 10)) }),
 		Entry("an array that stopped doubling", sites.Filled, func(s float64) float64 { return array(min(s, 60)) }),

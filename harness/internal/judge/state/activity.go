@@ -149,6 +149,11 @@ func (a *Agent) PollCall() string {
 	if names == nil {
 		return ""
 	}
+	// A sped-up agent's polls are those that its speed is measured by.
+	isUnpaced := func(name string) bool { return a.activity.usual[name] <= 0 }
+	if paced := slices.DeleteFunc(slices.Clone(names), isUnpaced); len(paced) > 0 {
+		names = paced
+	}
 	return names[(len(names)-1)/2]
 }
 
