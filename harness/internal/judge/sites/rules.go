@@ -190,12 +190,13 @@ func slows(paces []float64) bool {
 	return later < slowingShare*earlier && paces[n-1] < stillSlowingShare*paces[n-fewestWindows]
 }
 
-// creepsAfterFill reports a site that gained more before a window than since, and has no even pace since.
-// A cache that has just filled does that, as what it is given varies. A leak beside one keeps its pace.
+// creepsAfterFill reports a site that gained more before a window than since. A cache that has just filled goes on
+// to creep, as what it is given varies. A leak beside one keeps an even pace, in more than the fewest windows.
 func (c *curve) creepsAfterFill(paces []float64, window int) bool {
 	from := c.bounds[window]
-	isEven := slices.Max(paces[window:]) <= regularSpread*slices.Min(paces[window:])
-	return !isEven && c.floor[from]-c.floor[c.first] > c.gainSince(from)
+	later := paces[window:]
+	keepsPace := len(later) > fewestWindows && slices.Max(later) <= regularSpread*slices.Min(later)
+	return !keepsPace && c.floor[from]-c.floor[c.first] > c.gainSince(from)
 }
 
 // regularRate gives the rate of a site that takes room in steps, each when the one before is used up.
