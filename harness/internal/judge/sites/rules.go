@@ -70,7 +70,7 @@ func judgeCurve(c *curve) growth {
 	return g
 }
 
-// lingeringBytes is what a site still has of its early blocks, if it may have gone on to keep as much under its garbage.
+// lingeringBytes is what a site still has of its early blocks, if its garbage could hide as much again.
 func (c *curve) lingeringBytes() float64 {
 	kept := c.early[len(c.early)-1]
 	share, known := c.survival()

@@ -41,7 +41,7 @@ type Speed struct {
 	By    Pacer
 	// Usual and Fast are the pacer's events in a second, at its own speed and after. ByTimeWaited has neither.
 	Usual, Fast float64
-	// ReadsWallClock is set if only its waits sped up for all to see, and it looks at a true time of day about as often.
+	// ReadsWallClock is set if only its waits show a speed, and it reads a true time of day about as often.
 	ReadsWallClock bool
 	workKeptUp     bool
 }
