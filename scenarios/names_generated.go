@@ -17,6 +17,7 @@ var checkNames = []string{
 	"memory-release",
 	"idle-holder",
 	"driver-health",
+	"nvml-calls",
 	"run-valid",
 }
 
@@ -35,6 +36,7 @@ var acceptableChecks = []string{
 	"memory-release",
 	"idle-holder",
 	"driver-health",
+	"nvml-calls",
 }
 
 // metricNames are the metrics of findings.

@@ -18,6 +18,7 @@ const (
 	MemoryRelease = "memory-release"
 	IdleHolder    = "idle-holder"
 	DriverHealth  = "driver-health"
+	NvmlCalls     = "nvml-calls"
 	RunValid      = "run-valid"
 )
 
@@ -32,6 +33,7 @@ var NeedingNVML = []string{
 	MemoryRelease,
 	IdleHolder,
 	DriverHealth,
+	NvmlCalls,
 }
 
 // All has every check of a run.
@@ -49,6 +51,7 @@ var All = []string{
 	MemoryRelease,
 	IdleHolder,
 	DriverHealth,
+	NvmlCalls,
 	RunValid,
 }
 

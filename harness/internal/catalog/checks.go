@@ -17,6 +17,7 @@ const (
 	MemoryReleaseCheck = "memory-release"
 	IdleHolderCheck    = "idle-holder"
 	DriverHealthCheck  = "driver-health"
+	NVMLCallsCheck     = "nvml-calls"
 	RunValidCheck      = "run-valid"
 )
 
@@ -47,6 +48,8 @@ const (
 	InsideVantage
 	// AwaitedJob is a job whose end the run waits for.
 	AwaitedJob
+	// OnRequest is never given, so a check that needs it is made only when a scenario lists it.
+	OnRequest
 )
 
 // Check describes a check.
@@ -77,6 +80,7 @@ var Checks = []Check{
 	{Name: MemoryReleaseCheck, Needs: Workers, NVML: true},
 	{Name: IdleHolderCheck, Needs: AwaitedJob, NVML: true},
 	{Name: DriverHealthCheck, Needs: GPULoad, NVML: true},
+	{Name: NVMLCallsCheck, Needs: OnRequest, NVML: true},
 	{Name: RunValidCheck, Required: true},
 }
 

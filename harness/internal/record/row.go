@@ -24,6 +24,7 @@ type Row struct {
 	Worker   *Worker   `json:"worker,omitempty"`
 	Poll     *Poll     `json:"poll,omitempty"`
 	Observer *Observer `json:"observer,omitempty"`
+	Survey   *Survey   `json:"survey,omitempty"`
 	Tenant   *Tenant   `json:"tenant,omitempty"`
 	Openers  *Openers  `json:"openers,omitempty"`
 	Event    *Event    `json:"event,omitempty"`

@@ -55,6 +55,7 @@ func (r *runner) runPhases(ctx context.Context) error {
 		if anyPhase(r.Scenario, hasWorkers) {
 			sleep.For(ctx, settleTime)
 		}
+		r.surveyCalls(ctx)
 		r.tenants.recordOpeners()
 	}
 	return nil

@@ -17,6 +17,7 @@ const (
 	checkMemoryRelease = "memory-release"
 	checkIdleHolder    = "idle-holder"
 	checkDriverHealth  = "driver-health"
+	checkNvmlCalls     = "nvml-calls"
 	checkRunValid      = "run-valid"
 )
 
