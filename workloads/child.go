@@ -61,7 +61,12 @@ func (p *Pool) Start(ctx context.Context, process Process) (*Child, error) {
 	ticket, calls, done := p.callbacks.Expect()
 	defer done()
 	child := &Child{exited: make(chan struct{})}
-	child.signal = s.spawner.Start([]string{process.Role, ticket}, process.Env, func(exit spawner.Exit) {
+	request := spawner.Request{
+		Args:  []string{process.Role, ticket},
+		Env:   process.Env,
+		Relay: p.config.Output != nil && (process.Role == workerRole || len(process.Env) > 0),
+	}
+	child.signal = s.spawner.Start(request, func(exit spawner.Exit) {
 		child.exit = exit
 		close(child.exited)
 	})

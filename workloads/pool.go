@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -25,6 +26,9 @@ type Config struct {
 	DriverRoot string      // where the node's driver is installed; empty means /
 	Preload    string      // libraries, as in LD_PRELOAD, that containers of workers must be able to load
 	Hold       *os.File    // kept open until all of the pool is gone, however this process ends; may be nil
+	// Output gets what is printed by workers, and by other children that are given an Env. Each write
+	// is whole lines, and several goroutines write at once. It may be nil.
+	Output io.Writer
 }
 
 // Pool owns the processes and containers of one run. They end when it is

@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"io"
+	"os"
 
 	"github.com/gpusoak/gpusoak/workloads/internal/callback"
 	"github.com/gpusoak/gpusoak/workloads/internal/spawner"
@@ -45,6 +46,9 @@ func Serve(args []string, roles map[string]func(io.ReadWriter) error) (bool, err
 		if err := spawner.MountProc(); err != nil {
 			return true, err
 		}
+	}
+	if os.Getenv("LD_PRELOAD") != "" {
+		worker.FlushEachLine()
 	}
 	conn, err := callback.Dial(args[1])
 	if err != nil {

@@ -99,7 +99,7 @@ func (p *Pool) startSandbox(ctx context.Context, key sandboxKey, s *sandbox) err
 	s.process = process
 	select {
 	case call := <-calls:
-		s.spawner = spawner.Connect(call.Conn)
+		s.spawner = spawner.Connect(call.Conn, p.config.Output)
 		return nil
 	case err := <-process.exited:
 		return err

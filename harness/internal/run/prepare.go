@@ -13,6 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 	"github.com/gpusoak/gpusoak/harness/internal/run/trace"
@@ -89,7 +90,19 @@ func (r *runner) poolConfig(usesGPU bool, preload string) *workloads.Config {
 		DriverRoot: r.DriverRoot,
 		Preload:    preload,
 		Hold:       r.helperLock,
+		Output:     &agentlog.Shared{Path: r.workersLog(), Secrets: r.secrets},
 	}
+}
+
+// workersLog is the path of what the workers and the inside observer print. There is no
+// file until they print something, and a resumed run adds to that of its earlier part.
+func (r *runner) workersLog() string {
+	name := "workers"
+	// An agent's log is named after it, and must hold nothing else.
+	for slices.ContainsFunc(r.Scenario.Agents, func(a scenarios.Agent) bool { return a.Name == name }) {
+		name += "_"
+	}
+	return filepath.Join(r.Dir, record.LogDir, name+".log")
 }
 
 // noticeSlowestLeak says how slow a leak a long run can find, while the user can still change its length.

@@ -9,7 +9,8 @@ import (
 
 // Client asks one spawner for children.
 type Client struct {
-	conn io.ReadWriteCloser
+	conn   io.ReadWriteCloser
+	output io.Writer
 
 	sending  sync.Mutex
 	requests *json.Encoder
@@ -19,9 +20,10 @@ type Client struct {
 	waiting map[uint64]func(Exit) // by request ID; nil once the spawner is gone
 }
 
-// Connect takes over the connection on which a spawner called.
-func Connect(conn io.ReadWriteCloser) *Client {
-	c := &Client{conn: conn, requests: json.NewEncoder(conn), waiting: map[uint64]func(Exit){}}
+// Connect takes over the connection on which a spawner called. Output gets the lines
+// of the children that are relayed, a number of whole ones in each write.
+func Connect(conn io.ReadWriteCloser, output io.Writer) *Client {
+	c := &Client{conn: conn, output: output, requests: json.NewEncoder(conn), waiting: map[uint64]func(Exit){}}
 	go c.listen()
 	return c
 }
@@ -31,15 +33,18 @@ const Lost = -2
 
 var lostExit = Exit{Code: Lost, Stderr: "its container ended"}
 
-// listen delivers exits until the connection ends, and then reports the remaining children as lost.
+// listen delivers output and exits until the connection ends, and then reports the remaining children as lost.
 func (c *Client) listen() {
-	exits := json.NewDecoder(c.conn)
+	messages := json.NewDecoder(c.conn)
 	for {
-		var exit Exit
-		if exits.Decode(&exit) != nil {
+		var next message
+		if messages.Decode(&next) != nil {
 			break
 		}
-		c.deliver(exit)
+		if len(next.Output) > 0 {
+			_, _ = c.output.Write(next.Output) // the children go on without their log
+		}
+		c.deliver(next.Exit)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -65,9 +70,9 @@ func (c *Client) Alive() bool {
 	return c.waiting != nil
 }
 
-// Start runs the gpusoak binary with args, and returns a function that signals
-// the child. OnExit is called once, and must not block.
-func (c *Client) Start(args, env []string, onExit func(Exit)) (signal func(syscall.Signal)) {
+// Start runs the gpusoak binary as requested, and returns a function that signals
+// the child. It chooses the ID. OnExit is called once, and must not block.
+func (c *Client) Start(request Request, onExit func(Exit)) (signal func(syscall.Signal)) {
 	c.mu.Lock()
 	c.lastID++
 	id := c.lastID
@@ -77,7 +82,8 @@ func (c *Client) Start(args, env []string, onExit func(Exit)) (signal func(sysca
 		c.waiting[id] = onExit
 	}
 	c.mu.Unlock()
-	c.send(Request{ID: id, Args: args, Env: env})
+	request.ID = id
+	c.send(request)
 	return func(signal syscall.Signal) { c.send(Request{ID: id, Signal: signal}) }
 }
 

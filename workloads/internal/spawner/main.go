@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,12 +24,24 @@ import (
 // crash names its cause first, and then goes on for pages.
 const keptStderrBytes = 2048
 
+// relayEvery gathers the children's lines into few messages, and so into few writes of a log.
+const relayEvery = 50 * time.Millisecond
+
 // Request starts a child when Args is set, and otherwise signals it.
 type Request struct {
 	ID     uint64 // the client's name for the child
 	Args   []string
 	Env    []string
 	Signal syscall.Signal
+	// Relay asks for the lines of the child's standard output and error.
+	Relay bool
+}
+
+// message is what a spawner sends: the lines that its children have printed since
+// the last one, and an exit unless the ID is zero.
+type message struct {
+	Exit
+	Output []byte
 }
 
 // Exit is how a child ended.
@@ -54,16 +67,19 @@ func (e Exit) Err() error {
 }
 
 type child struct {
-	id     uint64
-	stderr chan string
+	id uint64
+	// awaitOutput returns what is kept of its standard error, once all of its output is read.
+	awaitOutput func() string
 }
 
 type server struct {
 	self     string
 	children map[int]child // by PID
 
-	sending sync.Mutex
-	exits   *json.Encoder
+	output *lineQueue
+
+	sending  sync.Mutex
+	messages *json.Encoder
 }
 
 // MountProc gives a new mount namespace a /proc of its own PID namespace.
@@ -87,7 +103,8 @@ func Main(conn io.ReadWriter) error {
 	if err != nil {
 		return err
 	}
-	s := &server{self: self, children: map[int]child{}, exits: json.NewEncoder(conn)}
+	s := &server{self: self, children: map[int]child{}, output: newLineQueue(), messages: json.NewEncoder(conn)}
+	go s.relayOutput()
 	childExited := make(chan os.Signal, 1)
 	signal.Notify(childExited, syscall.SIGCHLD)
 	requests := make(chan Request)
@@ -133,29 +150,63 @@ func (s *server) serve(r Request) {
 }
 
 func (s *server) start(r Request) error {
-	output, input, err := os.Pipe()
+	stdout, childStdout, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer input.Close()
+	defer childStdout.Close()
+	stderr, childStderr, err := os.Pipe()
+	if err != nil {
+		stdout.Close()
+		return err
+	}
+	defer childStderr.Close()
+	awaitOutput := s.readOutput(stdout, stderr, r.Relay)
 	pid, err := syscall.ForkExec(s.self, append([]string{s.self}, r.Args...), &syscall.ProcAttr{
 		Env:   Override(os.Environ(), r.Env),
-		Files: []uintptr{0, 1, input.Fd()},
+		Files: []uintptr{0, childStdout.Fd(), childStderr.Fd()},
 		Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	})
 	if err != nil {
-		output.Close()
 		return err
 	}
-	c := child{id: r.ID, stderr: make(chan string, 1)}
-	s.children[pid] = c
-	go func() {
-		defer output.Close()
-		kept, _ := io.ReadAll(io.LimitReader(output, keptStderrBytes))
-		_, _ = io.Copy(io.Discard, output) // so that the child never blocks on a full pipe
-		c.stderr <- string(kept)
-	}()
+	s.children[pid] = child{id: r.ID, awaitOutput: awaitOutput}
 	return nil
+}
+
+// readOutput reads both pipes until they end, so that a child never blocks on one, and closes them.
+func (s *server) readOutput(stdout, stderr *os.File, relay bool) (await func() string) {
+	read := func(pipe *os.File, copyTo io.Writer) {
+		defer pipe.Close()
+		if relay {
+			s.output.copyLines(io.TeeReader(pipe, copyTo))
+		} else {
+			_, _ = io.Copy(copyTo, pipe) // an error ends the output as EOF does
+		}
+	}
+	var kept head
+	var reading sync.WaitGroup
+	reading.Go(func() { read(stdout, io.Discard) })
+	reading.Go(func() { read(stderr, &kept) })
+	return func() string {
+		reading.Wait()
+		return string(kept)
+	}
+}
+
+// head keeps the first keptStderrBytes that are written to it.
+type head []byte
+
+func (h *head) Write(data []byte) (int, error) {
+	*h = append(*h, data[:min(len(data), keptStderrBytes-len(*h))]...)
+	return len(data), nil
+}
+
+func (s *server) relayOutput() {
+	for range s.output.filled {
+		s.send(Exit{})
+		time.Sleep(relayEvery)
+	}
 }
 
 // reap reports every child that has exited. It also collects orphans, as PID 1 must.
@@ -176,14 +227,15 @@ func (s *server) reap() {
 			exit.Signal = status.Signal()
 		}
 		go func() {
-			exit.Stderr = <-c.stderr
+			exit.Stderr = c.awaitOutput()
 			s.send(exit)
 		}()
 	}
 }
 
+// send puts the waiting lines before the exit, so that a child that has ended has none left to come.
 func (s *server) send(exit Exit) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	_ = s.exits.Encode(exit) // a broken connection ends Main through the reader
+	_ = s.messages.Encode(message{Exit: exit, Output: s.output.take()}) // a broken connection ends Main through the reader
 }

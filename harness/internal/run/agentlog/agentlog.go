@@ -16,7 +16,8 @@ import (
 const (
 	// maxFileBytes caps a log file. A full one is renamed to NAME.1, so between one
 	// and two times this much of the latest output is kept.
-	maxFileBytes = 4 << 20
+	maxFileBytes  = 4 << 20
+	rotatedSuffix = ".1"
 	// maxLineBytes is where output without line ends, such as a full-screen program's, is cut.
 	maxLineBytes = 64 << 10
 )
@@ -78,7 +79,7 @@ func (l *Log) store(data []byte) {
 	}
 	if l.size >= maxFileBytes {
 		l.file.Close()
-		_ = os.Rename(l.path, l.path+".1") // if this fails, Create empties the log instead
+		_ = os.Rename(l.path, l.path+rotatedSuffix) // if this fails, Create empties the log instead
 		l.file, _ = os.Create(l.path)
 		l.size = 0
 	}
