@@ -3,7 +3,6 @@ package scenarios
 import (
 	"cmp"
 	"path"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +36,7 @@ func (s *Scenario) fillDefaults(file string) {
 		}
 		agent.Accuracy.fillDefaults()
 	}
+	s.Inject.Accuracy.fillDefaults()
 	for _, phase := range s.Phases {
 		phases[phase.Name] = true
 	}
@@ -106,22 +106,3 @@ func programName(words []string) string {
 	}
 	return name
 }
-
-func (a *Accuracy) fillDefaults() {
-	if a.Preset == presetNvitop {
-		// Its client library appends each gauge's unit to the name.
-		if !a.Memory.given() {
-			a.Memory = Figure{Metric: "process_gpu_memory_MiB", Unit: "MiB"}
-		}
-		if !a.Utilization.given() {
-			a.Utilization = Figure{Metric: "process_gpu_sm_utilization_Percentage", Unit: "percent"}
-		}
-	}
-	for _, figure := range []*Figure{&a.Memory, &a.Utilization} {
-		if figure.Metric != "" {
-			figure.PIDLabel = cmp.Or(figure.PIDLabel, "pid")
-		}
-	}
-}
-
-func (f Figure) given() bool { return !reflect.ValueOf(f).IsZero() }

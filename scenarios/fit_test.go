@@ -48,7 +48,7 @@ func anyTiming(random *rand.Rand) *scenarios.Scenario {
 
 var _ = Describe("Length", func() {
 	It("counts warm-up and once phases one time, and a rest after every phase", func() {
-		Expect(load(everyKeyFile).Length()).To(Equal((95 + 35 + 4*(65+5)) * time.Second))
+		Expect(load(everyKeyFile).Length()).To(Equal((95 + 35 + 10 + 4*(65+5)) * time.Second))
 	})
 })
 

@@ -10,7 +10,6 @@ const (
 	mostParallel = 1024    // far more CUDA contexts than a GPU has memory for
 	highestPID   = 1 << 22 // the kernel's PID_MAX_LIMIT
 	highestSpeed = 1000    // a poll each second then has a millisecond, about what one NVML call takes
-	presetNvitop = "nvitop-exporter"
 )
 
 // keys is what the reader, the validator and the schema know about each key
@@ -56,6 +55,9 @@ func keys() map[string]yamlstruct.Key {
 
 		"Inject.env":     {Doc: "Environment variables to add."},
 		"Inject.preload": {Doc: "The path on the host of a shared library to preload."},
+		"Inject.accuracy": {
+			Doc: "Where in the workers' output the library gives its figures, to hold against the workers' truth.",
+		},
 
 		"Acceptance.check": {
 			Doc:      "The finding's check.",
@@ -113,7 +115,7 @@ func keys() map[string]yamlstruct.Key {
 		"Agent.pprof":     {Doc: "The URL of its /debug/pprof."},
 		"Agent.budget":    {Doc: "The memory growth that is tolerated, by time, process, scrape or action."},
 		"Agent.limit":     {Doc: "The memory limit to forecast against. Default: its cgroup's."},
-		"Agent.accuracy":  {Doc: "Where it publishes per-process figures, to hold against the workers' truth."},
+		"Agent.accuracy":  {Doc: "Where it publishes figures of processes or GPUs, to hold against the truth."},
 		"Agent.allow_restarts": {
 			Doc: "It is meant to end and come back. One that gpusoak launched is launched again.",
 		},
@@ -126,16 +128,22 @@ func keys() map[string]yamlstruct.Key {
 		"Agent.fast_wall_clock": {Doc: "Speed up its time of day too, which can make its answers wrong. Needs speed."},
 
 		"Accuracy.preset": {
-			Doc:    "Fills in the figures of a known agent.",
-			Values: []string{presetNvitop},
+			Doc:    "Fills in the figures of a known agent or, under inject, of a known library.",
+			Values: append(agentPresets(), libraryPresets()...),
 		},
-		"Accuracy.memory":      {Doc: "Each process's GPU memory."},
-		"Accuracy.utilization": {Doc: "Each process's GPU utilization."},
+		"Accuracy.memory":      {Doc: "The GPU memory that each process, or each GPU, has in use."},
+		"Accuracy.utilization": {Doc: "The utilization of each process, or of each GPU."},
+		"Accuracy.interval": {
+			Doc: "How often the agent collects its figures of GPUs. Default: what the run shows, up to 30s.",
+		},
 
 		"Figure.metric":    {Doc: "The name of a metric on the agent's page."},
 		"Figure.pid_label": {Doc: "The metric's label that holds the PID. Default: pid."},
-		"Figure.pattern":   {Doc: "A regular expression with the groups pid and value, over the agent's output."},
-		"Figure.file":      {Doc: "Apply the pattern to this file instead."},
+		"Figure.gpu_label": {Doc: "For a figure of GPUs: the metric's label that holds the UUID or index."},
+		"Figure.pattern": {
+			Doc: "A regular expression over the agent's output, with the group value, and pid or gpu.",
+		},
+		"Figure.file": {Doc: "Apply the pattern to this file instead."},
 		"Figure.command": {
 			Doc:  "Apply the pattern to this command's output instead.",
 			Argv: true,
@@ -161,6 +169,13 @@ func keys() map[string]yamlstruct.Key {
 			Max:     99,
 			Percent: true,
 		},
+		"Phase.cap_tolerance": {
+			Doc:     "The points by which the mean utilization may exceed the cap. Needs utilization_cap.",
+			Min:     1,
+			Max:     98,
+			Percent: true,
+		},
+		"Phase.memory_limit": {Doc: "The GPU memory that the injected library must hold a worker to, at least 1GiB."},
 
 		"Worker.memory": {
 			Doc:      "The GPU memory that it allocates.",

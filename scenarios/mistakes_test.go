@@ -144,6 +144,10 @@ var _ = DescribeTable("one mistake gives one line, with its place and cause",
 	Entry(nil, figure("metric: 'm{a}', unit: B"), 3, "give the name alone"),
 	Entry(nil, figure("metric: m, unit: B, file: f"), 3, "file: a metric is read from"),
 	Entry(nil, figure("pattern: '(?P<pid>.)', unit: B"), 3, "no group named value"),
+	Entry(nil, figure("pattern: '(?P<value>.)', unit: B"), 3, "no group named pid or gpu"),
+	Entry(nil, figure("metric: m, unit: B, pid_label: p, gpu_label: g"), 3, "cannot be combined"),
+	Entry(nil, figure(groups+", gpu_label: g"), 3, "from its group gpu"),
+	Entry(nil, agent("command: [a], accuracy: {preset: hami-core}"), 3, "move accuracy under inject"),
 	Entry(nil, figure(groups+", pid_label: p"), 3, "from its group pid"),
 	Entry(nil, figure(groups+", file: f, command: [c]"), 3, "file and command cannot be combined"),
 
@@ -165,7 +169,28 @@ var _ = DescribeTable("one mistake gives one line, with its place and cause",
 	Entry(nil, phase("utilization_cap: 100")+"\ninject: {preload: /l.so}", 3, "100 is out of range; use 1 to 99"),
 	Entry(nil, phase("utilization_cap: 0")+"\ninject: {preload: /l.so}", 3, "0 is out of range; use 1 to 99"),
 	Entry(nil, phase("utilization_cap: 10, churn: {rate: max}")+"\ninject: {preload: /l.so}", 3, "to another phase"),
+	Entry(nil, phase("cap_tolerance: 5"), 3, "no cap to exceed"),
+	Entry(nil, phase("utilization_cap: 10, cap_tolerance: 0")+injected, 3, "0 is out of range; use 1 to 98"),
+	Entry(nil, phase("utilization_cap: 60, cap_tolerance: 40")+injected, 3, "keep their sum under 100"),
+	Entry(nil, phase("memory_limit: 2GiB"), 3, "nothing would enforce the limit"),
+	Entry(nil, phase("memory_limit: 512MiB")+injected, 3, "use 1GiB or more"),
+	Entry(nil, phase("memory_limit: 2GiB, utilization_cap: 10")+injected, 3, "to another phase"),
+	Entry(nil, phase("memory_limit: 2GiB, churn: {rate: max}")+injected, 3, "to another phase"),
+
+	Entry(nil, minimal+"inject: {accuracy: {preset: hami-core}}", 3, "nothing would write figures"),
+	Entry(nil, library("preset: hami"), 3, "use hami-core"),
+	Entry(nil, library("preset: dcgm-exporter"), 3, "move accuracy to that agent"),
+	Entry(nil, library("preset: hami-core, interval: 1s"), 3, "only an agent's figures"),
+	Entry(nil, library("memory: {metric: m, unit: B}"), 3, "metric: these figures are read from the workers' output"),
+	Entry(nil, library("memory: {file: f, "+groups+"}"), 3, "file: these figures are read from"),
+	Entry(nil, library("memory: {pattern: '(?P<gpu>.)(?P<value>.)', unit: B}"), 3, "must be of processes"),
 )
+
+const injected = "\ninject: {preload: /l.so}"
+
+func library(accuracy string) string {
+	return minimal + "inject: {preload: /l.so, accuracy: {" + accuracy + "}}"
+}
 
 var _ = Describe("a file with several mistakes", func() {
 	It("has them all reported, in the order of their lines", func() {

@@ -31,6 +31,9 @@ type Scenario struct {
 type Inject struct {
 	Env     map[string]string `yaml:"env"`
 	Preload string            `yaml:"preload"` // a shared library on the host
+
+	// Accuracy locates the figures that the library writes to the workers' output.
+	Accuracy Accuracy `yaml:"accuracy"`
 }
 
 // Acceptance marks a known finding, which is then shown but does not fail the run.
@@ -87,20 +90,24 @@ type Agent struct {
 	FastWallClock bool `yaml:"fast_wall_clock"`
 }
 
-// Accuracy says where an agent publishes per-process figures, so that they can
+// Accuracy says where an agent publishes figures of processes or of GPUs, so that they can
 // be compared with what the workers really use. The zero value means that it publishes none.
 type Accuracy struct {
 	Preset      string `yaml:"preset"` // fills the figures that are not given
 	Memory      Figure `yaml:"memory"`
 	Utilization Figure `yaml:"utilization"`
+
+	// Interval is how often the agent collects its figures of GPUs. Zero leaves it to the run to show.
+	Interval time.Duration `yaml:"interval"`
 }
 
-// Figure locates one per-process figure: a Metric on the agent's page, or a
-// Pattern with the groups pid and value over the agent's output, a File or a
-// Command's output.
+// Figure locates one figure of each process or of each GPU: a Metric on the agent's
+// page, or a Pattern over the agent's output, a File or a Command's output. A
+// Pattern has the group value, and pid for a process or else gpu for a GPU.
 type Figure struct {
 	Metric   string   `yaml:"metric"`
 	PIDLabel string   `yaml:"pid_label"` // pid by default
+	GPULabel string   `yaml:"gpu_label"` // in place of PIDLabel: the label with a GPU's UUID or index
 	Pattern  string   `yaml:"pattern"`
 	File     string   `yaml:"file"`
 	Command  []string `yaml:"command"`
@@ -122,6 +129,10 @@ type Phase struct {
 	// UtilizationCap is the percentage that the injected library must hold a
 	// flat-out worker to. Zero is no cap.
 	UtilizationCap int `yaml:"utilization_cap"`
+	// CapTolerance is the points of percent by which the mean may exceed UtilizationCap. Zero is the default.
+	CapTolerance int `yaml:"cap_tolerance"`
+	// MemoryLimit is the GPU memory that the injected library must hold a worker to. Zero is no limit.
+	MemoryLimit Size `yaml:"memory_limit"`
 }
 
 // Worker is a GPU process that lasts for its phase, on each GPU of the run.

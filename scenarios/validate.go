@@ -72,6 +72,7 @@ func (v validator) scenario(s *Scenario) {
 		v.fail("inject.preload", "the loader splits %s at its spaces and colons; "+
 			"name one library, by a path without them", wording.Quote(s.Inject.Preload))
 	}
+	v.injectedAccuracy(s.Inject)
 	for i, pattern := range s.Ignore {
 		v.pattern(yamlstruct.Path("ignore").Item(i), pattern)
 	}

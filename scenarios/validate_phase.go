@@ -13,6 +13,9 @@ const (
 	fastestRate Rate = 1e6
 )
 
+// leastMemoryLimit leaves room for an allocation beside a CUDA context, which takes over 500 MiB on large cards.
+const leastMemoryLimit Size = 1 << 30
+
 func (v validator) phase(at yamlstruct.Path, p *Phase, inject Inject) {
 	v.duration(at.Key("duration"), p.Duration)
 	if p.Duration == 0 && (p.Job == nil || !p.Job.Wait) {
@@ -41,18 +44,52 @@ func (v validator) phase(at yamlstruct.Path, p *Phase, inject Inject) {
 	if limit := at.Key("utilization_cap"); p.UtilizationCap != 0 || v.written(limit) {
 		v.utilizationCap(limit, p, inject)
 	}
+	if tolerance := at.Key("cap_tolerance"); p.CapTolerance != 0 || v.written(tolerance) {
+		v.capTolerance(tolerance, p)
+	}
+	if limit := at.Key("memory_limit"); p.MemoryLimit != 0 || v.written(limit) {
+		v.memoryLimit(limit, p, inject)
+	}
 }
 
 func (v validator) utilizationCap(at yamlstruct.Path, p *Phase, inject Inject) {
 	v.inRange(at, "Phase.utilization_cap", p.UtilizationCap)
-	if inject.Preload == "" && len(inject.Env) == 0 {
+	if !inject.given() {
 		v.fail(at,
 			"nothing would enforce the cap; give the limiter's library or settings under inject, as preload or env")
 	}
-	if len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.Action != nil {
+	if p.hasOtherLoad() {
 		v.fail(at, "a capped phase runs one flat-out worker of its own; "+
 			"move workers, churn, job and action to another phase")
 	}
+}
+
+func (v validator) capTolerance(at yamlstruct.Path, p *Phase) {
+	v.inRange(at, "Phase.cap_tolerance", p.CapTolerance)
+	if p.UtilizationCap == 0 {
+		v.fail(at, "the phase has no cap to exceed; give it utilization_cap, or remove this")
+	} else if p.UtilizationCap+p.CapTolerance >= 100 {
+		v.fail(at, "a cap of %d with %d more allows a GPU that is always busy; keep their sum under 100",
+			p.UtilizationCap, p.CapTolerance)
+	}
+}
+
+func (v validator) memoryLimit(at yamlstruct.Path, p *Phase, inject Inject) {
+	if p.MemoryLimit < leastMemoryLimit {
+		v.fail(at, "it leaves too little beside a CUDA context; use %s or more", formatSize(leastMemoryLimit))
+	}
+	if !inject.given() {
+		v.fail(at,
+			"nothing would enforce the limit; give the limiter's library or settings under inject, as preload or env")
+	}
+	if p.hasOtherLoad() || p.UtilizationCap != 0 {
+		v.fail(at, "a phase with a memory limit runs workers of its own; "+
+			"move workers, churn, job, action and utilization_cap to another phase")
+	}
+}
+
+func (p *Phase) hasOtherLoad() bool {
+	return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.Action != nil
 }
 
 func (v validator) worker(at yamlstruct.Path, w Worker) {

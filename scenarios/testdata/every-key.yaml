@@ -12,6 +12,7 @@ checks: [leak, agent-accuracy, utilization]
 inject:
   preload: /opt/limiter/libvgpu.so
   env: {CUDA_DEVICE_SM_LIMIT: 10}
+  accuracy: {preset: hami-core}
 accept:
   - {check: leak, subject: dcgm, metric: fds, reason: Fixed in the next release.}
 agents:
@@ -37,11 +38,17 @@ agents:
     accuracy:
       memory: {pattern: 'pid=(?P<pid>\d+) used=(?P<value>\d+)', file: /var/log/limiter.log, unit: MiB}
       utilization: {pattern: '(?P<pid>\d+) +(?P<value>\d+)', command: [nvidia-smi, pmon, -c, 1], unit: percent}
-  - {container: monitoring, match: nv-hostengine}
+  - container: monitoring
+    match: nv-hostengine
+    scrape: http://127.0.0.1:9401/metrics
+    accuracy:
+      preset: dcgm-exporter
+      interval: 5s
+      memory: {metric: used_bytes, gpu_label: index, unit: B}
   - {pod: "app in (dcgm-exporter)", namespace: gpu-operator}
 phases:
   - {name: warm-up, duration: 1m30s, warmup: true, scrapes: 30/min}
-  - {name: capped, duration: 30s, once: true, utilization_cap: 10%}
+  - {name: capped, duration: 30s, once: true, utilization_cap: 10%, cap_tolerance: 12}
   - name: load
     duration: 1m
     workers:
@@ -49,3 +56,4 @@ phases:
     churn: {rate: 2/s, parallel: 3, lifetime: 0s, memory: 500MB, duty: 5, exits: [sigkill], containers: each}
   - name: train
     job: {command: [python, train.py], wait: true}
+  - {name: limited, duration: 5s, once: true, memory_limit: 2GiB}

@@ -77,8 +77,9 @@ func (f *Agents) bind(cmd *cobra.Command, nameFlag string) {
 	flags.StringVar(&f.scrape, "scrape", "", "`URL` of the agent's Prometheus page")
 	flags.StringVar(&f.pprof, "pprof", "", "`URL` of the agent's /debug/pprof, to name the functions that grow")
 	flags.StringVar(&f.accuracy, "accuracy", "",
-		"hold the agent's per-process metrics against the truth, by the `PRESET` nvitop-exporter")
-	Complete(cmd, "accuracy", []string{"nvitop-exporter"})
+		"hold the agent's metrics against the truth, by the `PRESET` nvitop-exporter, dcgm-exporter or "+
+			"nvidia_gpu_exporter")
+	Complete(cmd, "accuracy", []string{"nvitop-exporter", "dcgm-exporter", "nvidia_gpu_exporter"})
 	Margins(cmd, &f.budget, &f.limit)
 }
 

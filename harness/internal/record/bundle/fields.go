@@ -65,7 +65,9 @@ var roles = map[string]map[string]role{
 		"PIDNamespace": fixed, "CapAdd": fixed,
 	},
 	"Accuracy": {"Preset": fixed},
-	"Figure":   {"Unit": fixed, "Metric": fixed, "PIDLabel": fixed, "Pattern": pattern, "Command": command},
+	"Figure": {
+		"Unit": fixed, "Metric": fixed, "PIDLabel": fixed, "GPULabel": fixed, "Pattern": pattern, "Command": command,
+	},
 	"Action": {
 		"Trigger": trigger, "Name": trigger, "Agent": identity, "Request": command, "Command": command, "Method": fixed,
 	},
