@@ -18,6 +18,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
 	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
+	"github.com/gpusoak/gpusoak/harness/internal/run/survey"
 	"github.com/gpusoak/gpusoak/harness/internal/run/trace/native"
 	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
@@ -192,5 +193,6 @@ func Serve(args []string) (bool, error) {
 	if len(args) == 1 && args[0] == keeper.Role {
 		return true, keeper.Main(os.Stdin, os.Stdout)
 	}
-	return workloads.Serve(args, map[string]func(io.ReadWriter) error{observer.Role: observer.Main})
+	roles := map[string]func(io.ReadWriter) error{observer.Role: observer.Main, survey.Role: survey.Main}
+	return workloads.Serve(args, roles)
 }

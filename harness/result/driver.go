@@ -10,6 +10,8 @@ type Driver struct {
 	Holders      []Holder    `json:"holders,omitempty"`
 	// Idle is nil when there is neither idling to report nor a budget for it.
 	Idle *Idling `json:"idle,omitempty"`
+	// Survey is nil unless the nvml-calls check was made.
+	Survey *Survey `json:"survey,omitempty"`
 }
 
 // TenantMemory is the memory of one GPU that is held by processes other than workers.

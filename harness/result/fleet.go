@@ -13,6 +13,11 @@ type Fleet struct {
 	Groups   []Group     `json:"groups"`
 	Outliers []Outlier   `json:"outliers,omitempty"`
 	Nodes    []FleetNode `json:"nodes"` // by name
+
+	// Calls are the NVML calls that do worse on a newer driver, or on some nodes. They change no verdict.
+	Calls []CallDifference `json:"calls,omitempty"`
+	// Surveys has each set of NVML's answers once, however many nodes gave it.
+	Surveys []Survey `json:"surveys,omitempty"`
 }
 
 // FleetNode is a node that was to be tested.
@@ -36,6 +41,9 @@ type FleetNode struct {
 	// Result lacks the run's series, phases, events and workers, and the words
 	// of the findings that passed. It is nil when there is no run to be read.
 	Result *Result `json:"result,omitempty"`
+	// Survey is the place of its answers among the fleet's surveys, from 1. The survey
+	// in its own result then has only the calls that took a tenth of a millisecond.
+	Survey int `json:"survey,omitempty"`
 }
 
 // Group is the nodes that ran one scenario on one driver version and GPU model.

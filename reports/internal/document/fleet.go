@@ -34,6 +34,7 @@ func OfFleet(f *result.Fleet, layout Layout) Document {
 	m.summary = []Block{
 		nodeGroups("Nodes by driver and GPU model", f),
 		failureCauses("What the failures follow", f).head(most.nodes),
+		callDifferences(f).head(most.nodes),
 	}
 	m.details = []Block{
 		outliers(f).head(most.nodes),

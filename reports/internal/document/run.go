@@ -71,6 +71,7 @@ var runSections = []runSection{
 		{HTML, run.workerCharts},
 		{HTML, run.workers},
 		{HTML, run.latency},
+		{HTML, run.survey},
 	}},
 	{Section{ID: "run", Title: "Run and node"}, []runPart{
 		{Markdown, run.settledFindings},

@@ -70,4 +70,5 @@ checks:
   - utilization
   - memory-release
   - driver-health
+  - nvml-calls # after the phases, for at most 30 s
   - run-valid

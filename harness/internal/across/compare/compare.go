@@ -40,6 +40,7 @@ func Against(before, after result.Entry, oldName string) *result.Comparison {
 		changes = append(changes, growthChanges(p, c, oldName)...)
 	}
 	changes = append(changes, driverChanges(before.Result, after.Result, oldName)...)
+	changes = append(changes, CallChanges(before.Result, after.Result, oldName)...)
 
 	// What a cut-off run proves still counts. Between runs that cannot be compared, nothing does.
 	c.Findings = mismatches(c)

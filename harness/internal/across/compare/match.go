@@ -106,7 +106,7 @@ func keyOf(f result.Finding) findingKey { return findingKey{f.Check, f.Subject, 
 
 // Match pairs the findings of two results, which the pairs point into. The
 // first pairs are those of after's findings, in order; those that only before
-// has follow.
+// has follow. A side that passed an NVML call without a finding is given one.
 func Match(before, after *result.Result) []result.Pair {
 	oldSubjects := map[subjectKey]*subject{}
 	for _, p := range matchSubjects(before, after) {
@@ -126,12 +126,14 @@ func Match(before, after *result.Result) []result.Pair {
 			pair.Old = free[key][0]
 			taken[pair.Old] = true
 			free[key] = free[key][1:]
+		} else {
+			pair.Old = PassedCall(before, f)
 		}
 		pairs = append(pairs, pair)
 	}
 	for i := range before.Findings {
 		if !taken[&before.Findings[i]] {
-			pairs = append(pairs, result.Pair{Old: &before.Findings[i]})
+			pairs = append(pairs, result.Pair{Old: &before.Findings[i], New: PassedCall(after, before.Findings[i])})
 		}
 	}
 	return pairs

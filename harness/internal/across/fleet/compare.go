@@ -22,6 +22,8 @@ const (
 // Compare says what got worse from one fleet to another. A node is compared with its
 // own old run or, if it has none, as a canary does not, with the old nodes of its class.
 func Compare(before, after result.Entry) *result.Comparison {
+	before.Fleet = unpackSurveys(before.Fleet)
+	after.Fleet = unpackSurveys(after.Fleet)
 	old := newBaseline(before.Fleet)
 	var changes []result.Change
 	add := func(node string, own ...result.Change) {

@@ -29,8 +29,11 @@ func Of(members []Member) *result.Fleet {
 	slices.SortFunc(f.Nodes, func(a, b result.FleetNode) int { return strings.Compare(a.Name, b.Name) })
 	f.Verdict = compare.Worst(verdicts...)
 	f.Groups = groups(f.Nodes)
+	addPassedCalls(f.Nodes)
 	f.Findings = findings(f.Nodes)
 	f.Outliers = outliers(f.Nodes)
+	f.Calls = callDifferences(f.Nodes)
+	packSurveys(f)
 	return f
 }
 

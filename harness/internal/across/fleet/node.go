@@ -34,7 +34,11 @@ func Brief(r *result.Result) *result.Result {
 	brief.Phases = nil
 	brief.Events = nil
 	if r.Driver != nil {
-		brief.Driver = &result.Driver{Latency: r.Driver.Latency, ContextBytes: r.Driver.ContextBytes}
+		brief.Driver = &result.Driver{
+			Latency:      r.Driver.Latency,
+			ContextBytes: r.Driver.ContextBytes,
+			Survey:       briefSurvey(r.Driver.Survey),
+		}
 	}
 	brief.Findings = slices.Clone(r.Findings)
 	for i := range brief.Findings {

@@ -53,7 +53,7 @@ func newReference(nodes []*result.FleetNode) *reference {
 		Counts:    middle.Counts,
 		Run:       middle.Run,
 		Node:      middle.Node,
-		Driver:    &result.Driver{},
+		Driver:    &result.Driver{Survey: typicalSurvey(nodes)},
 	}, typicalFindings)
 	ref.addFigures(nodes)
 	return ref

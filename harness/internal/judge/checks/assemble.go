@@ -127,6 +127,7 @@ func describeDriver(run *state.Run, reports []report) *result.Driver {
 		driver.Behaviour = append(driver.Behaviour, r.driver.Behaviour...)
 		driver.Holders = append(driver.Holders, r.driver.Holders...)
 		driver.Idle = cmp.Or(driver.Idle, r.driver.Idle)
+		driver.Survey = cmp.Or(driver.Survey, r.driver.Survey)
 	}
 	if !observed {
 		return nil

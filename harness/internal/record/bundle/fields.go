@@ -52,11 +52,17 @@ var roles = map[string]map[string]role{
 	"Call":     {"Error": fixed},
 	"Observer": {"Vantage": fixed},
 	"Event":    {"Kind": fixed, "Metric": fixed, "Subject": identity},
+	"Survey":   {"Vantage": fixed},
 	"Site":     {"Way": fixed},
 	"Frame":    {"Function": code, "File": code, "Module": code},
 	"Heap":     {"Way": fixed},
 	"Activity": {"Calls": fixed, "FirstGPU": fixed, "Work": fixed},
 	"SpeedUp":  {"Usual": fixed},
+
+	"CallAnswer": {"Call": fixed, "GPU": identity, "Status": fixed},
+	"CallValue":  {"Name": fixed, "Kind": fixed, "Text": fixed},
+	"CallCost":   {"Call": fixed, "ChangedTo": fixed},
+	"CallFault":  {"Call": fixed, "GPU": identity},
 
 	// The scenario.
 	"Scenario": {"Name": identity, "Checks": fixed, "Vantages": fixed, "Ignore": pattern},

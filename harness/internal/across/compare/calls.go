@@ -1,0 +1,228 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+const (
+	// QuickCallSeconds is a latency under which no comparison needs to know it.
+	QuickCallSeconds = notedSlowerSeconds / slowerFactor
+	// notedSlowerSeconds is the least slowing that is worth a note. A busy host can cause as much.
+	notedSlowerSeconds = 0.001
+	// mostAlike is how many calls may change in one way before they are given as one change.
+	mostAlike = 5
+	// mostListed is how many outputs or fields a sentence names.
+	mostListed = 8
+)
+
+// SurveyOf is nil for a result that has none.
+func SurveyOf(r *result.Result) *result.Survey {
+	if r.Driver == nil {
+		return nil
+	}
+	return r.Driver.Survey
+}
+
+// PassedCall is the finding that r would have on the call that another run's finding is about, were
+// there one for each call that passes. It is nil unless r made that call, in a survey that was whole.
+func PassedCall(r *result.Result, about result.Finding) *result.Finding {
+	survey := SurveyOf(r)
+	if about.Check != catalog.NVMLCallsCheck || survey == nil {
+		return nil
+	}
+	rulesItOut := func(f result.Finding) bool {
+		return f.Check == about.Check && (f.Subject == about.Subject || f.Verdict == result.Inconclusive)
+	}
+	wasMade := slices.ContainsFunc(survey.Calls, func(c result.Call) bool { return c.Name == about.Subject })
+	if !wasMade || slices.ContainsFunc(r.Findings, rulesItOut) {
+		return nil
+	}
+	return &result.Finding{Check: about.Check, Subject: about.Subject, Verdict: result.Pass}
+}
+
+// callChange is one way in which a call changed. The clause goes on from the call's name.
+type callChange struct {
+	direction result.Direction
+	clause    string
+	// unfair says why a change for the worse is only noted.
+	unfair string
+}
+
+// CallChanges says which NVML calls stopped or began working, changed the kind of their answer, or got much
+// slower. Those that began to leak, hang or crash have findings, which are compared as any others are.
+func CallChanges(before, after *result.Result, oldName string) (changes []result.Change) {
+	if SurveyOf(before) == nil || SurveyOf(after) == nil {
+		return nil
+	}
+	oldCalls := map[string]result.Call{}
+	for _, call := range SurveyOf(before).Calls {
+		oldCalls[call.Name] = call
+	}
+	unfair := unfairnessOf(before, after)
+	var order []callChange
+	names := map[callChange][]string{}
+	for _, call := range SurveyOf(after).Calls {
+		for _, c := range changesOfCall(oldCalls[call.Name], call, unfair, oldName) {
+			if names[c] == nil {
+				order = append(order, c)
+			}
+			names[c] = append(names[c], call.Name)
+		}
+	}
+	for _, c := range order {
+		if len(names[c]) > mostAlike {
+			many := c.about("several calls", "Each of "+words.Count(len(names[c]), "call"))
+			many.Details = []string{"They are " + words.List(names[c], "and") + "."}
+			changes = append(changes, many)
+			continue
+		}
+		for _, name := range names[c] {
+			changes = append(changes, c.about(name, name))
+		}
+	}
+	return changes
+}
+
+func (c callChange) about(subject, opening string) result.Change {
+	summary := opening + " " + c.clause + "."
+	if c.direction == result.Worse && c.unfair != "" {
+		c.direction = result.Noted
+		summary += " That does not count, as " + c.unfair + "."
+	}
+	change := NewChange(c.direction, catalog.NVMLCallsCheck, &result.Finding{Subject: subject}, summary)
+	if c.direction == result.Worse {
+		change.Next = "See whether your monitors make this call; the driver's release notes may say that it was withdrawn."
+	}
+	return change
+}
+
+// unfairness has the reasons, other than the driver, why two runs' calls may differ. Each may be empty.
+type unfairness struct{ always, inContainers, ofPermission string }
+
+func unfairnessOf(before, after *result.Result) (u unfairness) {
+	if gpuModels(before) != gpuModels(after) {
+		u.always = "the GPUs differ"
+	}
+	if before.Run != nil && after.Run != nil && before.Run.Runtime != after.Run.Runtime {
+		u.inContainers = "the containers are of different runtimes"
+	}
+	if SurveyOf(before).Root && !SurveyOf(after).Root {
+		u.ofPermission = "only the old run was made as root"
+	}
+	return u
+}
+
+// changesOfCall gives the container's change only where the host does not have the same.
+func changesOfCall(before, after result.Call, unfair unfairness, oldName string) (changes []callChange) {
+	onHost := outcomeChange(before.Host, after.Host, unfair, oldName)
+	if onHost.clause != "" {
+		changes = append(changes, onHost)
+	}
+	inContainer := outcomeChange(before.Container, after.Container, unfair, oldName)
+	if inContainer.clause != "" && inContainer.direction != onHost.direction {
+		inContainer.clause += ", in a container"
+		if inContainer.unfair == "" {
+			inContainer.unfair = unfair.inContainers
+		}
+		changes = append(changes, inContainer)
+	}
+	return changes
+}
+
+// outcomeChange gives the gravest change, or the zero value if there is none.
+func outcomeChange(before, after *result.CallOutcome, unfair unfairness, oldName string) callChange {
+	if before == nil || after == nil || hasFinding(before) || hasFinding(after) {
+		return callChange{}
+	}
+	worse := func(format, text string) callChange {
+		return callChange{result.Worse, fmt.Sprintf(format, text, oldName), unfair.always}
+	}
+	lostOutputs := without(after.Lacks, before.Lacks)
+	lostFields := without(before.Fields, after.Fields)
+	slowing := slowerCall(before, after, unfair, oldName)
+	switch {
+	case failures(after) > failures(before):
+		c := worse("stopped working: it answers %s, and worked in %s", describeAnswer(after))
+		if after.Answer == "NO_PERMISSION" && c.unfair == "" {
+			c.unfair = unfair.ofPermission
+		}
+		return c
+	case failures(after) < failures(before):
+		clause := "began to work: it answered " + describeAnswer(before) + " in " + oldName
+		return callChange{direction: result.Better, clause: clause}
+	case len(lostOutputs) > 0:
+		return worse("changed its answer's kind: it gives no value for %s, and did in %s", words.Some(lostOutputs, mostListed))
+	case len(lostFields) > 0:
+		c := worse("no longer answers for the fields %s, and did in %s", words.Some(numerals(lostFields), mostListed))
+		if c.unfair == "" {
+			c.unfair = unfair.ofPermission
+		}
+		return c
+	case slowing.clause != "":
+		return slowing
+	case before.Answer != after.Answer:
+		clause := fmt.Sprintf("changed its answer's kind: %s, against %s in %s", after.Answer, before.Answer, oldName)
+		return callChange{direction: result.Noted, clause: clause}
+	}
+	return callChange{}
+}
+
+// hasFinding reports whether the call did not return.
+func hasFinding(o *result.CallOutcome) bool { return o.Answer == "hang" || o.Answer == "crash" }
+
+// failures ranks an outcome by the number of GPUs on which the call does not work.
+func failures(o *result.CallOutcome) int {
+	const everyGPU = 1 << 30
+	if o.Answer != result.CallOK && len(o.FailsOn) == 0 {
+		return everyGPU
+	}
+	return len(o.FailsOn)
+}
+
+func describeAnswer(o *result.CallOutcome) string {
+	if len(o.FailsOn) == 0 {
+		return o.Answer
+	}
+	return o.Answer + " on GPU " + words.List(numerals(o.FailsOn), "and")
+}
+
+func slowerCall(before, after *result.CallOutcome, unfair unfairness, oldName string) callChange {
+	// A fleet keeps no latency of a quick call.
+	old := before.MedianSeconds
+	was := milliseconds(old)
+	if old == 0 {
+		old = QuickCallSeconds
+		was = "under " + milliseconds(old)
+	}
+	if after.MedianSeconds <= slowerFactor*old || after.MedianSeconds <= notedSlowerSeconds {
+		return callChange{}
+	}
+	clause := fmt.Sprintf("got much slower: %s at the median, against %s in %s", milliseconds(after.MedianSeconds), was, oldName)
+	if after.MedianSeconds-old <= slowerSeconds {
+		return callChange{direction: result.Noted, clause: clause}
+	}
+	return callChange{result.Worse, clause, unfair.always}
+}
+
+func milliseconds(seconds float64) string {
+	text := strconv.FormatFloat(seconds*1e3, 'f', 4, 64)
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".") + " ms"
+}
+
+func without[T comparable](all, others []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(others, item) })
+}
+
+func numerals(numbers []int) (texts []string) {
+	for _, n := range numbers {
+		texts = append(texts, strconv.Itoa(n))
+	}
+	return texts
+}

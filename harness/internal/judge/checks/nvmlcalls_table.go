@@ -1,0 +1,85 @@
+package checks
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
+)
+
+// longestValue is how much of a call's outputs a result quotes. The record has the rest.
+const longestValue = 80
+
+// describe makes the result's table of calls. The vantages are the host, and perhaps a container.
+func (c *nvmlCalls) describe(vantages []string) *result.Survey {
+	described := &result.Survey{Root: c.surveys[record.Host].start.Root}
+	for _, name := range c.callNames(vantages) {
+		call := result.Call{Name: name, Host: c.outcome(c.surveys[record.Host].calls[name])}
+		for _, container := range vantages[1:] {
+			call.Container = c.outcome(c.surveys[container].calls[name])
+		}
+		described.Calls = append(described.Calls, call)
+	}
+	return described
+}
+
+func (c *nvmlCalls) outcome(call *surveyedCall) *result.CallOutcome {
+	switch {
+	case call == nil:
+		return nil
+	case call.fault != nil && call.fault.Hung:
+		return &result.CallOutcome{Answer: "hang"}
+	case call.fault != nil:
+		return &result.CallOutcome{Answer: "crash"}
+	case len(call.answers) == 0:
+		return nil
+	}
+	first := call.answers[0]
+	out := &result.CallOutcome{Answer: result.CallOK, Value: quoteValues(first.Values), Fields: slices.Clone(first.Fields)}
+	for _, answer := range call.answers {
+		if !isAnswered(answer) {
+			out.Answer = string(answer.Status)
+			out.FailsOn = append(out.FailsOn, c.gpuIndex(answer.GPU))
+		}
+		out.Lacks = append(out.Lacks, lacking(answer)...)
+		out.Fields = slices.DeleteFunc(out.Fields, func(id int) bool { return !slices.Contains(answer.Fields, id) })
+	}
+	if !call.works() {
+		out.FailsOn = nil
+	}
+	slices.Sort(out.Lacks)
+	out.Lacks = slices.Compact(out.Lacks)
+
+	switch {
+	case call.cost != nil:
+		out.Calls = call.cost.Calls
+		out.MedianSeconds = call.cost.Micros / 1e6
+		out.BytesPerCall, _ = gainPerCall(call.cost.Rounds, heapOf)
+		out.DescriptorsPerCall, _ = gainPerCall(call.cost.Rounds, descriptorsOf)
+	case first.Micros > 0:
+		out.Calls = 1
+		out.MedianSeconds = first.Micros / 1e6
+	}
+	return out
+}
+
+func quoteValues(values []record.CallValue) string {
+	var all []string
+	for _, value := range values {
+		text := strconv.FormatFloat(value.Number, 'f', -1, 64)
+		switch value.Kind {
+		case record.TextValue:
+			text = strconv.Quote(value.Text)
+		case record.UnavailableValue:
+			text = "N/A"
+		}
+		if len(values) > 1 {
+			text = value.Name + "=" + text
+		}
+		all = append(all, text)
+	}
+	return words.Cut(strings.Join(all, " "), longestValue)
+}
