@@ -2,8 +2,10 @@ package run
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
 )
@@ -52,6 +54,9 @@ func (r *runner) currentProgress() Progress {
 		progress.Phase = stage.Name
 	case record.Settle:
 		progress.Phase = "settling"
+		if slices.Contains(r.header.Checks, catalog.NVMLCallsCheck) {
+			progress.Phase = "settling, and calling all of NVML"
+		}
 	default:
 		progress.Phase = stage.Name + " (" + string(stage.Stage) + ")"
 	}

@@ -47,8 +47,10 @@ func judge(earlier []run, newest *result.Result) []result.Change {
 	// that was retired would be reported as missing for two weeks.
 	for _, gone := range previous.pairs[len(newest.Findings):] {
 		old := compare.RunFinding{Finding: gone.Old, In: previous.Result}
-		changes = append(changes, compare.VerdictChange(old, compare.RunFinding{In: newest}, previousRun))
+		latest := compare.RunFinding{Finding: gone.New, In: newest}
+		changes = append(changes, compare.VerdictChange(old, latest, previousRun))
 	}
+	changes = append(changes, compare.CallChanges(previous.Result, newest, previousRun)...)
 	return append(changes, latencyChanges(earlier, newest)...)
 }
 
