@@ -13,11 +13,12 @@ const module = "github.com/gpusoak/gpusoak/"
 // mayImport lists the folders that each folder may import. A package belongs to
 // the longest folder that it is in.
 var mayImport = map[string][]string{
+	"internal/cause":          {},
 	"scenarios":               {},
-	"workloads":               {"workloads/sim", "workloads/internal/clib"},
+	"workloads":               {"workloads/sim", "workloads/internal/clib", "internal/cause"},
 	"workloads/sim":           {"workloads/internal/clib"},
 	"workloads/internal/clib": {},
-	"harness":                 {"scenarios", "workloads", "workloads/sim", "harness/result"},
+	"harness":                 {"scenarios", "workloads", "workloads/sim", "harness/result", "internal/cause"},
 	"harness/result":          {},
 	"harness/matchers":        {"harness/result"},
 	"reports":                 {"harness/result"},

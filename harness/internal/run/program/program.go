@@ -4,7 +4,6 @@ package program
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
-	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -52,6 +50,8 @@ type Running struct {
 	Ended <-chan End
 	// Stop ends all of its processes. The error names those that would not end.
 	Stop func() error
+
+	launched logMark
 }
 
 // Require fails if a program cannot be launched. It is called before anything has started.
@@ -73,18 +73,19 @@ func (l Launcher) Require(ctx context.Context, p scenarios.Program, gpu bool) er
 // With a limit above zero, it is stopped once its memory exceeds that many bytes.
 func (l Launcher) Launch(ctx context.Context, name string, p scenarios.Program, limit int64) (*Running, error) {
 	log := filepath.Join(l.Dir, record.LogDir, FileName(name)+".log")
+	mark := markLog(log)
+	var running *Running
+	var err error
 	if p.Image != "" {
-		return l.launchInContainer(ctx, log, p, limit)
+		running, err = l.launchInContainer(ctx, log, p, limit)
+	} else {
+		running, err = l.launchOnHost(log, p, limit)
 	}
-	return l.launchOnHost(log, p, limit)
-}
-
-// Describe completes an end with the program's last line of output.
-func (r *Running) Describe(end End) string {
-	if line := agentlog.LastLine(r.Log); line != "" {
-		return fmt.Sprintf("%s; its last output was %q", end.Text, line)
+	if err != nil {
+		return nil, err
 	}
-	return end.Text
+	running.launched = mark
+	return running, nil
 }
 
 // Entries gives an environment as NAME=VALUE, in order of name.
