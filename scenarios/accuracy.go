@@ -12,14 +12,16 @@ const (
 	presetHAMi      = "hami-core"
 )
 
-// hamiMemory matches two lines of HAMi-core's log at level 3. Each gives a host PID and bytes:
+// hamiMemory matches two lines of HAMi-core's log at level 3. Each gives bytes, and the PID by which NVML
+// lists the process, which on newer drivers is the container's:
 //
 //	dev=0 pid=7 host pid=4242 i=811597824
 //	set_gpu_device_memory_monitor_lockfree:4242 0 811597824->811597824
 //
 // The first is its own tally of the process's context and allocations, which it enforces limits by.
 // The second ends with what it took from NVML, and is printed only by builds that store that through this function.
-const hamiMemory = `(?:host pid=|set_gpu_device_memory_monitor(?:_lockfree)?:)(?P<pid>\d+) (?:i=|\d+ \d+->)(?P<value>\d+)`
+const hamiMemory = `(?:dev=(?P<gpu>\d+) pid=\d+ )?(?P<line>host pid|set_gpu_device_memory_monitor)(?:_lockfree)?[=:]` +
+	`(?P<pid>\d+) (?:i=|\d+ \d+->)(?P<value>\d+)`
 
 func agentPresets() []string { return []string{presetNvitop, presetDCGM, presetNvidiaSMI} }
 

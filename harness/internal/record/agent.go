@@ -139,7 +139,10 @@ func Sum(shares []Share) (total int64) {
 	return total
 }
 
-// Figures are per-process values that an agent published.
+// Library is the Agent of figures that the injected library wrote to the workers' output.
+const Library = -1
+
+// Figures are values of processes, or of GPUs, that an agent published.
 type Figures struct {
 	Agent int `json:"agent"`
 	// Utilization is set for percentages; otherwise the values are bytes.
@@ -148,6 +151,21 @@ type Figures struct {
 	// as on a metrics page; a log gives only the lines that are new.
 	Whole  bool     `json:"whole,omitempty"`
 	Values []Figure `json:"values"`
+	// Line names the kind of line that they are from, where a pattern matches several.
+	Line string `json:"line,omitempty"`
+
+	// OfGPUs is set when GPUs has the values, in place of Values.
+	OfGPUs bool        `json:"of_gpus,omitempty"`
+	GPUs   []GPUFigure `json:"gpus,omitempty"`
+}
+
+// GPUFigure is an agent's value for one GPU.
+type GPUFigure struct {
+	// GPU is the UUID of a GPU of the run. Any other is named as the agent names it, by UUID or index.
+	GPU   string  `json:"gpu"`
+	Value float64 `json:"value"`
+	// NoNumber is set in place of a value that is NaN, infinite or other text.
+	NoNumber bool `json:"no_number,omitempty"`
 }
 
 // Figure is an agent's value for one PID.

@@ -57,6 +57,9 @@ type Header struct {
 	Ignore []string             `json:"ignore,omitempty"`
 	Accept []Acceptance         `json:"accept,omitempty"`
 
+	// Library names the injected library whose figures are read from the workers' output. It is empty if none are.
+	Library string `json:"library,omitempty"`
+
 	Actions []DescribedAction `json:"actions,omitempty"`
 }
 
@@ -88,7 +91,11 @@ type Agent struct {
 	Scrape   string         `json:"scrape,omitempty"`
 	Limit    int64          `json:"limit,omitempty"`
 	Budget   catalog.Budget `json:"budget,omitzero"`
-	Accuracy bool           `json:"accuracy,omitempty"` // it publishes per-process figures
+	Accuracy bool           `json:"accuracy,omitempty"` // it publishes figures of processes or GPUs
+	// OnlyGPUs is set when all those figures are of GPUs.
+	OnlyGPUs bool `json:"only_gpus,omitempty"`
+	// Interval is how often it collects, as the scenario or its own settings say. Zero is unknown.
+	Interval Millis `json:"interval,omitempty"`
 	// Inside is set when those figures may name workers by their PIDs in the
 	// main container: the agent shares its namespace, or reads what they log.
 	Inside bool `json:"inside,omitempty"`

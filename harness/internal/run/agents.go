@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -39,6 +40,9 @@ func (r *runner) findAgents(ctx context.Context) error {
 		EnforceLimit: r.EnforceLimit,
 		Interrupted:  ctx.Done(),
 		WarmingUp:    r.isWarmingUp,
+		GPUs:         r.header.Node.GPUs,
+		Library:      r.Scenario.Inject.Accuracy,
+		WorkersLog:   r.workersLog(),
 	}
 	if anyPhase(r.Scenario, hasLoad) {
 		config.Blind = r.whyBlind
@@ -54,9 +58,23 @@ func (r *runner) findAgents(ctx context.Context) error {
 		return err
 	}
 	r.header.Agents = r.watcher.Agents()
+	r.header.Library = libraryName(r.Scenario.Inject)
 	r.header.Gauges = r.watcher.Gauges()
 	r.header.RSSStep = r.watcher.RSSStep()
 	return nil
+}
+
+// libraryName is the subject of the finding on an injected library's figures. It is empty if it has none.
+func libraryName(inject scenarios.Inject) string {
+	switch {
+	case !hasFigures(inject.Accuracy):
+		return ""
+	case inject.Accuracy.Preset != "":
+		return inject.Accuracy.Preset
+	case inject.Preload != "":
+		return filepath.Base(inject.Preload)
+	}
+	return "the injected library"
 }
 
 // watchDriverUse gives a function that ends the watching, and records which agents never used the driver.
@@ -90,6 +108,8 @@ func (r *runner) whyBlind(spec scenarios.Agent, pid int) string {
 	switch {
 	case attached && r.Sim != nil:
 		return "was started without the simulated driver, so it sees none of the load; let gpusoak launch it"
+	case watch.OnlyOfGPUs(spec.Accuracy):
+		return "" // a GPU's figures are the same in every PID namespace
 	case spec.PIDNamespace == "workers" && anyPhase(r.Scenario, runsOutsideMainContainer):
 		return "shares the PID namespace of the workers' main container, and some of the load runs outside it"
 	case spec.PIDNamespace == "own", attached && r.proc.Depth(pid) > r.proc.Depth(r.proc.Self()):

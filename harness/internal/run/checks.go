@@ -52,7 +52,7 @@ func evidenceOf(s *scenarios.Scenario) catalog.Evidence {
 	for kind, given := range map[catalog.Evidence]bool{
 		catalog.Agents:          len(s.Agents) > 0,
 		catalog.AgentsOrWorkers: len(s.Agents) > 0 || anyPhase(s, hasWorkers),
-		catalog.AgentFigures:    slices.ContainsFunc(s.Agents, publishesFigures),
+		catalog.AgentFigures:    slices.ContainsFunc(s.Agents, publishesFigures) || hasFigures(s.Inject.Accuracy),
 		catalog.GPULoad:         anyPhase(s, hasLoad),
 		catalog.Workers:         anyPhase(s, hasWorkers),
 		catalog.ListedWorkers:   anyPhase(s, hasListedWorkers),
@@ -69,9 +69,11 @@ func evidenceOf(s *scenarios.Scenario) catalog.Evidence {
 	return evidence
 }
 
-func publishesFigures(a scenarios.Agent) bool {
+func publishesFigures(a scenarios.Agent) bool { return hasFigures(a.Accuracy) }
+
+func hasFigures(a scenarios.Accuracy) bool {
 	isGiven := func(f scenarios.Figure) bool { return f.Metric != "" || f.Pattern != "" }
-	return isGiven(a.Accuracy.Memory) || isGiven(a.Accuracy.Utilization)
+	return isGiven(a.Memory) || isGiven(a.Utilization)
 }
 
 func hasSteadyWorkers(p scenarios.Phase) bool { return len(p.Workers) > 0 && p.Duration >= steadyLife }

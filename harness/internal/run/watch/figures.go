@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -26,12 +24,14 @@ const (
 	commandTimeout = 10 * time.Second
 )
 
-// figure is one kind of per-process value that an agent publishes.
+// figure is one kind of value that an agent or a library publishes.
 type figure struct {
 	spec        scenarios.Figure
 	utilization bool
 	scale       float64        // turns its unit into bytes or percent
 	pattern     *regexp.Regexp // nil for a metric
+	// lastFound has the values, by GPU, of the last text that the pattern matched.
+	lastFound map[processLine]map[string]float64
 }
 
 func scaleOf(unit string) (float64, error) {
@@ -69,27 +69,23 @@ func newFigures(accuracy scenarios.Accuracy) (figures []*figure, err error) {
 	return figures, nil
 }
 
-func (w *Watcher) recordFigures(a *agent, f *figure, whole bool, values map[uint32]float64) {
-	row := record.Figures{Agent: a.index, Utilization: f.utilization, Whole: whole}
+// ofGPUs is false for a figure of processes.
+func (f *figure) ofGPUs() bool {
+	return f.spec.GPULabel != "" || f.pattern != nil && f.pattern.SubexpIndex("pid") < 0
+}
+
+func (f *figure) processRow(agent int, whole bool, values map[uint32]float64) record.Row {
+	row := record.Figures{Agent: agent, Utilization: f.utilization, Whole: whole}
 	for _, pid := range slices.Sorted(maps.Keys(values)) {
 		row.Values = append(row.Values, record.Figure{PID: pid, Value: values[pid] * f.scale})
 	}
-	if whole || len(values) > 0 {
-		w.record.Append(record.Row{Figures: &row})
-	}
+	return record.Row{Figures: &row}
 }
 
-// find keeps the last value of each PID.
-func (f *figure) find(text []byte) map[uint32]float64 {
-	values := map[uint32]float64{}
-	for _, match := range f.pattern.FindAllSubmatch(text, -1) {
-		pid, pidErr := strconv.ParseUint(string(match[f.pattern.SubexpIndex("pid")]), 10, 32)
-		value, valueErr := strconv.ParseFloat(string(match[f.pattern.SubexpIndex("value")]), 64)
-		if pidErr == nil && valueErr == nil && math.Abs(value) <= math.MaxUint64 {
-			values[uint32(pid)] = value
-		}
-	}
-	return values
+// OnlyOfGPUs reports whether an agent gives figures of GPUs and none of processes, and so needs no sight of PIDs.
+func OnlyOfGPUs(accuracy scenarios.Accuracy) bool {
+	figures, _ := newFigures(accuracy) // an agent whose figures are wrong is refused
+	return len(figures) > 0 && !slices.ContainsFunc(figures, func(f *figure) bool { return !f.ofGPUs() })
 }
 
 // keepReadingFigures takes figures from a log or from a command's output.
@@ -115,9 +111,15 @@ func (w *Watcher) keepReadingFigures(ctx context.Context, a *agent, f *figure) {
 		case <-time.After(gap):
 		}
 		text, err := next()
-		if err == nil {
-			w.recordFigures(a, f, whole, f.find(text))
-		} else if ctx.Err() == nil {
+		switch {
+		case err == nil && f.ofGPUs():
+			w.recordGPUFigures(a, f, whole, f.findGPUs(text))
+		case err == nil:
+			w.recordMatches(a.index, f, whole, text)
+		case ctx.Err() != nil:
+		case f.ofGPUs():
+			w.readFailed(a, "its figures of GPUs", err)
+		default:
 			w.readFailed(a, "its per-process figures", err)
 		}
 	}

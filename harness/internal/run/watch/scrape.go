@@ -85,8 +85,12 @@ func (w *Watcher) readPage(a *agent, body []byte, tracker *scrape.Tracker, row *
 	row.Series = page.Series()
 	row.Heap, row.Runtime = page.Heap()
 	for _, f := range a.figures {
-		if f.spec.Metric != "" {
-			w.recordFigures(a, f, true, page.ByPID(f.spec.Metric, f.spec.PIDLabel))
+		switch {
+		case f.spec.Metric == "":
+		case f.ofGPUs():
+			w.recordGPUFigures(a, f, true, page.ByGPU(f.spec.Metric, f.spec.GPULabel))
+		default:
+			w.record.Append(f.processRow(a.index, true, page.ByPID(f.spec.Metric, f.spec.PIDLabel)))
 		}
 	}
 }

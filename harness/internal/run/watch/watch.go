@@ -15,6 +15,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
+	"github.com/gpusoak/gpusoak/harness/result"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -36,6 +37,11 @@ type Config struct {
 	Interrupted <-chan struct{}
 	// WarmingUp reports whether the run is in a warm-up. It may be nil.
 	WarmingUp func() bool
+	// GPUs are those of the run.
+	GPUs []result.GPU
+	// Library locates an injected library's figures in WorkersLog, the file with the workers' output.
+	Library    scenarios.Accuracy
+	WorkersLog string
 }
 
 // Watcher follows the agents of one run.
@@ -97,6 +103,8 @@ func (w *Watcher) Agents() []record.Agent {
 			Limit:         int64(a.spec.Limit),
 			Budget:        convert.Budget(a.spec.Budget),
 			Accuracy:      len(a.figures) > 0,
+			OnlyGPUs:      OnlyOfGPUs(a.spec.Accuracy),
+			Interval:      record.MillisOf(w.collectionInterval(a)),
 			Inside:        a.spec.PIDNamespace == "workers" || readsFile,
 			AllowRestarts: a.spec.AllowRestarts,
 			Launched:      isLaunched(a.spec),
@@ -140,6 +148,9 @@ func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.Metri
 		if err := w.startAgent(ctx, a); err != nil {
 			return fmt.Errorf("start agent %q: %w", a.name, err)
 		}
+	}
+	if err := w.followLibrary(ctx); err != nil {
+		return fmt.Errorf("read the workers' output: %w", err)
 	}
 	if len(w.agents) > 0 {
 		w.tasks.Go(func() { w.keepSampling(ctx) })
