@@ -50,6 +50,9 @@ func (d *Device) UUID() string {
 	return fmt.Sprintf("GPU-%x-%x-%x-%x-%x", d.ID[:4], d.ID[4:6], d.ID[6:8], d.ID[8:10], d.ID[10:])
 }
 
+// Bus is the number of the device's PCI bus.
+func (d *Device) Bus() uint32 { return uint32(d.Index + 1) }
+
 // Memory returns the true figures, which are the same from every namespace.
 func (d *Device) Memory() Memory {
 	used := d.ghostBytes

@@ -28,6 +28,8 @@ func library(name, source string) clib.Library {
 		"-O1", source,
 		// Unloading would lose the connection, and leak it each time NVML is reopened.
 		"-Wl,-z,nodelete",
+		// As in NVIDIA's libraries, a preloaded library does not come between two of their own functions.
+		"-Wl,-Bsymbolic-functions",
 		// Only glibc before 2.34 keeps these outside libc.
 		"-Wl,--as-needed", "-ldl", "-lpthread",
 	}

@@ -1,6 +1,10 @@
 package server
 
-import "github.com/gpusoak/gpusoak/workloads/sim/internal/model"
+import (
+	"fmt"
+
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
+)
 
 const (
 	cudaInvalidValue   status = 1
@@ -13,13 +17,29 @@ const (
 
 // cudaAttributes are an H100's, by CUdevice_attribute.
 var cudaAttributes = map[uint64]int{
-	1:  1024, // threads in a block
-	10: 32,   // threads in a warp
+	1:  1024,      // threads in a block
+	2:  1024,      // and along its x,
+	3:  1024,      // y
+	4:  64,        // and z
+	5:  1<<31 - 1, // blocks along a grid's x,
+	6:  65535,     // y
+	7:  65535,     // and z
+	10: 32,        // threads in a warp
 	16: model.Multiprocessors,
+	17: 0,    // kernels have no time limit
+	18: 0,    // it is not integrated with the host's memory
+	20: 0,    // the compute mode is the default
+	32: 1,    // ECC is on
+	34: 0,    // PCI device
 	39: 2048, // threads on a multiprocessor
+	41: 1,    // addressing is unified
+	50: 0,    // PCI domain
 	75: 9,    // compute capability, major
 	76: 0,    // and minor
 }
+
+// cudaPCIBus is the one attribute in which the devices differ.
+const cudaPCIBus = 33
 
 // cudaDevice is a device as one process holds it.
 type cudaDevice struct {
@@ -82,7 +102,19 @@ func (d *cudaDevice) answer(req request, caller model.Process) reply {
 	case "cuda.name":
 		size := min(req.arg[1], uint64(len(model.Name)+1))
 		return reply{data: cStruct{}.chars(model.Name, int(size))}
+	case "cuda.bus-id":
+		id := fmt.Sprintf("0000:%02X:00.0", d.device.Bus())
+		size := min(req.arg[1], uint64(len(id)+1))
+		return reply{data: cStruct{}.chars(id, int(size))}
+	case "cuda.total":
+		m := d.device.Memory()
+		return reply{data: cStruct{}.u64(m.Total - m.Reserved)}
+	case "cuda.active":
+		return number(min(d.retains, 1))
 	case "cuda.attribute":
+		if req.arg[1] == cudaPCIBus {
+			return number(int(d.device.Bus()))
+		}
 		if value, ok := cudaAttributes[req.arg[1]]; ok {
 			return number(value)
 		}

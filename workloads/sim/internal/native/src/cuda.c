@@ -1,4 +1,4 @@
-// libcuda.so.1: the part of the CUDA driver API that a worker uses.
+// libcuda.so.1: the part of the CUDA driver API that a worker uses, and a sharing layer preloaded into it.
 #include "connection.h"
 
 // Values of CUresult.
@@ -10,6 +10,7 @@ enum {
   INVALID_DEVICE = 101,
   INVALID_CONTEXT = 201,
   INVALID_HANDLE = 400,
+  NOT_FOUND = 500,
   UNKNOWN = 999,
 };
 
@@ -54,6 +55,12 @@ int cuDeviceGetName(char *name, int size, int device) {
   return size < 1 ? INVALID_VALUE : call_into("cuda.name", device, size, name, size);
 }
 
+int cuDeviceTotalMem_v2(size_t *bytes, int device) { return call_into("cuda.total", device, 0, bytes, sizeof *bytes); }
+
+int cuDeviceGetPCIBusId(char *id, int size, int device) {
+  return size < 1 ? INVALID_VALUE : call_into("cuda.bus-id", device, size, id, size);
+}
+
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   return call_into("cuda.attribute", device, attribute, value, sizeof *value);
 }
@@ -71,6 +78,14 @@ int cuDevicePrimaryCtxRetain(void **context, int device) {
 
 int cuDevicePrimaryCtxRelease_v2(int device) { return call_without_output("cuda.release", device, 0); }
 
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+  if (!flags) {
+    return INVALID_VALUE;
+  }
+  *flags = 0;
+  return call_into("cuda.active", device, 0, active, sizeof *active);
+}
+
 // The flags are ignored, and waiting always sleeps. This only checks that the device exists.
 int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) {
   int unused;
@@ -82,6 +97,26 @@ int cuCtxSetCurrent(void *context) {
     return INVALID_CONTEXT;
   }
   current_context = context;
+  return 0;
+}
+
+int cuCtxGetCurrent(void **context) {
+  if (!context) {
+    return INVALID_VALUE;
+  }
+  *context = current_context;
+  return 0;
+}
+
+// A sharing layer asks this before each launch, so it makes no trip to the model.
+int cuCtxGetDevice(int *device) {
+  if (!device) {
+    return INVALID_VALUE;
+  }
+  if (!current_context) {
+    return INVALID_CONTEXT;
+  }
+  *device = handle_index(current_context);
   return 0;
 }
 
@@ -147,35 +182,113 @@ int cuCtxSynchronize(void) {
   return status;
 }
 
-static const char *error_name(int status) {
-  switch (status) {
-  case 0:
-    return "CUDA_SUCCESS";
-  case INVALID_VALUE:
-    return "CUDA_ERROR_INVALID_VALUE";
-  case OUT_OF_MEMORY:
-    return "CUDA_ERROR_OUT_OF_MEMORY";
-  case NOT_INITIALIZED:
-    return "CUDA_ERROR_NOT_INITIALIZED";
-  case NO_DEVICE:
-    return "CUDA_ERROR_NO_DEVICE";
-  case INVALID_DEVICE:
-    return "CUDA_ERROR_INVALID_DEVICE";
-  case INVALID_CONTEXT:
-    return "CUDA_ERROR_INVALID_CONTEXT";
-  case INVALID_HANDLE:
-    return "CUDA_ERROR_INVALID_HANDLE";
-  case UNKNOWN:
-    return "CUDA_ERROR_UNKNOWN";
-  default:
-    return NULL;
+// There is one stream.
+int cuStreamSynchronize(void *stream) { return cuCtxSynchronize(); }
+
+static const struct error {
+  int status;
+  const char *name;
+  const char *text;
+} errors[] = {
+    {0, "CUDA_SUCCESS", "no error"},
+    {INVALID_VALUE, "CUDA_ERROR_INVALID_VALUE", "invalid argument"},
+    {OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY", "out of memory"},
+    {NOT_INITIALIZED, "CUDA_ERROR_NOT_INITIALIZED", "initialization error"},
+    {NO_DEVICE, "CUDA_ERROR_NO_DEVICE", "no CUDA-capable device is detected"},
+    {INVALID_DEVICE, "CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal"},
+    {INVALID_CONTEXT, "CUDA_ERROR_INVALID_CONTEXT", "invalid device context"},
+    {INVALID_HANDLE, "CUDA_ERROR_INVALID_HANDLE", "invalid resource handle"},
+    {NOT_FOUND, "CUDA_ERROR_NOT_FOUND", "named symbol not found"},
+    {UNKNOWN, "CUDA_ERROR_UNKNOWN", "unknown error"},
+};
+
+// Returns an entry without name and text for an unknown status.
+static struct error find_error(int status) {
+  for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+    if (errors[i].status == status) {
+      return errors[i];
+    }
   }
+  return (struct error){status};
 }
 
 int cuGetErrorName(int status, const char **name) {
   if (!name) {
     return INVALID_VALUE;
   }
-  *name = error_name(status);
+  *name = find_error(status).name;
   return *name ? 0 : INVALID_VALUE;
+}
+
+int cuGetErrorString(int status, const char **text) {
+  if (!text) {
+    return INVALID_VALUE;
+  }
+  *text = find_error(status).text;
+  return *text ? 0 : INVALID_VALUE;
+}
+
+int cuGetProcAddress(const char *name, void **function, int version, uint64_t flags);
+int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *outcome);
+
+// What cuGetProcAddress finds: by a name without its suffix, the newest version. These are this
+// library's own functions even under a preloaded one, since it is linked with -Bsymbolic-functions.
+#define ENTRY(name, suffix) {#name, name##suffix}
+static const struct {
+  const char *name;
+  void *function;
+} entries[] = {
+    ENTRY(cuCtxGetCurrent, ),
+    ENTRY(cuCtxGetDevice, ),
+    ENTRY(cuCtxSetCurrent, ),
+    ENTRY(cuCtxSynchronize, ),
+    ENTRY(cuDeviceGet, ),
+    ENTRY(cuDeviceGetAttribute, ),
+    ENTRY(cuDeviceGetCount, ),
+    ENTRY(cuDeviceGetName, ),
+    ENTRY(cuDeviceGetPCIBusId, ),
+    ENTRY(cuDeviceGetUuid, _v2),
+    ENTRY(cuDevicePrimaryCtxGetState, ),
+    ENTRY(cuDevicePrimaryCtxRelease, _v2),
+    ENTRY(cuDevicePrimaryCtxRetain, ),
+    ENTRY(cuDevicePrimaryCtxSetFlags, _v2),
+    ENTRY(cuDeviceTotalMem, _v2),
+    ENTRY(cuDriverGetVersion, ),
+    ENTRY(cuGetErrorName, ),
+    ENTRY(cuGetErrorString, ),
+    ENTRY(cuGetProcAddress, _v2),
+    ENTRY(cuInit, ),
+    ENTRY(cuLaunchKernel, ),
+    ENTRY(cuMemAlloc, _v2),
+    ENTRY(cuMemFree, _v2),
+    ENTRY(cuMemGetInfo, _v2),
+    ENTRY(cuModuleGetFunction, ),
+    ENTRY(cuModuleLoadData, ),
+    ENTRY(cuStreamSynchronize, ),
+};
+
+// The older call reports an unknown name as an error.
+int cuGetProcAddress(const char *name, void **function, int version, uint64_t flags) {
+  int status = cuGetProcAddress_v2(name, function, version, flags, NULL);
+  return status || *function ? status : NOT_FOUND;
+}
+
+int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *outcome) {
+  enum { FOUND, SYMBOL_NOT_FOUND, FIRST_WITH_OUTCOME = 12000 };
+  if (!name || !function) {
+    return INVALID_VALUE;
+  }
+  *function = NULL;
+  for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+    if (!strcmp(entries[i].name, name)) {
+      *function = entries[i].function;
+    }
+  }
+  if (*function == cuGetProcAddress_v2 && version < FIRST_WITH_OUTCOME) {
+    *function = cuGetProcAddress;
+  }
+  if (outcome) {
+    *outcome = *function ? FOUND : SYMBOL_NOT_FOUND;
+  }
+  return 0;
 }
