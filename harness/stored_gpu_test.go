@@ -54,6 +54,13 @@ var _ = Describe("GPU memory and work, in stored runs", func() {
 		Expect(creeping(findings)).To(ConsistOf(HavePrefix("nvitop-exporter 1.3.1's scrape latency creeps up")))
 	})
 
+	It("pass the cap that HAMi-core holds on an H100, and say by how much it is over", func() {
+		r := judgeStored("testdata/runs/h100-hami-core")
+		Expect(r.Verdict).To(Equal(result.Pass))
+		Expect(r.Findings).To(ContainElement(HaveField("Summary", HavePrefix("The cap of 10% holds, 6 points over"))))
+		Expect(r.Series).To(ContainElement(HaveField("Cap", HaveValue(HaveField("Mean", BeNumerically("~", 16, 0.5))))))
+	})
+
 	It("find creep in no other run", func() {
 		runs, err := os.ReadDir("testdata/runs")
 		Expect(err).NotTo(HaveOccurred())

@@ -61,9 +61,11 @@ func (p *Pool) Start(ctx context.Context, process Process) (*Child, error) {
 	ticket, calls, done := p.callbacks.Expect()
 	defer done()
 	child := &Child{exited: make(chan struct{})}
+	env, dirs := s.preloadNeeds(process.Env)
 	request := spawner.Request{
 		Args:  []string{process.Role, ticket},
-		Env:   process.Env,
+		Env:   env,
+		Dirs:  dirs,
 		Relay: p.config.Output != nil && (process.Role == workerRole || len(process.Env) > 0),
 	}
 	child.signal = s.spawner.Start(request, func(exit spawner.Exit) {

@@ -38,6 +38,7 @@ func sweepScratchDirs(parent string) []string {
 		if !ok || !owner.Dead(ownerID) {
 			continue
 		}
+		removeLockDir(dir)
 		if os.RemoveAll(dir) == nil {
 			removed = append(removed, "directory "+dir)
 		}

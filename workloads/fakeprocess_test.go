@@ -27,6 +27,8 @@ type behaviour struct {
 
 	// If set, it exits like this at that point instead of going on.
 	exitAtStart, exitAtContext *spawner.Exit
+	// failure is what a worker reports before exitAtContext.
+	failure string
 	// exitAtStop is how it exits when its connection ends.
 	exitAtStop spawner.Exit
 
@@ -166,6 +168,9 @@ func (p *fakeProcess) workerMain(conn io.ReadWriter) spawner.Exit {
 	order := <-orders
 	if !sleep(p.alive, p.contextTime) {
 		return spawner.Exit{}
+	}
+	if p.failure != "" {
+		send(worker.Report{Failure: p.failure})
 	}
 	if p.exitAtContext != nil {
 		return *p.exitAtContext

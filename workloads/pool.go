@@ -52,9 +52,10 @@ type Pool struct {
 	image     string         // of the workers' containers; empty until it is built
 	gpuAccess *docker.Access // nil until a way is found to give a container the GPU
 
-	mu        sync.Mutex
-	engine    *docker.Engine          // nil until it is first needed
-	sandboxes map[sandboxKey]*sandbox // nil once the pool is closed
+	mu          sync.Mutex
+	engine      *docker.Engine          // nil until it is first needed
+	sandboxes   map[sandboxKey]*sandbox // nil once the pool is closed
+	lastSandbox int                     // counts those that were opened
 }
 
 // callbackListener receives the connections that the pool's children make to

@@ -57,6 +57,9 @@ func (p *Pool) Choose(ctx context.Context, runtime string, containers ...string)
 		} else {
 			err = p.tryRuntime(ctx)
 		}
+		if err == nil && candidate != dockerRuntime {
+			err = p.provideLockDir()
+		}
 		if err == nil {
 			choice.Runtime = candidate
 			return choice, p.openContainers(ctx, containers)

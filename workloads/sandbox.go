@@ -3,6 +3,9 @@ package workloads
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -16,6 +19,7 @@ const callbackTimeout = time.Minute
 // or a Docker container. Each has one spawner, which starts and signals the
 // processes in it, and is PID 1 unless the sandbox is the host.
 type sandbox struct {
+	dir    string        // in the scratch directory, for files that last as long as it does; made when it is needed
 	opened chan struct{} // closed once the fields below are set
 
 	err     error           // why it did not open
@@ -67,7 +71,9 @@ func (p *Pool) openSandboxOnce(ctx context.Context, key sandboxKey) (*sandbox, e
 	}
 	s, known := p.sandboxes[key]
 	if !known {
-		s = &sandbox{opened: make(chan struct{})}
+		p.lastSandbox++
+		dir := filepath.Join(p.scratchDir, sandboxDirPrefix+strconv.Itoa(p.lastSandbox))
+		s = &sandbox{dir: dir, opened: make(chan struct{})}
 		p.sandboxes[key] = s
 	}
 	p.mu.Unlock()
@@ -154,4 +160,5 @@ func (s *sandbox) close() {
 	if s.process != nil {
 		s.process.remove()
 	}
+	_ = os.RemoveAll(s.dir) // the janitor removes what is left
 }

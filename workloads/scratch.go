@@ -14,9 +14,11 @@ const scratchPrefix = "gpusoak-scratch-"
 
 // The files in a scratch directory.
 const (
-	callbackSocket = "hub"
-	ownerFile      = "owner"  // holds the owner.ID of the process that made the directory
-	dockerUsedFile = "docker" // exists once the pool has connected to Docker
+	callbackSocket   = "hub"
+	ownerFile        = "owner"    // holds the owner.ID of the process that made the directory
+	dockerUsedFile   = "docker"   // exists once the pool has connected to Docker
+	madeLockDirFile  = "vgpulock" // exists once the pool has made lockDir on the host
+	sandboxDirPrefix = "sandbox-"
 )
 
 // longestTempDir leaves room for socket names in the 108 bytes that a socket's path may have.

@@ -30,6 +30,7 @@ func onFakeNode(body func(*Pool, *fakeNode)) func() {
 			defer GinkgoRecover()
 			node := newFakeNode()
 			pool := newPool(Config{})
+			pool.scratchDir = GinkgoT().TempDir()
 			pool.starter = node
 			pool.callbacks = node
 			defer pool.Close()

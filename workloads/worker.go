@@ -32,7 +32,7 @@ type Worker struct {
 	Duty      int           // percent of the time that it keeps the GPU busy
 	Flood     bool          // it launches full-device kernels flat out, whatever its duty
 	Container string        // workers with the same name here share a container
-	Env       []string      // NAME=VALUE
+	Env       []string      // NAME=VALUE; unless it has CUDA_VISIBLE_DEVICES, the worker is shown only its GPU
 	Seed      uint64        // varies the lengths of its busy-and-idle cycles
 	Exit      string        // how it is told to end: clean (also when empty), sigterm or sigkill
 	Deadline  time.Duration // after which it ends by itself; zero is never
@@ -78,8 +78,11 @@ func (p *Pool) Work(ctx context.Context, w Worker, report func(Truth)) {
 // runWorker is Work that also stops the worker a lifetime after it is ready,
 // unless lifetime is negative. It reports whether the worker ended as told.
 func (p *Pool) runWorker(ctx context.Context, w Worker, lifetime time.Duration, onStep func(Truth)) bool {
-	// With only its own GPU visible, a worker does not open the others.
-	env := append(slices.Clone(w.Env), "CUDA_VISIBLE_DEVICES="+w.GPU)
+	env := w.Env
+	if _, given := lookUp(env, "CUDA_VISIBLE_DEVICES"); !given {
+		// With only its own GPU visible, a worker does not open the others.
+		env = append(slices.Clone(env), "CUDA_VISIBLE_DEVICES="+w.GPU)
+	}
 	child, err := p.Start(context.WithoutCancel(ctx), Process{Role: workerRole, Container: w.Container, Env: env})
 	if err != nil {
 		onStep(Truth{Step: Ended, Err: err})
@@ -116,6 +119,7 @@ type runningWorker struct {
 	onStep  func(Truth)
 	reports chan worker.Report // closed when the connection ends
 	state   Truth
+	failure string // as the worker reported it; may be read once reports is closed
 }
 
 func (r *runningWorker) reach(step Step) {
@@ -136,6 +140,10 @@ func (r *runningWorker) converse(order worker.Order) {
 	passOn := func() bool {
 		var report worker.Report
 		if decoder.Decode(&report) != nil {
+			return false
+		}
+		if report.Failure != "" {
+			r.failure = report.Failure
 			return false
 		}
 		r.reports <- report
@@ -207,6 +215,8 @@ func (r *runningWorker) stop(signal syscall.Signal, failure error) error {
 		return err
 	}
 	switch {
+	case r.failure != "":
+		return errors.New(r.failure)
 	case endedEarly && r.child.exitError() != nil:
 		return r.child.exitError()
 	case failure != nil:

@@ -14,7 +14,7 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/internal/worker"
 )
 
-var outOfMemory = &spawner.Exit{Code: 1, Stderr: "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY\nmore detail"}
+var outOfMemory = &spawner.Exit{Code: 1, Stderr: "cuMemAlloc: CUDA_ERROR_OUT_OF_MEMORY"}
 
 var _ = Describe("a worker", func() {
 	It("reports its steps in order, and its busy time up to the end", onFakeNode(func(pool *Pool, node *fakeNode) {
@@ -51,7 +51,7 @@ var _ = Describe("a worker", func() {
 	It("is ordered to do what was asked, and sees only its own GPU", onFakeNode(func(pool *Pool, node *fakeNode) {
 		node.work(phase(time.Second), pool, Worker{
 			GPU: "GPU-b", Bytes: 1 << 30, Duty: 25, Flood: true, Seed: 7, Deadline: time.Hour,
-			Env: []string{"LD_PRELOAD=limiter.so"},
+			Env: []string{"LIMIT=10"},
 		})
 
 		process := node.Processes()[0]
@@ -59,7 +59,33 @@ var _ = Describe("a worker", func() {
 		Expect(order).To(Equal(worker.Order{
 			GPU: "GPU-b", Bytes: 1 << 30, Duty: 25, Flood: true, Seed: 7, Deadline: time.Hour,
 		}))
-		Expect(process.Env).To(Equal([]string{"LD_PRELOAD=limiter.so", "CUDA_VISIBLE_DEVICES=GPU-b"}))
+		Expect(process.Env).To(Equal([]string{"LIMIT=10", "CUDA_VISIBLE_DEVICES=GPU-b"}))
+	}))
+
+	It("keeps the GPUs and the cache file that its environment names", onFakeNode(func(pool *Pool, node *fakeNode) {
+		env := []string{"LD_PRELOAD=limiter.so", "CUDA_VISIBLE_DEVICES=0,1", cacheVariable + "=/own"}
+		node.work(phase(time.Second), pool, Worker{GPU: "GPU-b", Env: env})
+		Expect(node.Processes()[0].Env).To(Equal(env))
+	}))
+
+	It("shares a limiter's cache file with its container alone", onFakeNode(func(pool *Pool, node *fakeNode) {
+		pool.runtime = namespaceRuntime
+		for _, container := range []string{"a", "a", "b"} {
+			node.work(phase(time.Second), pool, Worker{Container: container, Env: []string{"LD_PRELOAD=limiter.so"}})
+		}
+		caches := each(node.Processes(), func(p *fakeProcess) string {
+			cache, _ := lookUp(p.Env, cacheVariable)
+			return cache
+		})
+		Expect(caches).To(HaveEach(HavePrefix(pool.scratchDir)))
+		Expect(caches[0]).To(And(Equal(caches[1]), Not(Equal(caches[2]))))
+	}))
+
+	It("that fails is quoted by its own report", onFakeNode(func(pool *Pool, node *fakeNode) {
+		node.behaveAll(behaviour{failure: "cuMemAlloc: no", exitAtContext: &spawner.Exit{Code: 2, Stderr: "a banner"}})
+		h := node.work(phase(time.Second), pool, Worker{})
+		Expect(each(h.Steps, func(s stepAt) Step { return s.Step })).To(Equal([]Step{Started, Ended}))
+		Expect(h.Last().Err).To(MatchError("cuMemAlloc: no"))
 	}))
 
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {

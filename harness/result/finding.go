@@ -20,6 +20,8 @@ const (
 	WorkingSet Metric = "working_set"
 	// Heap is what a traced agent has allocated and not freed. It is judged by site.
 	Heap Metric = "heap"
+	// Utilization is the percent of the time that a GPU is busy. It has a series for each GPU under each cap.
+	Utilization Metric = "utilization"
 )
 
 // Finding is one check's verdict on one subject.

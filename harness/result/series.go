@@ -24,6 +24,20 @@ type Series struct {
 	// Parts add up to Values: the processes that hold GPU memory, the files that grow,
 	// or the kinds of memory in a working set.
 	Parts []Part `json:"parts,omitempty"`
+	// Cap comes with a series of Utilization.
+	Cap *Cap `json:"cap,omitempty"`
+}
+
+// Cap is the trial of a utilization cap on one GPU. Of several repeats it is the worst.
+type Cap struct {
+	Finding   string  `json:"finding"` // the subject of the finding that judges it
+	GPU       string  `json:"gpu"`     // its UUID
+	Percent   float64 `json:"percent"`
+	Tolerance float64 `json:"tolerance"` // the points by which Mean may exceed Percent
+	// The cap applies from AppliedAt, and Mean is of the values from JudgedFrom on. Both are among the series' seconds.
+	AppliedAt  float64 `json:"applied_at"`
+	JudgedFrom float64 `json:"judged_from"`
+	Mean       float64 `json:"mean"`
 }
 
 // Part is a named share of a series, with a value for each of its points.

@@ -15,6 +15,7 @@ const (
 	ProcessMemory = "process-memory"
 	DeviceMemory  = "device-memory"
 	Utilization   = "utilization"
+	MemoryLimit   = "memory-limit"
 	MemoryRelease = "memory-release"
 	IdleHolder    = "idle-holder"
 	DriverHealth  = "driver-health"
@@ -30,6 +31,7 @@ var NeedingNVML = []string{
 	ProcessMemory,
 	DeviceMemory,
 	Utilization,
+	MemoryLimit,
 	MemoryRelease,
 	IdleHolder,
 	DriverHealth,
@@ -48,6 +50,7 @@ var All = []string{
 	ProcessMemory,
 	DeviceMemory,
 	Utilization,
+	MemoryLimit,
 	MemoryRelease,
 	IdleHolder,
 	DriverHealth,

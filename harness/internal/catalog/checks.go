@@ -14,6 +14,7 @@ const (
 	ProcessMemoryCheck = "process-memory"
 	DeviceMemoryCheck  = "device-memory"
 	UtilizationCheck   = "utilization"
+	MemoryLimitCheck   = "memory-limit"
 	MemoryReleaseCheck = "memory-release"
 	IdleHolderCheck    = "idle-holder"
 	DriverHealthCheck  = "driver-health"
@@ -44,6 +45,8 @@ const (
 	SizedWorkers
 	// BusyWorkers have a known duty, and the GPU to themselves for long enough to measure it.
 	BusyWorkers
+	// MemoryLimits is a phase that tests a limit of GPU memory.
+	MemoryLimits
 	// InsideVantage is an observer in the workers' container.
 	InsideVantage
 	// AwaitedJob is a job whose end the run waits for.
@@ -77,6 +80,7 @@ var Checks = []Check{
 	{Name: ProcessMemoryCheck, Needs: SizedWorkers, NVML: true},
 	{Name: DeviceMemoryCheck, Needs: SteadyWorkers, NVML: true},
 	{Name: UtilizationCheck, Needs: BusyWorkers, NVML: true},
+	{Name: MemoryLimitCheck, Needs: MemoryLimits, NVML: true},
 	{Name: MemoryReleaseCheck, Needs: Workers, NVML: true},
 	{Name: IdleHolderCheck, Needs: AwaitedJob, NVML: true},
 	{Name: DriverHealthCheck, Needs: GPULoad, NVML: true},

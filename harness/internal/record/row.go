@@ -56,6 +56,9 @@ type Phase struct {
 	ScrapeRate float64 `json:"scrape_rate,omitempty"` // per second; zero is one per sample, or unlimited
 	Job        bool    `json:"job,omitempty"`
 	Cap        int     `json:"cap,omitempty"` // percent
+	// CapTolerance is the points by which the cap may be exceeded. Zero leaves that to the judge.
+	CapTolerance int   `json:"cap_tolerance,omitempty"`
+	MemoryLimit  int64 `json:"memory_limit,omitempty"` // bytes
 
 	Action catalog.TriggerName `json:"action,omitempty"`
 }
@@ -81,8 +84,22 @@ const (
 	Ended    WorkerState = "ended"
 )
 
+// Trial is the part that a worker's allocation has in the test of a memory limit.
+type Trial string
+
+// The trials, in the order that they are made on each GPU.
+const (
+	Control      Trial = "control"  // more than any of the others need, without the limiter
+	OverLimit    Trial = "over"     // more than the limit
+	UnderLimit   Trial = "under"    // less than the limit, and held until the phase ends
+	TogetherOver Trial = "together" // less than the limit, but more than UnderLimit leaves of it
+)
+
+// ContextAllowance is the bytes that a limiter may count for a process's CUDA context. Those measured take half of it.
+const ContextAllowance = 1 << 30
+
 // Worker is the ground truth about one of our GPU processes. The fields from
-// PID to Churn come with Started only.
+// PID to Trial come with Started only.
 type Worker struct {
 	ID    int         `json:"id"`
 	State WorkerState `json:"state"`
@@ -94,6 +111,7 @@ type Worker struct {
 	Bytes        int64  `json:"bytes,omitempty"`
 	Duty         int    `json:"duty,omitempty"`
 	Churn        bool   `json:"churn,omitempty"`
+	Trial        Trial  `json:"trial,omitempty"`
 
 	// Since it was ready: the time that passed, that its kernels were told to
 	// spin, and that it waited for them.
@@ -103,7 +121,12 @@ type Worker struct {
 
 	Exit  string `json:"exit,omitempty"`  // how it was told to end
 	Error string `json:"error,omitempty"` // why it ended otherwise
+	// Refused says that a trial's worker ended because CUDA gave it out-of-memory. That is an answer, and no Error.
+	Refused bool `json:"refused,omitempty"`
 }
+
+// ContainerEnded is the Error of a worker that went down with its container.
+const ContainerEnded = "its container ended"
 
 // EventKind classifies an Event.
 type EventKind string

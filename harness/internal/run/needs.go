@@ -14,8 +14,13 @@ func anyPhase(s *scenarios.Scenario, is func(scenarios.Phase) bool) bool {
 func runsOnce(p scenarios.Phase) bool { return p.Warmup || p.Once }
 
 func hasWorkers(p scenarios.Phase) bool {
-	return len(p.Workers) > 0 || p.Churn != nil || p.UtilizationCap > 0
+	return len(p.Workers) > 0 || p.Churn != nil || testsLimit(p)
 }
+
+// testsLimit reports whether a phase has workers of its own that try the injected limiter.
+func testsLimit(p scenarios.Phase) bool { return p.UtilizationCap > 0 || hasMemoryLimit(p) }
+
+func hasMemoryLimit(p scenarios.Phase) bool { return p.MemoryLimit > 0 }
 
 func hasLoad(p scenarios.Phase) bool { return hasWorkers(p) || p.Job != nil }
 

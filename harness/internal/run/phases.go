@@ -69,7 +69,8 @@ func (r *runner) beginStage(stage record.Phase) {
 // runTurn runs a phase and its rest.
 func (s *schedule) runTurn(ctx context.Context, t turn) error {
 	phase := s.Scenario.Phases[t.index]
-	s.paceObservers(t.repeat <= 1 && !phase.Warmup)
+	// A limiter works in bursts, which slow polls would sample too sparsely.
+	s.paceObservers(t.repeat <= 1 && !phase.Warmup || phase.UtilizationCap > 0)
 	s.watcher.ScrapeAt(phase.Scrapes)
 	if !phase.Warmup {
 		s.tracer.EndWarmUp()
@@ -140,8 +141,10 @@ func activeStage(phase scenarios.Phase, t turn, gpus int) record.Phase {
 	}
 	if phase.UtilizationCap > 0 {
 		stage.Cap = phase.UtilizationCap
+		stage.CapTolerance = phase.CapTolerance
 		stage.Workers = gpus
 	}
+	stage.MemoryLimit = int64(phase.MemoryLimit)
 	return stage
 }
 
@@ -157,6 +160,10 @@ func recordedRate(rate scenarios.Rate) float64 {
 func (s *schedule) runLoad(ctx context.Context, phase scenarios.Phase, stage record.Phase, length time.Duration) error {
 	if phase.UtilizationCap > 0 {
 		s.runCapTrial(ctx, stage, length)
+		return nil
+	}
+	if phase.MemoryLimit > 0 {
+		s.runMemoryTrial(ctx, int64(phase.MemoryLimit), length)
 		return nil
 	}
 	whole := ctx

@@ -45,7 +45,7 @@ func planResumed(s *scenarios.Scenario, reached turn) (turns []turn) {
 	}
 	cut := &all[at]
 	phase := s.Phases[cut.index]
-	mustRunWhole := phase.Warmup || phase.Job != nil || phase.UtilizationCap > 0
+	mustRunWhole := phase.Warmup || phase.Job != nil || testsLimit(phase)
 	if !mustRunWhole {
 		cut.length = max(cut.length-reached.length, min(cut.length, shortestRerun))
 	}

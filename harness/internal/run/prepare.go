@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,6 +55,9 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 		}
 	}
 	if anyPhase(s, hasWorkers) {
+		if err := r.checkGPUsForHAMi(ctx); err != nil {
+			return err
+		}
 		if err := r.chooseRuntime(ctx); err != nil {
 			return err
 		}
@@ -161,33 +163,6 @@ func (r *runner) setup() record.Setup {
 		setup.Module = strings.TrimSpace(string(version))
 	}
 	return setup
-}
-
-// prepareInjection checks the library to preload. The loader only warns of one that
-// it cannot load, and the run would then pass without it.
-func (r *runner) prepareInjection() (preload string, err error) {
-	inject := r.Scenario.Inject
-	r.injected = program.Entries(inject.Env)
-	if inject.Preload == "" {
-		return "", nil
-	}
-	preload, err = filepath.Abs(inject.Preload)
-	if err != nil {
-		return "", err
-	}
-	if strings.ContainsAny(preload, ": ") {
-		return "", fmt.Errorf("preload %q: the loader cannot take a path with a space or a colon", preload)
-	}
-	library, err := elf.Open(preload)
-	if err != nil {
-		return "", fmt.Errorf("preload %s is not a shared library that can be read: %w", preload, err)
-	}
-	defer library.Close()
-	if library.Type != elf.ET_DYN {
-		return "", fmt.Errorf("preload %s is not a shared library", preload)
-	}
-	r.injected = append(r.injected, "LD_PRELOAD="+preload)
-	return preload, nil
 }
 
 func (r *runner) chooseRuntime(ctx context.Context) error {

@@ -16,6 +16,9 @@ import (
 // all other means fail.
 const deadlineSlack = 5 * time.Minute
 
+// startPatience is how long one worker's start may hold up the next. A start takes under a second.
+const startPatience = 15 * time.Second
+
 // seeds gives each turn a random stream of its own, so that what a seed draws
 // there does not depend on how far other phases got.
 func (r *runner) seeds(stage record.Phase) *rand.Rand {
@@ -38,7 +41,7 @@ func (s *schedule) startWorkers(
 				Bytes:     int64(spec.Memory),
 				Duty:      spec.Duty,
 				Container: spec.Container,
-				Env:       s.injected,
+				Env:       s.injectedEnv(gpu),
 				Seed:      seeds.Uint64(),
 				Deadline:  deadline,
 			})
@@ -52,7 +55,7 @@ func (s *schedule) startWorkers(
 		Worker: workloads.Worker{
 			Bytes:    int64(spec.Memory),
 			Duty:     spec.Duty,
-			Env:      s.injected,
+			Env:      s.injectedEnv(s.gpus...),
 			Seed:     seeds.Uint64(),
 			Deadline: deadline,
 		},
@@ -65,42 +68,52 @@ func (s *schedule) startWorkers(
 		Isolated: spec.Containers == "each",
 	}
 	load.Go(func() {
-		s.pool.Churn(ctx, churn, func(w workloads.Worker) func(workloads.Truth) { return s.trackWorker(w, true) })
+		s.pool.Churn(ctx, churn, func(w workloads.Worker) func(workloads.Truth) {
+			return s.trackWorker(w, record.Worker{Churn: true})
+		})
 	})
 }
 
+// startWorker starts a steady worker. HAMi-core takes the PID that next appears on the GPU for
+// that of the process that it is starting in, so under it workers start one at a time.
 func (r *runner) startWorker(ctx context.Context, load *sync.WaitGroup, w workloads.Worker) {
-	report := r.trackWorker(w, false)
-	load.Go(func() { r.pool.Work(ctx, w, report) })
-}
-
-// runCapTrial floods each GPU, first without the injected limiter, to show that
-// the worker can exceed the cap, and then with it.
-func (r *runner) runCapTrial(ctx context.Context, stage record.Phase, length time.Duration) {
-	stage.Stage = record.Uncapped
-	r.flood(ctx, stage, nil, length/3)
-	if ctx.Err() != nil {
-		return
+	ready := r.launchWorker(ctx, load, w, record.Worker{})
+	if r.injectsHAMi() && w.Env != nil {
+		awaitStart(ctx, ready)
 	}
-	stage.Stage = record.Active
-	r.flood(ctx, stage, r.injected, length*2/3)
 }
 
-// flood is a stage in which one worker on each GPU runs flat out.
-func (r *runner) flood(ctx context.Context, stage record.Phase, env []string, length time.Duration) {
-	r.beginStage(stage)
-	ctx, cancel := context.WithTimeout(ctx, length)
-	defer cancel()
-	var load sync.WaitGroup
-	for _, gpu := range r.gpus {
-		worker := workloads.Worker{GPU: gpu, Duty: 100, Flood: true, Env: env, Deadline: length + deadlineSlack}
-		r.startWorker(ctx, &load, worker)
+// launchWorker runs a worker until ctx ends. The channel says once whether it got its memory.
+func (r *runner) launchWorker(
+	ctx context.Context, load *sync.WaitGroup, w workloads.Worker, kind record.Worker,
+) <-chan bool {
+	track := r.trackWorker(w, kind)
+	ready := make(chan bool, 1)
+	load.Go(func() {
+		defer close(ready)
+		r.pool.Work(ctx, w, func(truth workloads.Truth) {
+			track(truth)
+			if truth.Step == workloads.Ready {
+				ready <- true
+			}
+		})
+	})
+	return ready
+}
+
+// awaitStart reports whether a launched worker got its memory in good time.
+func awaitStart(ctx context.Context, ready <-chan bool) bool {
+	select {
+	case got := <-ready:
+		return got
+	case <-ctx.Done():
+	case <-time.After(startPatience):
 	}
-	load.Wait()
+	return false
 }
 
-// trackWorker numbers a worker and gives the function that records its steps.
-func (r *runner) trackWorker(w workloads.Worker, churn bool) func(workloads.Truth) {
+// trackWorker numbers a worker and gives the function that records its steps. Kind has its Churn and its Trial.
+func (r *runner) trackWorker(w workloads.Worker, kind record.Worker) func(workloads.Truth) {
 	id := int(r.lastWorkerID.Add(1))
 	return func(truth workloads.Truth) {
 		row := record.Worker{
@@ -118,13 +131,14 @@ func (r *runner) trackWorker(w workloads.Worker, churn bool) func(workloads.Trut
 			row.GPU = w.GPU
 			row.Bytes = w.Bytes
 			row.Duty = w.Duty
-			row.Churn = churn
+			row.Churn = kind.Churn
+			row.Trial = kind.Trial
 			r.tenants.workers.Store(truth.PID, true)
 		case workloads.Ready:
 			row.State = record.Ready
 			r.readyWorkers.Add(1)
 		case workloads.Running:
-			if churn || w.Duty == 0 {
+			if kind.Churn || w.Duty == 0 {
 				return // the totals in its last row are enough
 			}
 			row.State = record.Running
@@ -133,7 +147,10 @@ func (r *runner) trackWorker(w workloads.Worker, churn bool) func(workloads.Trut
 			row.Exit = w.Exit
 		case workloads.Ended:
 			row.State = record.Ended
-			if truth.Err != nil {
+			row.Refused = kind.Trial != "" && outOfMemory(truth.Err)
+			if errors.Is(truth.Err, workloads.ErrLost) {
+				row.Error = record.ContainerEnded
+			} else if truth.Err != nil && !row.Refused {
 				row.Error = r.secrets.Mask(truth.Err.Error())
 			}
 			if errors.Is(truth.Err, workloads.ErrUnkillable) {

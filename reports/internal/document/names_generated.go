@@ -14,6 +14,7 @@ const (
 	checkProcessMemory = "process-memory"
 	checkDeviceMemory  = "device-memory"
 	checkUtilization   = "utilization"
+	checkMemoryLimit   = "memory-limit"
 	checkMemoryRelease = "memory-release"
 	checkIdleHolder    = "idle-holder"
 	checkDriverHealth  = "driver-health"

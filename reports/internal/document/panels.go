@@ -37,9 +37,11 @@ type charter struct {
 	series []result.Series // those with samples, with as many times as values
 	// tenants has the series of tenants' memory, which no leak finding judges. They are not among the others.
 	tenants []result.Series
-	leaks   map[seriesKey]*result.Finding
-	ids     map[seriesKey]string
-	places  map[seriesKey]int // in series
+	// caps has the series of utilization under a cap, which are not among the others either.
+	caps   []result.Series
+	leaks  map[seriesKey]*result.Finding
+	ids    map[seriesKey]string
+	places map[seriesKey]int // in series
 	// timeRanges has the ends of the time axis that the charts of each source share.
 	timeRanges map[string]Numbers
 }
@@ -64,6 +66,8 @@ func newCharter(r *result.Result, shaded bool) *charter {
 		case len(even.Values) == 0:
 		case s.Metric == result.TenantMemory:
 			c.addTenants(even)
+		case s.Cap != nil:
+			c.addCap(even)
 		default:
 			c.add(even)
 		}

@@ -12,9 +12,12 @@ type workerPoint struct {
 	truth, reported float64
 }
 
-// workerCharts plots what was reported against what is true, so that a correct
+// workerCharts shows how busy workers were under each cap, and then what was reported of workers.
+func (r run) workerCharts() Block { return append(r.capCharts(), r.reportedCharts()...) }
+
+// reportedCharts plots what was reported against what is true, so that a correct
 // report lies on the diagonal.
-func (r run) workerCharts() Block {
+func (r run) reportedCharts() Panels {
 	driver := driverOf(r.Result)
 	var reporters []string
 	var memory, utilization []workerPoint

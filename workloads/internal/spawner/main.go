@@ -18,11 +18,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gpusoak/gpusoak/internal/cause"
 )
 
-// keptStderrBytes is how much of the start of a child's standard error is kept. A Go
-// crash names its cause first, and then goes on for pages.
-const keptStderrBytes = 2048
+// keptStderrBytes is how much of the end of a child's standard error is searched for the
+// cause of its exit. A Go crash names its cause first, and then goes on for a sixth of this.
+const keptStderrBytes = 64 << 10
 
 // relayEvery gathers the children's lines into few messages, and so into few writes of a log.
 const relayEvery = 50 * time.Millisecond
@@ -33,6 +35,8 @@ type Request struct {
 	Args   []string
 	Env    []string
 	Signal syscall.Signal
+	// Dirs are made before the child starts, for this user only, unless they exist.
+	Dirs []string
 	// Relay asks for the lines of the child's standard output and error.
 	Relay bool
 }
@@ -49,21 +53,20 @@ type Exit struct {
 	ID     uint64 // of the request that started it
 	Code   int
 	Signal syscall.Signal // zero unless a signal ended it
-	Stderr string         // the start of what it wrote there
+	Stderr string         // the line there that names the cause, if it failed
 }
 
-// Err describes the exit with the first line of Stderr. It is nil for a clean exit.
+// Err describes the exit with its Stderr. It is nil for a clean exit.
 func (e Exit) Err() error {
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(e.Stderr), "\n")
 	switch {
 	case e.Signal != 0:
-		return fmt.Errorf("ended by %s", strings.TrimSuffix(unix.SignalName(e.Signal)+": "+firstLine, ": "))
+		return fmt.Errorf("ended by %s", strings.TrimSuffix(unix.SignalName(e.Signal)+": "+e.Stderr, ": "))
 	case e.Code == 0:
 		return nil
-	case firstLine == "":
+	case e.Stderr == "":
 		return fmt.Errorf("exited with code %d", e.Code)
 	}
-	return errors.New(firstLine)
+	return errors.New(e.Stderr)
 }
 
 type child struct {
@@ -107,6 +110,7 @@ func Main(conn io.ReadWriter) error {
 	go s.relayOutput()
 	childExited := make(chan os.Signal, 1)
 	signal.Notify(childExited, syscall.SIGCHLD)
+	defer signal.Stop(childExited)
 	requests := make(chan Request)
 	go readRequests(conn, requests)
 	for {
@@ -150,6 +154,11 @@ func (s *server) serve(r Request) {
 }
 
 func (s *server) start(r Request) error {
+	for _, dir := range r.Dirs {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
 	stdout, childStdout, err := os.Pipe()
 	if err != nil {
 		return err
@@ -184,7 +193,7 @@ func (s *server) readOutput(stdout, stderr *os.File, relay bool) (await func() s
 			_, _ = io.Copy(copyTo, pipe) // an error ends the output as EOF does
 		}
 	}
-	var kept head
+	var kept tail
 	var reading sync.WaitGroup
 	reading.Go(func() { read(stdout, io.Discard) })
 	reading.Go(func() { read(stderr, &kept) })
@@ -194,11 +203,14 @@ func (s *server) readOutput(stdout, stderr *os.File, relay bool) (await func() s
 	}
 }
 
-// head keeps the first keptStderrBytes that are written to it.
-type head []byte
+// tail keeps at least the last keptStderrBytes that are written to it, and not much over twice that.
+type tail []byte
 
-func (h *head) Write(data []byte) (int, error) {
-	*h = append(*h, data[:min(len(data), keptStderrBytes-len(*h))]...)
+func (t *tail) Write(data []byte) (int, error) {
+	if len(*t) > 2*keptStderrBytes {
+		*t = append((*t)[:0], (*t)[len(*t)-keptStderrBytes:]...)
+	}
+	*t = append(*t, data...)
 	return len(data), nil
 }
 
@@ -227,7 +239,12 @@ func (s *server) reap() {
 			exit.Signal = status.Signal()
 		}
 		go func() {
-			exit.Stderr = c.awaitOutput()
+			stderr := c.awaitOutput()
+			// These two come from outside, so nothing that the child wrote is their cause.
+			stopped := exit.Signal == syscall.SIGKILL || exit.Signal == syscall.SIGTERM
+			if exit.Code != 0 && !stopped {
+				exit.Stderr = cause.Of(stderr)
+			}
 			s.send(exit)
 		}()
 	}

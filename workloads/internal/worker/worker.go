@@ -22,11 +22,12 @@ const (
 	// reportEvery bounds how much of a killed worker's busy time goes unreported.
 	reportEvery = 500 * time.Millisecond
 
-	// A compute limiter charges by the size of a launch, so a flooding worker
-	// makes many short launches of more blocks than the device holds at once.
-	floodBlocksPerSM = 64
-	floodThreads     = 128
-	floodLaunches    = 16
+	// A compute limiter charges by the blocks of a launch, so a flooding worker makes many short
+	// launches that fill the device. Every GPU since Maxwell runs this many blocks of this size on a
+	// multiprocessor at once. More would run in waves, and be busy for a multiple of the time spun.
+	floodBlocksPerSM = 16
+	floodThreads     = 64
+	floodLaunches    = 64
 	floodSpin        = 250 * time.Microsecond
 
 	// warpThreads is the size of a paced worker's kernel: one warp counts as a busy GPU.
@@ -51,10 +52,21 @@ type Report struct {
 	// Since it had its memory: the time that passed, that its kernels were told
 	// to spin, and that it waited for them.
 	Elapsed, Spun, Waited time.Duration
+	// Failure is set in a last report that has nothing else, and says why the worker is about to exit.
+	Failure string
 }
 
 // Main is the main function of a worker process.
 func Main(conn io.ReadWriter) error {
+	err := serve(conn)
+	if err != nil {
+		// On standard error it would have to be told from what a preloaded library prints.
+		_ = json.NewEncoder(conn).Encode(Report{Failure: err.Error()}) // nobody may be listening
+	}
+	return err
+}
+
+func serve(conn io.ReadWriter) error {
 	if err := json.NewEncoder(conn).Encode(Report{PID: os.Getpid()}); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ const clockStepSettle = record.Millis(30_000)
 type utilization struct {
 	run      *state.Run
 	vantages lazyMap[utilizationEvidence]
-	caps     capTrials
+	caps     *capTrials
 	workers  workerTable
 	// spoiledUntil is when the samples can be trusted again after a step of the wall clock.
 	spoiledUntil record.Millis
@@ -75,7 +75,7 @@ func (e *utilizationEvidence) tally(gpu string, shared bool) *windowTally {
 }
 
 func newUtilization(run *state.Run) check {
-	return &utilization{run: run, vantages: lazyMap[utilizationEvidence]{}, caps: capTrials{run: run}}
+	return &utilization{run: run, vantages: lazyMap[utilizationEvidence]{}, caps: newCapTrials(run)}
 }
 
 func (c *utilization) observe(row *record.Row, poll *state.Poll) {
@@ -251,13 +251,13 @@ func (e *utilizationEvidence) judgeLoneWorker(w *window, load *workerLoad) strin
 }
 
 func (c *utilization) report() report {
-	capped := c.caps.findings()
+	capped, charts := c.caps.conclude()
 	findings := judgeVantages(c.run, catalog.UtilizationCheck, c.conclude, record.Neighbour)
 	// If all load was capped, report only the caps and any failure.
 	if len(capped) > 0 && !c.caps.otherLoad {
 		findings = slices.DeleteFunc(findings, func(f result.Finding) bool { return f.Verdict != result.Fail })
 	}
-	return report{findings: append(findings, capped...), workers: c.workers}
+	return report{findings: append(findings, capped...), charts: charts, workers: c.workers}
 }
 
 func (c *utilization) conclude(vantage string) result.Finding {

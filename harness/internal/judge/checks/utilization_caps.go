@@ -1,8 +1,8 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -11,70 +11,50 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-const (
-	// A limiter swings about its cap, so the mean may be over it by this many
-	// points or by this share of it, whichever is more.
-	capPoints = 5
-	capShare  = 0.2
-	// capMargin is how many points over the allowance an uncapped worker must get for
-	// the trial to show anything. At saturatedPercent it can get no further.
-	capMargin        = 10
-	saturatedPercent = 99
-	// mostBuckets finds the middle of a trial to within 1% of its length.
-	mostBuckets = 256
-)
-
 // capTrials is the part of utilization that judges declared caps. It goes by the host's
 // reading, which the limiter cannot touch, over the later half of each trial, when that has settled.
 type capTrials struct {
 	run    *state.Run
 	trials []*capTrial // one for each phase with a cap
+	// namespaces gathers what pid-namespace does, whether or not the run makes that check.
+	namespaces *pidNamespace
 	// otherLoad is set if some phase has busy workers and no cap.
 	otherLoad bool
 }
 
-// capTrial runs a worker without the cap, and then under it.
+// capTrial runs a worker on each GPU without the cap, and then under it.
 type capTrial struct {
 	evidence
 	record.Phase
-	// These have the device's utilization in the repeat under way, by GPU.
-	uncapped, capped lazyMap[bucketedSum]
-	// highestCapped and lastUncapped are the percentages that a pass quotes.
-	highestCapped, lastUncapped float64
+	// running has each GPU's part of the repeat under way, and worst its worst repeat so far.
+	running, worst []*capRepeat
+}
+
+func newCapTrials(run *state.Run) *capTrials {
+	return &capTrials{run: run, namespaces: &pidNamespace{run: run, vantages: lazyMap[namespaceEvidence]{}}}
 }
 
 func (c *capTrials) observe(row *record.Row, poll *state.Poll) {
+	c.namespaces.observe(row, poll)
+	capped := c.run.Stage().Cap != 0
 	switch {
-	case row.Worker != nil:
-		if row.Worker.Duty > 0 && !row.Worker.Churn && c.run.Stage().Cap == 0 {
-			c.otherLoad = true
+	case row.Is(record.Resumed):
+		// The repeat that was cut off is run again.
+		for _, t := range c.trials {
+			t.running = slices.DeleteFunc(t.running, func(r *capRepeat) bool { return !r.finished })
 		}
+	case row.Worker != nil && !capped:
+		c.otherLoad = c.otherLoad || row.Worker.Duty > 0 && !row.Worker.Churn
+	case row.Worker != nil && row.Worker.State == record.Ended:
+		c.addEnd(c.run.Worker(row.Worker.ID))
 	case row.Phase != nil && row.Phase.Stage == record.Uncapped:
-		trial := c.currentTrial()
-		trial.judgeRepeat()
-		trial.uncapped = lazyMap[bucketedSum]{}
-		trial.capped = lazyMap[bucketedSum]{}
-	case fromHost(poll) && c.run.Stage().Cap != 0 && workersSettled(poll):
+		c.beginRepeat()
+	case row.Phase != nil && capped:
+		for _, repeat := range c.currentTrial().running {
+			repeat.appliedAt = row.T
+		}
+	case fromHost(poll) && capped && workersSettled(poll):
 		c.addPoll(poll)
-	}
-}
-
-func (c *capTrials) addPoll(poll *state.Poll) {
-	trial := c.currentTrial()
-	if !trial.supported(poll) || !trial.answered(record.RatesCall, poll.Rates) {
-		return
-	}
-	if c.run.TenantBusySince(poll.GPU, c.run.StageStart()) {
-		trial.blocker = reason{"another process was using " + poll.GPU, useEmptyGPU}
-		return
-	}
-	readings := trial.capped
-	if c.run.Stage().Stage == record.Uncapped {
-		readings = trial.uncapped
-	}
-	// They are nil if the record lacks the start of the uncapped stage.
-	if readings != nil {
-		readings.at(poll.GPU).add(float64(poll.Busy))
 	}
 }
 
@@ -88,84 +68,119 @@ func (c *capTrials) currentTrial() *capTrial {
 	return c.trials[at]
 }
 
-func (t *capTrial) judgeRepeat() {
-	// Near 100% the allowance shrinks, or no reading could exceed it.
-	slack := min(max(capPoints, capShare*float64(t.Cap)), float64(100-t.Cap)/2)
-	allowed := float64(t.Cap) + slack
-	for _, gpu := range slices.Sorted(maps.Keys(t.capped)) {
-		uncapped, uncappedPolls := t.uncapped.at(gpu).laterMean()
-		capped, cappedPolls := t.capped.at(gpu).laterMean()
-		if t.blocker.given() || min(uncappedPolls, cappedPolls) < confirmingPolls {
-			continue
-		}
-		switch {
-		case capped > allowed:
-			const format = "The cap of %d%% does not hold: " +
-				"under it a worker kept %s %.0f%% busy, and without it %.0f%%."
-			const next = "A limiter that joins NVML's process list to its utilization samples fails " +
-				"where they use different PIDs: run driver-check, and look at pid-namespace."
-			t.fail("cap", fmt.Sprintf(format, t.Cap, gpu, capped, uncapped), next)
-		case uncapped <= allowed || uncapped < min(allowed+capMargin, saturatedPercent):
-			t.blocker = reason{
-				fmt.Sprintf("even without the cap the worker kept %s only %.0f%% busy", gpu, uncapped),
-				"Declare a lower cap, or free the node's CPUs.",
-			}
-		default:
-			t.judged += cappedPolls
-			t.highestCapped = max(t.highestCapped, capped)
-			t.lastUncapped = uncapped
-		}
+func (c *capTrials) beginRepeat() {
+	trial := c.currentTrial()
+	trial.endRepeat()
+	for _, gpu := range c.run.Header().Node.GPUs {
+		trial.running = append(trial.running, newCapRepeat(gpu, trial.Phase))
 	}
 }
 
-func (c *capTrials) findings() []result.Finding {
-	tooShort := reason{
-		"the worker did not run for long enough both with the cap and without",
-		"Give the phase at least 10 seconds, and see the run-valid finding.",
+// repeatOn gives nil if there is none, as when the record lacks the start of the uncapped stage.
+func repeatOn(repeats []*capRepeat, gpu string) *capRepeat {
+	at := slices.IndexFunc(repeats, func(r *capRepeat) bool { return r.gpu.UUID == gpu })
+	if at < 0 {
+		return nil
 	}
-	var findings []result.Finding
+	return repeats[at]
+}
+
+func (c *capTrials) addPoll(poll *state.Poll) {
+	trial := c.currentTrial()
+	repeat := repeatOn(trial.running, poll.GPU)
+	if repeat == nil || !trial.supported(poll) || !trial.answered(record.RatesCall, poll.Rates) {
+		return
+	}
+	if c.run.TenantBusySince(poll.GPU, c.run.StageStart()) {
+		repeat.blocker = reason{"another process was using " + poll.GPU, useEmptyGPU}
+	}
+	readings := &repeat.capped
+	if c.run.Stage().Stage == record.Uncapped {
+		readings = &repeat.uncapped
+	}
+	readings.add(poll.To, float64(poll.Busy))
+}
+
+// addEnd takes a worker of a trial that has ended. It is nil for one that never started.
+func (c *capTrials) addEnd(w *state.Worker) {
+	if w == nil {
+		return
+	}
+	repeat := repeatOn(c.currentTrial().running, w.Row().GPU)
+	if repeat == nil {
+		return
+	}
+	underCap := c.run.Stage().Stage != record.Uncapped
+	repeat.finished = underCap
+	switch {
+	case !w.Failed() || w.StoppingAt() != 0:
+		// It ran for as long as it was meant to.
+	case underCap && !w.Lost():
+		repeat.failure = w.Row().Error
+	default:
+		why := fmt.Sprintf("a worker on %s failed through no fault of the limiter (%s)", repeat.gpuName(), w.Row().Error)
+		repeat.blocker = reason{why, seeRunValid}
+	}
+}
+
+// endRepeat judges the repeat under way on each GPU, and keeps the worst.
+func (t *capTrial) endRepeat() {
+	for _, repeat := range t.running {
+		repeat.judge()
+		if repeat.outcome == capHolds {
+			t.judged += repeat.capped.laterHalf().count
+		}
+		worst := repeatOn(t.worst, repeat.gpu.UUID)
+		if worst == nil {
+			t.worst = append(t.worst, repeat)
+		} else if worseFirst(repeat, worst) < 0 {
+			*worst = *repeat
+		}
+	}
+	t.running = nil
+}
+
+func worseFirst(a, b *capRepeat) int {
+	return cmp.Or(cmp.Compare(b.outcome, a.outcome), cmp.Compare(b.cappedMean(), a.cappedMean()))
+}
+
+// conclude gives a finding for each phase with a cap, and a chart for each of its GPUs, the worst first.
+func (c *capTrials) conclude() (findings []result.Finding, charts []result.Series) {
 	for _, t := range c.trials {
-		t.judgeRepeat()
-		const format = "The cap of %d%% holds: under it a worker kept the GPU %.0f%% busy, and without it %.0f%%."
-		passed := fmt.Sprintf(format, t.Cap, t.highestCapped, t.lastUncapped)
-		f := t.finding(catalog.UtilizationCheck, "cap in "+t.Name, passed, tooShort)
+		t.endRepeat()
+		slices.SortStableFunc(t.worst, worseFirst)
+		f := c.finding(t)
 		withholdPass(&f, pollsMissing(c.run, record.Host))
 		findings = append(findings, f)
-	}
-	return findings
-}
-
-// bucketedSum gives the mean of the later half of any number of readings, in bounded memory.
-// It sums them in buckets, and doubles the size of those whenever there are too many.
-type bucketedSum struct {
-	sums []float64
-	// A bucket holds 1<<doublings readings.
-	doublings int
-	count     int
-}
-
-func (b *bucketedSum) add(value float64) {
-	if b.count>>b.doublings == mostBuckets {
-		for i := range mostBuckets / 2 {
-			b.sums[i] = b.sums[2*i] + b.sums[2*i+1]
+		for _, repeat := range t.worst {
+			if len(repeat.capped.buckets) > 0 {
+				chart := repeat.chart(f.Subject)
+				chart.Start = c.run.Header().Started.Add(c.run.Downtime().Duration())
+				charts = append(charts, chart)
+			}
 		}
-		b.sums = b.sums[:mostBuckets/2]
-		b.doublings++
 	}
-	if b.count>>b.doublings == len(b.sums) {
-		b.sums = append(b.sums, 0)
-	}
-	b.sums[len(b.sums)-1] += value
-	b.count++
+	return findings, charts
 }
 
-func (b *bucketedSum) laterMean() (mean float64, readings int) {
-	half := len(b.sums) / 2
-	readings = b.count - half<<b.doublings
-	// One division keeps level readings exact, so that they never tip over a bound that they only meet.
-	var total float64
-	for _, sum := range b.sums[half:] {
-		total += sum
+// finding has the verdict of the worst GPU, and a detail for each other one.
+func (c *capTrials) finding(t *capTrial) result.Finding {
+	subject := "cap in " + t.Name
+	if len(t.worst) == 0 {
+		return notJudged(catalog.UtilizationCheck, subject, capTooShort)
 	}
-	return total / float64(max(1, readings)), readings
+	worst := t.worst[0]
+	switch {
+	case worst.outcome == capUnjudged && worst.blocker == capTooShort:
+		t.blocker = cmp.Or(t.blocker, t.lastSkip, capTooShort)
+	case worst.outcome == capUnjudged:
+		t.blocker = cmp.Or(t.blocker, worst.blocker)
+	case worst.outcome != capHolds:
+		t.fail("cap", worst.describe(), c.advice(t))
+	}
+	f := t.finding(catalog.UtilizationCheck, subject, worst.describe(), capTooShort)
+	for _, other := range t.worst[1:] {
+		f.Details = append(f.Details, other.describe())
+	}
+	return f
 }

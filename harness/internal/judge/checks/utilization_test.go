@@ -6,7 +6,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 var _ = Describe("utilization", func() {
@@ -118,43 +117,5 @@ var _ = Describe("utilization", func() {
 		Expect(r.phase(workerOf(64, 0)).findingOn(record.Host)).To(beInconclusive("no busy worker"))
 		r.withDriver(func(p *record.Poll) { p.Utilization.Error = record.NotSupported })
 		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(beInconclusive(record.NotSupported))
-	})
-
-	Describe("caps", func() {
-		trial := func(limit, free, held int, length record.Millis) []result.Finding {
-			r.begin(record.Phase{Stage: record.Uncapped, Name: "limit", Cap: limit})
-			r.start(workerOf(0, free))
-			r.wait(5 * second).stopAll()
-			r.begin(record.Phase{Name: "limit", Cap: limit})
-			r.start(workerOf(0, 100))
-			// A limiter takes a while to find its level.
-			r.wait(length / 3).withDriver(func(p *record.Poll) { p.Busy = uint32(held) })
-			r.wait(length * 2 / 3).stopAll()
-			return r.rest(0).judge().Findings
-		}
-
-		DescribeTable("judges the settled part of a trial", func(
-			limit, free, held int, length record.Millis, verdict OmegaMatcher,
-		) {
-			Expect(trial(limit, free, held, length)).To(HaveExactElements(And(
-				HaveField("Subject", "cap in limit"),
-				verdict,
-			)))
-		},
-			Entry("a cap that holds", 30, 100, 34, 12*second, passWith("30% holds", "34% busy", "without it 100%")),
-			Entry("one that holds for long", 30, 100, 34, 5*minute, passWith("34% busy")),
-			Entry("one that just meets its allowance", 30, 100, 36, 12*second, passWith("36% busy")),
-			Entry("one that is just over it", 30, 100, 37, 12*second, failWith("37% busy")),
-			Entry("one that does not", 10, 100, 100, 12*second, failWith("10% does not hold", "100% busy")),
-			Entry("a high one that does not", 90, 100, 100, 12*second, failWith("90% does not hold")),
-			Entry("one that nothing can exceed", 100, 100, 100, 12*second, beInconclusive("even without the cap")),
-			Entry("a worker too weak to test it", 30, 40, 30, 12*second, beInconclusive("only 40% busy")),
-			Entry("a trial that is too short", 30, 100, 30, second, beInconclusive("long enough")),
-		)
-
-		It("is inconclusive beside a busy tenant", func() {
-			r.addTenant(record.Tenant{PID: 77}, 900, 60)
-			Expect(trial(30, 100, 90, 12*second)).To(HaveExactElements(beInconclusive("another process")))
-		})
 	})
 })

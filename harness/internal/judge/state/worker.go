@@ -11,6 +11,8 @@ const (
 	driverLag = record.Millis(1000)
 	// mostEnded is how many ended workers can still be recognised by PID.
 	mostEnded = 4096
+	// cutOff stands for the error of a worker that was alive when its run was.
+	cutOff = "the run was cut off"
 )
 
 // Worker is what one of our GPU processes really did. It changes as rows about
@@ -45,6 +47,9 @@ func (w *Worker) Ended() bool { return w.endedAt > 0 }
 
 // Failed reports whether it ended by itself. It may have done so well before EndedAt.
 func (w *Worker) Failed() bool { return w.row.Error != "" }
+
+// Lost reports whether it failed because its container or the run went down.
+func (w *Worker) Lost() bool { return w.row.Error == record.ContainerEnded || w.row.Error == cutOff }
 
 // Steady reports whether it held its memory from at least settle before from until after to.
 func (w *Worker) Steady(from, to, settle record.Millis) bool {
@@ -121,6 +126,7 @@ func (r *Run) addWorkerStep(step *record.Worker) {
 	case record.Ended:
 		w.endedAt = now
 		w.row.Error = step.Error
+		w.row.Refused = step.Refused
 		r.workers.rememberEnded(w)
 	}
 }
@@ -166,7 +172,7 @@ func (all *workers) resume(now record.Millis) {
 	for _, w := range all.current {
 		if w.endedAt == 0 {
 			w.endedAt = now
-			w.row.Error = "the run was cut off"
+			w.row.Error = cutOff
 		}
 	}
 	all.forgetAll()

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
 )
@@ -91,18 +90,4 @@ func (l *Log) store(data []byte) {
 func (l *Log) Close() error {
 	l.store(l.pending)
 	return l.file.Close()
-}
-
-// LastLine returns the last line of text in a log, cut to its last 300 bytes. It is empty if there is none.
-func LastLine(path string) string {
-	const tailBytes = 300
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	_, _ = file.Seek(-tailBytes, io.SeekEnd) // a shorter log is read from its start
-	tail, _ := io.ReadAll(io.LimitReader(file, tailBytes))
-	text := strings.TrimSpace(strings.ToValidUTF8(string(tail), ""))
-	return strings.TrimSpace(text[strings.LastIndexAny(text, "\r\n")+1:])
 }

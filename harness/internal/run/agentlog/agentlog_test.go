@@ -52,7 +52,7 @@ var _ = Describe("a log", func() {
 			total += info.Size()
 		}
 		Expect(total).To(BeNumerically("~", 6<<20, 2<<20))
-		Expect(agentlog.LastLine(path)).To(Equal("last words"))
+		Expect(os.ReadFile(path)).To(HaveSuffix("last words\n\n"))
 	})
 
 	It("is followed by whole lines, and from the start when it is replaced", func() {
@@ -63,5 +63,29 @@ var _ = Describe("a log", func() {
 		Expect(follower.Next()).To(BeEquivalentTo("two\n"))
 		Expect(os.WriteFile(path, []byte("new\n"), 0o644)).To(Succeed())
 		Expect(follower.Next()).To(BeEquivalentTo("new\n"))
+	})
+
+	It("is followed without a loss when it is full and a new file begins", func() {
+		follower := agentlog.Follower{Path: path}
+		var read int
+		for range 6 {
+			for range 3 {
+				Expect(io.WriteString(log, strings.Repeat("a line\n", 60_000))).To(BeNumerically(">", 0))
+			}
+			Expect(io.WriteString(log, "one more\n")).To(BeNumerically(">", 0))
+			lines, err := follower.Next()
+			Expect(err).NotTo(HaveOccurred())
+			read += strings.Count(string(lines), "\n")
+		}
+		Expect(path + ".1").To(BeARegularFile())
+		Expect(read).To(Equal(6 * 180_001))
+	})
+
+	It("that is shared has no file until it is written to, and adds to one that is there", func() {
+		shared := &agentlog.Shared{Path: path + ".shared", Secrets: redact.Set{"open-sesame"}}
+		Expect(shared.Path).NotTo(BeAnExistingFile())
+		Expect(io.WriteString(shared, "one\n")).To(Equal(4))
+		Expect(io.WriteString(shared, "open-sesame\n")).To(Equal(12))
+		Expect(os.ReadFile(shared.Path)).To(BeEquivalentTo("one\n***\n"))
 	})
 })
