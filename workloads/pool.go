@@ -49,6 +49,7 @@ type Pool struct {
 
 	// Choose and Require set these, before there is any worker.
 	runtime   string
+	trialGPUs []string       // UUIDs of the GPUs on which a runtime must load the workers' kernel; see TryOn
 	image     string         // of the workers' containers; empty until it is built
 	gpuAccess *docker.Access // nil until a way is found to give a container the GPU
 

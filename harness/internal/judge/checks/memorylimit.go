@@ -97,14 +97,14 @@ func (c *memoryLimit) report() report {
 	var findings []result.Finding
 	for _, p := range c.phases {
 		if len(p.alone) > 0 {
-			f := p.alone.finding("limit in " + p.Name)
+			f := p.alone.finding("limit in "+p.Name, p.MemoryLimit)
 			if p.tooSmallToShare {
 				f.Notes = []string{"The limit is too small to test whether two processes share it."}
 			}
 			findings = append(findings, f)
 		}
 		if len(p.shared) > 0 {
-			findings = append(findings, p.shared.finding("shared limit in "+p.Name))
+			findings = append(findings, p.shared.finding("shared limit in "+p.Name, p.MemoryLimit))
 		}
 	}
 	if len(findings) == 0 {
@@ -116,9 +116,10 @@ func (c *memoryLimit) report() report {
 
 // limitVerdict is what one repeat showed on one GPU.
 type limitVerdict struct {
-	gpu            result.GPU
-	verdict        result.Verdict
-	sentence, next string
+	gpu     result.GPU
+	verdict result.Verdict
+	// text completes "the limit of 8 GiB ...", and next is a sentence.
+	text, next string
 }
 
 // severity is highest for a failure.
@@ -139,28 +140,30 @@ func (all *limitVerdicts) add(gpu result.GPU, v limitVerdict) {
 	}
 }
 
-// finding has the verdict of the worst GPU, and a detail for each other one.
-func (all *limitVerdicts) finding(subject string) result.Finding {
+// finding has the verdict of the worst GPU. GPUs that showed the same share a sentence.
+func (all *limitVerdicts) finding(subject string, limit int64) result.Finding {
 	sorted := slices.SortedStableFunc(slices.Values(*all), func(a, b limitVerdict) int {
 		return cmp.Compare(b.severity(), a.severity())
 	})
-	worst := sorted[0]
-	f := result.Finding{
+	var sentences []string
+	for _, v := range sorted {
+		var gpus []string
+		for _, other := range sorted {
+			if other.text == v.text {
+				gpus = append(gpus, nameGPU(other.gpu))
+			}
+		}
+		sentence := fmt.Sprintf("On %s, the limit of %s %s.", words.Some(gpus, len(gpus)), words.Bytes(limit), v.text)
+		if !slices.Contains(sentences, sentence) {
+			sentences = append(sentences, sentence)
+		}
+	}
+	return result.Finding{
 		Check:   catalog.MemoryLimitCheck,
 		Subject: subject,
-		Verdict: worst.verdict,
-		Summary: worst.sentence,
-		Next:    worst.next,
+		Verdict: sorted[0].verdict,
+		Summary: sentences[0],
+		Details: sentences[1:],
+		Next:    sorted[0].next,
 	}
-	for _, other := range sorted[1:] {
-		f.Details = append(f.Details, other.sentence)
-	}
-	return f
-}
-
-func askedBytes(w *state.Worker) string { return words.Bytes(w.Row().Bytes) }
-
-// limitSentence begins with the limit, and goes on as the format says.
-func limitSentence(limit int64, format string, args ...any) string {
-	return "The limit of " + words.Bytes(limit) + " " + fmt.Sprintf(format, args...)
 }

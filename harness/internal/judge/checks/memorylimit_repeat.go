@@ -31,17 +31,21 @@ func failedEarly(w *state.Worker) bool {
 	return w != nil && w.Failed() && w.StoppingAt() == 0 && !w.Lost()
 }
 
-func (r *limitRepeat) passed(format string, args ...any) limitVerdict {
-	return limitVerdict{verdict: result.Pass, sentence: limitSentence(r.limit, format, args...)}
+func askedBytes(w *state.Worker) string { return words.Bytes(w.Row().Bytes) }
+
+func limitFailed(text, next string) limitVerdict {
+	return limitVerdict{verdict: result.Fail, text: text, next: next}
 }
 
-func (r *limitRepeat) failed(next, format string, args ...any) limitVerdict {
-	return limitVerdict{verdict: result.Fail, sentence: limitSentence(r.limit, format, args...), next: next}
+func limitUnjudged(r reason) limitVerdict {
+	return limitVerdict{verdict: result.Inconclusive, text: "was not judged: " + r.why, next: r.next}
 }
 
-func (r *limitRepeat) unjudged(why reason) limitVerdict {
-	sentence := fmt.Sprintf("Not judged on %s: %s.", nameGPU(r.gpu), why.why)
-	return limitVerdict{verdict: result.Inconclusive, sentence: sentence, next: why.next}
+// notRefusedCleanly is for a worker that went over the limit and failed.
+func notRefusedCleanly(w *state.Worker) limitVerdict {
+	const format = "is not enforced cleanly: a process that went over it was not told out of memory, but failed (%s)"
+	const next = "A program can recover only from CUDA_ERROR_OUT_OF_MEMORY; " + seeWorkersLog
+	return limitFailed(fmt.Sprintf(format, w.Row().Error), next)
 }
 
 var trialIncomplete = reason{"not all of the allocations were made", seeRunValid}
@@ -54,9 +58,8 @@ func (r *limitRepeat) doubt(last *state.Worker) reason {
 	tenantGrew := r.tenantGrewAt > 0 && last != nil && r.tenantGrewAt <= max(last.ReadyAt(), last.EndedAt())+pollLag
 	switch {
 	case wasRefused(control):
-		const format = "even without the limiter it refused %s, so a refusal says nothing of a limit of %s"
 		return reason{
-			fmt.Sprintf(format, askedBytes(control), words.Bytes(r.limit)),
+			"even without the limiter the GPU refused " + askedBytes(control) + ", so a refusal shows nothing",
 			"Declare a limit that is 2 GiB or more under the GPU's free memory.",
 		}
 	case !wasGranted(control):
@@ -69,34 +72,33 @@ func (r *limitRepeat) doubt(last *state.Worker) reason {
 
 // judgeAlone judges the allocations that a process makes by itself.
 func (r *limitRepeat) judgeAlone() limitVerdict {
-	gpu := nameGPU(r.gpu)
 	over := r.workers[record.OverLimit]
 	under := r.workers[record.UnderLimit]
 	doubt := r.doubt(under)
 	switch {
 	case wasGranted(over):
-		return r.failed(checkLimitSetting, "does not hold: on %s a process was given %s more than that.",
-			gpu, words.Bytes(over.Row().Bytes-r.limit))
+		text := "does not hold: a process was given " + words.Bytes(over.Row().Bytes-r.limit) + " more than that"
+		return limitFailed(text, checkLimitSetting)
 	case doubt.given():
-		return r.unjudged(doubt)
+		return limitUnjudged(doubt)
 	case failedEarly(under):
-		return r.failed(checkLimitSetting, "does not work: on %s a process that asked for %s failed under the limiter (%s).",
-			gpu, askedBytes(under), under.Row().Error)
+		const format = "does not work: a process that asked for %s failed under the limiter (%s)"
+		return limitFailed(fmt.Sprintf(format, askedBytes(under), under.Row().Error), checkLimitSetting)
 	case wasRefused(under) && r.limit-under.Row().Bytes < record.ContextAllowance:
-		why := fmt.Sprintf("%s was refused, but with a CUDA context that may be over the limit", askedBytes(under))
-		return r.unjudged(reason{why, "Declare a limit of 2 GiB or more."})
+		why := askedBytes(under) + " was refused, but with a CUDA context that may be over the limit"
+		return limitUnjudged(reason{why, "Declare a limit of 2 GiB or more."})
 	case wasRefused(under):
-		return r.failed(checkLimitSetting, "is not reached: on %s a process was refused %s, which leaves %s for its context.",
-			gpu, askedBytes(under), words.Bytes(r.limit-under.Row().Bytes))
+		const format = "is not reached: a process was refused %s, which leaves %s for its context"
+		text := fmt.Sprintf(format, askedBytes(under), words.Bytes(r.limit-under.Row().Bytes))
+		return limitFailed(text, checkLimitSetting)
 	case failedEarly(over):
-		return r.failed("A program can recover only from CUDA_ERROR_OUT_OF_MEMORY; "+seeWorkersLog,
-			"is not enforced cleanly: on %s a process that asked for more was not told out of memory, but failed (%s).",
-			gpu, over.Row().Error)
+		return notRefusedCleanly(over)
 	case !wasGranted(under) || !wasRefused(over):
-		return r.unjudged(trialIncomplete)
+		return limitUnjudged(trialIncomplete)
 	}
-	return r.passed("holds: on %s a process was given %s, and one that asked for %s over the limit was refused.",
-		gpu, askedBytes(under), words.Bytes(over.Row().Bytes-r.limit))
+	const format = "holds: a process was given %s, and one that asked for %s over the limit was refused"
+	text := fmt.Sprintf(format, askedBytes(under), words.Bytes(over.Row().Bytes-r.limit))
+	return limitVerdict{verdict: result.Pass, text: text}
 }
 
 // tooSmallToShare reports whether a second process would need more than the first to take them over the limit.
@@ -107,25 +109,24 @@ func (r *limitRepeat) tooSmallToShare() bool {
 
 // judgeShared judges the second process, which is under the limit alone and over it with the first.
 func (r *limitRepeat) judgeShared() limitVerdict {
-	gpu := nameGPU(r.gpu)
 	first := r.workers[record.UnderLimit]
 	second := r.workers[record.TogetherOver]
 	doubt := r.doubt(second)
 	switch {
-	case wasGranted(second) && (first.StoppingAt() == 0 || first.StoppingAt() >= second.ReadyAt()) && !first.Lost():
+	case first.Lost():
+		return limitUnjudged(trialIncomplete)
+	case wasGranted(second) && (first.StoppingAt() == 0 || first.StoppingAt() >= second.ReadyAt()):
+		const format = "is not shared: two processes of one container were given %s and %s"
 		const next = "If the limit is meant for each process, accept this finding. " +
 			"If not, check that the processes can share the limiter's state; " + seeWorkersLog
-		return r.failed(next, "is not shared: on %s two processes of one container were given %s and %s.",
-			gpu, askedBytes(first), askedBytes(second))
+		return limitFailed(fmt.Sprintf(format, askedBytes(first), askedBytes(second)), next)
 	case doubt.given():
-		return r.unjudged(doubt)
+		return limitUnjudged(doubt)
 	case failedEarly(second):
-		return r.failed("A program can recover only from CUDA_ERROR_OUT_OF_MEMORY; "+seeWorkersLog,
-			"is not enforced cleanly: on %s a second process that went over it was not told out of memory, but failed (%s).",
-			gpu, second.Row().Error)
+		return notRefusedCleanly(second)
 	case !wasRefused(second):
-		return r.unjudged(trialIncomplete)
+		return limitUnjudged(trialIncomplete)
 	}
-	return r.passed("is shared: on %s, while one process held %s, another of its container was refused %s.",
-		gpu, askedBytes(first), askedBytes(second))
+	const format = "is shared: while one process held %s, another of its container was refused %s"
+	return limitVerdict{verdict: result.Pass, text: fmt.Sprintf(format, askedBytes(first), askedBytes(second))}
 }

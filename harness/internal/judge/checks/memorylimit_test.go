@@ -122,9 +122,11 @@ var _ = Describe("memory-limit", func() {
 
 	It("fails on any GPU in any repeat, and names each GPU", func() {
 		r.withSecondGPU()
+		trial(nil, nil)
+		Expect(r.findingOn(alone)).To(And(passWith("On GPU 0 and GPU 1,"), HaveField("Details", BeEmpty())))
 		trial(nil, answers{record.OverLimit: granted})
 		trial(nil, nil)
-		Expect(r.findingOn(alone)).To(And(failWith("GPU 1"), haveDetail("holds: on GPU 0")))
+		Expect(r.findingOn(alone)).To(And(failWith("GPU 1"), haveDetail("On GPU 0, the limit of 8 GiB holds")))
 	})
 
 	It("is inconclusive with no limit", func() {

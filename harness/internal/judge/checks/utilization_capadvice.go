@@ -60,8 +60,8 @@ func (c *capTrials) ignoredAdvice() string {
 		return "In this run NVML gave host PIDs inside the container, where a limiter cannot look for its own PID. " +
 			"If it allows for that, check " + checkSettings
 	case list == samples && list != unknownNamespace:
-		return "In this run NVML's process list and its samples gave the same PIDs, so the driver is not the cause. " +
-			"Check " + checkSettings
+		return "In this run NVML's process list and its samples gave the same PIDs, " +
+			"so namespaces are not the cause. Check " + checkSettings
 	case !slices.Contains(c.run.Header().Vantages, vantage):
 		return "Add vantages: [inside], to see whether NVML's calls answer in different PID namespaces, " +
 			"which blinds a limiter. Also check " + checkSettings

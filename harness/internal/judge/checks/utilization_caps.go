@@ -8,6 +8,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
+	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
@@ -163,7 +164,7 @@ func (c *capTrials) conclude() (findings []result.Finding, charts []result.Serie
 	return findings, charts
 }
 
-// finding has the verdict of the worst GPU, and a detail for each other one.
+// finding has the verdict of the worst GPU, and details on the others.
 func (c *capTrials) finding(t *capTrial) result.Finding {
 	subject := "cap in " + t.Name
 	if len(t.worst) == 0 {
@@ -179,8 +180,16 @@ func (c *capTrials) finding(t *capTrial) result.Finding {
 		t.fail("cap", worst.describe(), c.advice(t))
 	}
 	f := t.finding(catalog.UtilizationCheck, subject, worst.describe(), capTooShort)
+	var holding []string
 	for _, other := range t.worst[1:] {
-		f.Details = append(f.Details, other.describe())
+		if other.outcome == capHolds {
+			holding = append(holding, fmt.Sprintf("%s (%.0f%%)", other.gpuName(), other.cappedMean()))
+		} else {
+			f.Details = append(f.Details, other.describe())
+		}
+	}
+	if len(holding) > 0 {
+		f.Details = append(f.Details, "It holds on "+words.Some(holding, len(holding))+".")
 	}
 	return f
 }

@@ -150,7 +150,7 @@ var _ = Describe("a utilization cap", func() {
 		BeforeEach(func() { r.withSecondGPU() })
 
 		It("names each", func() {
-			Expect(trial(100, 12*second, 12, 14)).To(And(passWith("GPU 1 14% busy"), haveDetail("GPU 0 12% busy")))
+			Expect(trial(100, 12*second, 12, 14)).To(And(passWith("GPU 1 14% busy"), haveDetail("holds on GPU 0 (12%)")))
 		})
 
 		It("fails on the second alone, and does not blame the driver", func() {
@@ -184,11 +184,11 @@ var _ = Describe("a utilization cap", func() {
 		prepare()
 		Expect(trial(100, 12*second, 100)).To(And(failWith("ignored"), advise(phrase)))
 	},
-		Entry("which agree", func() {}, "the driver is not the cause"),
+		Entry("which agree", func() {}, "namespaces are not the cause"),
 		Entry("with no containers", func() {
 			r.header.Runtime = "process"
 			r.header.Vantages = []string{record.Host}
-		}, "the driver is not the cause"),
+		}, "namespaces are not the cause"),
 		Entry("which were not seen", func() { r.header.Vantages = []string{record.Host} }, "Add vantages: [inside]"),
 		Entry("which are the host's", func() { r.hostPIDs = true }, "host PIDs inside the container"),
 		Entry("which are split", func() {
