@@ -22,6 +22,9 @@ func Clean(ctx context.Context) ([]string, error) {
 	for _, parent := range slices.Compact([]string{os.TempDir(), "/tmp"}) {
 		removed = append(removed, sweepScratchDirs(parent)...)
 	}
+	if removeLockDir() {
+		removed = append(removed, "directory "+lockDir)
+	}
 	return removed, err
 }
 
@@ -38,7 +41,6 @@ func sweepScratchDirs(parent string) []string {
 		if !ok || !owner.Dead(ownerID) {
 			continue
 		}
-		removeLockDir(dir)
 		if os.RemoveAll(dir) == nil {
 			removed = append(removed, "directory "+dir)
 		}

@@ -52,7 +52,7 @@ func runJanitor(scratchDir string) error {
 	if _, err := os.Stat(filepath.Join(scratchDir, dockerUsedFile)); err == nil {
 		sweepErr = sweepAfter(ownerID)
 	}
-	removeLockDir(scratchDir)
+	removeLockDir()
 	return errors.Join(sweepErr, os.RemoveAll(scratchDir))
 }
 

@@ -48,10 +48,11 @@ type Pool struct {
 	libraryDir  string // holds the driver's libraries; empty leaves them to the loader's own search
 
 	// Choose and Require set these, before there is any worker.
-	runtime   string
-	trialGPUs []string       // UUIDs of the GPUs on which a runtime must load the workers' kernel; see TryOn
-	image     string         // of the workers' containers; empty until it is built
-	gpuAccess *docker.Access // nil until a way is found to give a container the GPU
+	runtime     string
+	trialGPUs   []string       // UUIDs of the GPUs on which a runtime must load the workers' kernel; see TryOn
+	heldLockDir *os.File       // nil unless the workers need lockDir on the host
+	image       string         // of the workers' containers; empty until it is built
+	gpuAccess   *docker.Access // nil until a way is found to give a container the GPU
 
 	mu          sync.Mutex
 	engine      *docker.Engine          // nil until it is first needed
@@ -156,6 +157,9 @@ func (p *Pool) Close() {
 	}
 	if p.engine != nil {
 		p.engine.Close()
+	}
+	if p.heldLockDir != nil {
+		p.heldLockDir.Close()
 	}
 	if p.stopJanitor != nil {
 		p.stopJanitor()

@@ -15,9 +15,8 @@ const scratchPrefix = "gpusoak-scratch-"
 // The files in a scratch directory.
 const (
 	callbackSocket   = "hub"
-	ownerFile        = "owner"    // holds the owner.ID of the process that made the directory
-	dockerUsedFile   = "docker"   // exists once the pool has connected to Docker
-	madeLockDirFile  = "vgpulock" // exists once the pool has made lockDir on the host
+	ownerFile        = "owner"  // holds the owner.ID of the process that made the directory
+	dockerUsedFile   = "docker" // exists once the pool has connected to Docker
 	sandboxDirPrefix = "sandbox-"
 )
 
