@@ -32,6 +32,10 @@ type Config struct {
 	// it searchable by every user. The caller mounts it into containers, and
 	// removes it after Close.
 	Dir string
+	// Unmodelled, if not nil, is told when a process first calls an NVML function that the
+	// simulator does not model, and that so says NOT_SUPPORTED where a real driver may not.
+	// The process waits meanwhile. Several goroutines may call it at once.
+	Unmodelled func(pid int, function string)
 }
 
 // Validate reports an unknown version or fault, or an impossible number of GPUs,
@@ -67,7 +71,7 @@ func Start(c Config) (*Driver, error) {
 	if err := native.Install(dir); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	running, err := server.Listen(filepath.Join(dir, native.SocketName), node)
+	running, err := server.Listen(filepath.Join(dir, native.SocketName), node, c.Unmodelled)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}

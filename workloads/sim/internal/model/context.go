@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	// pageBytes is the unit in which the driver hands out device memory.
@@ -55,6 +58,16 @@ func (c *Context) Free(address uint64) bool {
 	delete(c.allocations, address)
 	c.bytes -= size
 	return ok
+}
+
+// LaunchGrid queues a kernel each of whose threads spins for so many nanoseconds. Blocks
+// that do not fit on the device at once run in waves, one after another.
+func (c *Context) LaunchGrid(nanoseconds, blocks, threads uint64) {
+	const blocksPerMultiprocessor, warpsPerMultiprocessor, warpThreads = 32, 64, 32
+	warps := math.Ceil(float64(threads) / warpThreads)
+	atOnce := Multiprocessors * min(blocksPerMultiprocessor, max(1, math.Floor(warpsPerMultiprocessor/warps)))
+	waves := math.Ceil(float64(blocks) / atOnce)
+	c.Launch(uint64(min(waves*float64(nanoseconds), float64(longestKernel))))
 }
 
 // Launch queues a kernel that spins for so many nanoseconds. Such a kernel

@@ -40,6 +40,7 @@ type Device struct {
 	stale      []Process  // dead, and still listed by the stale-pid fault
 	ghostBytes uint64     // of dead processes, and still in use by the ghost-memory fault
 	sampler
+	meter
 }
 
 // Memory is a device's memory in bytes. Total is the sum of the others.

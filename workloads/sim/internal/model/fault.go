@@ -20,13 +20,16 @@ const (
 	crash           fault = "crash"
 	xid             fault = "xid"
 	nvmlLeak        fault = "nvml-leak"
+	lostGPU         fault = "lost-gpu"
+	lostCall        fault = "lost-call"
+	unknownError    fault = "unknown-error"
 	mig             fault = "mig"
 	mps             fault = "mps"
 	unsupported     fault = "unsupported"
 )
 
 const (
-	// onset is the time from the first context until the hang, crash and xid faults
+	// onset is the time from the first context until the faults that are events
 	// begin, so that a run first records a healthy driver.
 	onset = 2 * time.Second
 	// lateClientGrace is how long a client that connects after the onset is still answered.
@@ -40,7 +43,7 @@ func Faults() []string {
 	var names []string
 	for _, f := range []fault{
 		summedMemory, swappedMemory, stalePID, ghostMemory, zeroUtilization, garbageSamples,
-		hang, crash, xid, nvmlLeak, mig, mps, unsupported,
+		hang, crash, xid, nvmlLeak, lostGPU, lostCall, unknownError, mig, mps, unsupported,
 	} {
 		names = append(names, string(f))
 	}
@@ -73,10 +76,7 @@ const (
 // ListEffect is what asking for the compute process list does to a client that
 // connected at the given time.
 func (n *Node) ListEffect(connected time.Time) Effect {
-	due := n.pastOnset()
-	if connected.After(n.firstUse.Add(onset)) {
-		due = due && n.now.Sub(connected) >= lateClientGrace
-	}
+	due := n.dueFor(connected)
 	switch {
 	case due && n.faults[crash]:
 		return Crash
@@ -94,7 +94,27 @@ func (d *Device) Xid() (code uint32, ok bool) {
 	return xidFallenOffBus, n.faults[xid] && n.firstDevice == d && n.pastOnset()
 }
 
+// Lost reports whether the device has fallen off the bus. Only the first device to be used does.
+func (d *Device) Lost() bool {
+	n := d.node
+	return n.faults[lostGPU] && n.firstDevice == d && n.pastOnset()
+}
+
+// PowerCallSupported reports whether the call for the device's power works.
+func (d *Device) PowerCallSupported() bool { return !d.node.faults[lostCall] }
+
+// ShutOut reports whether a container has lost its access to NVML, as at a reload of systemd.
+func (n *Node) ShutOut(from Namespace) bool {
+	return n.faults[unknownError] && from != Host && n.dueFor(n.containers[from].since)
+}
+
 // MIG reports whether the device is in MIG mode.
 func (d *Device) MIG() bool { return d.node.faults[mig] }
+
+// dueFor reports whether a fault has begun for a client that connected at the given time.
+func (n *Node) dueFor(connected time.Time) bool {
+	late := connected.After(n.firstUse.Add(onset))
+	return n.pastOnset() && (!late || n.now.Sub(connected) >= lateClientGrace)
+}
 
 func (n *Node) pastOnset() bool { return n.firstDevice != nil && n.now.Sub(n.firstUse) >= onset }

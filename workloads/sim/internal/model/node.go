@@ -39,6 +39,14 @@ type Node struct {
 	// firstUse and firstDevice are when and where the first context was made.
 	firstUse    time.Time
 	firstDevice *Device
+
+	containers map[Namespace]container // those that have a process connected
+}
+
+// container is a PID namespace other than the host's.
+type container struct {
+	clients int
+	since   time.Time
 }
 
 // Config describes a node.
@@ -64,6 +72,7 @@ func New(c Config, now time.Time) (*Node, error) {
 		return nil, fmt.Errorf("cannot simulate %d GPUs: use 1 to %d", c.GPUs, MaxDevices)
 	}
 	n := &Node{Profile: profile, faults: faults, mpsPID: c.MPSServerPID, random: rand.New(rand.NewPCG(1, 2)), now: now}
+	n.containers = map[Namespace]container{}
 	for i := range max(c.GPUs, 1) {
 		// The same UUIDs in every run let two runs be compared.
 		id := sha256.Sum256(fmt.Appendf(nil, "simulated GPU %d", i))
@@ -72,6 +81,32 @@ func New(c Config, now time.Time) (*Node, error) {
 	}
 	return n, nil
 }
+
+// Connect notes that a process has opened one of the driver's libraries.
+func (n *Node) Connect(p Process) {
+	if p.Namespace == Host {
+		return
+	}
+	c, known := n.containers[p.Namespace]
+	if !known {
+		c.since = n.now
+	}
+	c.clients++
+	n.containers[p.Namespace] = c
+}
+
+// Disconnect undoes Connect. A container is forgotten with its last client, as Linux reuses its identity.
+func (n *Node) Disconnect(p Process) {
+	c := n.containers[p.Namespace]
+	c.clients--
+	n.containers[p.Namespace] = c
+	if c.clients <= 0 {
+		delete(n.containers, p.Namespace)
+	}
+}
+
+// Microseconds is the node's time as NVML stamps it, since 1970.
+func (n *Node) Microseconds() uint64 { return uint64(n.now.UnixMicro()) }
 
 // Advance moves the node's time forward, and catches up on what happened in
 // between. Every other method acts at that time, so an idle node needs no timer.

@@ -5,7 +5,7 @@ import "math"
 // mpsServerBytes is the little that an MPS server holds for itself.
 const mpsServerBytes = 28 * mib
 
-// List names one of NVML's process lists. The numbers match those in nvml.c.
+// List names one of NVML's process lists. The numbers are the modes of its list of details.
 type List uint64
 
 // NVML's process lists.

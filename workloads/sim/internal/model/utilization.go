@@ -24,9 +24,10 @@ type Sample struct {
 
 // reading is a device's utilization in one period.
 type reading struct {
-	time    uint64 // Unix microseconds
-	percent float64
-	owner   *Context // nil if the device had no process
+	time       uint64 // Unix microseconds
+	percent    float64
+	milliwatts float64
+	owner      *Context // nil if the device had no process
 }
 
 type sampler struct {
@@ -43,7 +44,10 @@ func (d *Device) sample(from, to time.Time) {
 	}
 	// Skip the periods that are too old to stay in the buffer.
 	if skipped := to.Sub(d.periodStart)/period - MaxSamples; skipped > 0 {
-		d.startPeriod(d.periodStart.Add(skipped * period))
+		length := skipped * period
+		end := d.periodStart.Add(length)
+		d.consume(length, d.busy+max(0, earliest(busyUntil, end).Sub(from)), d.activeAt(end))
+		d.startPeriod(end)
 		from = d.periodStart
 	}
 	for {
@@ -56,9 +60,10 @@ func (d *Device) sample(from, to time.Time) {
 		// Counted back from the present, so that time stamps follow a wall clock that was set.
 		stamp := to.Add(periodEnd.Sub(to))
 		d.readings = appendBounded(d.readings, reading{
-			time:    uint64(stamp.UnixMicro()),
-			percent: 100 * float64(d.busy) / float64(period),
-			owner:   d.resident(periodEnd),
+			time:       uint64(stamp.UnixMicro()),
+			percent:    100 * float64(d.busy) / float64(period),
+			milliwatts: d.consume(period, d.busy, d.activeAt(periodEnd)),
+			owner:      d.resident(periodEnd),
 		}, MaxSamples)
 		d.startPeriod(periodEnd)
 		from = periodEnd

@@ -8,8 +8,9 @@ import (
 
 // CUDAOrder returns the devices as CUDA numbers them. Unless the order is by bus
 // it is the reverse of NVML's, so that code which confuses the two is caught.
+// A device that is lost is left out.
 func (n *Node) CUDAOrder(byBus bool) []*Device {
-	devices := slices.Clone(n.Devices)
+	devices := slices.DeleteFunc(slices.Clone(n.Devices), (*Device).Lost)
 	if !byBus {
 		slices.Reverse(devices)
 	}

@@ -50,10 +50,6 @@ func headerFunctions() []string {
 var _ = Describe("the functions of nvml.h", func() {
 	It("are in the generated list, but for those that the library answers itself", func() {
 		own := matches(`(?m)^(?:int |const char \*)(nvml\w+)\(`, "src/nvml.c")
-		own = append(own, matches(`(?m)^[A-Z_]+\((nvml\w+),`, "src/nvml.c")...)
-		for _, list := range matches(`(?m)^PROCESS_LIST\((nvml\w+),`, "src/nvml.c") {
-			own = append(own, list+"_v2", list+"_v3")
-		}
 		var text strings.Builder
 		text.WriteString("// Code generated from nvml.h by make update. DO NOT EDIT.\n")
 		for _, name := range headerFunctions() {

@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/cstruct"
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
 )
 
@@ -13,6 +14,7 @@ const (
 	cudaNoDevice       status = 100
 	cudaInvalidDevice  status = 101
 	cudaInvalidContext status = 201
+	cudaUnknown        status = 999
 )
 
 // cudaAttributes are an H100's, by CUdevice_attribute.
@@ -62,12 +64,15 @@ func (s *session) answerCUDA(req request) reply {
 	if ordinal := req.arg[0]; ordinal < uint64(len(s.cuda)) {
 		d = &s.cuda[ordinal]
 	}
+	if d != nil && d.device.Lost() {
+		return reply{status: cudaUnknown}
+	}
 	switch req.op {
 	case "cuda.allocate", "cuda.free", "cuda.memory", "cuda.launch", "cuda.pending", "cuda.release":
 		if d == nil || d.context == nil {
 			return reply{status: cudaInvalidContext}
 		}
-		return d.answerInContext(req.op, req.arg[1])
+		return d.answerInContext(req)
 	}
 	if d == nil {
 		return reply{status: cudaInvalidDevice}
@@ -101,14 +106,14 @@ func (d *cudaDevice) answer(req request, caller model.Process) reply {
 		return reply{data: d.device.ID[:]}
 	case "cuda.name":
 		size := min(req.arg[1], uint64(len(model.Name)+1))
-		return reply{data: cStruct{}.chars(model.Name, int(size))}
+		return reply{data: cstruct.Chars(model.Name, int(size))}
 	case "cuda.bus-id":
 		id := fmt.Sprintf("0000:%02X:00.0", d.device.Bus())
 		size := min(req.arg[1], uint64(len(id)+1))
-		return reply{data: cStruct{}.chars(id, int(size))}
+		return reply{data: cstruct.Chars(id, int(size))}
 	case "cuda.total":
 		m := d.device.Memory()
-		return reply{data: cStruct{}.u64(m.Total - m.Reserved)}
+		return reply{data: cstruct.U64(m.Total - m.Reserved)}
 	case "cuda.active":
 		return number(min(d.retains, 1))
 	case "cuda.attribute":
@@ -132,8 +137,9 @@ func (d *cudaDevice) answer(req request, caller model.Process) reply {
 	return reply{status: cudaInvalidValue}
 }
 
-func (d *cudaDevice) answerInContext(op string, arg uint64) reply {
-	switch op {
+func (d *cudaDevice) answerInContext(req request) reply {
+	arg := req.arg[1]
+	switch req.op {
 	case "cuda.allocate":
 		if arg == 0 {
 			return reply{status: cudaInvalidValue}
@@ -142,16 +148,16 @@ func (d *cudaDevice) answerInContext(op string, arg uint64) reply {
 		if !ok {
 			return reply{status: cudaOutOfMemory}
 		}
-		return reply{data: cStruct{}.u64(address)}
+		return reply{data: cstruct.U64(address)}
 	case "cuda.free":
 		if arg != 0 && !d.context.Free(arg) {
 			return reply{status: cudaInvalidValue}
 		}
 	case "cuda.memory":
 		m := d.device.Memory()
-		return reply{data: cStruct{}.u64(m.Free, m.Total-m.Reserved)}
+		return reply{data: cstruct.U64(m.Free, m.Total-m.Reserved)}
 	case "cuda.launch":
-		d.context.Launch(arg)
+		d.context.LaunchGrid(arg, req.arg[2], req.arg[3])
 	case "cuda.pending":
 		return reply{value: uint64(d.context.Pending())}
 	case "cuda.release":
@@ -166,6 +172,7 @@ func (d *cudaDevice) answerInContext(op string, arg uint64) reply {
 
 // abandon releases the contexts of a caller that has gone away.
 func (s *session) abandon() {
+	s.node.Disconnect(s.process)
 	for _, d := range s.cuda {
 		if d.context != nil {
 			d.context.Abandon()

@@ -1,6 +1,6 @@
 // Package server answers the simulated libraries' calls over a Unix socket. It
-// identifies the caller and encodes answers as NVML and CUDA do. The answers
-// themselves come from package model.
+// identifies the caller, and answers CUDA's calls from package model. Those of
+// NVML go to package nvmlapi.
 package server
 
 import (
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/nvmlapi"
 )
 
 // acceptRetry is the pause after a failed accept, which means no descriptor is free.
@@ -27,28 +28,29 @@ type Server struct {
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 
+	unmodelled func(pid int, function string)
+
 	mu   sync.Mutex
 	node *model.Node
 }
 
 // session is one library in one process.
 type session struct {
-	node      *model.Node
-	process   model.Process
-	connected time.Time
-
-	sampleCalls [model.MaxDevices]int // by NVML index
-	cuda        []cudaDevice          // by CUDA ordinal; nil before cuInit
+	node    *model.Node
+	process model.Process
+	nvml    nvmlapi.Client
+	cuda    []cudaDevice // by CUDA ordinal; nil before cuInit
 }
 
-// Listen serves node at path, to every user who can reach it.
-func Listen(path string, node *model.Node) (*Server, error) {
+// Listen serves node at path, to every user who can reach it. Unmodelled may be nil.
+// It is told of a process's first call of each function that is not modelled, while the process waits.
+func Listen(path string, node *model.Node, unmodelled func(pid int, function string)) (*Server, error) {
 	listener, err := bind(path)
 	if err != nil {
 		return nil, fmt.Errorf("listen at %s: %w", path, err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{path: path, listener: listener, stop: stop, node: node}
+	s := &Server{path: path, listener: listener, stop: stop, node: node, unmodelled: unmodelled}
 	if err := os.Chmod(path, 0o666); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -113,11 +115,20 @@ func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 	}
 	defer afterExit(process.HostPID, hangUp)()
 
-	caller := &session{node: s.node, process: process, connected: time.Now()}
+	memory := &remoteMemory{conn: conn, nodeLock: &s.mu}
+	caller := &session{node: s.node, process: process}
+	caller.nvml = nvmlapi.Client{
+		Node:        s.node,
+		Process:     process,
+		Connected:   time.Now(),
+		Memory:      memory,
+		FirstHandle: hello.arg[2],
+	}
+	s.withNode(func() { s.node.Connect(process) })
 	defer s.withNode(caller.abandon)
 	var answer reply // the first, to the hello, is empty
 	for {
-		if _, err := conn.Write(answer.encode()); err != nil {
+		if err := memory.send(answer); err != nil {
 			return
 		}
 		req, err := readRequest(conn)
@@ -125,6 +136,9 @@ func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 			return
 		}
 		s.withNode(func() { answer = caller.answer(req) })
+		if answer.step == finishUnmodelled && s.unmodelled != nil {
+			s.unmodelled(int(process.HostPID), req.op)
+		}
 	}
 }
 
@@ -138,10 +152,15 @@ func (s *Server) withNode(f func()) {
 
 func (s *session) answer(req request) reply {
 	switch {
-	case req.op == "cuda-version":
+	case req.op == "cuda.version":
 		return number(s.node.Profile.CUDA)
 	case strings.HasPrefix(req.op, "cuda."):
 		return s.answerCUDA(req)
 	}
-	return s.answerNVML(req)
+	result := s.nvml.Call(req.op, req.arg[:])
+	answer := reply{status: status(result.Status), effect: result.Effect}
+	if result.Unmodelled {
+		answer.step = finishUnmodelled
+	}
+	return answer
 }

@@ -2,50 +2,61 @@ package server
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 
+	"github.com/gpusoak/gpusoak/workloads/sim/internal/cstruct"
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/model"
 )
 
 // The layouts are those of struct request and struct reply in connection.h.
 const (
-	opBytes      = 24
-	requestBytes = opBytes + 4*8
-	replyBytes   = 24
+	opBytes      = 64
+	maxArgs      = 6
+	requestBytes = opBytes + maxArgs*8 + 8
 	maxTextBytes = 4096
 )
 
-// The library and the server run on one machine, so they share its byte order.
-var byteOrder = binary.NativeEndian
-
 type request struct {
 	op   string
-	arg  [3]uint64
+	arg  [maxArgs]uint64
 	text string
 }
 
 // status is a return code of NVML or of CUDA; 0 is success in both.
 type status int32
 
+// step is what a message tells the library to do. Any number of others come before the last of a call.
+type step uint32
+
+const (
+	finish     step = iota
+	readBytes       // send the bytes at an address
+	readText        // send the text at an address, padded with NULs
+	writeBytes      // put the data at an address
+	// finishUnmodelled also tells the library that it need not forward this function again.
+	finishUnmodelled
+)
+
 type reply struct {
+	step   step
 	status status
 	effect model.Effect
-	value  uint64  // for the library's own use
-	data   cStruct // copied to the caller's buffer as it is
+	value  uint64        // an address, or something for the library's own use
+	size   int           // of what is to be read
+	data   cstruct.Bytes // copied to the caller as it is
 }
 
 func readRequest(r io.Reader) (request, error) {
-	var head [requestBytes]byte
-	if _, err := io.ReadFull(r, head[:]); err != nil {
+	head := cstruct.Zeros(requestBytes)
+	if _, err := io.ReadFull(r, head); err != nil {
 		return request{}, err
 	}
-	req := request{op: string(bytes.TrimRight(head[:opBytes], "\x00"))}
+	req := request{op: untilNUL(head[:opBytes])}
 	for i := range req.arg {
-		req.arg[i] = byteOrder.Uint64(head[opBytes+8*i:])
+		req.arg[i] = head.U64At(opBytes + 8*i)
 	}
-	size := byteOrder.Uint64(head[requestBytes-8:])
+	size := head.U64At(requestBytes - 8)
 	if size > maxTextBytes {
 		return request{}, errors.New("request text is too long")
 	}
@@ -55,36 +66,17 @@ func readRequest(r io.Reader) (request, error) {
 	return req, err
 }
 
-func (r reply) encode() []byte {
-	head := make(cStruct, 0, replyBytes+len(r.data))
-	head = head.u32(uint32(r.status), uint32(r.effect))
-	head = head.u64(r.value, uint64(len(r.data)))
-	return append(head, r.data...)
+func untilNUL(field []byte) string {
+	text, _, _ := bytes.Cut(field, []byte{0})
+	return string(text)
 }
 
-// cStruct builds a C structure field by field. Padding is the caller's to add.
-type cStruct []byte
-
-func (r cStruct) u32(values ...uint32) cStruct {
-	for _, v := range values {
-		r = byteOrder.AppendUint32(r, v)
-	}
-	return r
-}
-
-func (r cStruct) u64(values ...uint64) cStruct {
-	for _, v := range values {
-		r = byteOrder.AppendUint64(r, v)
-	}
-	return r
-}
-
-// chars appends a char array of the given size, cutting text to leave room for its NUL.
-func (r cStruct) chars(text string, size int) cStruct {
-	field := make([]byte, size)
-	copy(field[:max(0, size-1)], text)
-	return append(r, field...)
+// appendTo adds the reply to those that are still to be sent.
+func (r reply) appendTo(pending cstruct.Bytes) cstruct.Bytes {
+	pending = pending.U32(uint32(r.step), uint32(r.status), uint32(r.effect), 0)
+	pending = pending.U64(r.value, uint64(r.size+len(r.data)))
+	return append(pending, r.data...)
 }
 
 // number is a reply whose data is one unsigned int.
-func number(n int) reply { return reply{data: cStruct{}.u32(uint32(n))} }
+func number(n int) reply { return reply{data: cstruct.U32(uint32(n))} }

@@ -17,27 +17,32 @@
 #include <unistd.h>
 
 #define SOCKET_NAME "driver.sock"
-enum { MAX_DEVICES = 16, MAX_TEXT = 4096, UNREACHABLE = -1 };
+enum { MAX_DEVICES = 16, MAX_ARGS = 6, MAX_TEXT = 4096, MAX_TEXT_ARGUMENT = 128, UNREACHABLE = -1 };
 
 // On the socket, text_size bytes of text follow a request.
 struct request {
-  char op[24];
-  uint64_t arg[3];
+  char op[64];
+  uint64_t arg[MAX_ARGS];
   uint64_t text_size;
 };
 
-// On the socket, data_size bytes of data follow a reply.
+// What a reply tells the library to do. Until it finishes a call, the model may read and write the caller's memory.
+enum { FINISH, READ_BYTES, READ_TEXT, WRITE_BYTES, FINISH_UNMODELLED };
+
+// On the socket, data_size bytes follow a reply; or, if it asks to read, go back to the model.
 struct reply {
+  uint32_t step;
   int32_t status;  // the result code of NVML or CUDA
   uint32_t effect; // what a fault does to this process
-  uint64_t value;  // for the library's own use
+  uint32_t padding;
+  uint64_t value; // an address, or something for the library's own use
   uint64_t data_size;
 };
 
 // One request to the model, and its reply.
 struct call {
   const char *op;
-  uint64_t arg[3];
+  uint64_t arg[MAX_ARGS];
   const char *text; // may be NULL
   void *out;        // receives the reply's data, which must fit in out_size
   size_t out_size;
@@ -47,6 +52,13 @@ struct call {
 static pthread_mutex_t connection_lock = PTHREAD_MUTEX_INITIALIZER;
 static int connection_fd = -1;
 static char library_dir[PATH_MAX];
+
+// Handles are addresses in a static array: Go callers keep them in pointers,
+// and Go's runtime aborts on a pointer that is a small integer.
+static char handles[MAX_DEVICES];
+
+// Returns MAX_DEVICES or more for a pointer that is not a handle.
+static uint64_t handle_index(const void *handle) { return (uintptr_t)handle - (uintptr_t)handles; }
 
 static void disconnect(void) {
   if (connection_fd >= 0) {
@@ -92,6 +104,17 @@ static int transfer(enum direction direction, void *buffer, size_t size) {
   return 1;
 }
 
+// Reads or writes the caller's memory for the model. Returns 0 on failure.
+static int access_memory(const struct reply *order) {
+  void *address = (void *)(uintptr_t)order->value;
+  if (order->step != READ_TEXT) {
+    return transfer(order->step == READ_BYTES ? SEND : RECEIVE, address, order->data_size);
+  }
+  char text[MAX_TEXT_ARGUMENT] = {0};
+  memcpy(text, address, strnlen(address, sizeof text));
+  return transfer(SEND, text, sizeof text);
+}
+
 // Sends a call's request and receives its reply. Returns 0 on failure.
 static int exchange(struct call *c) {
   struct request r = {.text_size = c->text ? strnlen(c->text, MAX_TEXT) : 0};
@@ -100,10 +123,15 @@ static int exchange(struct call *c) {
   if (!transfer(SEND, &r, sizeof r) || !transfer(SEND, (void *)c->text, r.text_size)) {
     return 0;
   }
-  if (!transfer(RECEIVE, &c->reply, sizeof c->reply) || c->reply.data_size > c->out_size) {
-    return 0;
+  while (transfer(RECEIVE, &c->reply, sizeof c->reply)) {
+    if (c->reply.step == FINISH || c->reply.step == FINISH_UNMODELLED) {
+      return c->reply.data_size <= c->out_size && transfer(RECEIVE, c->out, c->reply.data_size);
+    }
+    if (!access_memory(&c->reply)) {
+      return 0;
+    }
   }
-  return transfer(RECEIVE, c->out, c->reply.data_size);
+  return 0;
 }
 
 // Connects to the model. Returns 0 on failure.
@@ -131,7 +159,7 @@ static int connect_to_model(void) {
   // The model may not inspect another user's process, so each process sends its own PID and PID namespace.
   struct stat pid_namespace;
   uint64_t inode = stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;
-  struct call hello = {"hello", {getpid(), inode}};
+  struct call hello = {"hello", {getpid(), inode, (uintptr_t)handles}};
   return exchange(&hello);
 }
 
@@ -162,10 +190,3 @@ static void sleep_until(uint64_t ns) {
   while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &t, NULL) == EINTR) {
   }
 }
-
-// Handles are addresses in a static array: Go callers keep them in pointers,
-// and Go's runtime aborts on a pointer that is a small integer.
-static char handles[MAX_DEVICES];
-
-// Returns MAX_DEVICES or more for a pointer that is not a handle.
-static uint64_t handle_index(const void *handle) { return (uintptr_t)handle - (uintptr_t)handles; }

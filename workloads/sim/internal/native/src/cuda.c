@@ -45,7 +45,7 @@ int cuInit(unsigned flags) {
   return forward(&c) == UNREACHABLE ? NO_DEVICE : c.reply.status;
 }
 
-int cuDriverGetVersion(int *version) { return call_into("cuda-version", 0, 0, version, sizeof *version); }
+int cuDriverGetVersion(int *version) { return call_into("cuda.version", 0, 0, version, sizeof *version); }
 int cuDeviceGetCount(int *count) { return call_into("cuda.count", 0, 0, count, sizeof *count); }
 int cuDeviceGet(int *device, int ordinal) { return call_into("cuda.device", ordinal, 0, device, sizeof *device); }
 int cuDeviceGetUuid(void *uuid, int device) { return call_into("cuda.uuid", device, 0, uuid, 16); }
@@ -163,12 +163,14 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
   if (function != &kernel) {
     return INVALID_HANDLE;
   }
-  int has_threads = grid_x && grid_y && grid_z && block_x && block_y && block_z;
-  if (!params || !params[0] || !has_threads) {
+  uint64_t blocks = (uint64_t)grid_x * grid_y * grid_z;
+  uint64_t threads = (uint64_t)block_x * block_y * block_z;
+  if (!params || !params[0] || !blocks || !threads) {
     return INVALID_VALUE;
   }
-  // The first parameter of every kernel is its length in nanoseconds.
-  return call_without_output("cuda.launch", handle_index(current_context), *(uint64_t *)params[0]);
+  // The first parameter of every kernel is how long each thread spins, in nanoseconds.
+  uint64_t spin = *(uint64_t *)params[0];
+  return call_model(&(struct call){"cuda.launch", {handle_index(current_context), spin, blocks, threads}});
 }
 
 // The sleep is counted from the model's answer, so that it never ends before the kernels do.
