@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -30,6 +31,7 @@ type Context struct {
 	busyUntil time.Time // when its last kernel ends; zero if it has launched none
 	releaseAt time.Time // zero while it lives
 	released  bool
+	trial     bool // see Destroy
 }
 
 // Allocate returns the address of new device memory; it reports false when the
@@ -49,6 +51,7 @@ func (c *Context) Allocate(size uint64) (address uint64, ok bool) {
 	c.allocations[address] = size
 	c.nextOffset += size
 	c.bytes += size
+	c.device.node.worked = true
 	return address, true
 }
 
@@ -82,13 +85,23 @@ func (c *Context) Launch(nanoseconds uint64) {
 		}
 	}
 	c.busyUntil = start.Add(length)
+	c.device.node.worked = true
 }
 
 // Pending is how long the queued kernels still take.
 func (c *Context) Pending() time.Duration { return max(0, c.busyUntil.Sub(c.device.node.now)) }
 
-// Destroy releases the context at once, as its process asked.
-func (c *Context) Destroy() { c.end(0) }
+// Destroy releases the context at once, as its process asked. Until some context has had
+// memory or a kernel, it was only a trial, as before a run, and sets off no fault.
+func (c *Context) Destroy() {
+	n := c.device.node
+	c.trial = !n.worked
+	c.end(0)
+	inUse := slices.ContainsFunc(n.Devices, func(d *Device) bool { return len(d.contexts) > 0 })
+	if c.trial && !inUse {
+		n.firstDevice = nil
+	}
+}
 
 // Abandon releases the context a moment after its process died.
 func (c *Context) Abandon() { c.end(releaseDelay) }

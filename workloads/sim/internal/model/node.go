@@ -39,6 +39,7 @@ type Node struct {
 	// firstUse and firstDevice are when and where the first context was made.
 	firstUse    time.Time
 	firstDevice *Device
+	worked      bool // a context has had memory or a kernel
 
 	containers map[Namespace]container // those that have a process connected
 }
