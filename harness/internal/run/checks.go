@@ -59,6 +59,7 @@ func evidenceOf(s *scenarios.Scenario) catalog.Evidence {
 		catalog.SteadyWorkers:   anyPhase(s, hasSteadyWorkers),
 		catalog.SizedWorkers:    anyPhase(s, hasSizedWorkers),
 		catalog.BusyWorkers:     anyPhase(s, hasBusyWorkers),
+		catalog.MemoryLimits:    anyPhase(s, hasMemoryLimit),
 		catalog.InsideVantage:   slices.Contains(s.Vantages, record.Inside),
 		catalog.AwaitedJob:      anyPhase(s, waitsForJob),
 	} {

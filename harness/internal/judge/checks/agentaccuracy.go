@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -28,18 +29,24 @@ const (
 
 const blameAgent = "If driver-check passes on this node, the fault is the agent's: send this report to its maintainers."
 
-// agentAccuracy compares an agent's per-process figures with the workers. It does
-// so when a phase's workers are first told to stop, as the agent has then had the longest to catch up.
+// agentAccuracy compares figures of processes with the workers, and leaves those of GPUs to deviceAccuracy. It compares
+// when a phase's workers are first told to stop, as the agent has then had the longest to catch up.
 type agentAccuracy struct {
 	run       *state.Run
 	reporters []*reporter
 	workers   workerTable
+	devices   *deviceAccuracy
+	// library is nil unless the run read an injected library's figures.
+	library *libraryReporter
 }
 
-// reporter is an agent that publishes per-process figures.
+// reporter is an agent that publishes figures, or one kind of line in a library's output.
 type reporter struct {
 	evidence
-	agent *state.Agent
+	name string
+	// agent and devices are nil for a library.
+	agent   *state.Agent
+	devices *deviceReporter
 	// pids is nil for an agent that can only give host PIDs.
 	pids *state.PIDSource
 
@@ -65,18 +72,30 @@ func newAgentAccuracy(run *state.Run) check {
 		if !agent.Described().Accuracy {
 			continue
 		}
-		r := &reporter{agent: agent, memory: map[*state.Worker]float64{}, utilization: map[*state.Worker]average{}}
+		r := newReporter(agent.Name())
+		r.agent = agent
 		if agent.Described().Inside {
 			r.pids = &state.PIDSource{}
 		}
 		c.reporters = append(c.reporters, r)
 	}
+	c.devices = newDeviceAccuracy(run, c.reporters)
+	if name := run.Header().Library; name != "" {
+		c.library = &libraryReporter{run: run, name: name}
+	}
 	return c
 }
 
-func (c *agentAccuracy) observe(row *record.Row, _ *state.Poll) {
+func newReporter(name string) *reporter {
+	return &reporter{name: name, memory: map[*state.Worker]float64{}, utilization: map[*state.Worker]average{}}
+}
+
+func (c *agentAccuracy) observe(row *record.Row, poll *state.Poll) {
+	c.devices.observe(row, poll)
 	switch {
-	case row.Figures != nil:
+	case row.Figures != nil && row.Figures.Agent == record.Library && c.library != nil:
+		c.addLibraryFigures(row.Figures)
+	case row.Figures != nil && !row.Figures.OfGPUs:
 		for _, r := range c.reporters {
 			if r.agent == c.run.Agent(row.Figures.Agent) {
 				c.addFigures(r, row.Figures)
@@ -90,6 +109,9 @@ func (c *agentAccuracy) observe(row *record.Row, _ *state.Poll) {
 		for _, r := range c.reporters {
 			c.judgeMemory(r, peers)
 			c.judgeUtilization(r, peers)
+		}
+		if c.library != nil {
+			c.judgeLibrary(peers)
 		}
 	}
 }
@@ -145,7 +167,7 @@ func (c *agentAccuracy) addFigures(r *reporter, figures *record.Figures) {
 	}
 	if overdue(longestDead) {
 		sentence := fmt.Sprintf("%s still exports PID %d, %s after that worker ended.",
-			r.agent.Name(), longestDead.Row().PID, duration(now-longestDead.EndedAt()))
+			r.name, longestDead.Row().PID, duration(now-longestDead.EndedAt()))
 		r.fail("stale", sentence, blameAgent)
 	}
 }
@@ -179,7 +201,7 @@ func (r *reporter) addFigure(now record.Millis, w *state.Worker, figures *record
 }
 
 func (c *agentAccuracy) judgeMemory(r *reporter, peers []*state.Worker) {
-	name := r.agent.Name()
+	name := r.name
 	var figures memoryFigures
 	var unreported []*state.Worker
 	for _, w := range peers {
@@ -231,12 +253,12 @@ func (c *agentAccuracy) judgeUtilization(r *reporter, peers []*state.Worker) {
 			continue
 		}
 		reported := readings.mean()
-		c.workers.setUtilization(workerKey{w, r.agent.Name()}, c.run.Now(), reported, false)
+		c.workers.setUtilization(workerKey{w, r.name}, c.run.Now(), reported, false)
 		least, most := measuredDuty(w, record.Worker{}, w.Row())
 		if reported < least-agentDutySlack || reported > most+agentDutySlack {
 			const format = "%s gives PID %d a utilization of %.0f%%, while it kept the GPU busy %.0f%% of the time " +
 				"and no other process was busy beside it."
-			r.fail("utilization", fmt.Sprintf(format, r.agent.Name(), w.Row().PID, reported, least), blameAgent)
+			r.fail("utilization", fmt.Sprintf(format, r.name, w.Row().PID, reported, least), blameAgent)
 		}
 		if w.Row().Duty > 0 {
 			r.utilizationPhases++
@@ -245,48 +267,70 @@ func (c *agentAccuracy) judgeUtilization(r *reporter, peers []*state.Worker) {
 }
 
 func (c *agentAccuracy) report() report {
+	c.devices.judgeBatch()
 	var findings []result.Finding
 	for _, r := range c.reporters {
 		findings = append(findings, r.conclude())
 	}
+	if c.library != nil {
+		findings = append(findings, c.library.conclude())
+	}
 	if len(findings) == 0 {
-		noFigures := reason{"no agent says where its per-process figures are", "Give an agent the accuracy key."}
+		noFigures := reason{"no agent says where its figures are", "Give an agent the accuracy key."}
 		findings = append(findings, notJudged(catalog.AgentAccuracyCheck, wholeRun, noFigures))
 	}
 	return report{findings: findings, workers: c.workers}
 }
 
-func (r *reporter) conclude() result.Finding {
-	const next = "Check the metric, label or pattern against the agent's output; " +
-		"give phases of 5 seconds or more, with workers of different sizes of which one is busy."
-	name := r.agent.Name()
+const checkProcessFigures = "Check the metric, label or pattern against the agent's output; " +
+	"give phases of 5 seconds or more, with workers of different sizes of which one is busy."
+
+// whyUnsettled gives a reason unless each of its figures of processes could be judged.
+func (r *reporter) whyUnsettled() reason {
+	const next = checkProcessFigures
+	name := r.name
 	switch {
 	case r.givesMemory && r.memoryPhases == 0:
-		r.blocker = reason{name + " never gave the memory of two workers of different sizes at once", next}
+		return reason{name + " never gave the memory of two workers of different sizes at once", next}
 	case r.givesMemory && r.blankPhases > r.memoryPhases:
-		r.blocker = reason{
+		return reason{
 			fmt.Sprintf("%s gave no worker's memory in %s, and could be judged in only %d",
 				name, words.Count(r.blankPhases, "phase"), r.memoryPhases),
 			"See whether it stopped updating its figures; if it is only slow, give longer phases.",
 		}
 	case r.givesUtilization && r.utilizationPhases == 0:
-		r.blocker = reason{name + " never gave the utilization of a worker that was busy alone", next}
+		return reason{name + " never gave the utilization of a worker that was busy alone", next}
 	}
+	return reason{}
+}
 
-	// One phase is enough evidence, so it counts as that many polls.
-	phases := r.memoryPhases + r.utilizationPhases
-	r.judged = confirmingPolls * phases
-	noneFound := reason{"no per-process figure of " + name + " was found", next}
-	f := r.finding(catalog.AgentAccuracyCheck, name, r.describePass(), noneFound)
-	f.Samples = phases
+func (r *reporter) conclude() result.Finding {
+	r.blocker = cmp.Or(r.whyUnsettled(), r.devices.whyUnsettled())
+	// One phase or level is enough evidence, so it counts as that many polls.
+	samples := r.memoryPhases + r.utilizationPhases + r.devices.seenLevels()
+	r.judged = confirmingPolls * samples
+	noneFound := reason{"no per-process figure of " + r.name + " was found", checkProcessFigures}
+	if r.agent.Described().OnlyGPUs {
+		noneFound = reason{"no figure of " + r.name + " was read", "Check that its page answers, or its pattern matches."}
+	}
+	summary := fmt.Sprintf("%s's %s", r.name, words.List(append(r.matched(), r.devices.describePass()...), "and its"))
+	if r.couldForget {
+		summary += "; it kept no dead PID"
+	}
+	f := r.finding(catalog.AgentAccuracyCheck, r.name, summary+".", noneFound)
+	f.Samples = samples
+	f.Details = append(f.Details, r.devices.details()...)
+	if f.Verdict == result.Pass {
+		f.Notes = r.devices.notes()
+	}
 	if readError := r.agent.Status().ReadError; f.Verdict == result.Inconclusive && readError != "" {
 		f.Details = append(f.Details, words.Sentence(readError))
 	}
 	return f
 }
 
-func (r *reporter) describePass() string {
-	var matched []string
+// matched gives a clause for each of its figures of processes that was judged.
+func (r *reporter) matched() (matched []string) {
 	if r.memoryPhases > 0 {
 		phases := words.Count(r.memoryPhases, "phase")
 		matched = append(matched, "memory figures matched the workers' allocations in "+phases)
@@ -295,9 +339,5 @@ func (r *reporter) describePass() string {
 		phases := words.Count(r.utilizationPhases, "phase")
 		matched = append(matched, "utilization matched a lone worker's duty in "+phases)
 	}
-	summary := fmt.Sprintf("%s's %s", r.agent.Name(), words.List(matched, "and its"))
-	if r.couldForget {
-		summary += "; it kept no dead PID"
-	}
-	return summary + "."
+	return matched
 }

@@ -178,7 +178,9 @@ func (s *sight) whyUnseen(view *agentView) reason {
 		return why
 	}
 	seen, all := s.countAfterWarmUp(view)
-	if seen >= fewestSeen || 2*seen >= all {
+	// An exporter of GPUs' figures has nothing to keep for each process, and its page shows that it saw the load.
+	sawDevices := view.agent.Described().OnlyGPUs && view.page.Follows()
+	if sawDevices || seen >= fewestSeen || 2*seen >= all {
 		return reason{}
 	}
 	return reason{

@@ -49,7 +49,7 @@ var roles = map[string]map[string]role{
 	"GPUFigure": {"GPU": identity},
 	"Share":     {"Name": identity},
 	"Phase":     {"Stage": fixed, "Name": identity, "Action": trigger},
-	"Worker":    {"State": fixed, "Exit": fixed, "GPU": identity, "Container": identity},
+	"Worker":    {"State": fixed, "Exit": fixed, "Trial": fixed, "GPU": identity, "Container": identity},
 	"Poll":      {"Vantage": fixed, "GPU": identity},
 	"Call":      {"Error": fixed},
 	"Observer":  {"Vantage": fixed},

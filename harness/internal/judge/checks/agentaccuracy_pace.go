@@ -1,0 +1,115 @@
+package checks
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpusoak/gpusoak/harness/internal/record"
+)
+
+const (
+	// slowestCollection is assumed where nothing shows an agent's interval. It is twice dcgm-exporter's default.
+	slowestCollection = record.Millis(60_000)
+	// movesPerCollection is more than the scrapes that can see a page move during one slow collection.
+	movesPerCollection = 4
+	// delaysPerInterval times the longest delay bounds the interval, as a change waits half of one on average.
+	delaysPerInterval = 4
+	// sureDelays are too many to have all been short by luck.
+	sureDelays = 4
+	// A page of stillFamilies about GPUs has power or a temperature, which vary from one collection to the next.
+	// If none has moved in stillPage, which is four of dcgm-exporter's default intervals, there was no collection.
+	stillFamilies = 5
+	stillPage     = record.Millis(120_000)
+)
+
+// paceFinder works out how often an agent collects. It takes all its figures, and its page, to be collected together.
+type paceFinder struct {
+	// stated is the header's interval, and shownBound the least that the run has shown it to be under. Zero is unknown.
+	stated, shownBound record.Millis
+	reading            record.Millis
+
+	// moves are the latest times at which its page moved.
+	moves []record.Millis
+	// richFrom and richTo are the first and last scrapes of a page with stillFamilies.
+	richFrom, richTo record.Millis
+}
+
+func (f *paceFinder) pace() pace {
+	return pace{interval: cmp.Or(f.stated, f.shownBound, slowestCollection), reading: f.reading}
+}
+
+// bound notes that the interval is no longer than a time. Zero says nothing.
+func (f *paceFinder) bound(most record.Millis) {
+	if most > 0 && (f.shownBound == 0 || most < f.shownBound) {
+		f.shownBound = most
+	}
+}
+
+func (f *paceFinder) addPage(now record.Millis, page *record.Page) {
+	if page.GPU.All >= stillFamilies {
+		f.richFrom = cmp.Or(f.richFrom, now)
+		f.richTo = now
+	}
+	if !page.Moved || page.GPU.All == 0 {
+		return
+	}
+	f.moves = append(f.moves, now)
+	if len(f.moves) > movesPerCollection {
+		f.bound(now - f.moves[0])
+		f.moves = slices.Delete(f.moves, 0, 1)
+	}
+}
+
+// pageStoodStill reports whether nothing on its page ever moved, for longer than a slow agent explains.
+func (f *paceFinder) pageStoodStill() bool {
+	return f.stated == 0 && len(f.moves) == 0 && f.richTo-f.richFrom >= stillPage
+}
+
+// addFigure takes what a figure's changes show, and how it did if it is taken to be slow.
+func (f *paceFinder) addFigure(t *track, sightings []sighting) {
+	gap := t.shortGap()
+	if gap > 0 {
+		f.bound(gap + f.reading)
+	}
+	// A figure that changes only with the load has long gaps. How soon it followed then says more.
+	delays := delaysUntilStuck(sightings)
+	if len(delays) < 2 {
+		return
+	}
+	most := delaysPerInterval * (slices.Max(delays) + f.reading)
+	if len(delays) < sureDelays {
+		most = max(most, gap/2)
+	}
+	f.bound(most)
+}
+
+// delaysUntilStuck gives how long a figure took to show each new level. It gives none
+// for one that missed a level and then followed again, as a slow agent's does.
+func delaysUntilStuck(sightings []sighting) (delays []record.Millis) {
+	stuck := false
+	for i := 1; i < len(sightings); i++ {
+		before, s := sightings[i-1], sightings[i]
+		switch {
+		case s.outcome != levelSeen:
+			stuck = true
+		case s.shown.from < before.to:
+			// It stood at this value already.
+		case stuck:
+			return nil
+		case s.differsFrom(before.level):
+			delays = append(delays, max(0, s.shown.from-s.from))
+		}
+	}
+	return delays
+}
+
+// describe is a clause on the interval that was allowed for.
+func (f *paceFinder) describe() string {
+	switch {
+	case f.stated > 0:
+		return "it collects every " + duration(f.stated)
+	case f.shownBound > 0:
+		return "its figures show that it collects at least every " + duration(f.shownBound)
+	}
+	return "nothing shows how often it collects, so " + duration(slowestCollection) + " is assumed"
+}
