@@ -74,6 +74,8 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
 	if err != nil {
 		return nil, err
 	}
+	env := spawner.Override(imageEnv, spec.Env)
+	spec.GPU = spec.GPU.forEnv(env)
 	// A request that is cancelled half-way leaves a container that nobody knows of.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
@@ -83,7 +85,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (*Container, error) {
 		Labels: map[string]string{ownerLabel: e.owner},
 		// The modifiers can be called more than once, so they only assign.
 		ConfigModifier: func(config *container.Config) {
-			config.Env = spawner.Override(imageEnv, slices.Concat(spec.Env, spec.GPU.env))
+			config.Env = spawner.Override(env, spec.GPU.env)
 			config.User = spec.User
 			config.Tty = spec.TTY
 			config.OpenStdin = spec.TTY
