@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gpusoak/gpusoak/harness/internal/run/observer"
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/trace/native"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -50,6 +49,21 @@ var (
 		Name:   "NVIDIA driver",
 		Needed: "run on a real GPU",
 		Fix:    "Install the driver, or point --driver-root at it; or use --driver sim.",
+	}
+	healthNeed = Diagnosis{
+		Name:   "GPU health",
+		Needed: "passing driver-health",
+		Fix:    "Look in dmesg for Xid 79 or another NVRM message, and reboot the node.",
+	}
+	modeNeed = Diagnosis{
+		Name:   "compute mode",
+		Needed: "several workers on a GPU at once, as in the built-in scenarios",
+		Fix:    "Run nvidia-smi -c DEFAULT as root, or choose another GPU with --gpu.",
+	}
+	kernelNeed = Diagnosis{
+		Name:   "PTX",
+		Needed: "workers on a real GPU",
+		Fix:    "Put that right, or use --driver sim.",
 	}
 	simulatorNeed = Diagnosis{
 		Name:   "simulator",
@@ -95,20 +109,22 @@ func Doctor(ctx context.Context, c Config) []Diagnosis {
 		hostPIDsNeed.withOutcome(examineNamespace()),
 	}
 	pool := workloads.Config{Executable: c.Executable, DriverRoot: c.DriverRoot}
-	driver := driverNeed.withOutcome(examineDriver(ctx, pool))
+	ofDriver, trial, workersRun := examineDriver(ctx, pool)
 	simulator := simulatorNeed.withOutcome("its libraries are built", sim.Check())
-	all = append(all, driver, simulator, tracerNeed.withOutcome("its libraries are built", native.Check()))
+	all = append(all, ofDriver...)
+	all = append(all, simulator, tracerNeed.withOutcome("its libraries are built", native.Check()))
 
 	// A runtime is tried by using a driver from inside it, so one of the two must work.
-	if !driver.OK && !simulator.OK {
+	if !workersRun && !simulator.OK {
 		return all
 	}
-	if !driver.OK {
+	if !workersRun {
+		trial = nil
 		pool = workloads.Config{Executable: c.Executable, Sim: &sim.Config{}}
 	}
 	return append(all,
-		namespacesNeed.withOutcome(examineRuntime(ctx, pool, "namespace")),
-		dockerNeed.withOutcome(examineRuntime(ctx, pool, "docker")),
+		namespacesNeed.withOutcome(examineRuntime(ctx, pool, "namespace", trial)),
+		dockerNeed.withOutcome(examineRuntime(ctx, pool, "docker", trial)),
 	)
 }
 
@@ -155,37 +171,13 @@ func examineNamespace() (string, error) {
 	return "every process of the machine is visible", nil
 }
 
-func examineDriver(ctx context.Context, config workloads.Config) (string, error) {
+func examineRuntime(ctx context.Context, config workloads.Config, runtime string, trial []string) (string, error) {
 	pool, err := workloads.Open(config)
 	if err != nil {
 		return "", err
 	}
 	defer pool.Close()
-	facts, err := observer.ReadFacts(ctx, observer.InPool(pool))
-	if err != nil {
-		return "", err
-	}
-	usable, err := pool.GPUs(ctx)
-	if err != nil {
-		return "", fmt.Errorf("NVML works but CUDA does not: %w", err)
-	}
-	detail := fmt.Sprintf("version %s, CUDA %s; CUDA may use %d of %s",
-		facts.Driver, facts.CUDA, len(usable), words.Count(len(facts.GPUs), "GPU"))
-	for _, gpu := range facts.GPUs {
-		detail += fmt.Sprintf("; %d is %s", gpu.Index, gpu.Name)
-		if gpu.MIG {
-			detail += " with MIG enabled"
-		}
-	}
-	return detail, nil
-}
-
-func examineRuntime(ctx context.Context, config workloads.Config, runtime string) (string, error) {
-	pool, err := workloads.Open(config)
-	if err != nil {
-		return "", err
-	}
-	defer pool.Close()
+	pool.TryOn(trial...)
 	choice, err := pool.Choose(ctx, runtime)
 	if len(choice.Refused) > 0 {
 		return "", errors.Unwrap(choice.Refused[0])

@@ -1,10 +1,12 @@
 package workloads
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/workloads/internal/worker"
@@ -22,10 +24,50 @@ func (p *Pool) GPUs(ctx context.Context) ([]string, error) {
 	return result.GPUs, err
 }
 
+// Device is a GPU as CUDA shows it.
+//
+// Not for outside use.
+type Device struct {
+	UUID       string
+	Exclusive  bool // its compute mode allows one process at a time
+	Prohibited bool // its compute mode allows none
+	MPS        bool // workers would be clients of MPS, whose server is that one process
+}
+
+// Devices describes the GPUs that CUDA shows on the host. UUIDs, if there are
+// any, take the place of CUDA_VISIBLE_DEVICES, as its own GPU's does for a worker.
+//
+// Not for outside use.
+func (p *Pool) Devices(ctx context.Context, uuids ...string) ([]Device, error) {
+	place := Process{OnHost: true}
+	if len(uuids) > 0 {
+		place.Env = []string{showOnly(uuids)}
+	}
+	result, err := p.probe(ctx, place)
+	var devices []Device
+	for _, uuid := range result.GPUs {
+		sharing := result.Sharing[uuid]
+		devices = append(devices,
+			Device{UUID: uuid, Exclusive: sharing.Exclusive, Prohibited: sharing.Prohibited, MPS: sharing.MPS})
+	}
+	return devices, err
+}
+
+// TryOn names the GPUs on which a runtime must load the workers' kernel before
+// [Pool.Choose] takes it. Each costs the making of one context.
+//
+// Not for outside use.
+func (p *Pool) TryOn(uuids ...string) { p.trialGPUs = uuids }
+
+func showOnly(uuids []string) string { return "CUDA_VISIBLE_DEVICES=" + strings.Join(uuids, ",") }
+
 // probe runs a process that says what CUDA shows it. It fails unless a worker could run in the same place.
 func (p *Pool) probe(ctx context.Context, place Process) (worker.ProbeResult, error) {
 	var result worker.ProbeResult
 	place.Role = probeRole
+	if place.Container == probeContainer && len(p.trialGPUs) > 0 {
+		place.Env = []string{showOnly(p.trialGPUs), worker.TrialVariable + "=" + strings.Join(p.trialGPUs, ",")}
+	}
 	child, err := p.Start(ctx, place)
 	if err != nil {
 		return result, err
@@ -45,5 +87,7 @@ func (p *Pool) probe(ctx context.Context, place Process) (worker.ProbeResult, er
 	case child.PID == 0:
 		return result, errors.New("its processes cannot be seen from gpusoak's PID namespace")
 	}
+	// The pool's own directory has all of the driver's libraries, wherever each is installed.
+	result.LibraryDir = cmp.Or(p.libraryDir, result.LibraryDir)
 	return result, nil
 }

@@ -80,6 +80,10 @@ type GPU struct {
 	Name        string `json:"name"`
 	MemoryBytes int64  `json:"memory_bytes"`
 	MIG         bool   `json:"mig,omitempty"`
+	// NUMA is set when the GPU's memory is a NUMA node, which the kernel manages, as on Grace Hopper.
+	NUMA bool `json:"numa,omitempty"`
+	// ComputeMode is exclusive or prohibited, or empty when any number of processes may use the GPU.
+	ComputeMode string `json:"compute_mode,omitempty"`
 }
 
 // Source says what an analysed file was taken for.

@@ -1,5 +1,7 @@
 package record
 
+import "strings"
+
 // The vantages from which NVML is observed.
 const (
 	Host      = "host"
@@ -13,6 +15,7 @@ const (
 	UtilizationCall = "nvmlDeviceGetProcessUtilization"
 	MemoryCall      = "nvmlDeviceGetMemoryInfo"
 	RatesCall       = "nvmlDeviceGetUtilizationRates"
+	XidCall         = "nvmlEventSetWait"
 )
 
 // The call errors that mean a lack of support or permission, not a fault.
@@ -20,6 +23,39 @@ const (
 	NotSupported = "not supported"
 	NoPermission = "no permission"
 	NoSymbol     = "missing from the library"
+)
+
+// The call errors whose cause is known. Each ends in NVML's number for it.
+const (
+	Lost         = "GPU is lost (15)"
+	UnknownError = "Unknown Error (999)"
+)
+
+// SaysLost reports whether a text quotes NVML's answer that a GPU is lost.
+func SaysLost(text string) bool { return strings.Contains(text, Lost) }
+
+// The events of a GPU that gives no polls, or none of use. Their text names it, by UUID if NVML gave that.
+const (
+	// GPULost is one that answered GPU_IS_LOST, whether or not it is of the run.
+	GPULost EventKind = "gpu-lost"
+	// GPUBroken is one that NVML counts and cannot open, for another reason than permission.
+	GPUBroken EventKind = "gpu-broken"
+	// GPUUnseen is one of the run that a new observer was not shown.
+	GPUUnseen EventKind = "gpu-unseen"
+)
+
+// SomeGPU stands for the name of a GPU when NVML does not say which.
+const SomeGPU = "a GPU"
+
+// LossOf is the event of a GPU for which a call answered GPU_IS_LOST.
+func LossOf(gpu, call string) Event {
+	return Event{Kind: GPULost, Text: gpu + " is lost: " + call + " answered " + Lost}
+}
+
+// The compute modes other than the default.
+const (
+	Exclusive  = "exclusive"
+	Prohibited = "prohibited"
 )
 
 // Raced is the error of a call whose reply outgrew the size that NVML had just
@@ -59,6 +95,8 @@ type Poll struct {
 	Busy  uint32 `json:"busy"` // the device's utilization
 
 	Xids bool `json:"xids,omitempty"` // the GPU's Xid events are being listened for
+	// XidError is how the wait for them failed after the poll before.
+	XidError string `json:"xid_error,omitempty"`
 }
 
 // Call is how one call went. Its answer means nothing when Error is set.

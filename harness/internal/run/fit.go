@@ -65,6 +65,9 @@ func (s *schedule) fitChurn(phase scenarios.Phase) workloads.Pace {
 
 // roomForWorkers is how many churned workers fit beside a phase's steady ones.
 func (s *schedule) roomForWorkers(phase scenarios.Phase) int {
+	if slices.ContainsFunc(s.header.Node.GPUs, isExclusive) {
+		return 0
+	}
 	free := s.follower.freeBytes() / gpuParts
 	for _, steady := range phase.Workers {
 		free -= int64(steady.Memory) + contextBytes

@@ -139,6 +139,9 @@ type pool struct {
 	gpus     []string
 	exitTime time.Duration
 	exitErr  error
+	device   workloads.Device // how CUDA describes each GPU
+	cudaErr  error
+	tried    []string
 
 	mu         sync.Mutex
 	containers []string
@@ -148,6 +151,21 @@ type pool struct {
 }
 
 func (p *pool) GPUs(context.Context) ([]string, error) { return p.gpus, nil }
+
+func (p *pool) Devices(_ context.Context, named ...string) (devices []workloads.Device, err error) {
+	shown := p.gpus
+	if len(named) > 0 {
+		shown = named
+	}
+	for _, uuid := range shown {
+		device := p.device
+		device.UUID = uuid
+		devices = append(devices, device)
+	}
+	return devices, p.cudaErr
+}
+
+func (p *pool) TryOn(uuids ...string) { p.tried = uuids }
 
 func (p *pool) Choose(_ context.Context, _ string, containers ...string) (workloads.Choice, error) {
 	p.containers = containers

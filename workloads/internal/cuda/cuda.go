@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -14,9 +15,16 @@ import (
 const Library = "libcuda.so.1"
 
 const (
+	errOutOfMemory      = 2
 	errNoDevice         = 100
 	multiprocessorCount = 16 // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
 	blockingSync        = 4  // CU_CTX_SCHED_BLOCKING_SYNC
+
+	errDeviceUnavailable = 46
+	computeMode          = 20  // CU_DEVICE_ATTRIBUTE_COMPUTE_MODE
+	mpsEnabled           = 133 // CU_DEVICE_ATTRIBUTE_MPS_ENABLED, from CUDA 12.3
+	modeDefault          = 0
+	modeProhibited       = 2
 )
 
 // Driver is an initialised CUDA driver.
@@ -99,12 +107,29 @@ func (d *Driver) check(call string, code int32) error {
 	if code == 0 {
 		return nil
 	}
+	failure := &Error{call: call, code: code, name: fmt.Sprintf("CUDA error %d", code)}
 	var name unsafe.Pointer
-	if d.errorName(code, &name) != 0 || name == nil {
-		return fmt.Errorf("%s: CUDA error %d", call, code)
+	if d.errorName(code, &name) == 0 && name != nil {
+		failure.name = unix.BytePtrToString((*byte)(name))
 	}
-	return fmt.Errorf("%s: %s", call, unix.BytePtrToString((*byte)(name)))
+	return failure
 }
+
+// Error is a call that the driver failed.
+type Error struct {
+	call, name string
+	code       int32
+}
+
+func (e *Error) Error() string { return e.call + ": " + e.name }
+
+// OfKernel reports whether the driver could not load the kernel's PTX, for another reason than a full GPU.
+func (e *Error) OfKernel() bool {
+	return strings.HasPrefix(e.call, "cuModule") && e.code != errOutOfMemory
+}
+
+// Unavailable reports whether the GPU's compute mode refused a context.
+func (e *Error) Unavailable() bool { return e.code == errDeviceUnavailable }
 
 // Device is a GPU that this process may use.
 type Device struct {
@@ -130,4 +155,27 @@ func (d *Driver) Devices() ([]Device, error) {
 		devices[i].UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 	}
 	return devices, nil
+}
+
+// Sharing is how many processes a GPU takes.
+type Sharing struct {
+	Exclusive  bool // one at a time
+	Prohibited bool // none
+	MPS        bool // this process would be a client of MPS, whose server is the one
+}
+
+// Sharing reads a device's compute mode. A driver that does not say is taken to have the default.
+func (d *Driver) Sharing(device Device) Sharing {
+	read := func(attribute int32) (value int32) {
+		if d.attribute(&value, attribute, device.handle) != 0 {
+			return 0
+		}
+		return value
+	}
+	mode := read(computeMode)
+	return Sharing{
+		Exclusive:  mode != modeDefault && mode != modeProhibited,
+		Prohibited: mode == modeProhibited,
+		MPS:        read(mpsEnabled) == 1,
+	}
 }

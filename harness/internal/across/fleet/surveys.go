@@ -33,7 +33,9 @@ func answerKey(o *result.CallOutcome) string {
 	return fmt.Sprint(o.Answer, o.FailsOn, o.Lacks, o.Fields)
 }
 
-func isSlow(o *result.CallOutcome) bool { return o != nil && o.MedianSeconds >= compare.QuickCallSeconds }
+func isSlow(o *result.CallOutcome) bool {
+	return o != nil && o.MedianSeconds >= compare.QuickCallSeconds
+}
 
 // briefSurvey keeps the kinds of answer, and the latency of calls that are not quick. Equal outcomes are shared.
 func briefSurvey(s *result.Survey) *result.Survey {

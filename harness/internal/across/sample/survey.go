@@ -9,7 +9,9 @@ import (
 const PowerCall = "nvmlDeviceGetPowerUsage"
 
 // Works is the outcome of a quick call that works.
-func Works() result.CallOutcome { return result.CallOutcome{Answer: result.CallOK, MedianSeconds: 5e-6} }
+func Works() result.CallOutcome {
+	return result.CallOutcome{Answer: result.CallOK, MedianSeconds: 5e-6}
+}
 
 // Surveyed gives a run a whole survey, in which PowerCall has this outcome from both vantages.
 func Surveyed(r *result.Result, power result.CallOutcome) *result.Result {

@@ -72,6 +72,8 @@ func (b baseline) hasHiddenTenant() bool { return !b.withReserved && b.unownedBy
 func (b baseline) doubt(run *state.Run, poll *state.Poll) reason {
 	tenantBytes, _ := poll.TenantBytes()
 	switch {
+	case numaDoubt(run, poll.GPU).given():
+		return numaDoubt(run, poll.GPU)
 	case !b.known:
 		return noBaseline
 	case b.hasHiddenTenant():
@@ -84,6 +86,21 @@ func (b baseline) doubt(run *state.Run, poll *state.Poll) reason {
 		return reason{"other processes changed their use of " + poll.GPU + " during the run", useEmptyGPU}
 	case run.Header().Nested:
 		return reason{"memory on " + poll.GPU + " is unaccounted for" + tenantsHidden, useHostPIDs}
+	}
+	return reason{}
+}
+
+// numaDoubt gives a reason if a GPU's memory is a NUMA node. nvml.h warns that its used memory is
+// then the kernel's figure, which has what ended processes left and what the system borrowed.
+func numaDoubt(run *state.Run, uuid string) reason {
+	for _, gpu := range run.Header().Node.GPUs {
+		if gpu.UUID == uuid && gpu.NUMA {
+			return reason{
+				"the memory of " + uuid + " does not add up, but it is a NUMA node, " +
+					"whose pages the kernel may keep after a process ends or use for itself",
+				leaveCheckOut,
+			}
+		}
 	}
 	return reason{}
 }

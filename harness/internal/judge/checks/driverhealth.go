@@ -19,17 +19,18 @@ const (
 	seeKernelLog = "Look at dmesg for NVRM messages, and run again on another driver version."
 )
 
-// applicationXids are raised for a program's own fault or for its being killed,
-// which churn does on purpose. NVIDIA's device plugin passes over these too.
-var applicationXids = []int{13, 31, 43, 45, 68}
-
-// driverHealth fails a driver that hangs, crashes, keeps failing a call, slows down or raises an Xid.
+// driverHealth fails a driver that loses a GPU, hangs, crashes, keeps failing a call, slows down or raises an Xid.
 type driverHealth struct {
 	evidence
 	run       *state.Run
 	latencies map[string]*latency // by NVML function, on the host
 	polled    map[string]bool     // by vantage
+	worked    map[string]bool     // by vantage: a call has been answered
 	errors    map[vantageCall]int
+	races     raceCounts
+	// cutOff has the containers' vantages at which calls keep failing with an unknown error.
+	cutOff   []string
+	cutOffAt record.Millis
 	// firstTenants is how many tenants each GPU had at its first poll.
 	firstTenants map[string]int
 	// remarks are worth a mention, and are no fault.
@@ -45,7 +46,9 @@ func newDriverHealth(run *state.Run) check {
 		run:          run,
 		latencies:    map[string]*latency{},
 		polled:       map[string]bool{},
+		worked:       map[string]bool{},
 		errors:       map[vantageCall]int{},
+		races:        raceCounts{},
 		firstTenants: map[string]int{},
 	}
 }
@@ -71,20 +74,35 @@ func (c *driverHealth) addPoll(poll *state.Poll) {
 	c.addCall(poll, record.UtilizationCall, poll.Utilization)
 	c.addCall(poll, record.MemoryCall, poll.Memory)
 	c.addCall(poll, record.RatesCall, poll.Rates)
+	if poll.XidError != "" {
+		c.addCall(poll, record.XidCall, record.Call{Error: poll.XidError})
+	}
 	if fromHost(poll) {
 		c.judged++
-		c.xidsUnheard = c.xidsUnheard || !poll.Xids
+		c.xidsUnheard = c.xidsUnheard || !poll.Xids || isDeclined(poll.XidError)
 	}
 }
 
+// isDeclined reports whether a call's error is one that a healthy driver gives too.
+func isDeclined(message string) bool {
+	return message == record.NotSupported || message == record.NoPermission || message == record.NoSymbol
+}
+
 func (c *driverHealth) addCall(poll *state.Poll, function string, call record.Call) {
-	switch call.Error {
-	case "":
+	c.addRace(poll, function, call.Error == record.Raced)
+	switch {
+	case call.Error == "":
+		c.worked[poll.Vantage] = true
 		if fromHost(poll) {
 			c.addLatency(poll, function, call.Micros)
 		}
-	case record.NotSupported, record.NoPermission, record.NoSymbol, record.Raced:
-		// A healthy driver gives these too.
+	case isDeclined(call.Error) || call.Error == record.Raced:
+	case record.SaysLost(call.Error):
+		gpu := poll.GPU
+		if function == record.XidCall {
+			gpu = record.SomeGPU // one wait serves them all
+		}
+		c.addLoss(record.LossOf(gpu, function).Text)
 	default:
 		c.addError(vantageCall{vantage: poll.Vantage, function: function}, call.Error)
 	}
@@ -98,7 +116,12 @@ func (c *driverHealth) addError(call vantageCall, message string) {
 		c.remark(rare)
 		return
 	}
-	c.fail("error "+call.function, fmt.Sprintf("%s, %s failed with %s.", where, call.function, message), seeKernelLog)
+	sentence := fmt.Sprintf("%s, %s failed with %s.", where, call.function, message)
+	if call.function == record.XidCall {
+		sentence += " Xids would go unheard."
+	}
+	c.fail("error "+call.function, sentence, seeKernelLog)
+	c.noteCutOff(call.vantage, message)
 	c.remarks = slices.DeleteFunc(c.remarks, func(remark string) bool { return remark == rare })
 }
 
@@ -137,9 +160,18 @@ func (c *driverHealth) addEvent(event *record.Event) {
 		fail("hang", "hung")
 	case record.NVMLCrash:
 		fail("crash", "crashed")
+	case record.GPULost:
+		c.addLoss(event.Text)
+	case record.GPUBroken, record.GPUUnseen:
+		c.addMissingGPU(event)
 	case record.NVMLFailed:
+		if record.SaysLost(event.Text) {
+			c.addLoss(record.SomeGPU + " is lost: " + event.Text)
+			return
+		}
 		if c.polled[event.Subject] || event.Subject == record.Host {
 			fail("failed", "would no longer start")
+			c.noteCutOff(event.Subject, event.Text)
 			return
 		}
 		c.blocker = reason{
@@ -149,13 +181,7 @@ func (c *driverHealth) addEvent(event *record.Event) {
 	case record.NVMLStall:
 		c.blocker = reason{"when the run ended, " + event.Text, "Run for longer, to see whether it returns."}
 	case record.Xid:
-		if slices.Contains(applicationXids, event.Code) {
-			c.remark(event.Text +
-				" is raised for a program's own fault or its being killed, and is not held against the driver.")
-			return
-		}
-		c.fail(event.Text, fmt.Sprintf("The driver reported %s, %s into the run.", event.Text, elapsed),
-			"Look the number up in NVIDIA's list of Xid errors; dmesg has the whole message.")
+		c.addXid(event)
 	}
 }
 
@@ -171,6 +197,9 @@ func (c *driverHealth) judgeLatencies() {
 
 func (c *driverHealth) report() report {
 	c.judgeLatencies()
+	c.judgeRaces()
+	c.explainCutOff()
+	c.putLossFirst()
 	passed := "In " + words.Count(c.judged, "poll") + " NVML did not hang, crash, keep failing or slow down"
 	if c.xidsUnheard {
 		passed += "; Xid events cannot be listened for here."

@@ -59,10 +59,9 @@ var _ = Describe("driver-health", func() {
 		))
 	})
 
-	It("passes calls that are unsupported or race with churn, and says when it cannot listen for Xids", func() {
+	It("passes calls that are unsupported, and says when it cannot listen for Xids", func() {
 		r.withDriver(func(p *record.Poll) {
 			p.Rates.Error = record.NotSupported
-			p.Utilization.Error = record.Raced
 			p.Xids = false
 		})
 		Expect(r.wait(minute).findingOn("driver")).To(passWith("cannot be listened for"))

@@ -133,7 +133,8 @@ func (e *evidence) supported(poll *state.Poll) bool {
 	case poll.UnderMIG():
 		e.blocker = reason{
 			"MIG is enabled on " + poll.GPU + ", so its processes and utilization are an instance's and not the GPU's",
-			"Choose a GPU without MIG with --gpu.",
+			"Name a GPU without MIG with --gpu, if gpusoak doctor lists one, and leave CUDA_VISIBLE_DEVICES unset; " +
+				"or turn MIG off with nvidia-smi -mig 0.",
 		}
 	case poll.UnderMPS():
 		e.blocker = reason{

@@ -80,6 +80,9 @@ func (c *unownedMemory) judge(gpu string, hadJob bool) {
 	}
 	clause := fmt.Sprintf("about %s of %s is in use by no listed process", words.Bytes(bytes), gpu)
 	switch {
+	case numaDoubt(c.run, gpu).given():
+		c.blocker = numaDoubt(c.run, gpu)
+		c.blocker.next = "Accept the finding on unowned memory in the scenario; idle processes are still found."
 	case hadJob && !base.known:
 		c.blocker = noBaseline
 	case !hadJob && c.withReserved:

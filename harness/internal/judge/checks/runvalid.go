@@ -30,7 +30,6 @@ const (
 
 const (
 	resumeOrRerun = "Take it to its end with gpusoak run --resume and its directory, or run it again."
-	freeTheGPU    = "Free the GPU, or ask for less of its memory."
 )
 
 // runValid checks that the run finished, got the load that it asked for, and was
@@ -183,6 +182,7 @@ func (c *runValid) report() report {
 	if flaw := c.endFlaw(); flaw.given() {
 		c.flaws = slices.Insert(c.flaws, 0, flaw)
 	}
+	c.addFlaw(gpuLoss(c.run))
 	c.judgeLoad()
 	if len(c.run.Agents()) > 0 {
 		c.addFlaw(seriousGaps(c.run, "samples of the agents", c.run.TickGaps()))
@@ -213,6 +213,8 @@ func (c *runValid) endFlaw() reason {
 		return reason{"it is still going", "Judge it again when it has ended."}
 	case !ended:
 		return reason{"it has no end: gpusoak was killed, or the machine went down", resumeOrRerun}
+	case end.Cut != "" && hasGPUFault(c.run):
+		return reason{"it stopped early, as " + end.Cut, recoverTheGPU}
 	case end.Cut != "":
 		return reason{"it stopped early, as " + end.Cut, resumeOrRerun}
 	case c.run.Truncated():
@@ -245,7 +247,7 @@ func (c *runValid) describePass(actionsDone []string) string {
 func (c *runValid) judgeLoad() {
 	if float64(c.workers.failed) > failedShare*float64(c.workers.ended) {
 		workers := words.Count(c.workers.ended, "worker")
-		c.addFlaw(reason{fmt.Sprintf("%d of %s failed (%s)", c.workers.failed, workers, c.firstFailure), freeTheGPU})
+		c.addFlaw(reason{fmt.Sprintf("%d of %s failed (%s)", c.workers.failed, workers, c.firstFailure), c.workerAdvice()})
 	}
 	if !c.run.Complete() {
 		return
@@ -257,19 +259,21 @@ func (c *runValid) judgeLoad() {
 		}
 	}
 	sample := c.run.Header().Sample
+	advice := c.workerAdvice()
 	for _, load := range c.loads {
-		c.addFlaw(cmp.Or(load.workerShortfall(), c.jobShortfall(load), load.scrapeShortfall(pages, sample)))
+		c.addFlaw(cmp.Or(load.workerShortfall(advice), c.jobShortfall(load), load.scrapeShortfall(pages, sample)))
 	}
 	for _, load := range c.actions.all {
 		c.addFlaw(cmp.Or(load.shortfall(), c.elsewhere.shortfall(load.trigger)))
 	}
 }
 
-func (l *phaseLoad) workerShortfall() reason {
+// workerShortfall takes the advice to give for workers that did not reach the GPU.
+func (l *phaseLoad) workerShortfall(advice string) reason {
 	switch {
 	case float64(l.stayed) < (1-failedShare)*float64(l.wanted):
 		const format = "only %d of the %d workers of phase %s reached the GPU and stayed"
-		return reason{fmt.Sprintf(format, l.stayed, l.wanted, l.Name), freeTheGPU}
+		return reason{fmt.Sprintf(format, l.stayed, l.wanted, l.Name), advice}
 	case !l.Warmup && l.heldSeconds < heldShare*l.seconds*float64(l.Workers):
 		const format = "the workers of phase %s were so slow to start that they had the GPU for %s of its %s"
 		return reason{
@@ -277,7 +281,7 @@ func (l *phaseLoad) workerShortfall() reason {
 			"Give the phase more time, or fewer workers.",
 		}
 	case l.Churn && l.churned == 0:
-		return reason{"no process of phase " + l.Name + " reached the GPU", freeTheGPU}
+		return reason{"no process of phase " + l.Name + " reached the GPU", advice}
 	case float64(l.churned)+1 < reachedShare*l.ChurnRate*l.seconds:
 		const format = "phase %s churned %.2g processes a second, of the %.3g asked for"
 		return reason{

@@ -38,6 +38,9 @@ func Main(conn io.ReadWriter) error {
 	request := <-requests
 	sendRound := library.sendLists
 	if !request.ListsOnly {
+		for _, fault := range facts.Faults {
+			c.send(Message{Event: &fault})
+		}
 		library.watch(request.GPUs)
 		sendRound = library.sendAll
 	}
@@ -60,6 +63,7 @@ func (l *library) sendAll() {
 	l.drainEvents()
 	if time.Since(l.lastSelf) >= selfEvery {
 		l.lastSelf = time.Now()
+		l.checkOthers()
 		l.send(Message{Self: readSelf()})
 	}
 }

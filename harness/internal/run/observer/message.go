@@ -17,6 +17,10 @@ const Role = "__observer"
 type Facts struct {
 	Driver, CUDA string
 	GPUs         []result.GPU
+	// Faults are of the GPUs that are lost or broken, which are not among GPUs.
+	Faults []record.Event `json:",omitempty"`
+	// Forbidden counts the GPUs that this process may not open.
+	Forbidden int `json:",omitempty"`
 }
 
 // Request is a line of JSON that tells the child what to poll. A later one changes the interval.

@@ -2,31 +2,28 @@ package observer
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/ebitengine/purego"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 // LibraryName is the name that NVML is loaded under.
 const LibraryName = "libnvidia-ml.so.1"
 
-const (
-	initCall = "nvmlInit"
-	// eventsPerPoll keeps a storm of events from starving the polls.
-	eventsPerPoll = 16
-)
+const initCall = "nvmlInit"
 
 // library is an initialised NVML.
 type library struct {
 	*child
 	symbols map[string]bool
 	devices []*device
+	others  []*device     // those that are not of the run
 	events  nvml.EventSet // nil when no device gives any
+	// waitError is how the latest wait for events failed, and is empty if it did not.
+	waitError string
 	// lastSelf is when the observer last read itself.
 	lastSelf time.Time
 }
@@ -73,72 +70,10 @@ func (l *library) readFacts() (Facts, error) {
 		return facts, fmt.Errorf("nvmlDeviceGetCount: %s", describe(status))
 	}
 	for index := range count {
-		// A GPU that is lost or forbidden must not hide the others.
 		handle, status := nvml.DeviceGetHandleByIndex(index)
-		if status != nvml.SUCCESS {
-			continue
-		}
-		gpu := result.GPU{Index: index}
-		gpu.UUID, status = handle.GetUUID()
-		if status != nvml.SUCCESS {
-			continue
-		}
-		gpu.Name, _ = handle.GetName()
-		if memory, status := handle.GetMemoryInfo(); status == nvml.SUCCESS {
-			gpu.MemoryBytes = int64(memory.Total)
-		}
-		if l.has("nvmlDeviceGetMigMode") {
-			mode, _, status := handle.GetMigMode()
-			gpu.MIG = status == nvml.SUCCESS && mode == nvml.DEVICE_MIG_ENABLE
-		}
-		facts.GPUs = append(facts.GPUs, gpu)
-		l.devices = append(l.devices, &device{library: l, handle: handle, uuid: gpu.UUID})
+		l.addDevice(&facts, index, handle, status)
 	}
 	return facts, nil
-}
-
-// watch narrows the devices to those named, and asks for their Xid events.
-func (l *library) watch(uuids []string) {
-	l.devices = slices.DeleteFunc(l.devices, func(d *device) bool { return !slices.Contains(uuids, d.uuid) })
-	eventCalls := []string{"nvmlEventSetCreate", "nvmlDeviceGetSupportedEventTypes", "nvmlDeviceRegisterEvents"}
-	for _, call := range eventCalls {
-		if !l.has(call) {
-			return
-		}
-	}
-	l.timed("nvmlDeviceRegisterEvents", func() {
-		set, status := nvml.EventSetCreate()
-		if status != nvml.SUCCESS {
-			return
-		}
-		for _, d := range l.devices {
-			supported, _ := d.handle.GetSupportedEventTypes()
-			if supported&nvml.EventTypeXidCriticalError == 0 {
-				continue
-			}
-			if d.handle.RegisterEvents(nvml.EventTypeXidCriticalError, set) == nvml.SUCCESS {
-				l.events = set
-				d.xids = true
-			}
-		}
-	})
-}
-
-func (l *library) drainEvents() {
-	for i := 0; l.events != nil && i < eventsPerPoll; i++ {
-		var event nvml.EventData
-		var status nvml.Return
-		l.timed("nvmlEventSetWait", func() { event, status = l.events.Wait(0) })
-		if status != nvml.SUCCESS {
-			return
-		}
-		gpu := "a GPU"
-		if at := slices.IndexFunc(l.devices, func(d *device) bool { return d.handle == event.Device }); at >= 0 {
-			gpu = l.devices[at].uuid
-		}
-		text := fmt.Sprintf("Xid %d on %s", event.EventData, gpu)
-		l.send(Message{Event: &record.Event{Kind: record.Xid, Code: int(event.EventData), Text: text}})
-	}
 }
 
 // describe words an NVML status. It is empty for success.
@@ -152,6 +87,10 @@ func describe(status nvml.Return) string {
 		return record.NoPermission
 	case nvml.ERROR_FUNCTION_NOT_FOUND:
 		return record.NoSymbol
+	case nvml.ERROR_GPU_IS_LOST:
+		return record.Lost
+	case nvml.ERROR_UNKNOWN:
+		return record.UnknownError
 	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
 		return "the NVML library and the kernel driver are of different versions; reboot, or reload the driver"
 	}

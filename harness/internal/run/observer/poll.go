@@ -2,6 +2,7 @@ package observer
 
 import (
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -12,7 +13,9 @@ import (
 type device struct {
 	*library
 	handle nvml.Device
+	index  int
 	uuid   string
+	lost   bool   // it has been reported as lost
 	xids   bool   // its Xid events are listened for
 	since  uint64 // the stamp of the newest utilization sample
 }
@@ -32,6 +35,9 @@ func (d *device) pollLists() *TimedPoll {
 
 func (d *device) poll() *TimedPoll {
 	p := d.pollLists()
+	if d.xids {
+		p.XidError = d.waitError
+	}
 	p.Memory = d.call(record.MemoryCall, func() nvml.Return { return d.readMemory(&p.Poll) })
 	p.Utilization = d.call(record.UtilizationCall, func() nvml.Return { return d.readSamples(&p.Poll, time.Now()) })
 	p.Rates = d.call(record.RatesCall, func() nvml.Return {
@@ -43,27 +49,37 @@ func (d *device) poll() *TimedPoll {
 	return p
 }
 
-// call times one NVML function. go-nvml panics when a reply has grown since it
-// asked for the size, which churn makes happen; that reply is dropped.
+// call times one NVML function. go-nvml slices beyond its buffer when a reply has grown
+// since it asked for the size, which churn makes happen; that reply is dropped. Any other panic is an error.
 func (d *device) call(name string, do func() nvml.Return) (call record.Call) {
 	if !d.has(name) {
 		return record.Call{Error: record.NoSymbol}
 	}
 	defer func() {
 		if fault := recover(); fault != nil {
-			if _, ok := fault.(runtime.Error); !ok {
+			runtimeError, ok := fault.(runtime.Error)
+			switch {
+			case !ok:
 				panic(fault)
+			case name == record.UtilizationCall && isOverrun(runtimeError):
+				call = record.Call{Error: record.Raced}
+			default:
+				call = record.Call{Error: "a panic on its reply (" + runtimeError.Error() + ")"}
 			}
-			call = record.Call{Error: record.Raced}
 		}
 	}()
 	var status nvml.Return
 	call.Micros = d.timed(name, func() { status = do() }).Microseconds()
+	d.noteLoss(name, status)
 	call.Error = describe(status)
 	if status == nvml.ERROR_INSUFFICIENT_SIZE {
 		call.Error = record.Raced
 	}
 	return call
+}
+
+func isOverrun(err runtime.Error) bool {
+	return strings.Contains(err.Error(), "slice bounds out of range")
 }
 
 func (d *device) list(name string, get func() ([]nvml.ProcessInfo, nvml.Return)) ([]record.Listed, record.Call) {
@@ -101,7 +117,8 @@ func (d *device) readSamples(p *record.Poll, wall time.Time) nvml.Return {
 	}
 	p.Since = d.since
 	samples, status := d.handle.GetProcessUtilization(d.since)
-	if status == nvml.ERROR_NOT_FOUND {
+	askedForNoRoom := status == nvml.ERROR_INSUFFICIENT_SIZE && len(samples) == 0
+	if status == nvml.ERROR_NOT_FOUND || askedForNoRoom {
 		// There are no samples. None that is over a second old will still come, so move
 		// on: otherwise the next reply would be an average over the whole quiet time.
 		d.since = max(d.since, now-uint64(time.Second/time.Microsecond))

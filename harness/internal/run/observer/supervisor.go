@@ -64,6 +64,11 @@ func ReadFacts(ctx context.Context, start Starter) (Facts, error) {
 		}
 		return m.Facts == nil
 	})
+	if fault != nil && record.SaysLost(fault.Text) {
+		// With a lost GPU, some drivers will not even start or count.
+		facts.Faults = []record.Event{{Kind: record.GPULost, Text: record.SomeGPU + " is lost: " + fault.Text}}
+		return facts, nil
+	}
 	if fault != nil {
 		return facts, errors.New(fault.Text)
 	}
