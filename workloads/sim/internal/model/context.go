@@ -91,11 +91,11 @@ func (c *Context) Launch(nanoseconds uint64) {
 // Pending is how long the queued kernels still take.
 func (c *Context) Pending() time.Duration { return max(0, c.busyUntil.Sub(c.device.node.now)) }
 
-// Destroy releases the context at once, as its process asked. Until some context has had
-// memory or a kernel, it was only a trial, as before a run, and sets off no fault.
+// Destroy releases the context at once, as its process asked. Before the onset, and until some
+// context has had memory or a kernel, it was only a trial, as before a run, and sets off no fault.
 func (c *Context) Destroy() {
 	n := c.device.node
-	c.trial = !n.worked
+	c.trial = !n.worked && !n.pastOnset()
 	c.end(0)
 	inUse := slices.ContainsFunc(n.Devices, func(d *Device) bool { return len(d.contexts) > 0 })
 	if c.trial && !inUse {

@@ -14,6 +14,14 @@ const contextBytes = 518 * mib
 
 const container, neighbour model.Namespace = 1, 2
 
+// use makes a context that runs a kernel, and so is no trial.
+func (g *testGPU) use() *model.Context {
+	GinkgoHelper()
+	c := g.open()
+	c.Launch(1)
+	return c
+}
+
 var _ = Describe("a fault", func() {
 	It("summed-memory sums within each namespace", func() {
 		g := newGPU("summed-memory")
@@ -27,14 +35,14 @@ var _ = Describe("a fault", func() {
 
 	It("stale-pid lists the dead and frees their memory", func() {
 		g := newGPU("stale-pid")
-		g.open().Destroy()
+		g.use().Destroy()
 		Expect(g.Processes(model.Compute, model.Host)).To(Equal([]model.Entry{{PID: 1}}))
 		Expect(g.Memory().Used).To(BeZero())
 	})
 
 	It("ghost-memory keeps the memory of the dead", func() {
 		g := newGPU("ghost-memory")
-		g.open().Destroy()
+		g.use().Destroy()
 		Expect(g.Processes(model.Compute, model.Host)).To(BeEmpty())
 		Expect(g.Memory().Used).To(BeEquivalentTo(contextBytes))
 	})
@@ -42,7 +50,7 @@ var _ = Describe("a fault", func() {
 	It("stale-pid and ghost-memory keep only so much", func() {
 		g := newGPU("stale-pid", "ghost-memory")
 		for range 500 {
-			g.open().Destroy()
+			g.use().Destroy()
 		}
 		Expect(g.Processes(model.Compute, model.Host)).To(HaveLen(64))
 		Expect(g.Memory().Used).To(BeNumerically("~", g.Memory().Total/2-256*mib, 256*mib))
@@ -78,6 +86,49 @@ var _ = Describe("a fault", func() {
 		code, failed := g.Xid()
 		Expect(failed).To(BeTrue())
 		Expect(code).To(BeEquivalentTo(79))
+	})
+
+	It("is not set off by a trial of a context", func() {
+		g := newGPU("stale-pid", "ghost-memory", "lost-gpu")
+		g.open().Destroy()
+		g.wait(time.Minute)
+		Expect(g.Processes(model.Compute, model.Host)).To(BeEmpty())
+		Expect(g.Memory().Used).To(BeZero())
+		Expect(g.Lost()).To(BeFalse())
+
+		idle := g.open()
+		g.wait(2 * time.Second)
+		idle.Destroy()
+		Expect(g.Lost()).To(BeTrue(), "a fault that has begun stays")
+	})
+
+	It("lost-gpu takes the first GPU that is used, and hides it from CUDA", func() {
+		g := newGPUOf(model.Config{Faults: []string{"lost-gpu"}, GPUs: 2})
+		g.use()
+		g.wait(1999 * time.Millisecond)
+		Expect(g.Lost()).To(BeFalse())
+		g.wait(time.Millisecond)
+		Expect(g.Lost()).To(BeTrue())
+		Expect(g.node.CUDAOrder(true)).To(HaveExactElements(BeIdenticalTo(g.node.Devices[1])))
+	})
+
+	It("unknown-error shuts out a running container, and a new one after a grace", func() {
+		g := newGPU("unknown-error")
+		monitor := model.Process{HostPID: 101, LocalPID: 1, Namespace: container}
+		g.node.Connect(monitor)
+		g.use()
+		Expect(g.node.ShutOut(container)).To(BeFalse())
+		g.wait(3 * time.Second)
+		g.node.Connect(model.Process{HostPID: 102, LocalPID: 1, Namespace: neighbour})
+		Expect(g.node.ShutOut(container)).To(BeTrue())
+		Expect(g.node.ShutOut(neighbour)).To(BeFalse())
+		g.wait(3 * time.Second)
+		Expect(g.node.ShutOut(neighbour)).To(BeTrue())
+		Expect(g.node.ShutOut(model.Host)).To(BeFalse())
+
+		g.node.Disconnect(monitor)
+		g.node.Connect(monitor)
+		Expect(g.node.ShutOut(container)).To(BeFalse(), "a restart helps")
 	})
 
 	DescribeTable("reaches old clients at its onset, and new ones after a grace", func(name string, want model.Effect) {
