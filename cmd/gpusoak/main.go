@@ -82,6 +82,8 @@ With --bisect: 0 good, 1 bad, 125 cannot tell, 128 or more to stop the bisection
 		a.schemaCommand(),
 		a.doctorCommand(),
 		a.cleanCommand(),
+		a.simCommand(),
+		a.simHostCommand(),
 		a.simAgentCommand(),
 		a.versionCommand(),
 	)

@@ -14,6 +14,7 @@ import (
 	"github.com/gpusoak/gpusoak/cmd/internal/saved"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
+	"github.com/gpusoak/gpusoak/workloads/sim"
 )
 
 // runsDir holds the run directories that --out did not name.
@@ -33,7 +34,7 @@ func (a *app) soak(ctx context.Context, f *soakFlags, config harness.Config) (*r
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	simulated := strings.HasPrefix(config.Driver, "sim")
+	simulated := strings.HasPrefix(config.Driver, "sim") || (config.DriverRoot == "" && sim.OnLibraryPath())
 	line := &progressLine{to: a.stderr, simulated: simulated}
 	server := &liveServer{dir: config.Dir, scenario: config.Scenario.Name, simulated: simulated}
 	if f.listen != "" {

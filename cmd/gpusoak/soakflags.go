@@ -16,7 +16,6 @@ import (
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/reports"
 	"github.com/gpusoak/gpusoak/scenarios"
-	"github.com/gpusoak/gpusoak/workloads/sim"
 )
 
 // soakFlags are the flags that demo, run and watch share.
@@ -51,18 +50,10 @@ func (f *soakFlags) bindUngated(cmd *cobra.Command) {
 	flags.StringVar(&config.Driver, "driver", "nvidia", "the `DRIVER`: nvidia, sim or sim:VERSION")
 	flags.StringVar(&config.DriverRoot, "driver-root", "",
 		"`DIR` under which the NVIDIA driver is installed, such as /run/nvidia/driver")
-	flags.StringSliceVar(&config.Faults, "fault", nil,
-		"plant the fault `NAME` in the simulated driver; may be repeated")
-	flags.IntVar(&config.SimGPUs, "sim-gpus", 0, "give the simulated driver `N` GPUs (default 1)")
+	bindSimulator(cmd, &config.Faults, &config.SimGPUs)
 	cli.Choice(cmd, &config.Runtime, "runtime", "where workers and observers run",
 		"auto", "process", "namespace", "docker")
-
-	drivers := []string{"nvidia", "sim"}
-	for _, version := range sim.Versions() {
-		drivers = append(drivers, simPrefix+version)
-	}
-	cli.Complete(cmd, "driver", drivers)
-	cli.Complete(cmd, "fault", sim.Faults())
+	cli.Complete(cmd, "driver", append([]string{"nvidia"}, simulatedDrivers()...))
 }
 
 // prepare applies --duration and --sample to the scenario, and fills in the rest of the config.

@@ -4,8 +4,8 @@
 // nothing: a kernel only takes time. See docs/simulator.md.
 //
 // Other programs may use [Start], [Config], [Driver], [Versions] and [Faults],
-// to test their own GPU code on a machine without a GPU. [Agent] and [Check] are
-// exported only for gpusoak's own commands, and are not for outside use.
+// to test their own GPU code on a machine without a GPU. The rest is exported
+// only for gpusoak's own commands, and is not for outside use.
 package sim
 
 import (
@@ -19,6 +19,11 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/native"
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/server"
 )
+
+// DeviceName is the name of every simulated GPU.
+//
+// Not for outside use.
+const DeviceName = model.Name
 
 // Config describes a simulated driver.
 type Config struct {
@@ -111,6 +116,19 @@ func (d *Driver) LibraryDir() string { return d.libraryDir }
 
 // Close stops the driver; calls into its libraries fail from then on.
 func (d *Driver) Close() error { return d.server.Close() }
+
+// OnLibraryPath reports whether the first NVML on this process's LD_LIBRARY_PATH is that of a running simulator.
+//
+// Not for outside use.
+func OnLibraryPath() bool {
+	for _, dir := range filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")) {
+		if _, err := os.Stat(filepath.Join(dir, native.NVMLName)); err == nil {
+			_, err := os.Stat(filepath.Join(dir, native.SocketName))
+			return err == nil
+		}
+	}
+	return false
+}
 
 // Versions lists the driver versions that can be simulated, oldest first.
 func Versions() []string { return model.Versions() }

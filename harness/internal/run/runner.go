@@ -68,6 +68,8 @@ type runner struct {
 	tenants   *tenants // nil when the run uses no GPU
 	jobStops  []func() // for the jobs that were waited for, whose processes stay until the run ends
 
+	unmodelled unmodelledCalls
+
 	lastWorkerID atomic.Int64
 	readyWorkers atomic.Int64 // how many have reached a GPU
 	stage        atomic.Pointer[record.Phase]
@@ -117,12 +119,14 @@ func (r *runner) run(ctx context.Context, open opener) error {
 			r.pool.Close()
 		}
 	}()
+	r.followUnmodelledCalls()
 	if err := r.prepare(ctx, open); err != nil {
 		if ctx.Err() != nil {
 			return errors.New("interrupted before the run began")
 		}
 		return err
 	}
+	r.header.Simulated = r.onSimulator()
 	if err := r.beginRecord(); err != nil {
 		return err
 	}
@@ -167,6 +171,7 @@ func (r *runner) execute(parent context.Context) (cut string, err error) {
 
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var tasks sync.WaitGroup
+	r.unmodelled.start()
 	err = r.watcher.Start(ctx, r.record, r.header.Gauges, r.stored.lastProcessID)
 	if err == nil {
 		r.tracer.Start(r.record.Append, r.treeOf)
@@ -180,6 +185,7 @@ func (r *runner) execute(parent context.Context) (cut string, err error) {
 	// Observers and agents stop before the jobs do, so that the last readings show
 	// the node as the phases left it.
 	stopBackground()
+	r.unmodelled.stop()
 	r.tracer.Stop()
 	r.watcher.Stop(err == nil)
 	tasks.Wait()

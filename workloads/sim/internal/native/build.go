@@ -12,6 +12,9 @@ import (
 	"github.com/gpusoak/gpusoak/workloads/internal/clib"
 )
 
+// NVMLName is the file name of the first library.
+const NVMLName = "libnvidia-ml.so.1"
+
 // SocketName is what the libraries connect to, in their own directory.
 const SocketName = "driver.sock"
 
@@ -20,7 +23,7 @@ var sources embed.FS
 
 // Libraries gives NVML and CUDA.
 func Libraries() []clib.Library {
-	return []clib.Library{library("libnvidia-ml.so.1", "src/nvml.c"), library("libcuda.so.1", "src/cuda.c")}
+	return []clib.Library{library(NVMLName, "src/nvml.c"), library("libcuda.so.1", "src/cuda.c")}
 }
 
 func library(name, source string) clib.Library {
