@@ -92,6 +92,7 @@ type processTable interface {
 
 // workerPool runs workers. Its methods are described at [workloads.Pool].
 type workerPool interface {
+	gpuProber
 	GPUs(ctx context.Context) ([]string, error)
 	Choose(ctx context.Context, runtime string, containers ...string) (workloads.Choice, error)
 	Work(ctx context.Context, w workloads.Worker, report func(workloads.Truth))

@@ -124,7 +124,7 @@ func (r *runner) run(ctx context.Context, open opener) error {
 		if ctx.Err() != nil {
 			return errors.New("interrupted before the run began")
 		}
-		return err
+		return r.recordGPUFault(err)
 	}
 	r.header.Simulated = r.onSimulator()
 	if err := r.beginRecord(); err != nil {
