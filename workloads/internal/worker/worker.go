@@ -21,6 +21,8 @@ const (
 	catchUp = 5 * period
 	// reportEvery bounds how much of a killed worker's busy time goes unreported.
 	reportEvery = 500 * time.Millisecond
+	// askEvery spaces a paced worker's questions about free memory. Most churned workers end before the first.
+	askEvery = 2 * time.Second
 
 	// A compute limiter charges by the blocks of a launch, so a flooding worker makes many short
 	// launches that fill the device. Every GPU since Maxwell runs this many blocks of this size on a
@@ -119,9 +121,10 @@ func work(gpu *cuda.Context, order Order, reports *json.Encoder, stop <-chan str
 	report := Report{PID: os.Getpid()}
 	began := time.Now()
 	var (
-		// These two are counted from began.
+		// These three are counted from began.
 		nextReport   time.Duration
 		lastCycleEnd time.Duration
+		nextAsk      = askEvery
 		// owed is the busy time that the duty asks for and that has not been launched.
 		owed time.Duration
 	)
@@ -132,6 +135,10 @@ func work(gpu *cuda.Context, order Order, reports *json.Encoder, stop <-chan str
 				return err
 			}
 			nextReport = report.Elapsed + reportEvery
+		}
+		if report.Elapsed >= nextAsk && !order.Flood {
+			gpu.AskForFreeMemory()
+			nextAsk = report.Elapsed + askEvery
 		}
 		// Uneven cycles keep workers from falling into step with each other.
 		cycleEnd := report.Elapsed + period*3/4 + time.Duration(random.Int64N(int64(period/2)))
