@@ -94,7 +94,8 @@ var _ = Describe("a preloaded library", func() {
 
 var _ = Describe("a memory limit", func() {
 	limited := func(limit string) *node {
-		return newNode("inject: {env: {LIMIT: '8'}}\nphases: [{name: limit, duration: 5s, memory_limit: " + limit + "}]")
+		return newNode("inject: {env: {LIMIT: '8'}}\n" +
+			"phases: [{name: limit, duration: 5s, memory_limit: " + limit + "}]")
 	}
 	asks := func(mebibytes int64, env OmegaMatcher) OmegaMatcher {
 		return And(HaveField("Bytes", mebibytes<<20), HaveField("Env", env))

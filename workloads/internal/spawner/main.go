@@ -254,5 +254,6 @@ func (s *server) reap() {
 func (s *server) send(exit Exit) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	_ = s.messages.Encode(message{Exit: exit, Output: s.output.take()}) // a broken connection ends Main through the reader
+	next := message{Exit: exit, Output: s.output.take()}
+	_ = s.messages.Encode(next) // a broken connection ends Main through the reader
 }

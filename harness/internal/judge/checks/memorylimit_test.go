@@ -51,7 +51,8 @@ var _ = Describe("memory-limit", func() {
 		under := max(limit-1024, limit/8)
 		for i, gpu := range r.header.Node.GPUs {
 			given := answers{
-				record.Control: granted, record.OverLimit: refused, record.UnderLimit: granted, record.TogetherOver: refused,
+				record.Control: granted, record.OverLimit: refused,
+				record.UnderLimit: granted, record.TogetherOver: refused,
 			}
 			maps.Copy(given, changes[i])
 			allocate(gpu.UUID, record.Control, limit+32+1024, given[record.Control])

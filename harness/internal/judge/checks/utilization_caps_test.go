@@ -11,9 +11,8 @@ import (
 
 const gpu1 = "GPU-1"
 
-func (r *run) withSecondGPU() *run {
+func (r *run) withSecondGPU() {
 	r.header.Node.GPUs = append(r.header.Node.GPUs, result.GPU{UUID: gpu1, Index: 1})
-	return r
 }
 
 // fail ends the latest worker before it is told to.
