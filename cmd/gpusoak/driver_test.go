@@ -110,6 +110,8 @@ func observedSpecs(cases ...observed) func() {
 var _ = Describe("the observers record the trouble of driver", slow, Ordered, ContinueOnFailure, observedSpecs(
 	observed{goodDriver, "--fault crash", haveEvent("nvml-crash", "SIGSEGV")},
 	observed{goodDriver, "--fault xid", haveFinding(result.Fail, "driver-health", "Xid 79")},
+	observed{goodDriver, "--fault lost-gpu", haveFinding(result.Fail, "driver-health", "is lost")},
+	observed{goodDriver, "--fault unknown-error", haveFinding(result.Fail, "driver-health", "A running container")},
 	observed{goodDriver, "--fault nvml-leak", haveFinding(result.Fail, "leak memory", "NVML")},
 	observed{goodDriver, "--fault garbage-samples", haveFinding(result.Fail, "utilization", "garbage")},
 	observed{goodDriver, "--fault mig", haveFinding(result.Inconclusive, "utilization", "MIG is enabled")},

@@ -25,6 +25,11 @@ const (
 	NoSymbol     = "missing from the library"
 )
 
+// IsDeclined reports whether a call's error is one of those.
+func IsDeclined(message string) bool {
+	return message == NotSupported || message == NoPermission || message == NoSymbol
+}
+
 // The call errors whose cause is known. Each ends in NVML's number for it.
 const (
 	Lost         = "GPU is lost (15)"
@@ -103,6 +108,11 @@ type Poll struct {
 type Call struct {
 	Micros int64  `json:"us"`
 	Error  string `json:"error,omitempty"`
+}
+
+// Failed reports whether the call ended in an error that a healthy driver does not give.
+func (c Call) Failed() bool {
+	return c.Error != "" && c.Error != NotAsked && c.Error != Raced && !IsDeclined(c.Error)
 }
 
 // Listed is an entry of a process list.

@@ -79,13 +79,8 @@ func (c *driverHealth) addPoll(poll *state.Poll) {
 	}
 	if fromHost(poll) {
 		c.judged++
-		c.xidsUnheard = c.xidsUnheard || !poll.Xids || isDeclined(poll.XidError)
+		c.xidsUnheard = c.xidsUnheard || !poll.Xids || record.IsDeclined(poll.XidError)
 	}
-}
-
-// isDeclined reports whether a call's error is one that a healthy driver gives too.
-func isDeclined(message string) bool {
-	return message == record.NotSupported || message == record.NoPermission || message == record.NoSymbol
 }
 
 func (c *driverHealth) addCall(poll *state.Poll, function string, call record.Call) {
@@ -96,7 +91,7 @@ func (c *driverHealth) addCall(poll *state.Poll, function string, call record.Ca
 		if fromHost(poll) {
 			c.addLatency(poll, function, call.Micros)
 		}
-	case isDeclined(call.Error) || call.Error == record.Raced:
+	case record.IsDeclined(call.Error) || call.Error == record.Raced:
 	case record.SaysLost(call.Error):
 		gpu := poll.GPU
 		if function == record.XidCall {

@@ -6,11 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/harness/internal/catalog"
-	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
-	"github.com/gpusoak/gpusoak/harness/result"
 )
 
 const (
@@ -19,9 +16,9 @@ const (
 
 	recoverTheGPU = "Look in dmesg for Xid 79 or another NVRM message, and drain and reboot the node; " +
 		"if it happens again, have the GPU's power, cooling and seating checked."
-	keepTheDevices = "A running container loses its GPUs like this when systemd reloads, if NVIDIA's hook added them " +
-		"behind its back. Look for a reload in journalctl; give containers their GPUs through CDI or --device, " +
-		"or use the cgroupfs driver. Until then, restart the containers."
+	keepTheDevices = "A reload of systemd does this to a container whose GPUs NVIDIA's hook added, as systemd " +
+		"does not know of them: look for one in journalctl. Give containers their GPUs through CDI or --device, " +
+		"or use the cgroupfs driver; until then, restart them."
 )
 
 // addLoss takes a clause that names a lost GPU before its colon. Each GPU is reported once,
@@ -93,39 +90,12 @@ func (c *driverHealth) explainCutOff() {
 	if len(c.cutOff) == 0 {
 		return
 	}
-	const format = "A running container lost its access to the GPU %s into the run: at the %s vantage NVML " +
+	const format = "A running container lost its access to the GPU %s into the run: at the %s NVML " +
 		"began to answer %s, while on the host it went on working."
-	vantages := words.List(slices.Sorted(slices.Values(c.cutOff)), "and")
+	vantages := words.List(slices.Sorted(slices.Values(c.cutOff)), "and") + " vantage"
+	if len(c.cutOff) > 1 {
+		vantages += "s"
+	}
 	sentence := fmt.Sprintf(format, duration(c.cutOffAt), vantages, record.UnknownError)
 	c.faults = slices.Insert(c.faults, 0, fault{kind: "cut off", sentence: sentence, next: keepTheDevices})
-}
-
-// hasGPUFault reports whether any GPU of the node was lost or broken.
-func hasGPUFault(run *state.Run) bool {
-	return slices.ContainsFunc(run.Events(), func(event state.Event) bool {
-		return event.Kind == record.GPULost || event.Kind == record.GPUBroken
-	})
-}
-
-// gpuLoss gives a reason if a GPU of the run was lost, so that it had only a part of the load and the polls.
-func gpuLoss(run *state.Run) reason {
-	for _, event := range run.Events() {
-		unseenOnHost := event.Kind == record.GPUUnseen && event.Subject == record.Host
-		for _, gpu := range run.Header().Node.GPUs {
-			if (event.Kind == record.GPULost || unseenOnHost) && strings.Contains(event.Text, gpu.UUID) {
-				return reason{gpu.UUID + " was lost " + duration(event.At) + " into the run", recoverTheGPU}
-			}
-		}
-	}
-	return reason{}
-}
-
-// withholdAfterLoss passes no check of NVML's answers once a GPU of the run has stopped giving them.
-func withholdAfterLoss(findings []result.Finding, run *state.Run) {
-	loss := gpuLoss(run)
-	for i := range findings {
-		if catalog.NeedsNVML([]string{findings[i].Check}) {
-			withholdPass(&findings[i], loss)
-		}
-	}
 }

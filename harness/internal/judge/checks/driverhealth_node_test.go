@@ -53,6 +53,34 @@ var _ = Describe("driver-health, on a node in trouble", func() {
 		Expect(r.findingOn(record.Host)).To(And(beInconclusive(gpu0+" was lost"), advise("reboot")))
 	})
 
+	It("blames no scenario for a run that had no GPU to begin on", func() {
+		r = newRun(catalog.PIDListedCheck, catalog.DriverHealthCheck, catalog.RunValidCheck).withVantages(record.Inside)
+		r.header.Node.GPUs = nil
+		r.end = &record.End{Cut: "a GPU is missing"}
+		r.event(record.GPULost, record.Host, record.LossOf("GPU 0", record.MemoryCall).Text)
+		Expect(r.judge().Findings).To(ConsistOf(
+			failWith("GPU 0 is lost", "before the load"),
+			And(beInconclusive("could not begin"), advise("driver-health")),
+			And(beInconclusive("stopped early"), advise("reboot")),
+		))
+	})
+
+	It("does not clear NVML of leaks at a vantage where its calls only failed", func() {
+		r = newRun(catalog.LeakCheck).withVantages(record.Inside)
+		r.withDriver(failCalls(record.UnknownError, record.Inside)).everyStep = func() {
+			for _, vantage := range r.header.Vantages {
+				r.add(record.Row{Observer: &record.Observer{Vantage: vantage, Native: mib, Descriptors: 9, Threads: 9}})
+			}
+		}
+		r.begin(record.Phase{})
+		findings := r.wait(2 * minute).judge().Findings
+		Expect(findings).To(HaveEach(Or(
+			And(HaveField("Subject", ContainSubstring(record.Host)), passWith()),
+			And(HaveField("Subject", ContainSubstring(record.Inside)), beInconclusive("NVML failed in")),
+		)))
+		Expect(findings).To(HaveLen(6))
+	})
+
 	It("tells a container that has lost its devices from a driver that fails everywhere", func() {
 		r.withDriver(failCalls(record.UnknownError, record.Inside)).wait(second)
 		Expect(r.findingOn("driver")).To(And(failWith("running container", "inside"), advise("systemd")))

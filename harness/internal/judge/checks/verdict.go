@@ -69,7 +69,7 @@ func settleFindings(run *state.Run, reports []report) []result.Finding {
 		findings := slices.Clone(r.findings)
 		// What a cut-off run proves still fails, but its end might have shown more.
 		withholdPasses(findings, partUnseen(run))
-		withholdAfterLoss(findings, run)
+		findings = settleAfterLoss(findings, run)
 		for i := range findings {
 			accept(&findings[i], run.Header().Accept)
 		}

@@ -36,3 +36,24 @@ func (r *Run) addObserver(reading *record.Observer) {
 	observer.samples[catalog.Descriptors].add(hour, float64(reading.Descriptors))
 	observer.samples[catalog.Threads].add(hour, float64(reading.Threads))
 }
+
+// pollCount counts the polls of one vantage, and those in which a call failed.
+type pollCount struct{ all, failed int }
+
+// FailedPolls gives how many polls of a vantage had a call that failed, and how many there were.
+func (r *Run) FailedPolls(vantage string) (failed, all int) {
+	count := r.pollCounts[vantage]
+	return count.failed, count.all
+}
+
+func (r *Run) countPoll(poll *record.Poll) {
+	if r.pollCounts == nil {
+		r.pollCounts = map[string]pollCount{}
+	}
+	count := r.pollCounts[poll.Vantage]
+	count.all++
+	if poll.List.Failed() || poll.Utilization.Failed() || poll.Memory.Failed() || poll.Rates.Failed() {
+		count.failed++
+	}
+	r.pollCounts[poll.Vantage] = count
+}

@@ -98,6 +98,7 @@ func (r *Run) matchPoll(row *record.Poll) *Poll {
 			poll.underMIG = gpu.MIG
 		}
 	}
+	r.countPoll(row)
 	r.workers.forgetOld(row.From)
 	r.findWorkers(poll)
 

@@ -26,15 +26,16 @@ type Run struct {
 	// abandoned is set when the rest of the rows could not be read.
 	abandoned bool
 
-	timeline  timeline
-	triggers  triggers
-	events    eventLog
-	coverage  coverage
-	agents    agents
-	observers map[string]*Observer // by vantage
-	workers   workers
-	tenants   tenants
-	inside    insideSources
+	timeline   timeline
+	triggers   triggers
+	events     eventLog
+	coverage   coverage
+	agents     agents
+	observers  map[string]*Observer // by vantage
+	pollCounts map[string]pollCount // by vantage
+	workers    workers
+	tenants    tenants
+	inside     insideSources
 }
 
 // Header is what was known when the run began.
