@@ -49,7 +49,7 @@ func (r *runner) chooseGPUs(ctx context.Context) error {
 		if err := requireComputeMode(r.Scenario, chosen); err != nil {
 			return err
 		}
-		r.pool.(gpuProber).TryOn(TrialGPUs(chosen)...)
+		r.pool.TryOn(TrialGPUs(chosen)...)
 	}
 	r.header.Node.GPUs = chosen
 	r.gpus = uuids(chosen)
@@ -71,7 +71,7 @@ func (r *runner) findGPUs(ctx context.Context, facts observer.Facts) ([]result.G
 	// that variable, a run that has no workers does not load CUDA.
 	if userNarrowedGPUs() || anyPhase(r.Scenario, hasWorkers) {
 		var err error
-		allowed, err = UsableGPUs(ctx, r.pool.(gpuProber), allowed)
+		allowed, err = UsableGPUs(ctx, r.pool, allowed)
 		if err != nil {
 			return nil, fmt.Errorf("%w (NVML works but CUDA does not: %w): %s", ErrNoDriver, err, installAdvice)
 		}
