@@ -134,7 +134,7 @@ func keys() map[string]yamlstruct.Key {
 		"Accuracy.memory":      {Doc: "The GPU memory that each process, or each GPU, has in use."},
 		"Accuracy.utilization": {Doc: "The utilization of each process, or of each GPU."},
 		"Accuracy.interval": {
-			Doc: "How often the agent collects its figures of GPUs. Default: what the run shows, up to 1m.",
+			Doc: "How often the agent collects its figures of GPUs. Default: what its flags or the run show.",
 		},
 
 		"Figure.metric":    {Doc: "The name of a metric on the agent's page."},

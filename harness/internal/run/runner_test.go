@@ -151,4 +151,15 @@ phases: [{name: idle, duration: 1s}]`)
 			n.proc.Run(50, func(p *fake.Process) { p.Depth = 2 })
 		}, "has a PID namespace of its own"),
 	)
+
+	bubble.It("lets an exporter of GPUs' figures have a PID namespace of its own", func() {
+		n := newNode(`agents:
+  - {name: agent, pid: 50, accuracy: {memory: {pattern: '(?P<gpu>.) (?P<value>.)', file: /dev/null, unit: B}}}
+` + load)
+		n.proc.Spawn(50, fake.InitPID, "exporter")
+		n.proc.Run(50, func(p *fake.Process) { p.Depth = 2 })
+		n.run()
+		Expect(n.record.Header.Agents[0].OnlyGPUs).To(BeTrue())
+		Expect(n.record.Events()).NotTo(ContainElement(ContainSubstring("agent-blind")))
+	})
 })

@@ -34,13 +34,13 @@ type pace struct {
 // lag is the oldest that a figure may be. An exporter and the daemon that it asks may each have a timer.
 func (p pace) lag() record.Millis { return 2*p.interval + p.reading + collectionSlack }
 
-// mustShow reports whether the agent is sure to have collected during a level.
+// mustShow reports whether the agent is sure to have collected during a level, and we to have read that.
 func (p pace) mustShow(l level) bool {
 	collections := record.Millis(1)
 	if l.noisy {
 		collections = noisyCollections
 	}
-	return l.length() >= collections*p.interval+collectionSlack
+	return l.length() >= collections*(p.interval+p.reading)+collectionSlack
 }
 
 // comparison holds a track against levels. A value stands for value×scale − offset.
@@ -109,7 +109,9 @@ func (c comparison) sight(l level) sighting {
 		if !c.matches(l, step) {
 			continue
 		}
-		if share, off := c.offShare(l, max(l.from, min(step.from, l.to), min(settled, l.to-l.length()/2))); share > limit {
+		// It must stay, for a figure can pass through the right value by chance.
+		middle := l.to - l.length()/2
+		if share, off := c.offShare(l, max(step.from, min(settled, middle))); share > limit {
 			return sighting{l, levelMissed, off}
 		}
 		return sighting{l, levelSeen, step}

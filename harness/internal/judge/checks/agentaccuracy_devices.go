@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
 const (
@@ -15,8 +14,6 @@ const (
 	batchRows = 1 << 16
 	// slowestReading is how often a figure's command is run, and its log read, at least.
 	slowestReading = record.Millis(1000)
-	// unreadGap times the time between readings is a gap in them.
-	unreadGap = 5
 	// mostOtherGPUs bounds the GPUs outside the run that are followed.
 	mostOtherGPUs = 64
 )
@@ -139,8 +136,8 @@ func (r *deviceReporter) addFigures(now record.Millis, row *record.Figures, gpus
 			source.figures = append(source.figures, &deviceFigure{truth: truth, quantity: q})
 		}
 	}
-	if row.Whole && now-source.readAt > unreadGap*r.paces.reading {
-		source.eachTrack(func(t *track) { t.add(t.until, math.NaN()) })
+	if due := source.readAt + r.paces.reading; row.Whole && now > due+collectionSlack {
+		source.eachTrack(func(t *track) { t.add(max(t.until, due), math.NaN()) })
 	}
 	source.whole = row.Whole
 	source.readAt = now
@@ -253,84 +250,4 @@ func (r *deviceReporter) adviseOnPace() string {
 		return blameAgent
 	}
 	return "If it only collects these figures rarely, give its interval under accuracy. " + blameAgent
-}
-
-// whyUnsettled gives a reason unless each figure of each GPU has earned a pass.
-func (r *deviceReporter) whyUnsettled() reason {
-	for _, f := range r.figures() {
-		if f.truth.MIG {
-			return reason{
-				"MIG is enabled on " + f.truth.name() + ", so an agent's figures are its instances' and not the GPU's",
-				"Run on a GPU without MIG.",
-			}
-		}
-		if why := f.whyUnsettled(r.name, &r.paces); why.given() {
-			return why
-		}
-	}
-	return reason{}
-}
-
-// seenLevels counts the levels that its figures matched.
-func (r *deviceReporter) seenLevels() (seen int) {
-	for _, f := range r.figures() {
-		seen += f.tally.seenCount()
-	}
-	return seen
-}
-
-// describePass gives a clause for each quantity.
-func (r *deviceReporter) describePass() (clauses []string) {
-	for q := range quantities {
-		figures := r.sources[q].figures
-		seen := 0
-		for _, f := range figures {
-			seen += f.tally.seenCount()
-		}
-		if seen > 0 {
-			clauses = append(clauses, fmt.Sprintf("%s of %s matched NVML's in %d steady stretches",
-				q, words.Count(len(figures), "GPU"), seen))
-		}
-	}
-	return clauses
-}
-
-// details set each figure beside the truth.
-func (r *deviceReporter) details() (sentences []string) {
-	for _, f := range r.figures() {
-		var examples []string
-		for _, s := range f.examples {
-			examples = append(examples, f.beside(s))
-		}
-		if len(examples) == 0 {
-			continue
-		}
-		sentence := fmt.Sprintf("Its %s was %s", f.title(), words.List(examples, "and"))
-		if f.offset != 0 && f.tally.follows() {
-			sentence += fmt.Sprintf("; the constant %s between them is taken for the driver's reserved memory",
-				words.Bytes(math.Abs(f.offset)))
-		}
-		sentences = append(sentences, sentence+".")
-	}
-	if len(sentences) > 0 {
-		lag := duration(r.paces.pace().lag())
-		sentences = append(sentences, fmt.Sprintf("Its figures may be up to %s old: %s.", lag, r.paces.describe()))
-	}
-	return sentences
-}
-
-// notes are what a pass leaves open.
-func (r *deviceReporter) notes() (sentences []string) {
-	for _, f := range r.figures() {
-		if f.tally.wrong > 0 {
-			wrong := f.tally.firstWrong
-			sentences = append(sentences, fmt.Sprintf("Its %s was wrong in %d of %d steady stretches, first at %s: %s.",
-				f.title(), f.tally.wrong, f.tally.levels, duration(wrong.to), f.beside(wrong)))
-		}
-	}
-	if len(r.sources[usedMemory].figures) > 1 || len(r.sources[deviceBusy].figures) > 1 {
-		sentences = append(sentences, "Each GPU had the same workers, so figures that are swapped among them "+
-			"may not show; to see that, run on one with --gpu.")
-	}
-	return sentences
 }

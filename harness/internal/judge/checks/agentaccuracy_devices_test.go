@@ -25,6 +25,8 @@ type deviceExporter struct {
 	mistake func(*record.Figures)
 	// pageMoves makes other values on the page differ at each collection, as power does.
 	pageMoves bool
+	// readEvery spaces the scrapes. Zero is one for each sample.
+	readEvery record.Millis
 	noise     uint32 // the points by which a busy GPU's utilization varies
 }
 
@@ -67,6 +69,9 @@ func (e *deviceExporter) publish() {
 		e.collected = e.cache
 	}
 	e.page.Page = &record.Page{GPU: record.Families{All: 19}, Moved: collects && e.pageMoves}
+	if e.readEvery > 0 && e.now%e.readEvery != 0 {
+		return
+	}
 	for _, utilization := range []bool{false, true} {
 		row := record.Figures{Whole: true, OfGPUs: true, Utilization: utilization}
 		for _, gpu := range e.header.Node.GPUs {
@@ -128,7 +133,7 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 
 	It("passes true figures after one load, and sets them beside NVML's", func() {
 		Expect(e.short(1)).To(And(
-			passWith("used memory of 1 GPU matched", "utilization of 1 GPU matched"),
+			passWith("used memory and utilization of 1 GPU matched"),
 			haveDetail("60% against NVML's 60% in phase load"),
 		))
 	})
@@ -166,11 +171,12 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 			if !e.pageMoves {
 				e.beforeSample = func() { e.publish(); e.page.Page.GPU.All = 2 }
 			}
+			e.readEvery = []record.Millis{0, 0, 2000, 4000}[random.IntN(4)]
 			idle, load := halfSeconds(50*second), halfSeconds(50*second)
 			f := e.cycle(1+random.IntN(5), idle, load).findingOn(exporter)
 			const format = "every %d, with idle %d and load %d: %s"
 			Expect(f.Verdict).NotTo(Equal(result.Fail), format, e.interval, idle, load, f.Summary)
-			if min(idle, load) >= 5*e.interval+5*second {
+			if min(idle, load) >= 5*(e.interval+e.readEvery)+5*second {
 				Expect(f.Verdict).To(Equal(result.Pass), format, e.interval, idle, load, f.Summary)
 			}
 		}

@@ -16,8 +16,6 @@ const (
 	mostReservedShare = 0.01
 	// mostOffsets bounds the guesses at the reserved memory that are tried.
 	mostOffsets = 8
-	// mostExamples bounds the phases for which a figure is shown beside the truth.
-	mostExamples = 4
 )
 
 // deviceFigure is one of an agent's figures for one GPU of the run.
@@ -30,7 +28,7 @@ type deviceFigure struct {
 	tally levelTally
 	// offset is the reserved memory by which the figure differs from the host's. It is fixed once the figure follows.
 	offset float64
-	// examples has a level of each phase, and the first that was wrong if there is one.
+	// examples are the levels at which the report sets it beside the truth.
 	examples []sighting
 }
 
@@ -74,7 +72,7 @@ func likelyOffsets(t *track, truth *gpuTruth) (offsets []float64) {
 	}
 	guesses := []float64{t.least() - slices.MinFunc(levels, lowestFirst).mean}
 	for _, l := range levels {
-		guesses = append(guesses, t.at(min(l.to, t.until)).value-l.mean)
+		guesses = append(guesses, t.lastValue(l.to)-l.mean)
 	}
 	most := max(mostReserved, mostReservedShare*float64(truth.MemoryBytes))
 	for _, offset := range guesses {
@@ -96,67 +94,19 @@ func (f *deviceFigure) add(c comparison) {
 	f.tally.add(sightings)
 	f.offset = c.offset
 	for _, s := range sightings {
-		at := slices.IndexFunc(f.examples, func(e sighting) bool { return e.phase == s.phase })
-		switch {
-		case math.IsNaN(s.shown.value):
-		case at < 0 && len(f.examples) < mostExamples:
-			f.examples = append(f.examples, s)
-		case at >= 0 && f.examples[at].outcome != levelWrong && s.outcome != levelMissed &&
-			(s.outcome == levelWrong || f.examples[at].outcome == levelMissed):
-			f.examples[at] = s
+		if !math.IsNaN(s.shown.value) {
+			f.addExample(s)
 		}
 	}
 }
 
-// during says when a level was.
-func (l level) during() string {
-	if l.phase == "" {
-		return "with no workers"
-	}
-	return "in phase " + l.phase
-}
-
-// beside sets what the figure was beside the truth.
-func (f *deviceFigure) beside(s sighting) string {
-	return fmt.Sprintf("%s against NVML's %s %s", f.quantity.format(s.shown.value), f.quantity.format(s.mean), s.during())
-}
-
-// whyUnsettled gives a reason unless the figure has earned a pass.
-func (f *deviceFigure) whyUnsettled(name string, paces *paceFinder) reason {
-	truth := &f.truth.of[f.quantity]
-	missed := f.tally.longestMissed
-	switch {
-	case f.tally.follows():
-		return reason{}
-	case !f.track.hasValue:
-		return reason{
-			fmt.Sprintf("%s never gave the %s", name, f.title()),
-			"Check the preset, or the metric and its label, against the agent's page. " +
-				"If it had not collected yet, run for longer.",
-		}
-	case truth.contradicted:
-		return reason{
-			fmt.Sprintf("NVML's own %s is less than the workers', so there is nothing to hold %s to", f.title(), name),
-			"Run driver-check on this node.",
-		}
-	case f.tally.missed > 0 && math.IsNaN(missed.shown.value):
-		return reason{
-			fmt.Sprintf("%s gave no %s %s into the run", name, f.title(), duration(missed.to)),
-			"See whether it stopped or its page failed, and run it again.",
-		}
-	case f.tally.missed > 0:
-		enough := paces.pace().interval + collectionSlack + 2*busySettle + levelPollGap
-		return reason{
-			fmt.Sprintf("%s's %s missed %d of %d steady stretches of up to %s (%s); it is stuck or slow, and %s",
-				name, f.title(), f.tally.missed, f.tally.levels, duration(missed.length()), f.beside(missed),
-				paces.describe()),
-			fmt.Sprintf("Let it collect every second and say so in accuracy's interval, "+
-				"or give a phase with steady workers and an idle one %s each.", duration(enough)),
-		}
-	}
-	return reason{
-		fmt.Sprintf("the %s never held still at two different levels while %s gave it", f.title(), name),
-		"Give a phase of 5 seconds or more with a steady worker at a duty of 30 or more, and an idle one, " +
-			"on a GPU with no other tenant.",
+// addExample keeps one level with workers and one without: the first that was wrong, or else the first that was seen.
+func (f *deviceFigure) addExample(s sighting) {
+	telling := []outcome{levelMissed, levelSeen, levelWrong}
+	at := slices.IndexFunc(f.examples, func(kept sighting) bool { return (kept.phase == "") == (s.phase == "") })
+	if at < 0 {
+		f.examples = append(f.examples, s)
+	} else if slices.Index(telling, s.outcome) > slices.Index(telling, f.examples[at].outcome) {
+		f.examples[at] = s
 	}
 }

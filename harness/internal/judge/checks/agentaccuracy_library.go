@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
@@ -106,8 +106,9 @@ func (l *libraryReporter) conclude() result.Finding {
 	const next = "See that logs/workers.log has lines that the pattern matches (HAMi-core needs LIBCUDA_LOG_LEVEL=3), " +
 		"and give a phase of 5 seconds or more with workers of different sizes in the main container."
 	var all evidence
-	var matched []string
-	samples := 0
+	var names []string
+	// least has the phases in which every kind of line was judged.
+	var least reporter
 	for _, line := range l.lines {
 		for _, found := range line.faults {
 			all.fail(line.line+found.kind, found.sentence,
@@ -118,23 +119,29 @@ func (l *libraryReporter) conclude() result.Finding {
 		if why.given() && line.tooEarly {
 			why = reason{
 				line.name + " gave figures only while the workers were still taking their memory",
-				"Add inside to the scenario's vantages: that observer asks the library for its figures all the time.",
+				"Give the phase 10 seconds or more, and use lines that the library goes on printing.",
 			}
 		}
 		if why.given() {
 			all.blocker = cmp.Or(all.blocker, why)
 		}
-		samples += line.memoryPhases + line.utilizationPhases
-		clause := words.List(line.matched(), "and its")
-		if line.line != "" {
-			clause += fmt.Sprintf(", in its %q lines", line.line)
+		if line.givesMemory {
+			least.memoryPhases = min(cmp.Or(least.memoryPhases, line.memoryPhases), line.memoryPhases)
 		}
-		matched = append(matched, clause)
+		if line.givesUtilization {
+			least.utilizationPhases = min(cmp.Or(least.utilizationPhases, line.utilizationPhases), line.utilizationPhases)
+		}
+		if line.line != "" {
+			names = append(names, strconv.Quote(line.line))
+		}
 	}
-	all.judged = confirmingPolls * samples
-	summary := fmt.Sprintf("%s's %s.", l.name, strings.Join(matched, "; its "))
+	all.judged = confirmingPolls * (least.memoryPhases + least.utilizationPhases)
+	summary := fmt.Sprintf("%s's %s", l.name, words.List(least.matched(), "and its"))
+	if len(names) > 0 {
+		summary += ", in its " + words.List(names, "and") + " lines"
+	}
 	noneFound := reason{"no figure of " + l.name + " was found in the workers' output", next}
-	f := all.finding(catalog.AgentAccuracyCheck, l.name, summary, noneFound)
-	f.Samples = samples
+	f := all.finding(catalog.AgentAccuracyCheck, l.name, summary+".", noneFound)
+	f.Samples = least.memoryPhases + least.utilizationPhases
 	return f
 }

@@ -51,7 +51,7 @@ var _ = Describe("agent-accuracy, on a library's lines in the workers' output,",
 		}
 		r.wait(200).add(record.Row{Figures: &early})
 		r.wait(6 * second).stopAll()
-		Expect(r.findingOn(library)).To(And(beInconclusive("still taking their memory"), advise("inside")))
+		Expect(r.findingOn(library)).To(And(beInconclusive("still taking their memory"), advise("goes on printing")))
 	})
 
 	It("does not take another container's PID for the main one's", func() {

@@ -72,31 +72,30 @@ func (f *paceFinder) addFigure(t *track, sightings []sighting) {
 		f.bound(gap + f.reading)
 	}
 	// A figure that changes only with the load has long gaps. How soon it followed then says more.
-	delays := delaysUntilStuck(sightings)
+	delays := delaysUntilStuck(t, sightings)
 	if len(delays) < 2 {
 		return
 	}
-	most := delaysPerInterval * (slices.Max(delays) + f.reading)
-	if len(delays) < sureDelays {
-		most = max(most, gap/2)
+	longest := slices.Max(delays)
+	most := delaysPerInterval * (longest + f.reading)
+	if len(delays) >= sureDelays {
+		f.bound(most)
+	} else if longest <= f.reading {
+		f.bound(max(most, gap/2))
 	}
-	f.bound(most)
 }
 
 // delaysUntilStuck gives how long a figure took to show each new level. It gives none
-// for one that missed a level and then followed again, as a slow agent's does.
-func delaysUntilStuck(sightings []sighting) (delays []record.Millis) {
-	stuck := false
-	for i := 1; i < len(sightings); i++ {
-		before, s := sightings[i-1], sightings[i]
-		switch {
-		case s.outcome != levelSeen:
-			stuck = true
-		case s.shown.from < before.to:
-			// It stood at this value already.
-		case stuck:
-			return nil
-		case s.differsFrom(before.level):
+// for one that missed a level and then moved again, as a slow agent's does.
+func delaysUntilStuck(t *track, sightings []sighting) (delays []record.Millis) {
+	for i, s := range sightings {
+		if s.outcome != levelSeen {
+			if t.at(t.until).from > s.from {
+				return nil
+			}
+			break
+		}
+		if i > 0 && s.shown.from >= sightings[i-1].to && s.differsFrom(sightings[i-1].level) {
 			delays = append(delays, max(0, s.shown.from-s.from))
 		}
 	}
@@ -109,7 +108,7 @@ func (f *paceFinder) describe() string {
 	case f.stated > 0:
 		return "it collects every " + duration(f.stated)
 	case f.shownBound > 0:
-		return "its figures show that it collects at least every " + duration(f.shownBound)
+		return "it was seen to collect at least every " + duration(f.shownBound)
 	}
 	return "nothing shows how often it collects, so " + duration(slowestCollection) + " is assumed"
 }

@@ -69,6 +69,16 @@ func (t *track) at(at record.Millis) shown {
 	return shown{from: at, value: math.NaN()}
 }
 
+// lastValue gives the latest that it had by a time, or NaN.
+func (t *track) lastValue(at record.Millis) float64 {
+	for _, step := range slices.Backward(t.steps[:t.indexAt(at)+1]) {
+		if !math.IsNaN(step.value) {
+			return step.value
+		}
+	}
+	return math.NaN()
+}
+
 // between yields the steps in force from one time to another, each with how much of that time it lasted.
 func (t *track) between(from, to record.Millis) iter.Seq2[shown, record.Millis] {
 	to = min(to, t.until)

@@ -50,10 +50,13 @@ func (q quantity) String() string {
 }
 
 func (q quantity) format(value float64) string {
-	if q == deviceBusy {
-		return fmt.Sprintf("%.4g%%", value)
+	switch {
+	case q == usedMemory:
+		return words.Bytes(value)
+	case value > 0 && value < 1:
+		return fmt.Sprintf("%.2g%%", value) // a ratio that was taken for percent
 	}
-	return words.Bytes(value)
+	return fmt.Sprintf("%.0f%%", value)
 }
 
 func (q quantity) slack() float64 {

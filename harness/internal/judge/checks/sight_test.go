@@ -77,6 +77,13 @@ var _ = Describe("a leak check's need for evidence", func() {
 		Expect(memoryOf(e.soak(twoMinutes))).To(passWith())
 	})
 
+	It("does not ask an exporter of GPUs' figures to have seen each short-lived worker", func() {
+		e := begin(20*second, devicePage, record.AgentUsesDriver)
+		Expect(memoryOf(e.soak(twoMinutes))).To(beInconclusive("saw only"))
+		e.header.Agents[0].OnlyGPUs = true
+		Expect(memoryOf(e.run)).To(passWith())
+	})
+
 	It("asks for no sign without load", func() {
 		e := begin(second, nil, record.AgentIgnoresDriver)
 		Expect(memoryOf(e.wait(2 * minute))).To(passWith())
