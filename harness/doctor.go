@@ -63,7 +63,7 @@ var (
 	kernelNeed = Diagnosis{
 		Name:   "PTX",
 		Needed: "workers on a real GPU",
-		Fix:    "Put that right, or use --driver sim.",
+		Fix:    "Do as that says, or use --driver sim.",
 	}
 	simulatorNeed = Diagnosis{
 		Name:   "simulator",

@@ -34,10 +34,9 @@ func examineDriver(ctx context.Context, config workloads.Config) (all []Diagnosi
 		}
 		return []Diagnosis{driver, health}, nil, false
 	}
-	all = []Diagnosis{
-		driverNeed.withOutcome(describeDriver(facts, len(usable)), nil),
-		health,
-		modeNeed.withOutcome(examineModes(usable)),
+	all = []Diagnosis{driverNeed.withOutcome(describeDriver(facts, len(usable)), nil), health}
+	if len(usable) > 0 {
+		all = append(all, modeNeed.withOutcome(examineModes(usable)))
 	}
 	trial = run.TrialGPUs(usable)
 	if len(trial) == 0 {

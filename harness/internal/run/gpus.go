@@ -36,6 +36,9 @@ func (r *runner) chooseGPUs(ctx context.Context) error {
 		r.Notice(fault.Text)
 	}
 	chosen, err := r.findGPUs(ctx, facts)
+	if err == nil && r.Resume && len(facts.Faults) > 0 && len(chosen) < len(r.stored.header.Node.GPUs) {
+		err = errors.New("the run had more GPUs")
+	}
 	if err != nil && len(facts.Faults) > 0 && slices.Contains(r.header.Checks, catalog.DriverHealthCheck) {
 		return &gpuFaultError{faults: facts.Faults}
 	}

@@ -12,6 +12,17 @@ var _ = Describe("device-memory", func() {
 	var r *run
 	BeforeEach(func() { r = newRun(catalog.DeviceMemoryCheck) })
 
+	It("passes while a worker of another GPU has this one open as it starts", func() {
+		r := newRun(catalog.DeviceMemoryCheck).phase(threeWorkers()...)
+		r.begin(record.Phase{})
+		visitor := r.launch(record.Worker{GPU: "GPU-1"})
+		r.withDriver(func(p *record.Poll) {
+			p.Processes = append(p.Processes, record.Listed{PID: uint32(visitor.PID), Bytes: contextBytes})
+			p.Used += contextBytes
+		})
+		Expect(r.wait(2 * second).findingOn(record.Host)).To(passWith())
+	})
+
 	It("passes beside a tenant", func() {
 		r.addTenant(record.Tenant{PID: 77}, 9000, 50)
 		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(passWith("within 18 MiB"))

@@ -65,6 +65,14 @@ var _ = Describe("driver-health, on a node in trouble", func() {
 		))
 	})
 
+	It("still judges a run that needs no GPU when one is lost", func() {
+		r = newRun(catalog.AgentAliveCheck)
+		r.header.Node.GPUs = nil
+		before := r.wait(second).judge().Findings
+		r.event(record.GPULost, record.Host, record.LossOf("GPU 0", record.ListCall).Text)
+		Expect(r.judge().Findings).To(And(Not(BeEmpty()), Equal(before)))
+	})
+
 	It("does not clear NVML of leaks at a vantage where its calls only failed", func() {
 		r = newRun(catalog.LeakCheck).withVantages(record.Inside)
 		r.withDriver(failCalls(record.UnknownError, record.Inside)).everyStep = func() {

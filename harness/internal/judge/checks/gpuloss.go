@@ -11,8 +11,12 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// hasGPUFault reports whether any GPU of the node was lost or broken.
+// hasGPUFault reports whether the run tests the driver, and any GPU of the node was lost or broken.
+// A run that only watches agents may hear of a loss too, and needs no GPU.
 func hasGPUFault(run *state.Run) bool {
+	if !slices.Contains(run.Header().Checks, catalog.DriverHealthCheck) {
+		return false
+	}
 	return slices.ContainsFunc(run.Events(), func(event state.Event) bool {
 		return event.Kind == record.GPULost || event.Kind == record.GPUBroken
 	})

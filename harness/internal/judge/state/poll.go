@@ -135,6 +135,10 @@ func (r *Run) matchLists(poll *Poll, source *PIDSource) {
 	for _, listed := range poll.Processes {
 		if who := r.matchListed(poll, listed, source); who.Worker != nil {
 			poll.entries = append(poll.entries, Entry{Listed: listed, Identity: who})
+			// A limiter may open another GPU for a moment while a worker starts.
+			if who.Worker.row.GPU != poll.GPU && !who.Dead && !who.Worker.Steady(poll.From, poll.To, listSettle) {
+				poll.changing = true
+			}
 		}
 	}
 	for _, listed := range poll.Graphics {
