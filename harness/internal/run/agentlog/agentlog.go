@@ -24,6 +24,9 @@ const (
 // Log is a program's output file. Writing to it never fails: a program must
 // not block or die because the disk is full.
 type Log struct {
+	// Tee, if it is set before the first Write, also gets what is stored, with its secrets masked.
+	Tee io.Writer
+
 	path    string
 	secrets redact.Set
 	file    *os.File
@@ -82,7 +85,11 @@ func (l *Log) store(data []byte) {
 		l.file, _ = os.Create(l.path)
 		l.size = 0
 	}
-	n, _ := l.file.WriteString(l.secrets.Mask(string(data)))
+	masked := l.secrets.Mask(string(data))
+	if l.Tee != nil {
+		_, _ = io.WriteString(l.Tee, masked)
+	}
+	n, _ := l.file.WriteString(masked)
 	l.size += int64(n)
 }
 
