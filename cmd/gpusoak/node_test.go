@@ -24,7 +24,8 @@ checks: [driver-health]`)
 				"run", file, "--driver", "sim", "--sim-gpus", "2", "--runtime", "process")
 		}
 		crashed = invoke("watch", "--duration", untilStopped, "--", "sh", "-c",
-			`sleep 1; echo "panic: no GPU"; seq 3000 | sed 's/^/\t/'; exit 2`)
+			// The dump is larger than all that the log keeps.
+			`sleep 1; echo "panic: no GPU"; seq -f ' %0100g' 100000; exit 2`)
 	})
 
 	It("fails driver-health when no GPU is left to run on", func() {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -23,8 +24,9 @@ const (
 var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*\a?|[()][0-9A-Z]|[=>78])`)
 
 // Finder is given all of a program's output, of any size, and keeps what may name the cause of its end.
-// The zero value is ready. It is not safe for concurrent use.
+// The zero value is ready. It is safe for concurrent use.
 type Finder struct {
+	mu      sync.Mutex
 	lines   []string // the latest, without those of stack dumps
 	last    string   // the latest line of any kind that is not blank
 	pending []byte   // an unfinished line
@@ -39,6 +41,8 @@ func Of(output string) string {
 
 // Write takes more output. It never fails.
 func (f *Finder) Write(data []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	for rest := data; ; {
 		end := bytes.IndexAny(rest, "\r\n")
 		if end < 0 {
@@ -51,21 +55,28 @@ func (f *Finder) Write(data []byte) (int, error) {
 	}
 }
 
-// Line returns the line that best says why the program ended, or else its last. A message that
-// a runtime spreads over two lines is joined. It is empty if there was no output. Call it after the last Write.
-func (f *Finder) Line() string {
-	f.endLine()
-	if len(f.lines) == 0 {
-		return shorten(f.last)
-	}
-	return shorten(choose(f.lines))
+// Quote is what to quote of a program's output.
+type Quote struct {
+	Line string // as from [Finder.Line]
+	Last bool   // nothing was written after it
 }
 
-// Last returns the last line that is not blank, in the same form as Line.
-func (f *Finder) Last() string {
+// Quote returns the line that Line does, and whether it is the last.
+func (f *Finder) Quote() Quote {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.endLine()
-	return shorten(f.last)
+	last := shorten(f.last)
+	line := last
+	if len(f.lines) > 0 {
+		line = shorten(choose(f.lines))
+	}
+	return Quote{Line: line, Last: line == last}
 }
+
+// Line returns the line that best says why the program ended, or else its last. A message that
+// a runtime spreads over two lines is joined. It is empty if there was no output.
+func (f *Finder) Line() string { return f.Quote().Line }
 
 func (f *Finder) extend(data []byte) {
 	room := maxLineBytes - len(f.pending)
@@ -79,7 +90,7 @@ func (f *Finder) endLine() {
 		return
 	}
 	f.last = line
-	line = linePrefix.ReplaceAllString(line, "")
+	line = line[len(linePrefix.FindString(line)):]
 	if line == "" || inDump(line) {
 		return
 	}

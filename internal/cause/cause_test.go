@@ -82,11 +82,13 @@ var _ = Describe("the line that names the cause", func() {
 	DescribeTable("is put together", func(output, line string) {
 		Expect(cause.Of(output)).To(Equal(line))
 	},
-		Entry("C++", "terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc\nAborted\n",
+		Entry("C++",
+			"terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc\nAborted\n",
 			"terminate called after throwing an instance of 'std::bad_alloc' what(): std::bad_alloc"),
 		Entry("Rust", "thread 'main' panicked at src/main.rs:2:5:\nno GPU\nstack backtrace:\n   0: rust_begin_unwind\n",
 			"thread 'main' panicked at src/main.rs:2:5: no GPU"),
-		Entry("PyTorch's ranks", "[rank0]: Traceback (most recent call last):\n[rank0]:   File \"a.py\"\n[rank0]: Oops: 1\n",
+		Entry("PyTorch's ranks",
+			"[rank0]: Traceback (most recent call last):\n[rank0]:   File \"a.py\"\n[rank0]: Oops: 1\n",
 			"Oops: 1"),
 		Entry("colours", "\x1b[31mERROR\x1b[0m no driver\nbye", "ERROR no driver"),
 	)
@@ -111,6 +113,6 @@ var _ = Describe("the line that names the cause", func() {
 		Expect(line).To(And(Equal(cause.Of(output)), HavePrefix("panic: é"), HaveSuffix("é root")))
 		Expect(len(line)).To(BeNumerically("<", 310))
 		Expect(utf8.ValidString(line)).To(BeTrue())
-		Expect(finder.Last()).To(HaveSuffix("server.go:3454 +0x485"))
+		Expect(finder.Quote().Last).To(BeFalse())
 	})
 })

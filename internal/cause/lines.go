@@ -21,22 +21,27 @@ func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(patterns, "|"))
 }
 
+// startingWith anchors all of the patterns at once, which spares a search along each line.
+func startingWith(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile("^(?:" + strings.Join(patterns, "|") + ")")
+}
+
 var (
 	// linePrefix is what PyTorch puts before each line of a traceback, and Python before those of an exception group.
-	linePrefix = anyOf(`^\[rank\d+\]: ?`, `^ +\| `)
+	linePrefix = startingWith(`\[rank\d+\]: ?`, ` +\| `)
 
 	// dumpLine matches what is not indented in a stack dump, and what runtimes print around one.
-	dumpLine = anyOf(
+	dumpLine = startingWith(
 		// Go
-		`^goroutine \d+ `, `^[\w./*()\[\]{},·%-]+\(.*\)$`, `^created by `, `^\w{2,6} +0x[0-9a-f]+$`, `^PC=0x`,
-		`^\[signal SIG`, `^signal arrived during `, `^runtime stack:`, `^\.\.\..* elided`, `^exit status \d+$`,
-		`^-----$`, `^0x[0-9a-f]+[: ]`, `^non-Go function`, `^instruction bytes:`,
+		`goroutine \d+ `, `created by `, `\w{2,6} +0x[0-9a-f]+$`, `PC=0x`,
+		`\[signal SIG`, `signal arrived during `, `runtime stack:`, `\.\.\..* elided`, `exit status \d+$`,
+		`-----$`, `0x[0-9a-f]+[: ]`, `non-Go function`, `instruction bytes:`,
 		// Python
-		`^During handling of the above`, `^The above exception was`, `^(Current t|T)hread 0x`, `^Extension modules:`,
+		`During handling of the above`, `The above exception was`, `(Current t|T)hread 0x`, `Extension modules:`,
 		// Rust, Node and native code
-		`^note: (run with|Some details)`, `^stack backtrace:`, `^Node\.js v\d`, `^[}\]]$`, `^Emitted 'error' event`,
-		`^(frame )?#\d+:? `,
-		`^\d+: 0x`, `^\S+\[0x[0-9a-f]+\]$`, `^[0-9a-f]+-[0-9a-f]+ [r-][w-][x-][ps] `,
+		`note: (run with|Some details)`, `stack backtrace:`, `Node\.js v\d`, `[}\]]$`, `Emitted 'error' event`,
+		`(frame )?#\d+:? `,
+		`\d+: 0x`, `\S+\[0x[0-9a-f]+\]$`, `[0-9a-f]+-[0-9a-f]+ [r-][w-][x-][ps] `,
 	)
 
 	crashLine = anyOf(
@@ -81,7 +86,17 @@ func inDump(line string) bool {
 	if line[0] == ' ' || line[0] == '\t' {
 		return !strings.HasPrefix(strings.TrimSpace(line), "what():")
 	}
-	return dumpLine.MatchString(line) && !crashLine.MatchString(line)
+	return isGoFrame(line) || dumpLine.MatchString(line)
+}
+
+// isGoFrame matches a call such as main.(*T).run(0x1, {0x2, 0x3}), whose arguments are numbers.
+func isGoFrame(line string) bool {
+	open := strings.LastIndexByte(line, '(')
+	if open <= 0 || strings.Contains(line[:open], " ") {
+		return false
+	}
+	arguments, closed := strings.CutSuffix(line[open+1:], ")")
+	return closed && strings.Trim(arguments, "0123456789abcdefx?_{},. ") == ""
 }
 
 // choose returns the best of the lines, of which there is at least one.

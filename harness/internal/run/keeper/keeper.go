@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
+	"github.com/gpusoak/gpusoak/internal/cause"
 )
 
 // Role is the argument that makes the gpusoak binary a keeper.
@@ -62,6 +63,7 @@ type Exit struct {
 	Code   int
 	Signal string // empty unless a signal ended it
 	Bytes  int64  // its memory when it was found over its limit; else zero
+	Output cause.Quote
 }
 
 // OK reports whether it ended with success.

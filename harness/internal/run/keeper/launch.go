@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
+	"github.com/gpusoak/gpusoak/internal/cause"
 )
 
 // launched is a program that has started.
@@ -19,6 +20,8 @@ type launched struct {
 	// output is its terminal, if it has one.
 	output      *os.File
 	outputEnded <-chan struct{}
+	// written sees all of its output, since a crash's dump can push its cause out of the log.
+	written *cause.Finder
 }
 
 func launch(program Program) (started launched, err error) {
@@ -41,6 +44,8 @@ func launch(program Program) (started launched, err error) {
 	if err != nil {
 		return started, err
 	}
+	written := &cause.Finder{}
+	log.Tee = written
 	start := startPiped
 	if program.TTY {
 		start = startOnTerminal
@@ -55,7 +60,7 @@ func launch(program Program) (started launched, err error) {
 		defer log.Close()
 		_, _ = io.Copy(log, output) // an error is how a terminal's output ends; writing the log never fails
 	}()
-	return launched{pid: cmd.Process.Pid, output: output, outputEnded: done}, nil
+	return launched{pid: cmd.Process.Pid, output: output, outputEnded: done, written: written}, nil
 }
 
 func startPiped(cmd *exec.Cmd) (*os.File, error) {

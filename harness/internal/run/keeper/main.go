@@ -64,6 +64,7 @@ func Main(input io.Reader, output io.Writer) error {
 	go func() {
 		reap(started.pid, func(exit Exit) {
 			waitFor(started.outputEnded, lastLineTimeout)
+			exit.Output = started.written.Quote()
 			send(report{Exit: &exit})
 		})
 		close(allGone)
@@ -77,7 +78,7 @@ func Main(input io.Reader, output io.Writer) error {
 	case <-inputClosed:
 	case <-terminated:
 	case bytes := <-watchLimit(program.Limit):
-		send(report{Exit: &Exit{Bytes: bytes}})
+		send(report{Exit: &Exit{Bytes: bytes, Output: started.written.Quote()}})
 	}
 	if stuck := stopAll(allGone, cmp.Or(program.StopSignal, unix.SIGTERM)); len(stuck) > 0 {
 		send(report{Stuck: stuck})

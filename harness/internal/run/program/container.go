@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
+	"github.com/gpusoak/gpusoak/internal/cause"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -39,6 +40,8 @@ func (l Launcher) launchInContainer(
 	if err != nil {
 		return nil, err
 	}
+	written := &cause.Finder{}
+	output.Tee = written
 	image := imageOf(p)
 	image.Output = output
 	image.Memory = limit
@@ -54,7 +57,9 @@ func (l Launcher) launchInContainer(
 		defer close(ended)
 		<-outputEnded
 		output.Close()
-		ended <- awaitContainer(ctx, l.Pool, id)
+		end := awaitContainer(ctx, l.Pool, id)
+		end.Output = written.Quote()
+		ended <- end
 	}()
 	control := containerControl{pool: l.Pool, id: id, firstPID: state.PID}
 	return &Running{PID: state.PID, Container: id, Log: log, Control: control, Ended: ended, Stop: stop}, nil

@@ -67,9 +67,9 @@ func endOf(exit keeper.Exit, limit int64) End {
 	if exit.Bytes > 0 {
 		text := fmt.Sprintf("had grown to %s, over its limit of %s, and gpusoak stopped it",
 			words.Bytes(exit.Bytes), words.Bytes(limit))
-		return End{OverLimit: true, Text: text}
+		return End{OverLimit: true, Text: text, Output: exit.Output}
 	}
 	terminated := exit.Signal == "SIGTERM" || exit.Code == sigtermExitCode
 	how := &record.Exit{Code: exit.Code, Signal: exit.Signal}
-	return End{OK: exit.OK(), Terminated: terminated, Text: exit.String(), Exit: how}
+	return End{OK: exit.OK(), Terminated: terminated, Text: exit.String(), Exit: how, Output: exit.Output}
 }

@@ -4,6 +4,7 @@ package program
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
+	"github.com/gpusoak/gpusoak/internal/cause"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -35,6 +37,8 @@ type End struct {
 	Text       string // follows its name in a sentence, such as "exited with code 1"
 	// Exit is nil unless the process is known to have ended, and how.
 	Exit *record.Exit
+	// Output is the line of what it wrote that best says why.
+	Output cause.Quote
 }
 
 // Running is a launched program.
@@ -50,8 +54,6 @@ type Running struct {
 	Ended <-chan End
 	// Stop ends all of its processes. The error names those that would not end.
 	Stop func() error
-
-	launched logMark
 }
 
 // Require fails if a program cannot be launched. It is called before anything has started.
@@ -73,19 +75,21 @@ func (l Launcher) Require(ctx context.Context, p scenarios.Program, gpu bool) er
 // With a limit above zero, it is stopped once its memory exceeds that many bytes.
 func (l Launcher) Launch(ctx context.Context, name string, p scenarios.Program, limit int64) (*Running, error) {
 	log := filepath.Join(l.Dir, record.LogDir, FileName(name)+".log")
-	mark := markLog(log)
-	var running *Running
-	var err error
 	if p.Image != "" {
-		running, err = l.launchInContainer(ctx, log, p, limit)
-	} else {
-		running, err = l.launchOnHost(log, p, limit)
+		return l.launchInContainer(ctx, log, p, limit)
 	}
-	if err != nil {
-		return nil, err
+	return l.launchOnHost(log, p, limit)
+}
+
+// Describe completes an end with the line of the program's output that names the cause, or else with its last.
+func (*Running) Describe(end End) string {
+	switch {
+	case end.Output.Line == "":
+		return end.Text
+	case end.Output.Last:
+		return fmt.Sprintf("%s; its last output was %q", end.Text, end.Output.Line)
 	}
-	running.launched = mark
-	return running, nil
+	return fmt.Sprintf("%s; it wrote %q", end.Text, end.Output.Line)
 }
 
 // Entries gives an environment as NAME=VALUE, in order of name.
