@@ -29,12 +29,14 @@ type view struct {
 	Samples       []nvml.ProcessUtilizationSample
 	SampleStatus  nvml.Return
 	Xid           uint64
+	Monitored     monitored
 }
 
 // request asks a probe to start a worker in its own namespace, or else for a view.
 type request struct {
-	Worker []string // its command line
-	Since  uint64   // the view has the samples after this, in Unix microseconds
+	Worker  []string // its command line
+	Monitor bool     // the view has only what monitors read beside memory and utilization
+	Since   uint64   // the view has the samples after this, in Unix microseconds
 }
 
 // serveProbe is the main function of a probe: a process that uses NVML for a spec.
@@ -52,6 +54,10 @@ func serveProbe() {
 		var r request
 		if in.Decode(&r) != nil {
 			return
+		}
+		if r.Monitor {
+			_ = out.Encode(view{Monitored: monitor(device)})
+			continue
 		}
 		if r.Worker == nil {
 			_ = out.Encode(readView(device, events, r.Since))

@@ -126,7 +126,6 @@ func (r *runner) run(ctx context.Context, open opener) error {
 		}
 		return r.recordGPUFault(err)
 	}
-	r.header.Simulated = r.onSimulator()
 	if err := r.beginRecord(); err != nil {
 		return err
 	}
@@ -142,6 +141,7 @@ func (r *runner) run(ctx context.Context, open opener) error {
 }
 
 func (r *runner) beginRecord() error {
+	r.header.Simulated = r.onSimulator()
 	if r.Resume {
 		return r.resumeRecord()
 	}

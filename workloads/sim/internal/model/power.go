@@ -36,6 +36,7 @@ type Reading struct {
 type meter struct {
 	millijoules float64
 	idleTime    time.Duration
+	busyTime    time.Duration
 }
 
 // consume accounts for a stretch of time, and returns the power in it.
@@ -45,6 +46,7 @@ func (m *meter) consume(length, busy time.Duration, active bool) (milliwatts flo
 		milliwatts = idleMilliwatts
 		m.idleTime += length
 	}
+	m.busyTime += busy
 	m.millijoules += milliwatts * length.Seconds()
 	return milliwatts
 }
@@ -73,6 +75,9 @@ func (d *Device) Celsius() uint32 {
 
 // IdleTime is how long the clocks have been down for want of a context.
 func (d *Device) IdleTime() time.Duration { return d.idleTime }
+
+// BusyTime is for how long any kernel has run.
+func (d *Device) BusyTime() time.Duration { return d.busyTime + d.busy }
 
 // meanMilliwatts takes the device for idle before the model started.
 func (d *Device) meanMilliwatts(periods int) float64 {

@@ -105,6 +105,22 @@ func versioned(version int, fields func(*call) cstruct.Bytes) answer {
 }
 
 // versionedZeros fills a structure of that size and of version 1 with zeros.
-func versionedZeros(size int) answer {
-	return versioned(1, func(*call) cstruct.Bytes { return cstruct.Zeros(size - 4) })
+func versionedZeros(size int) answer { return zerosOfVersions(map[int]int{1: size}) }
+
+// zerosOfVersions fills a structure with zeros. It takes the size of each version.
+func zerosOfVersions(sizes map[int]int) answer {
+	return func(c *call) Status {
+		address := c.next()
+		if address == 0 {
+			return invalidArgument
+		}
+		given := c.Memory.Read(address, 4).U32At(0)
+		for version, size := range sizes {
+			if given == structVersion(version, size) {
+				c.Memory.Write(address+4, cstruct.Zeros(size-4))
+				return success
+			}
+		}
+		return versionMismatch
+	}
 }

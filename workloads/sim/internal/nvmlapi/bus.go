@@ -40,7 +40,7 @@ var busFunctions = table{
 	"nvmlDeviceGetPcieThroughput":           byKind(numbers(690), numbers(531)), // KB a second, sent and received
 	"nvmlDeviceGetC2cModeInfoV":             numbers(0),
 	"nvmlDeviceGetGpuFabricInfo":            fixed(cstruct.Zeros(28)), // in the state "not supported"
-	"nvmlDeviceGetGpuFabricInfoV":           fabricInfo,
+	"nvmlDeviceGetGpuFabricInfoV":           zerosOfVersions(map[int]int{2: 36, 3: 40}),
 
 	"nvmlDeviceGetCpuAffinity":            affinity(runtime.NumCPU()),
 	"nvmlDeviceGetCpuAffinityWithinScope": affinity(runtime.NumCPU()),
@@ -69,22 +69,6 @@ func extendedPCIInfo(c *call) cstruct.Bytes {
 }
 
 func busID(bus uint32) string { return fmt.Sprintf("00000000:%02X:00.0", bus) }
-
-// fabricInfo takes both versions of its structure, and says that there is no fabric.
-func fabricInfo(c *call) Status {
-	address := c.next()
-	if address == 0 {
-		return invalidArgument
-	}
-	given := c.Memory.Read(address, 4).U32At(0)
-	for version, size := range map[int]int{2: 36, 3: 40} {
-		if given == structVersion(version, size) {
-			c.Memory.Write(address+4, cstruct.Zeros(size-4))
-			return success
-		}
-	}
-	return versionMismatch
-}
 
 // affinity fills a mask, whose length in words comes first, with so many CPUs or NUMA nodes.
 func affinity(bits int) answer {

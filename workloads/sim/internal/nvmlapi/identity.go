@@ -24,6 +24,7 @@ var identityFunctions = table{
 	"nvmlDeviceGetCudaComputeCapability": numbers(9, 0),
 	"nvmlDeviceGetNumGpuCores":           numbers(128 * model.Multiprocessors),
 	"nvmlDeviceGetMemoryBusWidth":        numbers(6016),
+	"nvmlDeviceGetPlatformInfo":          zerosOfVersions(map[int]int{1: 44, 2: 44}),
 	"nvmlDeviceGetCapabilities":          versionedZeros(8),
 
 	"nvmlDeviceGetVbiosVersion":                 text("96.00.A5.00.1A"),

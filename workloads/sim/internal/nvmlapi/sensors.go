@@ -26,7 +26,8 @@ var sensorFunctions = table{
 	"nvmlDeviceGetPowerManagementDefaultLimit":     numbers(powerLimit),
 	"nvmlDeviceGetPowerManagementLimitConstraints": numbers(leastPowerLimit, powerLimit),
 	"nvmlDeviceGetEnforcedPowerLimit":              numbers(powerLimit),
-	"nvmlDeviceGetPowerSource":                     numbers(0), // the mains
+	"nvmlDeviceGetPowerMizerMode_v1":               fixed(cstruct.U32(0, 0, 0b111)), // adaptive, of three modes
+	"nvmlDeviceGetPowerSource":                     numbers(0),                      // the mains
 
 	"nvmlDeviceGetTemperature":       byKind(number((*model.Device).Celsius)),
 	"nvmlDeviceGetTemperatureV":      versionedTemperature,

@@ -43,6 +43,7 @@ var systemFunctions = table{
 
 	"nvmlEventSetWait":    nextEvent(24),
 	"nvmlEventSetWait_v2": nextEvent(32),
+	"nvmlGpmMetricsGet":   gpmMetrics,
 
 	"nvmlGetExcludedDeviceCount":        numbers(0),
 	"nvmlGetBlacklistDeviceCount":       numbers(0),

@@ -30,6 +30,10 @@ var usageFunctions = table{
 		refuse(notFound), // the card keeps no samples of its two clocks
 	),
 
+	"nvmlGpmQueryDeviceSupport":      gpmSupport,
+	"nvmlGpmQueryIfStreamingEnabled": numbers(0),
+	"nvmlGpmSampleGet":               gpmSample,
+
 	"nvmlDeviceGetEncoderUtilization": idleEngine,
 	"nvmlDeviceGetDecoderUtilization": idleEngine,
 	"nvmlDeviceGetJpgUtilization":     idleEngine,

@@ -16,7 +16,7 @@ enum {
 // These match Effect in package model.
 enum { EFFECT_HANG = 1, EFFECT_CRASH, EFFECT_LEAK };
 
-enum { EVENT_XID = 8, EVENT_POLL_NS = 50000000, LEAK_BYTES = 16384 };
+enum { EVENT_XID = 8, EVENT_POLL_NS = 50000000, LEAK_BYTES = 16384, GPM_SAMPLE_BYTES = 16 };
 
 // The calls of nvmlInit that have not been shut down. It is kept here and not in
 // the model, since a forked child inherits it.
@@ -179,6 +179,25 @@ int nvmlEventSetWait(event_set *set, void **event, unsigned timeout_ms) {
 
 int nvmlEventSetWait_v2(event_set *set, void **event, unsigned timeout_ms) {
   return wait_for_event(__func__, set, event, timeout_ms);
+}
+
+// The model keeps what it needs in a sample.
+int nvmlGpmSampleAlloc(void **sample) {
+  if (!sample) {
+    return INVALID_ARGUMENT;
+  }
+  *sample = calloc(1, GPM_SAMPLE_BYTES);
+  return *sample ? 0 : NO_MEMORY;
+}
+
+int nvmlGpmSampleFree(void *sample) {
+  int status = sample ? 0 : INVALID_ARGUMENT;
+  free(sample);
+  return status;
+}
+
+int nvmlGpmMetricsGet(void *metrics) {
+  return call_model(&(struct call){__func__, {(uintptr_t)metrics, (uintptr_t)""}});
 }
 
 // It knows the statuses that the simulator gives.
