@@ -52,6 +52,12 @@ var _ = Describe("the default driver", func() {
 		Eventually(worker).Should(gbytes.Say("ready"))
 	})
 
+	It("tells a sharing layer the current context and its device", func() {
+		worker := launch(startDefault().command(workerPath, "0", "0", "look-up"))
+		Eventually(worker).Should(gbytes.Say("\n"))
+		Expect(worker.Out.Contents()).To(HavePrefix("same 1, device 0, unknown 500\n"))
+	})
+
 	It("sleeps until the queued kernels are done", slow, func() {
 		worker := launch(startDefault().command(workerPath, "0", "0", "synchronize"))
 		Eventually(worker).Should(gbytes.Say("ready"))

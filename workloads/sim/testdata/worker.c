@@ -5,6 +5,7 @@
 //   threads      allocate from several threads, and fork meanwhile
 //   synchronize  wait for a second of kernels, and print the real and the CPU milliseconds that took
 //   long-kernel  launch a kernel of an hour, which keeps the GPU busy however this process is scheduled
+//   look-up      ask what a sharing layer asks, through cuGetProcAddress, and print the answers
 //   release      give up the context
 //   clone        start a child that keeps the driver's socket open
 //   exit         exit after "ready"
@@ -27,6 +28,7 @@ int cuDeviceGetUuid_v2(void *, int);
 int cuDevicePrimaryCtxRetain(void **, int);
 int cuDevicePrimaryCtxRelease_v2(int);
 int cuCtxSetCurrent(void *);
+int cuGetProcAddress(const char *, void **, int, uint64_t);
 int cuCtxSynchronize(void);
 int cuMemAlloc_v2(uint64_t *, size_t);
 int cuMemFree_v2(uint64_t);
@@ -62,6 +64,17 @@ static void open_gpu(size_t mib) {
 }
 
 static void launch(uint64_t ns) { must(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&ns}, NULL)); }
+
+static void look_up(void) {
+  int (*get_current)(void **), (*get_device)(int *);
+  void *current, *unknown;
+  int device = -1;
+  must(cuGetProcAddress("cuCtxGetCurrent", (void **)&get_current, 12000, 0));
+  must(cuGetProcAddress("cuCtxGetDevice", (void **)&get_device, 12000, 0));
+  must(get_current(&current));
+  must(get_device(&device));
+  printf("same %d, device %d, unknown %d\n", current == context, device, cuGetProcAddress("cuNo", &unknown, 12000, 0));
+}
 
 static long milliseconds(clockid_t clock) {
   struct timespec t;
@@ -151,6 +164,9 @@ int main(int argc, char **argv) {
   }
   if (!strcmp(mode, "long-kernel")) {
     launch(3600ull * SECOND_NS);
+  }
+  if (!strcmp(mode, "look-up")) {
+    look_up();
   }
   if (!strcmp(mode, "release")) {
     must(cuDevicePrimaryCtxRelease_v2(0));
