@@ -51,11 +51,13 @@ var _ = Describe("the line that names the cause", func() {
 		Entry("Python", traceback, "KeyError: 'pid'", "cleaning up\nERROR: the worker failed\n"),
 		Entry("a Python exception of any name", traceback, "app.Gone: GPU 0", "Search for it in the manual.\n"),
 		Entry("chained Python exceptions",
-			traceback+"KeyError: 1\n\nDuring handling of the above exception, another exception occurred:\n\n"+traceback,
+			traceback+"KeyError: 1\n\nDuring handling of the above exception, another exception occurred:\n\n"+
+				traceback,
 			"RuntimeError: CUDA error: out of memory", "For debugging errors pass CUDA_LAUNCH_BLOCKING=1\n"),
 		Entry("Python's fault handler", "", "Fatal Python error: Segmentation fault",
 			"\nCurrent thread 0x00007f (most recent call first):\n  File \"a.py\", line 1\nSegmentation fault\n"),
-		Entry("old Rust", "", "thread 'main' panicked at 'no GPU', src/main.rs:2:5", "note: run with `RUST_BACKTRACE=1`\n"),
+		Entry("old Rust", "", "thread 'main' panicked at 'no GPU', src/main.rs:2:5",
+			"note: run with `RUST_BACKTRACE=1`\n"),
 		Entry("Java", "", `Exception in thread "main" java.lang.OutOfMemoryError: Java heap space`,
 			strings.Repeat("\tat a.Main.run(Main.java:5)\n", 100)),
 		Entry("Java's root cause", "Exception in thread \"main\" java.lang.RuntimeException\n\tat a.B.c(B.java:5)\n",
@@ -65,7 +67,8 @@ var _ = Describe("the line that names the cause", func() {
 		Entry("Node", "/a.js:1\nnull.x\n     ^\n\n", "TypeError: Cannot read properties of null (reading 'x')",
 			"    at Object.<anonymous> (/a.js:1:6)\n\nNode.js v20.11.0\n"),
 		Entry("Node's system errors", "node:events:497\n      throw er; // Unhandled 'error' event\n",
-			"Error: listen EADDRINUSE :::80", "    at listen (node:net:1)\nEmitted 'error' event on Server instance at:\n"+
+			"Error: listen EADDRINUSE :::80",
+			"    at listen (node:net:1)\nEmitted 'error' event on Server instance at:\n"+
 				"    at emit (node:net:2) {\n  code: 'EADDRINUSE'\n}\n\nNode.js v20.11.0\n"),
 		Entry("Node's heap", "", "FATAL ERROR: Reached heap limit", " 1: 0xb7a940 node::Abort() [node]\nAborted\n"),
 		Entry("an error after a library's own", "[HAMI-core ERROR (pid:41 allocator.c:54)]: Device 0 OOM 9 / 8\n",
@@ -100,7 +103,8 @@ var _ = Describe("the line that names the cause", func() {
 		Entry("plain lines", "one\ntwo", "two"),
 		Entry("routine lines", "INFO one\nINFO two\n", "INFO two"),
 		Entry("indented lines", "  one\n  two\n", "two"),
-		Entry("an error that it survived", traceback+"KeyError: 1\n"+strings.Repeat("INFO polled\n", 50), "INFO polled"),
+		Entry("an error that it survived",
+			traceback+"KeyError: 1\n"+strings.Repeat("INFO polled\n", 50), "INFO polled"),
 	)
 
 	It("does not depend on how the output is split, and is short and valid text", func() {

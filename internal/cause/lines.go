@@ -78,7 +78,7 @@ var (
 		`(?i)out of memory|already in use|undefined symbol|timed out|too many open`, `\w(Error|Exception): `,
 	)
 	// noFailure matches a count of failures that is zero.
-	noFailure = regexp.MustCompile(`(?i)\b(0|no|without) (errors?|fail\w+)|\b(errors?|fail\w+)[=:] ?(0\b|<?nil|null|none)`)
+	noFailure = anyOf(`(?i)\b(0|no|without) (errors?|fail\w+)`, `(?i)\b(errors?|fail\w+)[=:] ?(0\b|<?nil|null|none)`)
 )
 
 // inDump reports whether a line belongs to a stack dump, a usage text or the like.

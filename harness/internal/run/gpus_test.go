@@ -42,7 +42,8 @@ var _ = Describe("choosing GPUs", func() {
 	})
 
 	bubble.It("refuses prohibited mode, but only on a GPU of the run", func() {
-		for gpu, want := range map[string]OmegaMatcher{"0": Succeed(), "1": MatchError(ContainSubstring("prohibited"))} {
+		refused := MatchError(ContainSubstring("prohibited"))
+		for gpu, want := range map[string]OmegaMatcher{"0": Succeed(), "1": refused} {
 			n := newNode(oneWorker)
 			n.addGPU()
 			n.facts.GPUs[1].ComputeMode = record.Prohibited

@@ -22,7 +22,8 @@ var _ = Describe("a container's own choice of GPUs", func() {
 	It("is not overwritten by our environment, nor by the engine from our request", func() {
 		chosen := hook.forEnv(showing("1,GPU-a"))
 		Expect(chosen.env).To(ConsistOf(ourCapabilities))
-		Expect(chosen.requests).To(ConsistOf(And(HaveField("Count", 0), HaveField("DeviceIDs", []string{"1", "GPU-a"}))))
+		Expect(chosen.requests).To(
+			ConsistOf(And(HaveField("Count", 0), HaveField("DeviceIDs", []string{"1", "GPU-a"}))))
 
 		chosen = hook.forEnv([]string{driverCapabilities + "=all"})
 		Expect(chosen.env).To(ConsistOf(allDevices))

@@ -247,7 +247,8 @@ func (c *runValid) describePass(actionsDone []string) string {
 func (c *runValid) judgeLoad() {
 	if float64(c.workers.failed) > failedShare*float64(c.workers.ended) {
 		workers := words.Count(c.workers.ended, "worker")
-		c.addFlaw(reason{fmt.Sprintf("%d of %s failed (%s)", c.workers.failed, workers, c.firstFailure), c.workerAdvice()})
+		why := fmt.Sprintf("%d of %s failed (%s)", c.workers.failed, workers, c.firstFailure)
+		c.addFlaw(reason{why, c.workerAdvice()})
 	}
 	if !c.run.Complete() {
 		return
