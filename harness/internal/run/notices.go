@@ -33,7 +33,7 @@ var subjects = []struct {
 
 // noticePlan says what the scenario alone shows that the run will not be able to pass.
 func (r *runner) noticePlan() {
-	for _, line := range slices.Concat(r.checksWithoutSubject(), r.leakObstacles()) {
+	for _, line := range slices.Concat(r.checksWithoutSubject(), r.leakObstacles(), r.slowCollectors()) {
 		r.Notice(line)
 	}
 }
@@ -57,6 +57,25 @@ func (r *runner) checksWithoutSubject() (lines []string) {
 		}
 		if needed != "" {
 			lines = append(lines, fmt.Sprintf("%s is unlikely to pass: it needs %s", check.Name, needed))
+		}
+	}
+	return lines
+}
+
+// slowCollectors names the exporters of GPUs' figures that may collect in no phase with steady workers.
+func (r *runner) slowCollectors() (lines []string) {
+	if !slices.Contains(r.header.Checks, catalog.AgentAccuracyCheck) {
+		return nil
+	}
+	for _, agent := range r.header.Agents {
+		interval := agent.Interval.Duration()
+		longEnough := func(p scenarios.Phase) bool {
+			return hasSteadyWorkers(p) && p.Churn == nil && p.Duration > interval || p.Job != nil
+		}
+		if agent.OnlyGPUs && !anyPhase(r.Scenario, longEnough) {
+			const format = "agent-accuracy is unlikely to pass for %s: it needs steady workers, and no churn, " +
+				"in a phase of over %s"
+			lines = append(lines, fmt.Sprintf(format, agent.Name, max(interval, steadyLife)))
 		}
 	}
 	return lines

@@ -36,6 +36,11 @@ phases:
 	},
 		Entry(nil, withAgent+"phases: [{duration: 4s}]", "leak cannot pass: the run gives 4 samples", 0.0),
 		Entry(nil, withAgent+"checks: [agent-accuracy]"+loaded, "agent-accuracy is unlikely to pass", 0.0),
+		Entry(nil, `agents:
+  - name: agent
+    pid: 50
+    accuracy: {interval: 1h, memory: {pattern: '(?P<gpu>.)(?P<value>.)', file: /dev/null, unit: B}}`+loaded,
+			"unlikely to pass for agent: it needs steady workers, and no churn, in a phase of over 1h", 0.0),
 		Entry(nil, "checks: [process-memory]"+loaded, "steady workers of different sizes", 0.0),
 		Entry(nil, withAgent+"budget: 1KiB/process\nphases: [{duration: 1m}]", "budget for each process", 0.0),
 		Entry(nil, withAgent+"budget: 1KiB/scrape"+loaded, "budget for each scrape", 0.0),

@@ -105,7 +105,7 @@ func NeedsOf(s *scenarios.Scenario) Needs {
 func usesGPU(s *scenarios.Scenario) bool {
 	needsNVML := func(check string) bool { return slices.Contains(checknames.NeedingNVML, check) }
 	hasLoad := func(p scenarios.Phase) bool {
-		return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.UtilizationCap > 0
+		return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.UtilizationCap > 0 || p.MemoryLimit > 0
 	}
 	return slices.ContainsFunc(s.Checks, needsNVML) || slices.ContainsFunc(s.Phases, hasLoad)
 }

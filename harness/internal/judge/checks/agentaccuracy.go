@@ -311,7 +311,10 @@ func (r *reporter) conclude() result.Finding {
 	r.judged = confirmingPolls * samples
 	noneFound := reason{"no per-process figure of " + r.name + " was found", checkProcessFigures}
 	if r.agent.Described().OnlyGPUs {
-		noneFound = reason{"no figure of " + r.name + " was read", "Check that its page answers, or its pattern matches."}
+		noneFound = reason{
+			"no figure of " + r.name + " was read",
+			"Check that its page answers, or its pattern matches.",
+		}
 	}
 	summary := fmt.Sprintf("%s's %s", r.name, words.List(append(r.matched(), r.devices.describePass()...), "and its"))
 	if r.couldForget {

@@ -160,7 +160,9 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 
 	It("never fails a true exporter, whatever its interval and timers, and passes one that the phases suit", func() {
 		random := rand.New(rand.NewPCG(3, 4))
-		halfSeconds := func(most record.Millis) record.Millis { return 500 * (1 + record.Millis(random.IntN(int(most/500)))) }
+		halfSeconds := func(most record.Millis) record.Millis {
+			return 500 * (1 + record.Millis(random.IntN(int(most/500))))
+		}
 		for range 300 {
 			e = newDeviceExporter([]record.Millis{500, 1000, 2000, 5000, 10_000, 15_000, 30_000, 60_000}[random.IntN(8)])
 			e.cacheAt, e.pageAt = halfSeconds(e.interval), halfSeconds(e.interval)

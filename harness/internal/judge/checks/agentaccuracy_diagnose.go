@@ -109,7 +109,8 @@ func misscaled(f *deviceFigure, direct comparison, failed bool) string {
 // describeWrong completes "The figure ..." for a level that it should have shown.
 func describeWrong(f *deviceFigure, direct comparison, wrong sighting) string {
 	stuck := wrong.shown
-	truth := fmt.Sprintf("NVML gave %s for %s %s", f.quantity.format(wrong.mean), duration(wrong.length()), wrong.during())
+	truth := fmt.Sprintf("NVML gave %s for %s %s",
+		f.quantity.format(wrong.mean), duration(wrong.length()), wrong.during())
 	stayed := f.track.at(f.track.until).from == stuck.from
 	switch {
 	case stayed && stuck.value == 0:
@@ -137,7 +138,8 @@ func delayOf(f *deviceFigure, direct comparison) record.Millis {
 		shifted := f.track.earlier(delay)
 		known := slices.DeleteFunc(slices.Clone(f.levels()), func(l level) bool { return l.to > shifted.until })
 		prompt := pace{interval: min(direct.pace.interval, delayStep), reading: direct.pace.reading}
-		if tally := bestComparison(shifted, f.truth, f.quantity, prompt).tally(known); tally.follows() && tally.wrong == 0 {
+		tally := bestComparison(shifted, f.truth, f.quantity, prompt).tally(known)
+		if tally.follows() && tally.wrong == 0 {
 			return delay + prompt.lag()
 		}
 	}

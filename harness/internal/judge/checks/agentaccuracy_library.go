@@ -21,6 +21,9 @@ const (
 	mostLines = 8
 )
 
+const blameLibrary = "If process-memory passes on the host, the fault is the library's: " +
+	"send this report to its maintainers."
+
 // libraryReporter is an injected library that writes figures of processes to the workers' output.
 // Each kind of line is judged by itself, or a right one could hide a wrong one that it alternates with.
 type libraryReporter struct {
@@ -65,7 +68,8 @@ func (c *agentAccuracy) addLibraryFigures(row *record.Figures) {
 	figures.Values = slices.DeleteFunc(slices.Clone(row.Values), func(f record.Figure) bool {
 		return slices.ContainsFunc(c.run.Workers(), func(w *state.Worker) bool {
 			started := w.Row()
-			return started.Container != "" && started.ContainerPID != started.PID && uint32(started.ContainerPID) == f.PID
+			isolated := started.Container != "" && started.ContainerPID != started.PID
+			return isolated && uint32(started.ContainerPID) == f.PID
 		})
 	})
 	c.addFigures(line.reporter, &figures)
@@ -103,16 +107,16 @@ func (c *agentAccuracy) judgeLibrary(peers []*state.Worker) {
 }
 
 func (l *libraryReporter) conclude() result.Finding {
-	const next = "See that logs/workers.log has lines that the pattern matches (HAMi-core needs LIBCUDA_LOG_LEVEL=3), " +
-		"and give a phase of 5 seconds or more with workers of different sizes in the main container."
+	const next = "See that logs/workers.log has lines that the pattern matches " +
+		"(HAMi-core needs LIBCUDA_LOG_LEVEL=3), and give a phase of 5 seconds or more " +
+		"with workers of different sizes in the main container."
 	var all evidence
 	var names []string
 	// least has the phases in which every kind of line was judged.
 	var least reporter
 	for _, line := range l.lines {
 		for _, found := range line.faults {
-			all.fail(line.line+found.kind, found.sentence,
-				"If process-memory passes on the host, the fault is the library's: send this report to its maintainers.")
+			all.fail(line.line+found.kind, found.sentence, blameLibrary)
 		}
 		why := line.whyUnsettled()
 		why.next = next
@@ -126,10 +130,12 @@ func (l *libraryReporter) conclude() result.Finding {
 			all.blocker = cmp.Or(all.blocker, why)
 		}
 		if line.givesMemory {
-			least.memoryPhases = min(cmp.Or(least.memoryPhases, line.memoryPhases), line.memoryPhases)
+			phases := line.memoryPhases
+			least.memoryPhases = min(cmp.Or(least.memoryPhases, phases), phases)
 		}
 		if line.givesUtilization {
-			least.utilizationPhases = min(cmp.Or(least.utilizationPhases, line.utilizationPhases), line.utilizationPhases)
+			phases := line.utilizationPhases
+			least.utilizationPhases = min(cmp.Or(least.utilizationPhases, phases), phases)
 		}
 		if line.line != "" {
 			names = append(names, strconv.Quote(line.line))

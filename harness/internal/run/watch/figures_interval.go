@@ -2,15 +2,12 @@ package watch
 
 import (
 	"cmp"
-	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/scenarios"
 )
 
 // These match within one command of a shell's script, where -c may also be the shell's own.
@@ -43,15 +40,8 @@ func (w *Watcher) collectionInterval(a *agent) time.Duration {
 	case accuracy.Preset == "nvidia_gpu_exporter":
 		interval, _ := time.ParseDuration(captured(smiIntervalFlag, command)) // zero if there is none
 		return max(0, interval)
-	case len(a.figures) > 0 && !slices.ContainsFunc(a.figures, func(f *figure) bool { return !asksDriver(f.spec) }):
-		return commandEvery
 	}
 	return 0
-}
-
-// asksDriver reports whether a figure is collected anew each time that it is read.
-func asksDriver(f scenarios.Figure) bool {
-	return len(f.Command) > 0 && path.Base(f.Command[0]) == record.DriverTool
 }
 
 // captured is empty if the pattern does not match.

@@ -38,7 +38,8 @@ var _ = Describe("an agent's figures of GPUs", func() {
 		bubble.Run(func() {
 			n := onGPU()
 			n.serve(after(0, body, nil))
-			n.start(parseScenario("agents: [{pid: 10, scrape: '" + page + "', accuracy: {preset: " + preset + "}}]").Agents...)
+			s := parseScenario("agents: [{pid: 10, scrape: '" + page + "', accuracy: {preset: " + preset + "}}]")
+			n.start(s.Agents...)
 			n.stopAt(0.5)
 			Expect(fake.All[record.Figures](n.record)).To(Equal([]record.Figures{
 				{Whole: true, OfGPUs: true, GPUs: memory},
@@ -91,8 +92,6 @@ nvidia_smi_utilization_gpu_ratio{uuid="1fd89a44-079d-cd47-8163-a3367c24e411"} 0.
 		Entry(nil, "command: [taskset, -c, 3, dcgm-exporter]", "preset: dcgm-exporter", time.Duration(0)),
 		Entry(nil, "command: [x], env: {DCGM_EXPORTER_INTERVAL: 1000}", "preset: dcgm-exporter", time.Second),
 		Entry(nil, "command: [x, --collect.interval=15s]", "preset: nvidia_gpu_exporter", 15*time.Second),
-		Entry(nil, "command: [x]", "memory: {command: [nvidia-smi], pattern: '(?P<gpu>.)(?P<value>.)', unit: B}",
-			time.Second),
 	)
 })
 
