@@ -119,7 +119,11 @@ func (c comparison) sight(l level) sighting {
 	if c.pace.mustShow(l) && c.track.readThroughout(l.from, deadline) {
 		return sighting{l, levelWrong, c.track.at(l.to)}
 	}
-	return sighting{l, levelMissed, c.track.at(l.to)}
+	end := l.to
+	if end-c.track.until <= c.pace.reading+collectionSlack {
+		end = min(end, c.track.until) // a run's last poll may come after its last reading
+	}
+	return sighting{l, levelMissed, c.track.at(end)}
 }
 
 // sightings leaves out the time before the agent's first value.

@@ -129,6 +129,7 @@ func plus(amount float64) func(float64) float64 { return func(v float64) float64
 var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 	var e *deviceExporter
 	BeforeEach(func() { e = newDeviceExporter(500) })
+	intervals := []record.Millis{500, 1000, 2000, 5000, 10_000, 15_000, 30_000, 60_000}
 	freeze := func() { e.pageAt = math.MaxInt64 }
 
 	It("passes true figures after one load, and sets them beside NVML's", func() {
@@ -164,7 +165,7 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 			return 500 * (1 + record.Millis(random.IntN(int(most/500))))
 		}
 		for range 300 {
-			e = newDeviceExporter([]record.Millis{500, 1000, 2000, 5000, 10_000, 15_000, 30_000, 60_000}[random.IntN(8)])
+			e = newDeviceExporter(intervals[random.IntN(len(intervals))])
 			e.cacheAt, e.pageAt = halfSeconds(e.interval), halfSeconds(e.interval)
 			e.noise = 3 * random.Uint32N(2)
 			e.pageMoves = e.interval > 30*second || random.IntN(2) == 0
@@ -181,6 +182,21 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 			if min(idle, load) >= 5*(e.interval+e.readEvery)+5*second {
 				Expect(f.Verdict).To(Equal(result.Pass), format, e.interval, idle, load, f.Summary)
 			}
+		}
+	})
+
+	It("never passes an exporter that froze before the last load, whatever its interval", func() {
+		random := rand.New(rand.NewPCG(5, 6))
+		seconds := func() record.Millis { return second * record.Millis(4+random.IntN(40)) }
+		for range 100 {
+			e = newDeviceExporter(intervals[random.IntN(len(intervals))])
+			e.noise = 3 * random.Uint32N(2)
+			e.header.Agents[0].Interval = e.interval * record.Millis(random.IntN(2))
+			idle, load := seconds(), seconds()
+			e.cycle(random.IntN(4), idle, load).wait(second)
+			freeze()
+			f := e.cycle(1+random.IntN(2), idle, load).findingOn(exporter)
+			Expect(f.Verdict).NotTo(Equal(result.Pass), "every %d, with idle %d and load %d", e.interval, idle, load)
 		}
 	})
 
@@ -289,6 +305,13 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 		e.header.Agents[0].Interval = 30 * second
 		e.cycle(3, 38*second, 38*second).wait(minute)
 		Expect(e.findingOn(exporter)).To(passWith())
+	})
+
+	It("blames slowness, and not a stop, when the last poll comes just after the last scrape", func() {
+		e = newDeviceExporter(minute)
+		e.cycle(1, 55*second, 10*second).wait(40 * second)
+		e.beforeSample = nil
+		Expect(e.wait(500).findingOn(exporter)).To(beInconclusive("stuck or slow"))
 	})
 
 	It("is inconclusive with no figure, when reading stops, with no load, or under MIG", func() {

@@ -55,7 +55,8 @@ var _ = Describe("agent-accuracy, on a library's lines in the workers' output,",
 	})
 
 	It("does not take another container's PID for the main one's", func() {
-		workers := append(threeWorkers(), record.Worker{Bytes: 2048 * mib, Container: "second", ContainerPID: ownPIDs + 1})
+		namesake := record.Worker{Bytes: 2048 * mib, Container: "second", ContainerPID: ownPIDs + 1}
+		workers := append(threeWorkers(), namesake)
 		r.everyStep = func() { write("", false) }
 		Expect(r.phase(workers...).findingOn(library)).To(passWith())
 	})

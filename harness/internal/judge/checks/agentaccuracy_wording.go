@@ -18,7 +18,8 @@ func (l level) during() string {
 
 // beside sets what the figure was beside the truth.
 func (f *deviceFigure) beside(s sighting) string {
-	return fmt.Sprintf("%s against NVML's %s %s", f.quantity.format(s.shown.value), f.quantity.format(s.mean), s.during())
+	return fmt.Sprintf("%s against NVML's %s %s",
+		f.quantity.format(s.shown.value), f.quantity.format(s.mean), s.during())
 }
 
 // whyUnsettled gives a reason unless the figure has earned a pass.
