@@ -299,12 +299,14 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 	It("is inconclusive when the phases are too short for the interval, and passes with those it advises", func() {
 		e = newDeviceExporter(30 * second)
 		e.header.Agents[0].Interval = 30 * second
-		Expect(e.short(4)).To(And(beInconclusive("collects every 30 s"), advise("38 s each")))
+		Expect(e.short(4)).To(And(beInconclusive("collects every 30 s"), advise("68 s each")))
 
-		e = newDeviceExporter(30 * second)
-		e.header.Agents[0].Interval = 30 * second
-		e.cycle(3, 38*second, 38*second).wait(minute)
-		Expect(e.findingOn(exporter)).To(passWith())
+		for cacheAt := second; cacheAt <= 30*second; cacheAt += 4 * second {
+			e = newDeviceExporter(30 * second)
+			e.header.Agents[0].Interval = 30 * second
+			e.cacheAt = cacheAt
+			Expect(e.cycle(2, 68*second, 68*second).findingOn(exporter)).To(passWith())
+		}
 	})
 
 	It("blames slowness, and not a stop, when the last poll comes just after the last scrape", func() {

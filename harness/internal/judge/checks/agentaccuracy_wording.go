@@ -47,7 +47,7 @@ func (f *deviceFigure) whyUnsettled(name string, paces *paceFinder) reason {
 		}
 	case f.tally.missed > 0:
 		// A phase is longer than its level by the time that workers take to start, and polls to come.
-		enough := paces.pace().interval + paces.reading + collectionSlack + levelPollGap + busySettle/2
+		enough := paces.pace().lag() + levelPollGap + busySettle/2
 		return reason{
 			fmt.Sprintf("%s's %s missed %d of %d steady stretches of up to %s (%s); it is stuck or slow, and %s",
 				name, f.title(), f.tally.missed, f.tally.levels, duration(missed.length()), f.beside(missed),
