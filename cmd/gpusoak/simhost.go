@@ -145,13 +145,16 @@ func hostSimulator(input io.Reader, output io.Writer) error {
 	return nil
 }
 
-// functionSet is the names of the functions that any process has called.
+// functionSet is the names of the functions that other programs than gpusoak have called.
 type functionSet struct {
 	mu    sync.Mutex
 	names map[string]bool
 }
 
-func (s *functionSet) add(_ int, name string) {
+func (s *functionSet) add(pid int, name string) {
+	if runsThisBinary(pid) {
+		return // a run inside the command calls every function on purpose
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.names == nil {

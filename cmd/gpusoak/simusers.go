@@ -62,6 +62,12 @@ func mentions(pid int, libraryDir string) bool {
 	})
 }
 
+func runsThisBinary(pid int) bool {
+	own, ownErr := os.Stat("/proc/self/exe")
+	other, otherErr := os.Stat(fmt.Sprintf("/proc/%d/exe", pid))
+	return ownErr == nil && otherErr == nil && os.SameFile(own, other)
+}
+
 func awaitEnd(users []simUser) {
 	for _, user := range users {
 		for {
