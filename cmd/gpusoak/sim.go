@@ -90,7 +90,8 @@ func (a *app) runOnSimulator(config sim.Config, command []string) error {
 		a.printError(err)
 	}
 	if len(summary.Unmodelled) > 0 {
-		a.say("the simulator does not model these functions, and declined them: " + strings.Join(summary.Unmodelled, ", "))
+		a.say("the simulator does not model these functions, and declined them: " +
+			strings.Join(summary.Unmodelled, ", "))
 	}
 	if len(summary.Users) > 0 {
 		a.say(fmt.Sprintf("the simulated driver stays until what the command left running has ended (%s); "+

@@ -20,7 +20,8 @@ var _ = Describe("gpusoak sim", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("runs a command on the chosen driver, names what is not modelled, and leaves nothing", func() {
-		run := invoke("sim", "--driver", "sim:565.77", "--", "sh", "-c", `"$0"; echo "$LD_LIBRARY_PATH"; exit 7`, monitor)
+		const script = `"$0"; echo "$LD_LIBRARY_PATH"; exit 7`
+		run := invoke("sim", "--driver", "sim:565.77", "--", "sh", "-c", script, monitor)
 		Expect(run.code()).To(Equal(7))
 		version, path, _ := strings.Cut(run.stdout(), " ")
 		Expect(version).To(Equal("565.77"))

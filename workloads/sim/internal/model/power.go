@@ -55,7 +55,9 @@ func (m *meter) consume(length, busy time.Duration, active bool) (milliwatts flo
 func (d *Device) Active() bool { return d.activeAt(d.node.now) }
 
 func (d *Device) activeAt(at time.Time) bool {
-	return slices.ContainsFunc(d.contexts, func(c *Context) bool { return c.releaseAt.IsZero() || c.releaseAt.After(at) })
+	return slices.ContainsFunc(d.contexts, func(c *Context) bool {
+		return c.releaseAt.IsZero() || c.releaseAt.After(at)
+	})
 }
 
 // Milliwatts is the power over the last second.

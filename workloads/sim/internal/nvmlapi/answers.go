@@ -73,15 +73,15 @@ func anyOf(kinds uint32, respond answer) answer {
 // structVersion is NVML_STRUCT_VERSION.
 func structVersion(version, size int) uint32 { return uint32(version<<24 | size) }
 
-// nextVersioned uses up an argument that points to a structure which begins with its version.
+// nextVersioned uses up an argument that points to a structure which begins with its version, 1.
 // It returns the structure's address and contents.
-func (c *call) nextVersioned(version, size int) (uint64, cstruct.Bytes, Status) {
+func (c *call) nextVersioned(size int) (uint64, cstruct.Bytes, Status) {
 	address := c.next()
 	switch {
 	case address == 0:
 		return 0, nil, invalidArgument
 	// The version is read alone, as a structure of another version may be shorter.
-	case c.Memory.Read(address, 4).U32At(0) != structVersion(version, size):
+	case c.Memory.Read(address, 4).U32At(0) != structVersion(1, size):
 		return 0, nil, versionMismatch
 	}
 	return address, c.Memory.Read(address, size), success

@@ -65,7 +65,8 @@ func pciInfo(size int) answer {
 func extendedPCIInfo(c *call) cstruct.Bytes {
 	const displayController, threeDimensional = 3, 2
 	bus := c.device.Bus()
-	return cstruct.U32(0, bus, 0, pciDeviceID, pciSubsystemID, displayController, threeDimensional).Chars(busID(bus), 32)
+	return cstruct.U32(0, bus, 0, pciDeviceID, pciSubsystemID, displayController, threeDimensional).
+		Chars(busID(bus), 32)
 }
 
 func busID(bus uint32) string { return fmt.Sprintf("00000000:%02X:00.0", bus) }

@@ -41,7 +41,7 @@ func processes(list model.List, size int) answer {
 
 // processDetails reads nvmlProcessDetailList_v1_t: a version, which list, a count and an array.
 func processDetails(c *call) Status {
-	address, given, status := c.nextVersioned(1, 24)
+	address, given, status := c.nextVersioned(24)
 	if status != success {
 		return status
 	}
@@ -85,7 +85,7 @@ func processUtilization(c *call) Status {
 
 // versionedProcessUtilization reads nvmlProcessesUtilizationInfo_v1_t: a version, a count, a time and an array.
 func versionedProcessUtilization(c *call) Status {
-	address, given, status := c.nextVersioned(1, 24)
+	address, given, status := c.nextVersioned(24)
 	if status != success {
 		return status
 	}

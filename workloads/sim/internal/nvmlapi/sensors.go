@@ -57,7 +57,7 @@ func powerUsage(c *call) Status {
 
 // versionedTemperature fills nvmlTemperature_v1_t: a version, the sensor, and its reading.
 func versionedTemperature(c *call) Status {
-	address, given, status := c.nextVersioned(1, 12)
+	address, given, status := c.nextVersioned(12)
 	switch {
 	case status != success:
 		return status

@@ -97,7 +97,7 @@ func handleByText(matches func(*model.Device, string) bool) answer {
 // handleByVersionedUUID reads nvmlUUID_v1_t: a version, a type, and the UUID as text or bytes.
 func handleByVersionedUUID(c *call) Status {
 	const asText, asBytes = 1, 2
-	_, uuid, status := c.nextVersioned(1, 52)
+	_, uuid, status := c.nextVersioned(52)
 	if status != success {
 		return status
 	}
