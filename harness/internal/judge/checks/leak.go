@@ -42,7 +42,7 @@ func newLeakCheck(run *state.Run) check {
 	c := &leakCheck{run: run, detect: leak.Judge, details: map[*state.Agent]*detailHistory{}}
 	c.sight = newSight(run)
 	c.heaps = newTracedHeaps(run)
-	c.derived = slices.Concat(newGPUMetrics(run), []derivedMetric{diskFiles{}}, newWorkMetrics(run))
+	c.derived = slices.Concat(newGPUMetrics(run), []derivedMetric{newDiskFiles(run)}, newWorkMetrics(run))
 	for _, agent := range run.Agents() {
 		c.details[agent] = &detailHistory{}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/polling"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -15,17 +16,56 @@ const slowestNamedFile = 50 * catalog.KiB
 
 // diskFiles judges the files that an agent writes. Logs and databases grow by
 // design, so they fail only against a budget, and are otherwise named with their rates.
-type diskFiles struct{}
+type diskFiles struct {
+	run         *state.Run
+	collections map[*state.Agent]*polling.Collections
+}
 
-func (diskFiles) observe(*record.Row, *state.Poll) {}
+func newDiskFiles(run *state.Run) diskFiles {
+	d := diskFiles{run: run, collections: map[*state.Agent]*polling.Collections{}}
+	for _, agent := range run.Agents() {
+		d.collections[agent] = &polling.Collections{}
+	}
+	return d
+}
 
-func (diskFiles) report(c *leakCheck, agent *state.Agent) {
-	if agent.Samples(catalog.Files).Count() > 0 {
-		c.addFinding(agent.Name(), catalog.Files, func() result.Finding { return c.judgeFiles(agent) })
+func (d diskFiles) observe(row *record.Row, _ *state.Poll) {
+	switch {
+	case row.Scrape != nil:
+		if agent := d.run.Agent(row.Scrape.Agent); agent != nil {
+			d.collections[agent].Add(row.T, row.Scrape)
+		}
+	case row.Phase != nil || row.Worker != nil && row.Worker.State != record.Running:
+		for _, collections := range d.collections {
+			collections.Break()
+		}
 	}
 }
 
-func (c *leakCheck) judgeFiles(agent *state.Agent) result.Finding {
+func (d diskFiles) report(c *leakCheck, agent *state.Agent) {
+	if agent.Samples(catalog.Files).Count() > 0 {
+		c.addFinding(agent.Name(), catalog.Files, func() result.Finding { return c.judgeFiles(agent, d.cadenceOf(agent)) })
+	}
+}
+
+// cadence is how often an exporter collects, and how that is known. The zero value is unknown.
+type cadence struct {
+	period record.Millis
+	source string
+}
+
+// cadenceOf prefers what the page shows to what the scenario says.
+func (d diskFiles) cadenceOf(agent *state.Agent) cadence {
+	if period := d.collections[agent].Period(d.run.Header().Sample); period > 0 {
+		return cadence{period, "as its page shows"}
+	}
+	if stated := agent.Described().Interval; stated > 0 && agent.Described().Speed <= 1 {
+		return cadence{stated, "as it was set to"}
+	}
+	return cadence{}
+}
+
+func (c *leakCheck) judgeFiles(agent *state.Agent, collects cadence) result.Finding {
 	judged := c.newAgentCase(agent, catalog.Files)
 	judged.Budget = agent.Described().Budget
 	// Files outlast the process that wrote them.
@@ -36,10 +76,7 @@ func (c *leakCheck) judgeFiles(agent *state.Agent) result.Finding {
 	c.addChart(chart)
 	f.Advisory = true
 
-	var growth string
-	if growing := c.growingFiles(agent); growing != nil {
-		growth = "It writes " + words.Some(growing, mostNamed) + "."
-	}
+	growth := c.describeFileGrowth(agent, f.Trigger, collects)
 	if judged.Budget.IsZero() {
 		f.Verdict = result.Pass
 		f.Summary = fmt.Sprintf("%s has %s in the disk files that it writes; only a budget can fail those.",
@@ -61,9 +98,47 @@ func (c *leakCheck) judgeFiles(agent *state.Agent) result.Finding {
 	return f
 }
 
-// growingFiles names, with its rate, each file that grew in the last two thirds of the run,
+// describeFileGrowth is empty if no file grows. The trigger is what drives the files' growth, or nil.
+func (c *leakCheck) describeFileGrowth(agent *state.Agent, trigger *result.Trigger, collects cadence) string {
+	growing := c.growingFiles(agent)
+	if len(growing) == 0 {
+		return ""
+	}
+	// A log of requests, say, does not grow with the collections.
+	byCollection := collects.period > 0 && (trigger == nil || trigger.Name == string(catalog.Time))
+	var names []string
+	for _, file := range growing {
+		name := fmt.Sprintf("%s/h to %s", words.Bytes(file.Amount), file.Name)
+		if byCollection {
+			name += fmt.Sprintf(" (%s for each collection)", words.Bytes(float64(file.Amount)*collects.period.Hours()))
+		}
+		names = append(names, name)
+	}
+	text := "It writes " + words.Some(names, mostNamed) + "."
+	if !byCollection {
+		return text
+	}
+	text += fmt.Sprintf(" It collects every %s, %s.", collects.period.Duration(), collects.source)
+	if bound := c.memoryBound(agent); bound > 0 {
+		text += fmt.Sprintf(" Its own memory does not grow by more than %s for each.",
+			words.Bytes(bound*collects.period.Hours()))
+	}
+	return text + " A file is not its heap, but kubectl top can count the file's page cache."
+}
+
+// memoryBound is the growth in an hour that a pass of the agent's memory rules out, or zero.
+func (c *leakCheck) memoryBound(agent *state.Agent) float64 {
+	for _, f := range c.out.findings {
+		if f.Subject == agent.Name() && f.Metric == result.Memory && f.Verdict == result.Pass {
+			return f.RulesOut
+		}
+	}
+	return 0
+}
+
+// growingFiles gives, with its bytes an hour, each file that grew in the last two thirds of the run,
 // and in the last third alone. One that was written at start-up, or only once, is left out.
-func (c *leakCheck) growingFiles(agent *state.Agent) (names []string) {
+func (c *leakCheck) growingFiles(agent *state.Agent) []record.Share {
 	history := agent.DiskFiles()
 	end := c.run.Now().Hours()
 	third := (end - c.run.WarmUpEnd().Hours()) / 3
@@ -83,8 +158,5 @@ func (c *leakCheck) growingFiles(agent *state.Agent) (names []string) {
 			growing = append(growing, record.Share{Name: name, Amount: int64(perHour)})
 		}
 	}
-	for _, file := range largestShares(growing) {
-		names = append(names, fmt.Sprintf("%s/h to %s", words.Bytes(file.Amount), file.Name))
-	}
-	return names
+	return largestShares(growing)
 }
