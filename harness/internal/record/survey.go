@@ -56,6 +56,8 @@ type CallAnswer struct {
 	GPU    string     `json:"gpu,omitempty"` // empty for a function that takes no device
 	Status CallStatus `json:"status"`
 	Micros float64    `json:"us"`
+	// Peer is the second GPU of a function that takes two.
+	Peer string `json:"peer,omitempty"`
 	// Lookup is set for a function that looks for processes or samples, of which there may be none.
 	Lookup bool `json:"lookup,omitempty"`
 	// Values are its outputs, if it succeeded.

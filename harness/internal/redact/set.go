@@ -117,6 +117,15 @@ func (s Set) Mask(text string) string {
 	return replaceSpans(text, findInURLs(text), func(span) string { return Hidden })
 }
 
+// MaskFile is Mask for the path of a file that a program has open. A value that is the
+// whole path of its log has shown itself to be a setting, and is no secret.
+func (s Set) MaskFile(path string) string {
+	if strings.HasSuffix(path, ".log") && !looksLikeToken(path) {
+		s = slices.DeleteFunc(slices.Clone(s), func(secret string) bool { return secret == path })
+	}
+	return s.Mask(path)
+}
+
 // MaskAll applies Mask to a copy of a list.
 func (s Set) MaskAll(texts []string) []string {
 	masked := slices.Clone(texts)

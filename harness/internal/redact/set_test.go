@@ -27,6 +27,17 @@ var _ = Describe("secrets", func() {
 		Expect(masked).To(Equal("*** *** *** *** nano /srv/work false"))
 	})
 
+	DescribeTable("leave the name of an open log that a variable gave", func(value, path, masked string) {
+		var set redact.Set
+		set.AddDeclared(map[string]string{"WHERE": value, "PASSWORD": "sesame"})
+		Expect(set.MaskFile(path)).To(Equal(masked))
+	},
+		Entry(nil, "/srv/engine.log", "/srv/engine.log", "/srv/engine.log"),
+		Entry(nil, "/srv/sesame.log", "/srv/sesame.log", "/srv/***.log"),
+		Entry(nil, "/srv/a8Zk31QpLx09Vb7TnM4c.log", "/srv/a8Zk31QpLx09Vb7TnM4c.log", "***"),
+		Entry(nil, "/srv/store", "/srv/store", "***"),
+	)
+
 	It("include the credentials in a URL", func() {
 		Expect(redact.Set{}.Mask("http://me:pw@127.0.0.1:9400/a@b")).To(Equal("http://***@127.0.0.1:9400/a@b"))
 	})

@@ -28,6 +28,8 @@ type driverHealth struct {
 	worked    map[string]bool     // by vantage: a call has been answered
 	errors    map[vantageCall]int
 	races     raceCounts
+	// surveying is set once the calls of nvml-calls have begun. Polls then wait behind its slow ones.
+	surveying bool
 	// cutOff has the containers' vantages at which calls keep failing with an unknown error.
 	cutOff   []string
 	cutOffAt record.Millis
@@ -57,7 +59,10 @@ func (c *driverHealth) observe(row *record.Row, poll *state.Poll) {
 	switch {
 	case poll != nil:
 		c.addPoll(poll)
+	case row.Survey != nil:
+		c.surveying = true
 	case row.Is(record.Resumed):
+		c.surveying = false
 		// A reboot gives a slowed driver a fresh start, so each part of the run is judged by itself.
 		c.judgeLatencies()
 		for _, l := range c.latencies {
@@ -127,6 +132,9 @@ func (c *driverHealth) remark(sentence string) {
 }
 
 func (c *driverHealth) addLatency(poll *state.Poll, function string, micros int64) {
+	if c.surveying {
+		return
+	}
 	l := c.latencies[function]
 	if l == nil {
 		l = newLatency()

@@ -19,6 +19,8 @@ const (
 	// slowCallMicros is how slow a call may be for its not being repeated to be excused.
 	slowCallMicros = 100_000
 
+	checkTheContainer = "If driver-health names no cause, check how the container gets the GPU, " +
+		"and any preloaded library."
 	reportToNVIDIA = "Run it on another driver version, and report the call to NVIDIA; " +
 		"until then, keep monitors from making it."
 )
@@ -100,16 +102,17 @@ func (c *nvmlCalls) vantageFinding(vantage string, failingCalls int) result.Find
 	e := evidence{judged: len(s.calls), blocker: c.whyNotWhole(s)}
 	where := atVantage(vantage)
 	for _, gpu := range c.run.Header().Node.GPUs {
-		lost := s.namesWhere(func(call *surveyedCall) bool { return call.statusOn(gpu.UUID) == record.StatusGPULost })
+		lost := s.namesWhere(func(call *surveyedCall) bool { return call.gave(record.StatusGPULost, gpu.UUID) })
 		if len(lost) > 0 {
 			const format = "%s, %s answered %s with GPU_IS_LOST."
-			e.fail("lost", fmt.Sprintf(format, where, c.gpuName(gpu.UUID), words.Count(len(lost), "call")), seeKernelLog)
+			sentence := fmt.Sprintf(format, where, c.gpuName(gpu.UUID), words.Count(len(lost), "call"))
+			e.fail("lost "+gpu.UUID, sentence, recoverTheGPU)
 		}
 	}
 	if broken, status := s.brokenUnlike(c.surveys[record.Host]); len(broken) > 0 {
 		const format = "%s, NVML fails %s that it answers on the host, with errors such as %s: %s."
 		e.fail("container", fmt.Sprintf(format, where, words.Count(len(broken), "call"), status,
-			words.Some(broken, mostNamed)), "Check how the container gets the GPU, and any preloaded library.")
+			words.Some(broken, mostNamed)), checkTheContainer)
 	}
 
 	working := len(s.namesWhere((*surveyedCall).works))
@@ -136,7 +139,7 @@ func (c *nvmlCalls) whyNotWhole(s *survey) reason {
 		return reason{"not every call was made, as " + s.end.Cut, "See the other findings, or run it on a quieter node."}
 	}
 	for _, gpu := range c.run.Header().Node.GPUs {
-		working := s.namesWhere(func(call *surveyedCall) bool { return call.statusOn(gpu.UUID) == record.StatusSuccess })
+		working := s.namesWhere(func(call *surveyedCall) bool { return call.gave(record.StatusSuccess, gpu.UUID) })
 		if len(working) < leastWorkingCalls {
 			why := fmt.Sprintf("only %s worked on %s", words.Count(len(working), "call"), c.gpuName(gpu.UUID))
 			return reason{why, "The report's table of NVML's calls has their errors."}

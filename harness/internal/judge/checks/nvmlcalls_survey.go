@@ -193,14 +193,11 @@ func (c *surveyedCall) failsOn(gpu string) bool {
 	return slices.ContainsFunc(c.answers, func(a record.CallAnswer) bool { return a.GPU == gpu && !isAnswered(a) })
 }
 
-// statusOn is empty if the call was not made on that GPU.
-func (c *surveyedCall) statusOn(gpu string) record.CallStatus {
-	for _, answer := range c.answers {
-		if answer.GPU == gpu {
-			return answer.Status
-		}
-	}
-	return ""
+// gave reports whether the call had that status on a GPU, and no second GPU can be the reason.
+func (c *surveyedCall) gave(status record.CallStatus, gpu string) bool {
+	return slices.ContainsFunc(c.answers, func(a record.CallAnswer) bool {
+		return a.Status == status && a.GPU == gpu && a.Peer == ""
+	})
 }
 
 // lacksCost is false for a call that was never made, for want of its symbol or an input, and so took no time.

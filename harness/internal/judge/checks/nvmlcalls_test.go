@@ -151,6 +151,11 @@ var _ = Describe("nvml-calls", func() {
 			failWith("GPU 0", "GPU_IS_LOST"))
 	})
 
+	It("does not blame a GPU for the loss of its peer", func() {
+		lost := record.CallAnswer{Call: call, GPU: gpu0, Peer: "GPU-1", Status: record.StatusGPULost}
+		Expect(s.at(record.Host, record.Survey{Answer: &lost}).made().findingOn(record.Host)).To(passWith())
+	})
+
 	DescribeTable("of a call that works only on the host", func(status record.CallStatus, want OmegaMatcher) {
 		s.at(record.Host, answering(call, record.StatusSuccess)...).at(record.Inside, answering(call, status)...)
 		Expect(s.made().findingOn(record.Inside)).To(want)
@@ -170,6 +175,13 @@ var _ = Describe("nvml-calls", func() {
 		Entry("when the heap cannot be read",
 			func() { s.at(record.Host, record.Survey{Cost: &record.CallCost{Call: call, HeapUnknown: true}}) }, "malloc"),
 	)
+
+	It("keeps the polls that wait behind its calls out of the driver's latency", func() {
+		s.header.Checks = append(s.header.Checks, catalog.DriverHealthCheck)
+		s.wait(second)
+		r := s.made().withDriver(func(p *record.Poll) { p.List.Micros = 140_000 }).wait(second)
+		Expect(r.judge().Driver.Latency).To(HaveEach(HaveField("MaxSeconds", BeNumerically("<", 0.001))))
+	})
 
 	It("names a call that was too slow to repeat", func() {
 		slow := record.Survey{Answer: &record.CallAnswer{Call: call, Status: record.StatusSuccess, Micros: 3e6}}

@@ -61,7 +61,7 @@ var roles = map[string]map[string]role{
 	"Activity":  {"Calls": fixed, "FirstGPU": fixed, "Work": fixed},
 	"SpeedUp":   {"Usual": fixed},
 
-	"CallAnswer": {"Call": fixed, "GPU": identity, "Status": fixed},
+	"CallAnswer": {"Call": fixed, "GPU": identity, "Peer": identity, "Status": fixed},
 	"CallValue":  {"Name": fixed, "Kind": fixed, "Text": fixed},
 	"CallCost":   {"Call": fixed, "ChangedTo": fixed},
 	"CallFault":  {"Call": fixed, "GPU": identity},

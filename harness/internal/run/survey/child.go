@@ -29,6 +29,7 @@ type child struct {
 // Main is the process that makes the calls. It ends when its connection does.
 func Main(conn io.ReadWriter) error {
 	runtime.LockOSThread() // NVML's memory for each calling thread would look like a leak
+	startSpareThreads()
 	c := &child{output: json.NewEncoder(conn)}
 	tasks := make(chan task, 1)
 	go readTasks(conn, tasks)
@@ -89,7 +90,7 @@ func (l *library) do(t task) reply {
 		return reply{Error: err.Error()}
 	}
 
-	answer := &record.CallAnswer{Call: f.Name, GPU: t.GPU, Lookup: f.Lookup}
+	answer := &record.CallAnswer{Call: f.Name, GPU: t.GPU, Peer: t.Peer, Lookup: f.Lookup}
 	c, status := l.prepare(f, t)
 	if c == nil {
 		answer.Status = status

@@ -66,12 +66,9 @@ var _ = Describe("a survey of a faulty library", Ordered, ContinueOnFailure, fun
 		Expect(seen.answers["nvmlDeviceGetSerial"].Values).To(ConsistOf(HaveField("Text", "xxx")))
 	})
 
-	// Go's runtime takes a few hundred bytes from malloc when it starts a thread.
-	const threadBytes = 2048
 	DescribeTable("measures the heap that is kept", func(call string, bytes int) {
 		round := lastRound(call)
-		Expect(round.Heap).To(BeNumerically("~", bytes*round.Calls, threadBytes))
-		Expect(round.Heap > 0 || bytes == 0).To(BeTrue())
+		Expect(round.Heap).To(BeEquivalentTo(bytes * round.Calls))
 	},
 		Entry("on a path that fails", "nvmlDeviceGetFanSpeed", 112),
 		Entry("by starting and stopping", "nvmlInit_v2+nvmlShutdown", 1008),

@@ -96,9 +96,11 @@ func (s *surveyor) callAll(ctx context.Context) (toRepeat []answered) {
 			t := task{Function: i}
 			if functions[i].perGPU() {
 				t.GPU = gpu
-				t.Peer = s.GPUs[(g+1)%len(s.GPUs)]
 			} else if g > 0 {
 				continue
+			}
+			if slices.ContainsFunc(functions[i].Args, func(arg argument) bool { return arg.Given == givenPeer }) {
+				t.Peer = s.GPUs[(g+1)%len(s.GPUs)]
 			}
 			answer := s.do(ctx, t).Answer
 			// A call that was never made, for want of its symbol or an input, took no time.

@@ -23,6 +23,8 @@ import "C"
 
 import (
 	"os"
+	"runtime"
+	"sync"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
@@ -36,6 +38,24 @@ type usage struct {
 func readUsage() (usage, error) {
 	open, err := os.ReadDir("/proc/self/fd")
 	return usage{heap: uint32(C.heap_in_use()), descriptors: len(open)}, err
+}
+
+// startSpareThreads gives Go's runtime all the threads that it will need. Each takes
+// some of malloc's heap as it starts, which would be counted against the call under way.
+func startSpareThreads() {
+	const spareThreads = 6
+	runtime.GOMAXPROCS(1)
+	var locked, done sync.WaitGroup
+	locked.Add(spareThreads)
+	for range spareThreads {
+		done.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		})
+	}
+	done.Wait()
 }
 
 // since gives what was gained over so many calls.

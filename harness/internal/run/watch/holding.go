@@ -31,7 +31,7 @@ func (w *Watcher) keepInventory(ctx context.Context) {
 		Dir:                w.config.Dir,
 		TracerDir:          w.config.TracerDir,
 		Owner:              w.ownerOf,
-		Mask:               w.config.Secrets.Mask,
+		Mask:               w.config.Secrets.MaskFile,
 		Append: func(row record.Row) {
 			if ctx.Err() == nil {
 				w.record.Append(row)
