@@ -17,6 +17,7 @@ IMAGE_FILE ?= bin/gpusoak-image.tar
 # The packages whose specs have a word in them.
 suites_with = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=testdata '$(1)' .)))
 SUITES = $(call suites_with,RunSpecs)
+SLOW = $(call suites_with,"slow")
 # These run a soak, and are tested under the race detector.
 RUN_SIDE = $(filter ./harness/internal/run/% ./workloads/,$(SUITES))
 
@@ -33,9 +34,10 @@ test:
 	@go test -vet=off $(filter-out $(RUN_SIDE),$(SUITES)) -ginkgo.label-filter '!slow'
 	@go test -vet=off -race $(RUN_SIDE) -ginkgo.label-filter '!slow'
 
-# The specs that need real time, containers, a browser or a cluster. One suite runs at a time.
+# The specs that need real time, containers, a browser or a cluster. The commands' suites each need the machine.
 test-slow:
-	go test -vet=off -timeout 15m -p 1 -run '^Test' $(call suites_with,"slow") -ginkgo.label-filter slow
+	go test -vet=off -timeout 15m -p 1 -run '^Test' $(filter ./cmd/%,$(SLOW)) -ginkgo.label-filter slow
+	go test -vet=off -timeout 15m -p 2 -run '^Test' $(filter-out ./cmd/%,$(SLOW)) -ginkgo.label-filter slow
 
 # Rewrites the generated files and the golden results. Review the difference before you commit it.
 update:

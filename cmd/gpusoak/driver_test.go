@@ -23,6 +23,7 @@ var _ = Describe("driver-check", slow, Ordered, ContinueOnFailure, func() {
 		runs["namespace"] = driverCheck("namespace")
 		runs["summed"] = driverCheck("namespace", "--fault", "summed-memory")
 		runs["hang"] = driverCheck("namespace", "--fault", "hang")
+		runs["lost-call"] = driverCheck("namespace", "--fault", "lost-call")
 		runs["matrix"] = invoke("run", scenario(`sample: 250ms
 vantages: [inside]
 phases: [{name: load, duration: 6s, workers: [{memory: 64MiB, duty: 40}]}]
@@ -54,11 +55,22 @@ checks: [pid-namespace]`), "--runtime", "namespace", "--driver", "sim:565.77,570
 		Expect(runs["summed"].result().failures()).To(ConsistOf("process-memory"))
 	})
 
+	It("passes a driver that has lost a call, which compare then finds worse", func() {
+		Expect(runs["lost-call"].code()).To(Equal(0))
+		Expect(runs["namespace"].code()).To(Equal(0))
+		compared := invoke("compare", runs["namespace"].dir(), runs["lost-call"].dir())
+		Expect(compared.code()).To(Equal(1))
+		Expect(compared.stdout()).To(ContainSubstring("nvmlDeviceGetPowerUsage stopped working"))
+	})
+
 	It("goes on to its end when NVML hangs, with a new observer", func() {
 		Expect(runs["hang"].code()).To(Equal(1))
 		r := runs["hang"].result()
 		Expect(r.Complete).To(BeTrue())
-		Expect(r.failures()).To(ConsistOf("driver-health"))
+		Expect(r.failures()).To(ContainElement("driver-health"))
+		Expect(r.failures()).To(HaveEach(BeElementOf("driver-health", "nvml-calls")))
+		Expect(r).To(haveFinding(result.Fail, "nvml-calls", "nvmlDeviceGetComputeRunningProcesses_v3 hung"))
+		Expect(r).To(haveFinding(result.Pass, "nvml-calls", "None but the 4 calls"))
 		Expect(r).To(haveEvent("nvml-hang", "nvmlDeviceGetComputeRunningProcesses"))
 		runs["hang"].untilRows(ContainElement(HaveField("Observer.Life", 2)))
 	})

@@ -51,7 +51,8 @@ func (c *Collections) Period(sample record.Millis) record.Millis {
 	var total record.Millis
 	singles := 0
 	for _, gap := range sorted {
-		// A collection shows at the next scrape, so a gap is off by up to a sample, and a little for the scrape's own time.
+		// A collection shows at the next scrape, so a gap is off by up to a sample,
+		// and a little for the scrape's own time.
 		if max(gap-usual, usual-gap) <= sample+sample/4 {
 			total += gap
 			singles++

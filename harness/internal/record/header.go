@@ -40,6 +40,8 @@ type Header struct {
 	// RSSStep is the bytes by which the kernel's count of resident memory was seen to move at once.
 	// It is zero where that count is exact.
 	RSSStep int64 `json:"rss_step,omitempty"`
+	// UsedBeforeTrial has the bytes in use on each GPU, by UUID, before a context was tried on it.
+	UsedBeforeTrial []Share `json:"used_before_trial,omitempty"`
 	// Setup is for resuming the run; judging does not look at it.
 	Setup Setup `json:"setup,omitzero"`
 

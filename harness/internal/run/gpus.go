@@ -52,7 +52,11 @@ func (r *runner) chooseGPUs(ctx context.Context) error {
 		if err := requireComputeMode(r.Scenario, chosen); err != nil {
 			return err
 		}
-		r.pool.TryOn(TrialGPUs(chosen)...)
+		tried := TrialGPUs(chosen)
+		r.pool.TryOn(tried...)
+		r.header.UsedBeforeTrial = slices.DeleteFunc(facts.Used, func(used record.Share) bool {
+			return !slices.Contains(tried, used.Name)
+		})
 	}
 	r.header.Node.GPUs = chosen
 	r.gpus = uuids(chosen)

@@ -22,9 +22,9 @@ func (r run) survey() Block {
 		if call.Container != nil {
 			container = join(", ", callAnswer(call.Container), callLatency(call.Container))
 		}
+		value := join(" ", host.Value, textIf(len(host.Fields) > 0, count(len(host.Fields), "field")))
 		t.add(
-			call.Name, callAnswer(host), join(" ", host.Value, textIf(len(host.Fields) > 0, count(len(host.Fields), "field"))),
-			callLatency(host), textIf(host.Calls > 0, Whole(host.Calls)),
+			call.Name, callAnswer(host), value, callLatency(host), textIf(host.Calls > 0, Whole(host.Calls)),
 			textIf(host.BytesPerCall > 0, number(host.BytesPerCall)+" B"),
 			textIf(host.DescriptorsPerCall > 0, number(host.DescriptorsPerCall)), container)
 	}

@@ -98,7 +98,8 @@ func (c callChange) about(subject, opening string) result.Change {
 	}
 	change := NewChange(c.direction, catalog.NVMLCallsCheck, &result.Finding{Subject: subject}, summary)
 	if c.direction == result.Worse {
-		change.Next = "See whether your monitors make this call; the driver's release notes may say that it was withdrawn."
+		change.Next = "See whether your monitors make this call; " +
+			"the driver's release notes may say that it was withdrawn."
 	}
 	return change
 }
@@ -158,9 +159,11 @@ func outcomeChange(before, after *result.CallOutcome, unfair unfairness, oldName
 		clause := "began to work: it answered " + describeAnswer(before) + " in " + oldName
 		return callChange{direction: result.Better, clause: clause}
 	case len(lostOutputs) > 0:
-		return worse("changed its answer's kind: it gives no value for %s, and did in %s", words.Some(lostOutputs, mostListed))
+		const format = "changed its answer's kind: it gives no value for %s, and did in %s"
+		return worse(format, words.Some(lostOutputs, mostListed))
 	case len(lostFields) > 0:
-		c := worse("no longer answers for the fields %s, and did in %s", words.Some(numerals(lostFields), mostListed))
+		const format = "no longer answers for the fields %s, and did in %s"
+		c := worse(format, words.Some(numerals(lostFields), mostListed))
 		if c.unfair == "" {
 			c.unfair = unfair.ofPermission
 		}
@@ -204,7 +207,8 @@ func slowerCall(before, after *result.CallOutcome, unfair unfairness, oldName st
 	if after.MedianSeconds <= slowerFactor*old || after.MedianSeconds <= notedSlowerSeconds {
 		return callChange{}
 	}
-	clause := fmt.Sprintf("got much slower: %s at the median, against %s in %s", milliseconds(after.MedianSeconds), was, oldName)
+	const format = "got much slower: %s at the median, against %s in %s"
+	clause := fmt.Sprintf(format, milliseconds(after.MedianSeconds), was, oldName)
 	if after.MedianSeconds-old <= slowerSeconds {
 		return callChange{direction: result.Noted, clause: clause}
 	}

@@ -29,20 +29,24 @@ var _ = Describe("NVML's calls", func() {
 	}
 
 	DescribeTable("change", func(before, after outcome, direction result.Direction, phrase string) {
-		Expect(onlyChange(surveyed(before), surveyed(after))).To(And(is(direction, phrase), HaveField("Subject", s.PowerCall)))
+		Expect(onlyChange(surveyed(before), surveyed(after))).To(
+			And(is(direction, phrase), HaveField("Subject", s.PowerCall)))
 	},
 		Entry(nil, s.Works(), declined, result.Worse, "stopped working: it answers NOT_SUPPORTED"),
 		Entry(nil, s.Works(), outcome{Answer: "UNKNOWN", FailsOn: []int{3}}, result.Worse, "UNKNOWN on GPU 3"),
 		Entry(nil, declined, s.Works(), result.Better, "began to work"),
 		Entry(nil, declined, outcome{Answer: "UNKNOWN"}, result.Noted, "changed its answer's kind"),
 		Entry(nil, s.Works(), outcome{Answer: ok, Lacks: []string{"power"}}, result.Worse, "no value for power"),
-		Entry(nil, outcome{Answer: ok, Fields: []int{1, 82}}, outcome{Answer: ok, Fields: []int{1, 9}}, result.Worse, "fields 82"),
-		Entry(nil, s.Works(), outcome{Answer: ok, MedianSeconds: 0.02}, result.Worse, "20 ms at the median, against 0.005 ms"),
+		Entry(nil, outcome{Answer: ok, Fields: []int{1, 82}}, outcome{Answer: ok, Fields: []int{1, 9}},
+			result.Worse, "fields 82"),
+		Entry(nil, s.Works(), outcome{Answer: ok, MedianSeconds: 0.02},
+			result.Worse, "20 ms at the median, against 0.005 ms"),
 		Entry(nil, s.Works(), outcome{Answer: ok, MedianSeconds: 0.002}, result.Noted, "got much slower"),
 	)
 
 	It("do not change for being a few times slower", func() {
-		c := compared(surveyed(outcome{Answer: ok, MedianSeconds: 0.07}), surveyed(outcome{Answer: ok, MedianSeconds: 0.3}))
+		before := surveyed(outcome{Answer: ok, MedianSeconds: 0.07})
+		c := compared(before, surveyed(outcome{Answer: ok, MedianSeconds: 0.3}))
 		Expect(s.Notable(c.Findings)).To(BeEmpty())
 	})
 
@@ -80,7 +84,8 @@ var _ = Describe("NVML's calls", func() {
 		after := surveyed(declined)
 		for i := range 9 {
 			name := fmt.Sprint("nvmlOther", i)
-			before.Driver.Survey.Calls = append(before.Driver.Survey.Calls, result.Call{Name: name, Host: new(s.Works())})
+			working := result.Call{Name: name, Host: new(s.Works())}
+			before.Driver.Survey.Calls = append(before.Driver.Survey.Calls, working)
 			after.Driver.Survey.Calls = append(after.Driver.Survey.Calls, result.Call{Name: name, Host: &declined})
 		}
 		Expect(onlyChange(before, after)).To(And(

@@ -19,7 +19,8 @@ var _ = Describe("a fleet's NVML calls", func() {
 	}
 	saying := func(phrase string, nodes int) OmegaMatcher {
 		return ConsistOf(And(
-			HaveField("Call", s.PowerCall), HaveField("Summary", ContainSubstring(phrase)), HaveField("Nodes", HaveLen(nodes))))
+			HaveField("Call", s.PowerCall), HaveField("Summary", ContainSubstring(phrase)),
+			HaveField("Nodes", HaveLen(nodes))))
 	}
 
 	It("are held against the driver before", func() {
@@ -42,7 +43,8 @@ var _ = Describe("a fleet's NVML calls", func() {
 
 	It("say that a leak follows the driver", func() {
 		f := fleetOf(on(3, "570", s.Works()), on(3, "580", s.Works(), s.LeakingCall()))
-		Expect(f.Findings).To(ConsistOf(And(HaveField("Follows", result.FollowsDriver), HaveField("Drivers", ConsistOf("580")))))
+		Expect(f.Findings).To(ConsistOf(
+			And(HaveField("Follows", result.FollowsDriver), HaveField("Drivers", ConsistOf("580")))))
 		Expect(f.Calls).To(saying("It passed in driver 570, and now fails", 3))
 	})
 

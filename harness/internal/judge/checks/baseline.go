@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
+	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
@@ -30,6 +31,9 @@ type baseline struct {
 	tenantBytes  float64
 	// withReserved is set if unownedBytes includes what the driver reserves.
 	withReserved bool
+	// emptyBeforeTrial is set if the GPU was empty until the run tried a context on it.
+	// What no process owns is then that context's, which the driver has kept.
+	emptyBeforeTrial bool
 	// resumptions is how often the run had been resumed.
 	resumptions int
 }
@@ -61,12 +65,26 @@ func (b baselines) add(run *state.Run, poll *state.Poll) {
 		tenantBytes:  tenantBytes,
 		withReserved: poll.WithReserved,
 		resumptions:  run.Resumptions(),
+
+		emptyBeforeTrial: wasEmptyBeforeTrial(run, poll.GPU),
 	})
 	slices.SortStableFunc(b[poll.GPU], func(x, y baseline) int { return cmp.Compare(x.unownedBytes, y.unownedBytes) })
 }
 
+// wasEmptyBeforeTrial is false where a tenant may have come unseen since then.
+func wasEmptyBeforeTrial(run *state.Run, gpu string) bool {
+	if run.Resumptions() > 0 || run.Header().Nested {
+		return false
+	}
+	return slices.ContainsFunc(run.Header().UsedBeforeTrial, func(used record.Share) bool {
+		return used.Name == gpu && used.Amount <= largestIdleUse
+	})
+}
+
 // hasHiddenTenant reports whether more was in use than the listed processes and an empty GPU explain.
-func (b baseline) hasHiddenTenant() bool { return !b.withReserved && b.unownedBytes > largestIdleUse }
+func (b baseline) hasHiddenTenant() bool {
+	return !b.withReserved && !b.emptyBeforeTrial && b.unownedBytes > largestIdleUse
+}
 
 // doubt gives a reason if memory beyond the baseline may belong to a tenant.
 func (b baseline) doubt(run *state.Run, poll *state.Poll) reason {

@@ -44,7 +44,9 @@ func (d diskFiles) observe(row *record.Row, _ *state.Poll) {
 
 func (d diskFiles) report(c *leakCheck, agent *state.Agent) {
 	if agent.Samples(catalog.Files).Count() > 0 {
-		c.addFinding(agent.Name(), catalog.Files, func() result.Finding { return c.judgeFiles(agent, d.cadenceOf(agent)) })
+		c.addFinding(agent.Name(), catalog.Files, func() result.Finding {
+			return c.judgeFiles(agent, d.cadenceOf(agent))
+		})
 	}
 }
 

@@ -17,7 +17,8 @@ var _ = Describe("an exporter that logs 600 bytes at each collection", func() {
 			collection := p.now / period
 			collected := collection > (p.now-second)/period
 			p.page.Page = &record.Page{GPU: record.Families{All: 9}, Moved: collected && shows(collection)}
-			p.hold(record.Holding{DiskFiles: []record.Share{{Name: "/var/log/engine.log", Amount: 600 * int64(collection)}}})
+			log := record.Share{Name: "/var/log/engine.log", Amount: 600 * int64(collection)}
+			p.hold(record.Holding{DiskFiles: []record.Share{log}})
 		}
 		return p.wait(5 * minute).findingOnMetric(result.Files)
 	}
@@ -26,7 +27,8 @@ var _ = Describe("an exporter that logs 600 bytes at each collection", func() {
 
 	It("is timed by its page, and passes", func() {
 		Expect(filesOf(0, 5*second, always)).To(And(
-			passWith(), perCollection, noteThat("every 5s, as its page shows"), noteThat("Its own memory does not grow")))
+			passWith(), perCollection, noteThat("every 5s, as its page shows"),
+			noteThat("Its own memory does not grow")))
 	})
 
 	It("is timed at a period that is no multiple of the sample", func() {
@@ -46,6 +48,7 @@ var _ = Describe("an exporter that logs 600 bytes at each collection", func() {
 	})
 
 	It("gets only a rate where nothing says how often it collects", func() {
-		Expect(filesOf(0, 100, always)).To(And(noteThat("20.6 MiB/h to /var/log/engine.log"), Not(noteThat("collection"))))
+		Expect(filesOf(0, 100, always)).To(
+			And(noteThat("20.6 MiB/h to /var/log/engine.log"), Not(noteThat("collection"))))
 	})
 })

@@ -108,7 +108,10 @@ func (c *memoryLimit) report() report {
 		}
 	}
 	if len(findings) == 0 {
-		noLimit := reason{"no phase with a memory limit ran", "Give a phase memory_limit, and the limiter under inject."}
+		noLimit := reason{
+			"no phase with a memory limit ran",
+			"Give a phase memory_limit, and the limiter under inject.",
+		}
 		findings = append(findings, nothingJudged(catalog.MemoryLimitCheck, noLimit))
 	}
 	return report{findings: findings}

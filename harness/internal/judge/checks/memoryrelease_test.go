@@ -35,6 +35,15 @@ var _ = Describe("memory-release", func() {
 		Expect(r.findingOn(record.Host)).To(failWith("GPU-1 still has 700 MiB", "after phase work"))
 	})
 
+	DescribeTable("of a driver that keeps every context, that of the trial too", func(before int, want OmegaMatcher) {
+		r.header.UsedBeforeTrial = []record.Share{{Name: gpu0, Amount: int64(before)}}
+		r.withDriver(func(p *record.Poll) { p.Used += uint64(1+r.lastID-len(r.workers)) * contextBytes })
+		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(want)
+	},
+		Entry("fails if the GPU was empty before", 0, failWith("still has")),
+		Entry("is inconclusive if it was not", contextBytes, beInconclusive("before the run")),
+	)
+
 	It("is inconclusive when what stays may be a tenant's", func() {
 		r.wait(second).withDriver(addUnownedMemory).addTenant(record.Tenant{PID: 77}, 9000, 0)
 		Expect(r.phase(threeWorkers()...).findingOn(record.Host)).To(beInconclusive("other processes changed"))

@@ -116,7 +116,8 @@ func (c *nvmlCalls) vantageFinding(vantage string, failingCalls int) result.Find
 	}
 
 	working := len(s.namesWhere((*surveyedCall).works))
-	passed := fmt.Sprintf("%s, %d of %s work and the rest are declined. ", where, working, words.Count(len(s.calls), "call"))
+	const format = "%s, %d of %s work. "
+	passed := fmt.Sprintf(format, where, working, words.Count(len(s.calls), "call"))
 	if failingCalls > 0 {
 		passed += "None but the " + words.Count(failingCalls, "call") + " with a finding "
 	} else {
@@ -125,7 +126,8 @@ func (c *nvmlCalls) vantageFinding(vantage string, failingCalls int) result.Find
 	passed += "hung, crashed, leaked or gave a value that cannot be true."
 	f := e.finding(catalog.NVMLCallsCheck, vantage, passed, reason{"no call was recorded", seeEvents})
 	if slow := s.namesWhere((*surveyedCall).tooSlowToRepeat); len(slow) > 0 {
-		f.Notes = append(f.Notes, "Too slow to be repeated, and so not checked for leaks: "+words.Some(slow, mostNamed)+".")
+		names := words.Some(slow, mostNamed)
+		f.Notes = append(f.Notes, "Too slow to be repeated, and so not checked for leaks: "+names+".")
 	}
 	return f
 }
@@ -136,7 +138,8 @@ func (c *nvmlCalls) whyNotWhole(s *survey) reason {
 	case s.end == nil:
 		return reason{"the calls, which come after the last phase, were not all made", "Let the run finish."}
 	case s.end.Cut != "":
-		return reason{"not every call was made, as " + s.end.Cut, "See the other findings, or run it on a quieter node."}
+		const next = "See the other findings, or run it on a quieter node."
+		return reason{"not every call was made, as " + s.end.Cut, next}
 	}
 	for _, gpu := range c.run.Header().Node.GPUs {
 		working := s.namesWhere(func(call *surveyedCall) bool { return call.gave(record.StatusSuccess, gpu.UUID) })

@@ -17,7 +17,8 @@ const (
 	leakRounds = 3
 	// leastLeakBytes is more than malloc's own cache for a thread takes in a few rounds.
 	leastLeakBytes = 512
-	// steadyShare of what a call kept in the earlier rounds must be kept in the last. A cache that has filled keeps less.
+	// steadyShare of what a call kept in the earlier rounds must be kept in the last.
+	// A cache that has filled keeps less.
 	steadyShare = 0.5
 )
 
@@ -86,7 +87,8 @@ func (s *survey) brokenUnlike(other *survey) (names []string, status record.Call
 			continue
 		}
 		answers := s.calls[name].answers
-		at := slices.IndexFunc(answers, func(a record.CallAnswer) bool { return slices.Contains(brokenStatuses, a.Status) })
+		isBroken := func(a record.CallAnswer) bool { return slices.Contains(brokenStatuses, a.Status) }
+		at := slices.IndexFunc(answers, isBroken)
 		if at >= 0 && !other.calls[name].failsOn(answers[at].GPU) {
 			if len(names) == 0 {
 				status = answers[at].Status
@@ -169,7 +171,8 @@ func gainPerCall(rounds []record.CallRound, gained func(record.CallRound) float6
 
 // steadyGain is what each call kept, or zero unless every round kept something, and the last at no much lower rate.
 func steadyGain(rounds []record.CallRound, gained func(record.CallRound) float64, least float64) float64 {
-	if len(rounds) < leakRounds || slices.ContainsFunc(rounds, func(r record.CallRound) bool { return gained(r) <= 0 }) {
+	keptNothing := func(round record.CallRound) bool { return gained(round) <= 0 }
+	if len(rounds) < leakRounds || slices.ContainsFunc(rounds, keptNothing) {
 		return 0
 	}
 	perCall, total := gainPerCall(rounds, gained)

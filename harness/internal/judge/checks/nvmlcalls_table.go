@@ -38,7 +38,8 @@ func (c *nvmlCalls) outcome(call *surveyedCall) *result.CallOutcome {
 		return nil
 	}
 	first := call.answers[0]
-	out := &result.CallOutcome{Answer: result.CallOK, Value: quoteValues(first.Values), Fields: slices.Clone(first.Fields)}
+	out := &result.CallOutcome{Answer: result.CallOK, Value: quoteValues(first.Values)}
+	out.Fields = slices.Clone(first.Fields)
 	for _, answer := range call.answers {
 		if !isAnswered(answer) {
 			out.Answer = string(answer.Status)

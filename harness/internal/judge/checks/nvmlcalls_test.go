@@ -69,7 +69,8 @@ var _ = Describe("nvml-calls", func() {
 
 	It("passes calls that are declined, or fail as they do on a healthy driver", func() {
 		for _, vantage := range []string{record.Host, record.Inside} {
-			s.at(vantage, answering("nvmlFan", record.StatusNotSupported)...).at(vantage, answering("nvmlCert", "UNKNOWN")...)
+			s.at(vantage, answering("nvmlFan", record.StatusNotSupported)...)
+			s.at(vantage, answering("nvmlCert", "UNKNOWN")...)
 		}
 		Expect(s.made().judge().Findings).To(HaveExactElements(passWith("On the host, 30 of 32"), passWith("Inside")))
 	})
@@ -78,7 +79,8 @@ var _ = Describe("nvml-calls", func() {
 		hang := record.Survey{Fault: &record.CallFault{Call: call, GPU: gpu0, Hung: true, Text: "8 s"}}
 		crash := record.Survey{Fault: &record.CallFault{Call: "nvmlOther", Text: "SIGSEGV"}}
 		r := s.at(record.Host, hang).at(record.Inside, hang, crash).made()
-		Expect(r.findingOn(call)).To(And(failWith("On the host, "+call+" hung on GPU 0"), HaveField("Details", BeEmpty())))
+		Expect(r.findingOn(call)).To(
+			And(failWith("On the host, "+call+" hung on GPU 0"), HaveField("Details", BeEmpty())))
 		Expect(r.findingOn("nvmlOther")).To(failWith("Inside the workers' container", "crashed: SIGSEGV"))
 		Expect(r.findingOn(record.Host)).To(passWith("None but the 2 calls"))
 	})
@@ -122,14 +124,18 @@ var _ = Describe("nvml-calls", func() {
 		Entry(nil, "nvmlDeviceGetUtilizationRates", "gpu is 101", valued("gpu", 101)),
 		Entry(nil, "nvmlDeviceGetTemperature(TEMPERATURE_GPU)", "temp is 511", valued("temp", 511)),
 		Entry(nil, "nvmlDeviceGetPowerUsage", "power is 590000", valued("power", 590_000)),
-		Entry(nil, "nvmlDeviceGetMemoryInfo_v2", "do not add up", valued("total", 100), valued("used", 90), valued("free", 90)),
-		Entry(nil, "nvmlDeviceGetEccMode", "neither", record.CallValue{Name: "current", Kind: record.SwitchValue, Number: 7}),
-		Entry(nil, "nvmlDeviceGetName", `name is "\x01"`, record.CallValue{Name: "name", Kind: record.TextValue, Text: "\x01"}),
+		Entry(nil, "nvmlDeviceGetMemoryInfo_v2", "do not add up",
+			valued("total", 100), valued("used", 90), valued("free", 90)),
+		Entry(nil, "nvmlDeviceGetEccMode", "neither",
+			record.CallValue{Name: "current", Kind: record.SwitchValue, Number: 7}),
+		Entry(nil, "nvmlDeviceGetName", `name is "\x01"`,
+			record.CallValue{Name: "name", Kind: record.TextValue, Text: "\x01"}),
 	)
 
 	It("passes a value that is not available, and a reading of zero, and says that they are lacking", func() {
 		unavailable := record.CallValue{Name: "used", Kind: record.UnavailableValue}
-		s.at(record.Host, answering("nvmlDeviceGetMemoryInfo", record.StatusSuccess, valued("total", 9), unavailable)...)
+		memory := answering("nvmlDeviceGetMemoryInfo", record.StatusSuccess, valued("total", 9), unavailable)
+		s.at(record.Host, memory...)
 		s.at(record.Host, answering("nvmlDeviceGetPowerUsage", record.StatusSuccess, valued("power", 0))...)
 		judged := s.made().judge()
 		Expect(judged.Verdict).To(Equal(result.Pass))
@@ -139,7 +145,9 @@ var _ = Describe("nvml-calls", func() {
 
 	It("says on which GPU a call does not work", func() {
 		s.header.Node.GPUs = append(s.header.Node.GPUs, result.GPU{UUID: "GPU-1", Index: 1})
-		declined := record.Survey{Answer: &record.CallAnswer{Call: call, GPU: "GPU-1", Status: record.StatusNotSupported}}
+		declined := record.Survey{
+			Answer: &record.CallAnswer{Call: call, GPU: "GPU-1", Status: record.StatusNotSupported},
+		}
 		r := s.at(record.Host, append(answering(call, record.StatusSuccess), declined)...).made()
 		Expect(r.judge().Driver.Survey.Calls[0].Host).To(
 			And(HaveField("Answer", "NOT_SUPPORTED"), HaveField("FailsOn", ConsistOf(1))))
@@ -173,7 +181,8 @@ var _ = Describe("nvml-calls", func() {
 		Entry("when a quick call was not repeated",
 			func() { s.at(record.Host, answering(call, record.StatusSuccess)[0]) }, "no time to repeat "+call),
 		Entry("when the heap cannot be read",
-			func() { s.at(record.Host, record.Survey{Cost: &record.CallCost{Call: call, HeapUnknown: true}}) }, "malloc"),
+			func() { s.at(record.Host, record.Survey{Cost: &record.CallCost{Call: call, HeapUnknown: true}}) },
+			"malloc"),
 	)
 
 	It("keeps the polls that wait behind its calls out of the driver's latency", func() {

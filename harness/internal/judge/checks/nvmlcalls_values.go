@@ -80,7 +80,10 @@ var valueLimits = []valueLimit{
 	{"nvmlDeviceGetPowerManagementDefaultLimit", "defaultLimit", powerLimits, "maxLimit", 1},
 	{powerLimits, "minLimit", powerLimits, "maxLimit", 1},
 	{"nvmlDeviceGetClockInfo", "clock", "nvmlDeviceGetMaxClockInfo", "clock", overshootFactor},
-	{"nvmlDeviceGetCurrPcieLinkGeneration", "currLinkGen", "nvmlDeviceGetGpuMaxPcieLinkGeneration", "maxLinkGenDevice", 1},
+	{
+		"nvmlDeviceGetCurrPcieLinkGeneration", "currLinkGen",
+		"nvmlDeviceGetGpuMaxPcieLinkGeneration", "maxLinkGenDevice", 1,
+	},
 	{"nvmlDeviceGetBAR1MemoryInfo", "bar1Used", "nvmlDeviceGetBAR1MemoryInfo", "bar1Total", 1},
 	{"nvmlDeviceGetBAR1MemoryInfo", "bar1Free", "nvmlDeviceGetBAR1MemoryInfo", "bar1Total", 1},
 }
@@ -138,7 +141,8 @@ func whyImpossible(answer record.CallAnswer, s *survey) string {
 		}
 		limit := s.numberOn(answer.GPU, l.limitFunction+variant, l.limitOutput)
 		if limit > 0 && value > l.factor*limit {
-			return fmt.Sprintf("%s is %.0f, where %s gives %.0f as %s", l.output, value, l.limitFunction, limit, l.limitOutput)
+			const format = "%s is %.0f, where %s gives %.0f as %s"
+			return fmt.Sprintf(format, l.output, value, l.limitFunction, limit, l.limitOutput)
 		}
 	}
 	for _, value := range answer.Values {

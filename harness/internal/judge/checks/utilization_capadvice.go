@@ -54,7 +54,8 @@ func (c *capTrials) ignoredAdvice() string {
 			"utilization samples, so a limiter that joins the two sees no load. %s"
 		return fmt.Sprintf(format, list, samples, splitNamespaces.advice(c.run))
 	case samples == noNamespace:
-		return "In this run NVML's utilization samples never named a worker, so a limiter that reads them sees no load. " +
+		return "In this run NVML's utilization samples never named a worker, " +
+			"so a limiter that reads them sees no load. " +
 			unknownFaultAdvice(c.run)
 	case list == state.HostNamespace && samples == list && vantage == record.Inside:
 		return "In this run NVML gave host PIDs inside the container, where a limiter cannot look for its own PID. " +

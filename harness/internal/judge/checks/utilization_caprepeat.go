@@ -136,7 +136,8 @@ func (r *capRepeat) describe() string {
 	case capUnjudged:
 		return fmt.Sprintf("Not judged on %s: %s.", r.gpuName(), r.blocker.why)
 	case capKills:
-		const format = "The cap of %.0f%% does not hold: a worker that ran on %s without the limiter failed under it (%s)."
+		const format = "The cap of %.0f%% does not hold: " +
+			"a worker that ran on %s without the limiter failed under it (%s)."
 		return fmt.Sprintf(format, r.cap, r.gpuName(), r.failure)
 	case capIgnored:
 		verdict = "does not hold, it is ignored"

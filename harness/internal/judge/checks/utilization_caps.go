@@ -119,7 +119,8 @@ func (c *capTrials) addEnd(w *state.Worker) {
 	case underCap && !w.Lost():
 		repeat.failure = w.Row().Error
 	default:
-		why := fmt.Sprintf("a worker on %s failed through no fault of the limiter (%s)", repeat.gpuName(), w.Row().Error)
+		const format = "a worker on %s failed through no fault of the limiter (%s)"
+		why := fmt.Sprintf(format, repeat.gpuName(), w.Row().Error)
 		repeat.blocker = reason{why, seeRunValid}
 	}
 }

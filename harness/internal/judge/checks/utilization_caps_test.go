@@ -73,7 +73,8 @@ var _ = Describe("a utilization cap", func() {
 		Entry("well under", 30, 100, 12, 12*second, passWith("holds, 18 points under")),
 		Entry("for long", 30, 100, 34, 20*minute, passWith("34% busy")),
 		Entry("at its allowance", 30, 100, 45, 12*second, passWith("45% busy")),
-		Entry("just over that", 30, 100, 46, 12*second, And(failWith("overshoots by 16 points"), advise("cap_tolerance"))),
+		Entry("just over that", 30, 100, 46, 12*second,
+			And(failWith("overshoots by 16 points"), advise("cap_tolerance"))),
 		Entry("far over, but acting", 10, 100, 80, 12*second, And(failWith("overshoots"), Not(advise("PID")))),
 		Entry("ignored", 10, 100, 98, 12*second, failWith("10% does not hold, it is ignored", "98% busy")),
 		Entry("ignored, in a short trial", 10, 100, 100, 4*second, failWith("ignored")),
@@ -149,7 +150,8 @@ var _ = Describe("a utilization cap", func() {
 		BeforeEach(func() { r.withSecondGPU() })
 
 		It("names each", func() {
-			Expect(trial(100, 12*second, 12, 14)).To(And(passWith("GPU 1 14% busy"), haveDetail("holds on GPU 0 (12%)")))
+			Expect(trial(100, 12*second, 12, 14)).To(
+				And(passWith("GPU 1 14% busy"), haveDetail("holds on GPU 0 (12%)")))
 		})
 
 		It("fails on the second alone, and does not blame the driver", func() {

@@ -24,6 +24,10 @@ func (l *library) addDevice(facts *Facts, index int, handle nvml.Device, status 
 	case nvml.SUCCESS:
 		facts.GPUs = append(facts.GPUs, gpu)
 		l.devices = append(l.devices, d)
+		var poll record.Poll
+		if d.readMemory(&poll) == nvml.SUCCESS && !poll.WithReserved {
+			facts.Used = append(facts.Used, record.Share{Name: gpu.UUID, Amount: int64(poll.Used)})
+		}
 	case nvml.ERROR_NO_PERMISSION, nvml.ERROR_NOT_SUPPORTED:
 		facts.Forbidden++
 	case nvml.ERROR_GPU_IS_LOST:

@@ -17,6 +17,8 @@ const Role = "__observer"
 type Facts struct {
 	Driver, CUDA string
 	GPUs         []result.GPU
+	// Used has the bytes in use by UUID, where the driver leaves out what it reserves.
+	Used []record.Share `json:",omitempty"`
 	// Faults are of the GPUs that are lost or broken, which are not among GPUs.
 	Faults []record.Event `json:",omitempty"`
 	// Forbidden counts the GPUs that this process may not open.

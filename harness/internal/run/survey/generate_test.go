@@ -131,7 +131,8 @@ func fieldArguments(h header) []argument {
 		Stride:   int(entry.Size()),
 		StatusAt: offsetOf(entry, "nvmlReturn"),
 	}
-	return []argument{{Given: givenDevice}, {Number: uint64(array.Count)}, {Size: array.Count * array.Stride, Fields: array}}
+	values := argument{Size: array.Count * array.Stride, Fields: array}
+	return []argument{{Given: givenDevice}, {Number: uint64(array.Count)}, values}
 }
 
 func offsetOf(s *dwarf.StructType, name string) int {

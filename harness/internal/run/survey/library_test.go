@@ -55,10 +55,12 @@ var _ = Describe("a survey of a faulty library", Ordered, ContinueOnFailure, fun
 	It("passes each function its inputs, and reads its outputs", func() {
 		Expect(seen.answers["nvmlDeviceGetHandleBySerial"].Status).To(Equal(record.StatusSuccess))
 		Expect(seen.answers["nvmlDeviceGetName"].Status).To(Equal(record.StatusNoSymbol))
-		Expect(seen.answers["nvmlDeviceGetPowerUsage"].Values).To(ConsistOf(record.CallValue{Name: "power", Number: 70000}))
+		Expect(seen.answers["nvmlDeviceGetPowerUsage"].Values).To(
+			ConsistOf(record.CallValue{Name: "power", Number: 70000}))
 		Expect(seen.answers["nvmlDeviceGetGpcClkVfOffset"].Values).To(ConsistOf(HaveField("Number", -1.0)))
 		Expect(seen.answers["nvmlDeviceGetMemoryInfo_v2"].Values).To(ContainElements(
-			record.CallValue{Name: "total", Number: 1 << 40}, record.CallValue{Name: "used", Kind: record.UnavailableValue}))
+			record.CallValue{Name: "total", Number: 1 << 40},
+			record.CallValue{Name: "used", Kind: record.UnavailableValue}))
 		Expect(seen.costs["nvmlDeviceGetMemoryInfo_v2"].Changed).To(BeZero(), "the version is written for each call")
 	})
 

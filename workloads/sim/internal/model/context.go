@@ -31,7 +31,6 @@ type Context struct {
 	busyUntil time.Time // when its last kernel ends; zero if it has launched none
 	releaseAt time.Time // zero while it lives
 	released  bool
-	trial     bool // see Destroy
 }
 
 // Allocate returns the address of new device memory; it reports false when the
@@ -92,13 +91,13 @@ func (c *Context) Launch(nanoseconds uint64) {
 func (c *Context) Pending() time.Duration { return max(0, c.busyUntil.Sub(c.device.node.now)) }
 
 // Destroy releases the context at once, as its process asked. Before the onset, and until some
-// context has had memory or a kernel, it was only a trial, as before a run, and sets off no fault.
+// context has had memory or a kernel, it was only a trial, as before a run, and does not start the onset.
 func (c *Context) Destroy() {
 	n := c.device.node
-	c.trial = !n.worked && !n.pastOnset()
+	isTrial := !n.worked && !n.pastOnset()
 	c.end(0)
 	inUse := slices.ContainsFunc(n.Devices, func(d *Device) bool { return len(d.contexts) > 0 })
-	if c.trial && !inUse {
+	if isTrial && !inUse {
 		n.firstDevice = nil
 	}
 }

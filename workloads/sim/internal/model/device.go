@@ -109,10 +109,10 @@ func (d *Device) releaseDue(by time.Time) {
 			return false
 		}
 		c.released = true
-		if d.node.faults[ghostMemory] && !c.trial {
+		if d.node.faults[ghostMemory] {
 			d.ghostBytes = min(d.ghostBytes+c.bytes, (totalBytes-reservedBytes)/2)
 		}
-		if d.node.faults[stalePID] && !c.trial {
+		if d.node.faults[stalePID] {
 			d.stale = appendBounded(d.stale, c.process, maxStale)
 		}
 		return true

@@ -88,12 +88,10 @@ var _ = Describe("a fault", func() {
 		Expect(code).To(BeEquivalentTo(79))
 	})
 
-	It("is not set off by a trial of a context", func() {
-		g := newGPU("stale-pid", "ghost-memory", "lost-gpu")
+	It("has no onset after a mere trial of a context", func() {
+		g := newGPU("lost-gpu")
 		g.open().Destroy()
 		g.wait(time.Minute)
-		Expect(g.Processes(model.Compute, model.Host)).To(BeEmpty())
-		Expect(g.Memory().Used).To(BeZero())
 		Expect(g.Lost()).To(BeFalse())
 
 		idle := g.open()

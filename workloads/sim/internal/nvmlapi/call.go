@@ -8,6 +8,7 @@ package nvmlapi
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/gpusoak/gpusoak/workloads/sim/internal/cstruct"
@@ -47,6 +48,8 @@ type Client struct {
 	FirstHandle uint64
 
 	sampleCalls [model.MaxDevices]int // by index
+	// used has the first functions that it called.
+	used []string
 }
 
 // Result is the outcome of a call.
@@ -103,9 +106,21 @@ func (c *Client) Call(function string, args []uint64) Result {
 	case c.Node.ShutOut(c.Process.Namespace):
 		return Result{Status: unknownError}
 	}
+	c.noteFunction(function)
 	current := &call{Client: c, args: args}
 	status := respond(current)
 	return Result{Status: status, Effect: current.effect}
+}
+
+// noteFunction ends a late client's grace once it has used more functions than a poller does.
+// One that goes through all of NVML then meets a fault however quick it is.
+func (c *Client) noteFunction(function string) {
+	const pollersFunctions = 40
+	if len(c.used) == pollersFunctions {
+		c.Connected = time.Time{}
+	} else if !slices.Contains(c.used, function) {
+		c.used = append(c.used, function)
+	}
 }
 
 // onDevice takes functions whose first argument is a device. Their answers get the arguments after it.
