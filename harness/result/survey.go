@@ -29,6 +29,9 @@ type CallOutcome struct {
 	// Value is the start of its outputs, on the first GPU.
 	Value string `json:"value,omitempty"`
 
+	// Unrepeated is set if there was no time to repeat it on some GPU.
+	Unrepeated bool `json:"unrepeated,omitempty"`
+	// Calls is over all GPUs, and the figures after it are those of the worst.
 	Calls         int     `json:"calls,omitempty"`
 	MedianSeconds float64 `json:"median_seconds,omitempty"`
 	// These are what it kept for each call, in its last rounds. Only a finding says that it leaks.

@@ -23,6 +23,7 @@ type Collections struct {
 	// movedAt is zero when the next move begins no gap.
 	movedAt record.Millis
 	gaps    []record.Millis
+	scrapes int
 }
 
 // Break is called when the load changes, which would move even a page that has no timer.
@@ -30,6 +31,7 @@ func (c *Collections) Break() { c.movedAt = 0 }
 
 // Add takes a scrape.
 func (c *Collections) Add(now record.Millis, scrape *record.Scrape) {
+	c.scrapes++
 	switch {
 	case scrape.Page == nil || scrape.Page.GPU.All == 0:
 		c.Break()
@@ -40,6 +42,9 @@ func (c *Collections) Add(now record.Millis, scrape *record.Scrape) {
 		c.movedAt = now
 	}
 }
+
+// Scrapes is how many it was given.
+func (c *Collections) Scrapes() int { return c.scrapes }
 
 // Period takes the time between samples. It is zero if the page shows none.
 func (c *Collections) Period(sample record.Millis) record.Millis {

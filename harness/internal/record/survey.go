@@ -87,9 +87,10 @@ type CallValue struct {
 	Text string `json:"text,omitempty"`
 }
 
-// CallCost is what calling a function again and again took. A later one for the same call is a longer look.
+// CallCost is what calling a function again and again took, on one GPU. A later one is a longer look.
 type CallCost struct {
 	Call   string  `json:"call"`
+	GPU    string  `json:"gpu,omitempty"`
 	Calls  int     `json:"calls"`
 	Micros float64 `json:"us"` // the median
 	// Rounds are the last few. Each has twice the calls of the one before.
@@ -99,6 +100,8 @@ type CallCost struct {
 	// Changed counts the calls whose status was not that of the first, and ChangedTo is the latest such.
 	Changed   int        `json:"changed,omitempty"`
 	ChangedTo CallStatus `json:"changed_to,omitempty"`
+	// Values are the outputs of the last call, if all had the status of success.
+	Values []CallValue `json:"values,omitempty"`
 }
 
 // CallRound is what the process gained over a number of calls.

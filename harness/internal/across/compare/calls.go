@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,6 +21,10 @@ const (
 	mostAlike = 5
 	// mostListed is how many outputs or fields a sentence names.
 	mostListed = 8
+
+	checkTheMonitors = "See whether your monitors make this call; " +
+		"the driver's release notes may say that it was withdrawn."
+	rerunQuietly = "Run it again on a quiet node; if the call is still slow, suspect the driver."
 )
 
 // SurveyOf is nil for a result that has none.
@@ -30,21 +35,51 @@ func SurveyOf(r *result.Result) *result.Survey {
 	return r.Driver.Survey
 }
 
-// PassedCall is the finding that r would have on the call that another run's finding is about, were
-// there one for each call that passes. It is nil unless r made that call, in a survey that was whole.
-func PassedCall(r *result.Result, about result.Finding) *result.Finding {
-	survey := SurveyOf(r)
-	if about.Check != catalog.NVMLCallsCheck || survey == nil {
+// PassedCall is the finding that r would have on the call that fails in another run, were there one
+// for each call that passes. It is nil unless r put that call to as good a test, in a survey that was whole.
+func PassedCall(r *result.Result, failed RunFinding) *result.Finding {
+	about := failed.Finding
+	if about.Check != catalog.NVMLCallsCheck {
 		return nil
 	}
 	rulesItOut := func(f result.Finding) bool {
 		return f.Check == about.Check && (f.Subject == about.Subject || f.Verdict == result.Inconclusive)
 	}
-	wasMade := slices.ContainsFunc(survey.Calls, func(c result.Call) bool { return c.Name == about.Subject })
-	if !wasMade || slices.ContainsFunc(r.Findings, rulesItOut) {
+	own := callNamed(r, about.Subject)
+	other := callNamed(failed.In, about.Subject)
+	tested := own.Name != "" && testedAlike(own.Host, other.Host) && testedAlike(own.Container, other.Container)
+	if !tested || repeatedLess(r, failed.In) || slices.ContainsFunc(r.Findings, rulesItOut) {
 		return nil
 	}
 	return &result.Finding{Check: about.Check, Subject: about.Subject, Verdict: result.Pass}
+}
+
+// callNamed is the zero value if the run did not make that call.
+func callNamed(r *result.Result, name string) result.Call {
+	calls := cmp.Or(SurveyOf(r), &result.Survey{}).Calls
+	at := slices.IndexFunc(calls, func(c result.Call) bool { return c.Name == name })
+	if at < 0 {
+		return result.Call{}
+	}
+	return calls[at]
+}
+
+// testedAlike is false where a call was not repeated, or has an error that may keep it from the faulty code.
+func testedAlike(own, faulty *result.CallOutcome) bool {
+	if faulty == nil {
+		return true
+	}
+	return own != nil && !own.Unrepeated && (own.Answer == result.CallOK || own.Answer == faulty.Answer)
+}
+
+// repeatedLess reports whether a run is so much shorter than another that its calls were repeated much less.
+// The lengths include the surveys, which a fault prolongs.
+func repeatedLess(r, other *result.Result) bool {
+	const fullSeconds, surveySeconds = 100, 30
+	if r.Run == nil || other.Run == nil {
+		return false
+	}
+	return r.Run.Seconds < min(fullSeconds, other.Run.Seconds-surveySeconds)
 }
 
 // callChange is one way in which a call changed. The clause goes on from the call's name.
@@ -53,6 +88,8 @@ type callChange struct {
 	clause    string
 	// unfair says why a change for the worse is only noted.
 	unfair string
+	// next is the advice for a change for the worse.
+	next string
 }
 
 // CallChanges says which NVML calls stopped or began working, changed the kind of their answer, or got much
@@ -98,8 +135,7 @@ func (c callChange) about(subject, opening string) result.Change {
 	}
 	change := NewChange(c.direction, catalog.NVMLCallsCheck, &result.Finding{Subject: subject}, summary)
 	if c.direction == result.Worse {
-		change.Next = "See whether your monitors make this call; " +
-			"the driver's release notes may say that it was withdrawn."
+		change.Next = c.next
 	}
 	return change
 }
@@ -143,7 +179,7 @@ func outcomeChange(before, after *result.CallOutcome, unfair unfairness, oldName
 		return callChange{}
 	}
 	worse := func(format, text string) callChange {
-		return callChange{result.Worse, fmt.Sprintf(format, text, oldName), unfair.always}
+		return callChange{result.Worse, fmt.Sprintf(format, text, oldName), unfair.always, checkTheMonitors}
 	}
 	lostOutputs := without(after.Lacks, before.Lacks)
 	lostFields := without(before.Fields, after.Fields)
@@ -212,7 +248,7 @@ func slowerCall(before, after *result.CallOutcome, unfair unfairness, oldName st
 	if after.MedianSeconds-old <= slowerSeconds {
 		return callChange{direction: result.Noted, clause: clause}
 	}
-	return callChange{result.Worse, clause, unfair.always}
+	return callChange{result.Worse, clause, unfair.always, rerunQuietly}
 }
 
 func milliseconds(seconds float64) string {

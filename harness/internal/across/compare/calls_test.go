@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/across/compare"
 	s "github.com/gpusoak/gpusoak/harness/internal/across/sample"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -61,6 +62,20 @@ var _ = Describe("NVML's calls", func() {
 		Expect(onlyChange(surveyed(s.Works()), leaking)).To(is(result.Worse, "It passed in the old run, and now fails"))
 		Expect(onlyChange(leaking, surveyed(s.Works()))).To(is(result.Better, "now passes"))
 	})
+
+	DescribeTable("are shown to be fixed only by as good a test", func(change func(*result.Result), want result.Verdict) {
+		before := surveyed(s.Works(), s.LeakingCall())
+		after := surveyed(s.Works())
+		change(after)
+		all := func(result.Finding) bool { return true }
+		Expect(compare.Fixed(result.Entry{Result: before}, result.Entry{Result: after}, all).Verdict).To(Equal(want))
+	},
+		Entry("in the same run", func(*result.Result) {}, pass),
+		Entry("not in a short one", func(r *result.Result) { r.Run.Seconds = 10 }, inconclusive),
+		Entry("not unrepeated", func(r *result.Result) { r.Driver.Survey.Calls[1].Host.Unrepeated = true }, inconclusive),
+		Entry("not by being declined", func(r *result.Result) { r.Driver.Survey.Calls[1].Host = &declined }, fail),
+		Entry("not at another's cost", func(r *result.Result) { r.Driver.Survey.Calls[0].Host = &declined }, fail),
+	)
 
 	It("are not better for a survey that was not whole", func() {
 		cut := surveyed(s.Works(), s.Check("nvml-calls", "inside", inconclusive))

@@ -42,7 +42,7 @@ func LatencyChange(direction result.Direction, call string, before, after float6
 		call, after*1e3, before*1e3, oldName)
 	c := NewChange(direction, LatencyCheck, &result.Finding{Subject: call}, summary)
 	if direction == result.Worse {
-		c.Next = "Run it again on a quiet node; if the call is still slow, suspect the driver."
+		c.Next = rerunQuietly
 	}
 	return c
 }

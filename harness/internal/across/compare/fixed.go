@@ -40,6 +40,7 @@ func Fixed(before, after result.Entry, chosen func(result.Finding) bool) *result
 	}
 	changes := notShown(blockers)
 	figures := driverChanges(before.Result, after.Result, oldRun)
+	figures = append(figures, CallChanges(before.Result, after.Result, oldRun)...)
 	for _, p := range c.Pairs {
 		if slices.Contains(failures, p.Old) {
 			changes = append(changes, fixChange(p, before.Result, after.Result))

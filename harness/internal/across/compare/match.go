@@ -127,13 +127,14 @@ func Match(before, after *result.Result) []result.Pair {
 			taken[pair.Old] = true
 			free[key] = free[key][1:]
 		} else {
-			pair.Old = PassedCall(before, f)
+			pair.Old = PassedCall(before, RunFinding{pair.New, after})
 		}
 		pairs = append(pairs, pair)
 	}
 	for i := range before.Findings {
 		if !taken[&before.Findings[i]] {
-			pairs = append(pairs, result.Pair{Old: &before.Findings[i], New: PassedCall(after, before.Findings[i])})
+			old := &before.Findings[i]
+			pairs = append(pairs, result.Pair{Old: old, New: PassedCall(after, RunFinding{old, before})})
 		}
 	}
 	return pairs

@@ -13,11 +13,11 @@ import (
 // addPassedCalls gives each node a finding for the NVML calls that it passed and another node
 // failed. A run has none for a call that passes, and without them a failure would follow nothing.
 func addPassedCalls(nodes []result.FleetNode) {
-	failed := map[string]result.Finding{}
+	failed := map[string]compare.RunFinding{}
 	for _, n := range nodesWhere(nodes, hasResult) {
 		for _, f := range n.Result.Findings {
 			if f.Check == catalog.NVMLCallsCheck && f.Verdict == result.Fail {
-				failed[f.Subject] = f
+				failed[f.Subject] = compare.RunFinding{Finding: &f, In: n.Result}
 			}
 		}
 	}

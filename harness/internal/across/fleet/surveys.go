@@ -34,7 +34,8 @@ func answerKey(o *result.CallOutcome) string {
 }
 
 func isSlow(o *result.CallOutcome) bool {
-	return o != nil && o.MedianSeconds >= compare.QuickCallSeconds
+	return o != nil && (o.Unrepeated || o.MedianSeconds >= compare.QuickCallSeconds)
+
 }
 
 // briefSurvey keeps the kinds of answer, and the latency of calls that are not quick. Equal outcomes are shared.
@@ -46,6 +47,7 @@ func briefSurvey(s *result.Survey) *result.Survey {
 	shorten := func(o *result.CallOutcome) *result.CallOutcome {
 		brief := answerOf(o)
 		if isSlow(o) {
+			brief.Unrepeated = o.Unrepeated
 			brief.MedianSeconds = o.MedianSeconds
 			return brief
 		}

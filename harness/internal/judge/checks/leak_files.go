@@ -2,6 +2,8 @@ package checks
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
@@ -54,15 +56,19 @@ func (d diskFiles) report(c *leakCheck, agent *state.Agent) {
 type cadence struct {
 	period record.Millis
 	source string
+	// scrapesPerHour is how often its page was fetched.
+	scrapesPerHour float64
 }
 
 // cadenceOf prefers what the page shows to what the scenario says.
 func (d diskFiles) cadenceOf(agent *state.Agent) cadence {
-	if period := d.collections[agent].Period(d.run.Header().Sample); period > 0 {
-		return cadence{period, "as its page shows"}
+	collections := d.collections[agent]
+	scrapesPerHour := float64(collections.Scrapes()) / d.run.Now().Hours()
+	if period := collections.Period(d.run.Header().Sample); period > 0 {
+		return cadence{period, "as its page shows", scrapesPerHour}
 	}
 	if stated := agent.Described().Interval; stated > 0 && agent.Described().Speed <= 1 {
-		return cadence{stated, "as it was set to"}
+		return cadence{stated, "as it was set to", scrapesPerHour}
 	}
 	return cadence{}
 }
@@ -78,7 +84,7 @@ func (c *leakCheck) judgeFiles(agent *state.Agent, collects cadence) result.Find
 	c.addChart(chart)
 	f.Advisory = true
 
-	growth := c.describeFileGrowth(agent, f.Trigger, collects)
+	growth := c.describeFileGrowth(agent, &f, collects)
 	if judged.Budget.IsZero() {
 		f.Verdict = result.Pass
 		f.Summary = fmt.Sprintf("%s has %s in the disk files that it writes; only a budget can fail those.",
@@ -100,19 +106,25 @@ func (c *leakCheck) judgeFiles(agent *state.Agent, collects cadence) result.Find
 	return f
 }
 
-// describeFileGrowth is empty if no file grows. The trigger is what drives the files' growth, or nil.
-func (c *leakCheck) describeFileGrowth(agent *state.Agent, trigger *result.Trigger, collects cadence) string {
+// describeFileGrowth is empty if no file grows. The finding is the detector's, on all of them.
+func (c *leakCheck) describeFileGrowth(agent *state.Agent, f *result.Finding, collects cadence) string {
 	growing := c.growingFiles(agent)
 	if len(growing) == 0 {
 		return ""
 	}
 	// A log of requests, say, does not grow with the collections.
-	byCollection := collects.period > 0 && (trigger == nil || trigger.Name == string(catalog.Time))
+	byCollection := collects.period > 0 && (f.Trigger == nil || f.Trigger.Name == string(catalog.Time))
 	var names []string
 	for _, file := range growing {
 		name := fmt.Sprintf("%s/h to %s", words.Bytes(file.Amount), file.Name)
-		if byCollection {
-			name += fmt.Sprintf(" (%s for each collection)", words.Bytes(float64(file.Amount)*collects.period.Hours()))
+		perCollection := words.Bytes(float64(file.Amount) * collects.period.Hours())
+		switch {
+		case !byCollection:
+		case mayFollowScrapes(f, float64(file.Amount)/collects.scrapesPerHour):
+			name += fmt.Sprintf(" (%s for each collection, or else %s for each scrape)",
+				perCollection, words.Bytes(float64(file.Amount)/collects.scrapesPerHour))
+		default:
+			name += fmt.Sprintf(" (%s for each collection)", perCollection)
 		}
 		names = append(names, name)
 	}
@@ -126,6 +138,15 @@ func (c *leakCheck) describeFileGrowth(agent *state.Agent, trigger *result.Trigg
 			words.Bytes(bound*collects.period.Hours()))
 	}
 	return text + " A file is not its heap, but kubectl top can count the file's page cache."
+}
+
+// mayFollowScrapes reports whether the run leaves open that each scrape writes so many bytes,
+// which are infinite if there was none.
+func mayFollowScrapes(f *result.Finding, perScrape float64) bool {
+	rulesItOut := func(cost result.Trigger) bool {
+		return cost.Name == string(catalog.Scrape) && cost.PerEvent.High < perScrape/2
+	}
+	return !math.IsInf(perScrape, 1) && !slices.ContainsFunc(f.Costs, rulesItOut)
 }
 
 // memoryBound is the growth in an hour that a pass of the agent's memory rules out, or zero.

@@ -23,12 +23,16 @@ var _ = Describe("an exporter that logs 600 bytes at each collection", func() {
 		return p.wait(5 * minute).findingOnMetric(result.Files)
 	}
 	always := func(record.Millis) bool { return true }
-	perCollection := HaveField("Notes", ContainElement(MatchRegexp(`engine.log \((59\d|60\d) B for each collection\)`)))
+	perCollection := HaveField("Notes", ContainElement(MatchRegexp(`engine.log \((59\d|60\d) B for each collection`)))
 
 	It("is timed by its page, and passes", func() {
 		Expect(filesOf(0, 5*second, always)).To(And(
 			passWith(), perCollection, noteThat("every 5s, as its page shows"),
 			noteThat("Its own memory does not grow")))
+	})
+
+	It("may write for each scrape, for all that a watch shows", func() {
+		Expect(filesOf(0, 5*second, always)).To(noteThat("for each collection, or else 120 B for each scrape)"))
 	})
 
 	It("is timed at a period that is no multiple of the sample", func() {

@@ -17,7 +17,7 @@ const (
 	// leastWorkingCalls must work on each GPU. The oldest and plainest cards answer several times as many.
 	leastWorkingCalls = 20
 	// slowCallMicros is how slow a call may be for its not being repeated to be excused.
-	slowCallMicros = 100_000
+	slowCallMicros = 10_000
 
 	checkTheContainer = "If driver-health names no cause, check how the container gets the GPU, " +
 		"and any preloaded library."
@@ -41,7 +41,7 @@ type nvmlCalls struct {
 func newNVMLCalls(run *state.Run) check {
 	c := &nvmlCalls{run: run, surveys: map[string]*survey{}}
 	for _, vantage := range record.SurveyedVantages(run.Header().Vantages) {
-		c.surveys[vantage] = &survey{calls: map[string]*surveyedCall{}}
+		c.surveys[vantage] = &survey{isHost: vantage == record.Host, calls: map[string]*surveyedCall{}}
 	}
 	return c
 }
@@ -123,11 +123,11 @@ func (c *nvmlCalls) vantageFinding(vantage string, failingCalls int) result.Find
 	} else {
 		passed += "None "
 	}
-	passed += "hung, crashed, leaked or gave a value that cannot be true."
+	passed += "was seen to hang, crash, leak or give a value that cannot be true."
 	f := e.finding(catalog.NVMLCallsCheck, vantage, passed, reason{"no call was recorded", seeEvents})
-	if slow := s.namesWhere((*surveyedCall).tooSlowToRepeat); len(slow) > 0 {
-		names := words.Some(slow, mostNamed)
-		f.Notes = append(f.Notes, "Too slow to be repeated, and so not checked for leaks: "+names+".")
+	if names := s.namesWhere((*surveyedCall).partlyRepeated); len(names) > 0 && f.Verdict == result.Pass {
+		f.Notes = append(f.Notes, "There was no time to repeat these on every GPU, and so to check them for leaks: "+
+			words.Some(names, mostNamed)+".")
 	}
 	return f
 }
@@ -151,7 +151,7 @@ func (c *nvmlCalls) whyNotWhole(s *survey) reason {
 	if unmeasured := s.namesWhere((*surveyedCall).unmeasured); len(unmeasured) > 0 {
 		return reason{"there was no time to repeat " + words.Some(unmeasured, mostNamed), "Run it on a quieter node."}
 	}
-	if len(s.namesWhere(func(call *surveyedCall) bool { return call.cost != nil && call.cost.HeapUnknown })) > 0 {
+	if len(s.namesWhere((*surveyedCall).heapUnknown)) > 0 {
 		return reason{
 			"a preloaded library replaces malloc, so what the calls keep could not be measured",
 			"Run it without that library.",

@@ -1,37 +1,28 @@
 package checks
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
-	"github.com/gpusoak/gpusoak/harness/internal/words"
 )
 
 const (
 	// These bound the memory for a record that is not gpusoak's own.
 	mostSurveyedCalls = 2000
 	mostSurveyedGPUs  = 64
-
-	// leakRounds in a row must each keep something.
-	leakRounds = 3
-	// leastLeakBytes is more than malloc's own cache for a thread takes in a few rounds.
-	leastLeakBytes = 512
-	// steadyShare of what a call kept in the earlier rounds must be kept in the last.
-	// A cache that has filled keeps less.
-	steadyShare = 0.5
 )
 
 // survey is the calls from one vantage.
 type survey struct {
-	start record.SurveyStart
-	end   *record.SurveyEnd
-	calls map[string]*surveyedCall
+	isHost bool
+	start  record.SurveyStart
+	end    *record.SurveyEnd
+	calls  map[string]*surveyedCall
 }
 
 type surveyedCall struct {
 	answers []record.CallAnswer // one for each GPU
-	cost    *record.CallCost    // the latest
+	costs   []record.CallCost   // the latest on each GPU
 	fault   *record.CallFault
 }
 
@@ -49,12 +40,29 @@ func (s *survey) add(row *record.Survey) {
 			call.answers = append(call.answers, *row.Answer)
 		}
 	case row.Cost != nil:
-		s.named(row.Cost.Call).cost = new(*row.Cost)
+		s.named(row.Cost.Call).addCost(*row.Cost)
 	case row.Fault != nil:
 		s.named(row.Fault.Call).fault = new(*row.Fault)
 	case row.End != nil && s.end == nil:
 		s.end = new(*row.End)
 	}
+}
+
+func (c *surveyedCall) addCost(cost record.CallCost) {
+	if known := c.costOn(cost.GPU); known != nil {
+		*known = cost
+	} else if len(c.costs) < mostSurveyedGPUs {
+		c.costs = append(c.costs, cost)
+	}
+}
+
+// costOn is nil if the call was not repeated on that GPU.
+func (c *surveyedCall) costOn(gpu string) *record.CallCost {
+	at := slices.IndexFunc(c.costs, func(cost record.CallCost) bool { return cost.GPU == gpu })
+	if at < 0 {
+		return nil
+	}
+	return &c.costs[at]
 }
 
 func (s *survey) named(name string) *surveyedCall {
@@ -99,91 +107,6 @@ func (s *survey) brokenUnlike(other *survey) (names []string, status record.Call
 	return names, status
 }
 
-// faultsOf says what is wrong with a call. Each sentence goes on from the call's name.
-func (s *survey) faultsOf(name string, gpuName func(uuid string) string) (faults []fault) {
-	call := s.calls[name]
-	if call == nil {
-		return nil
-	}
-	on := func(uuid string) string {
-		if uuid == "" {
-			return ""
-		}
-		return " on " + gpuName(uuid)
-	}
-	switch {
-	case call.fault == nil:
-	case call.fault.Hung:
-		faults = append(faults, fault{"hang", "hung" + on(call.fault.GPU) + ": " + call.fault.Text, seeKernelLog})
-	default:
-		faults = append(faults, fault{"crash", "crashed" + on(call.fault.GPU) + ": " + call.fault.Text, reportToNVIDIA})
-	}
-	for _, answer := range call.answers {
-		if why := whyImpossible(answer, s); why != "" {
-			sentence := "gave a value that cannot be true" + on(answer.GPU) + ": " + why
-			faults = append(faults, fault{"value", sentence, reportToNVIDIA})
-		}
-	}
-	return append(faults, call.costFaults()...)
-}
-
-func (c *surveyedCall) costFaults() (faults []fault) {
-	if c.cost == nil {
-		return nil
-	}
-	over := "in the last of " + words.Count(c.cost.Calls, "call")
-	if perCall := steadyGain(c.cost.Rounds, heapOf, leastLeakBytes); perCall > 0 {
-		sentence := fmt.Sprintf("leaks native heap: it kept %s for each call, %s", fewBytes(perCall), over)
-		faults = append(faults, fault{"heap", sentence, reportToNVIDIA})
-	}
-	if perCall := steadyGain(c.cost.Rounds, descriptorsOf, leakRounds); perCall > 0 {
-		sentence := fmt.Sprintf("leaks descriptors: it kept %.3g for each call, %s", perCall, over)
-		faults = append(faults, fault{"descriptors", sentence, reportToNVIDIA})
-	}
-	if c.works() && c.cost.Changed >= confirmingPolls && slices.Contains(brokenStatuses, c.cost.ChangedTo) {
-		sentence := fmt.Sprintf("worked at first, and then failed in %d of %s, with %s",
-			c.cost.Changed, words.Count(c.cost.Calls, "call"), c.cost.ChangedTo)
-		faults = append(faults, fault{"errors", sentence, seeKernelLog})
-	}
-	return faults
-}
-
-// fewBytes keeps the fraction that a leak in one call of many has.
-func fewBytes(bytes float64) string {
-	if bytes < 10 {
-		return fmt.Sprintf("%.2g B", bytes)
-	}
-	return words.Bytes(bytes)
-}
-
-func heapOf(round record.CallRound) float64        { return float64(round.Heap) }
-func descriptorsOf(round record.CallRound) float64 { return float64(round.Descriptors) }
-
-// gainPerCall is over all the rounds given.
-func gainPerCall(rounds []record.CallRound, gained func(record.CallRound) float64) (perCall, total float64) {
-	calls := 0
-	for _, round := range rounds {
-		total += gained(round)
-		calls += round.Calls
-	}
-	return total / float64(max(1, calls)), total
-}
-
-// steadyGain is what each call kept, or zero unless every round kept something, and the last at no much lower rate.
-func steadyGain(rounds []record.CallRound, gained func(record.CallRound) float64, least float64) float64 {
-	keptNothing := func(round record.CallRound) bool { return gained(round) <= 0 }
-	if len(rounds) < leakRounds || slices.ContainsFunc(rounds, keptNothing) {
-		return 0
-	}
-	perCall, total := gainPerCall(rounds, gained)
-	earlier, _ := gainPerCall(rounds[:len(rounds)-1], gained)
-	last, _ := gainPerCall(rounds[len(rounds)-1:], gained)
-	if total < least || last < steadyShare*earlier {
-		return 0
-	}
-	return perCall
-}
-
 // isAnswered reports whether a call did what it is for.
 func isAnswered(a record.CallAnswer) bool {
 	foundNone := a.Status == record.StatusNotFound || a.Status == record.StatusTooSmall
@@ -203,15 +126,25 @@ func (c *surveyedCall) gave(status record.CallStatus, gpu string) bool {
 	})
 }
 
-// lacksCost is false for a call that was never made, for want of its symbol or an input, and so took no time.
-func (c *surveyedCall) lacksCost() bool {
-	return c.cost == nil && c.fault == nil && len(c.answers) > 0 && c.answers[0].Micros > 0
+// unrepeated gives the answers that have no cost. A call that was never made, for want of its symbol
+// or an input, took no time and needs none.
+func (c *surveyedCall) unrepeated() (answers []record.CallAnswer) {
+	for _, answer := range c.answers {
+		if c.fault == nil && answer.Micros > 0 && c.costOn(answer.GPU) == nil {
+			answers = append(answers, answer)
+		}
+	}
+	return answers
 }
 
-func (c *surveyedCall) isSlow() bool {
-	return slices.ContainsFunc(c.answers, func(a record.CallAnswer) bool { return a.Micros >= slowCallMicros })
+func (c *surveyedCall) partlyRepeated() bool { return len(c.unrepeated()) > 0 }
+
+// unmeasured reports whether a call that is not slow was repeated on no GPU.
+func (c *surveyedCall) unmeasured() bool {
+	isSlow := func(a record.CallAnswer) bool { return a.Micros >= slowCallMicros }
+	return len(c.costs) == 0 && c.partlyRepeated() && !slices.ContainsFunc(c.answers, isSlow)
 }
 
-func (c *surveyedCall) tooSlowToRepeat() bool { return c.lacksCost() && c.isSlow() }
-
-func (c *surveyedCall) unmeasured() bool { return c.lacksCost() && !c.isSlow() }
+func (c *surveyedCall) heapUnknown() bool {
+	return slices.ContainsFunc(c.costs, func(cost record.CallCost) bool { return cost.HeapUnknown })
+}

@@ -10,8 +10,11 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// longestValue is how much of a call's outputs a result quotes. The record has the rest.
-const longestValue = 80
+const (
+	// longestValue is how much of a call's outputs a result quotes. The record has the rest.
+	longestValue   = 80
+	verySlowMicros = 250_000
+)
 
 // describe makes the result's table of calls. The vantages are the host, and perhaps a container.
 func (c *nvmlCalls) describe(vantages []string) *result.Survey {
@@ -54,17 +57,28 @@ func (c *nvmlCalls) outcome(call *surveyedCall) *result.CallOutcome {
 	slices.Sort(out.Lacks)
 	out.Lacks = slices.Compact(out.Lacks)
 
-	switch {
-	case call.cost != nil:
-		out.Calls = call.cost.Calls
-		out.MedianSeconds = call.cost.Micros / 1e6
-		out.BytesPerCall, _ = gainPerCall(call.cost.Rounds, heapOf)
-		out.DescriptorsPerCall, _ = gainPerCall(call.cost.Rounds, descriptorsOf)
-	case first.Micros > 0:
-		out.Calls = 1
-		out.MedianSeconds = first.Micros / 1e6
-	}
+	describeCost(out, call)
 	return out
+}
+
+// describeCost gives the worst of the GPUs' figures.
+func describeCost(out *result.CallOutcome, call *surveyedCall) {
+	for _, cost := range call.costs {
+		bytes, _ := gainPerCall(cost.Rounds, heapOf)
+		descriptors, _ := gainPerCall(cost.Rounds, descriptorsOf)
+		out.Calls += cost.Calls
+		out.MedianSeconds = max(out.MedianSeconds, cost.Micros/1e6)
+		out.BytesPerCall = max(out.BytesPerCall, bytes)
+		out.DescriptorsPerCall = max(out.DescriptorsPerCall, descriptors)
+	}
+	for _, answer := range call.unrepeated() {
+		out.Unrepeated = true
+		out.Calls++
+		// One call says little, as it may have been cold or kept waiting, unless it was very slow.
+		if len(call.costs) == 0 || answer.Micros >= verySlowMicros {
+			out.MedianSeconds = max(out.MedianSeconds, answer.Micros/1e6)
+		}
+	}
 }
 
 func quoteValues(values []record.CallValue) string {

@@ -41,7 +41,7 @@ func (s *fakeSurvey) made() *run {
 func answering(call string, status record.CallStatus, values ...record.CallValue) []record.Survey {
 	return []record.Survey{
 		{Answer: &record.CallAnswer{Call: call, GPU: gpu0, Status: status, Micros: 5, Values: values}},
-		{Cost: &record.CallCost{Call: call, Calls: 800, Micros: 4, Rounds: roundsKeeping(0, 0, 0)}},
+		{Cost: &record.CallCost{Call: call, GPU: gpu0, Calls: 800, Micros: 4, Rounds: roundsKeeping(0, 0, 0)}},
 	}
 }
 
@@ -63,6 +63,7 @@ var _ = Describe("nvml-calls", func() {
 	})
 	costing := func(cost record.CallCost) *run {
 		cost.Call = call
+		cost.GPU = gpu0
 		cost.Calls = 800
 		return s.at(record.Host, append(answering(call, record.StatusSuccess), record.Survey{Cost: &cost})...).made()
 	}
@@ -103,17 +104,42 @@ var _ = Describe("nvml-calls", func() {
 			rounds[i].Descriptors = rounds[i].Calls / 2
 		}
 		Expect(costing(record.CallCost{Rounds: rounds}).findingOn(call)).To(
-			And(failWith("32 B for each call"), haveDetail("descriptors: it kept 0.5 for each call")))
+			And(failWith("32 B for each call"), haveDetail("descriptors on GPU 0: it kept 0.5 for each call")))
 	})
 
 	It("fails a call that breaks as it is repeated", func() {
 		Expect(costing(record.CallCost{Changed: 300, ChangedTo: "UNKNOWN"}).findingOn(call)).To(failWith("300 of 800"))
 	})
 
-	It("passes one that only runs out of samples", func() {
-		r := costing(record.CallCost{Changed: 300, ChangedTo: record.StatusNotFound})
-		Expect(r.judge().Verdict).To(Equal(result.Pass))
+	DescribeTable("of a call that then finds nothing", func(lookup bool, want result.Verdict) {
+		rows := answering(call, record.StatusSuccess)
+		rows[0].Answer.Lookup = lookup
+		rows[1].Cost.Changed = 300
+		rows[1].Cost.ChangedTo = record.StatusNotFound
+		Expect(s.at(record.Host, rows...).made().judge().Verdict).To(Equal(want))
+	},
+		Entry("passes one for samples", true, result.Pass),
+		Entry("fails any other", false, result.Fail),
+	)
+
+	It("fails a value that goes wrong later, and a leak on the second GPU alone", func() {
+		const rates = "nvmlDeviceGetUtilizationRates"
+		s.header.Node.GPUs = append(s.header.Node.GPUs, result.GPU{UUID: "GPU-1", Index: 1})
+		second := answering(rates, record.StatusSuccess, valued("gpu", 5))
+		second[0].Answer.GPU = "GPU-1"
+		second[1].Cost.GPU = "GPU-1"
+		second[1].Cost.Rounds = roundsKeeping(3200, 6400, 12800)
+		second[1].Cost.Values = []record.CallValue{valued("gpu", 5000)}
+		s.at(record.Host, answering(rates, record.StatusSuccess)...).at(record.Host, second...)
+		Expect(s.made().findingOn(rates)).To(And(failWith("leaks native heap on GPU 1"), haveDetail("gpu is 5000")))
 	})
+
+	DescribeTable("fails an error that no sound driver gives", func(name string, status record.CallStatus) {
+		Expect(s.at(record.Host, answering(name, status)...).made().findingOn(name)).To(failWith(string(status)))
+	},
+		Entry(nil, "nvmlDeviceGetPowerUsage", record.CallStatus("UNKNOWN")),
+		Entry(nil, "nvmlDeviceValidateInforom", record.CallStatus("CORRUPTED_INFOROM")),
+	)
 
 	DescribeTable("fails a value that cannot be true", func(name, phrase string, values ...record.CallValue) {
 		s.at(record.Host, answering(name, record.StatusSuccess, values...)...)
@@ -184,6 +210,11 @@ var _ = Describe("nvml-calls", func() {
 			func() { s.at(record.Host, record.Survey{Cost: &record.CallCost{Call: call, HeapUnknown: true}}) },
 			"malloc"),
 	)
+
+	It("passes a threshold of temperature that is a margin below zero", func() {
+		margin := answering("nvmlDeviceGetTemperatureThreshold(X)", record.StatusSuccess, valued("temp", 1<<32-7))
+		Expect(s.at(record.Host, margin...).made().judge().Verdict).To(Equal(result.Pass))
+	})
 
 	It("keeps the polls that wait behind its calls out of the driver's latency", func() {
 		s.header.Checks = append(s.header.Checks, catalog.DriverHealthCheck)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -49,6 +50,7 @@ var valueRanges = []valueRange{
 	{"nvmlDeviceGetFanSpeed", "speed", 0, mostFanPercent},
 	{"nvmlDeviceGetTemperature", "temp", 0, mostCelsius},
 	{"nvmlDeviceGetTemperatureV", "temperature", -mostCelsius, mostCelsius},
+	{"nvmlDeviceGetTemperatureThreshold", "temp", -mostCelsius, mostCelsius},
 	{"nvmlDeviceGetPowerUsage", "power", 0, mostMilliwatts},
 	{"nvmlDeviceGetPowerManagementLimit", "limit", 0, mostMilliwatts},
 	{"nvmlDeviceGetPowerManagementLimitConstraints", "maxLimit", 0, mostMilliwatts},
@@ -115,6 +117,14 @@ func splitCall(name string) (function, variant string) {
 	return versionSuffix.ReplaceAllString(name[:at], ""), name[at:]
 }
 
+// isReading reports whether a call gives one of the figures that every monitor shows. A sound
+// driver gives those or declines them, though it has unknown errors for some rare questions.
+func isReading(name string) bool {
+	function, _ := splitCall(name)
+	hasRange := slices.ContainsFunc(valueRanges, func(r valueRange) bool { return r.function == function })
+	return hasRange || neverZero[function] != "" || function == "nvmlDeviceGetFieldValues"
+}
+
 // numberIn gives an output, if the call has it and it is available.
 func numberIn(answer record.CallAnswer, output string) (float64, bool) {
 	for _, value := range answer.Values {
@@ -130,6 +140,9 @@ func whyImpossible(answer record.CallAnswer, s *survey) string {
 	function, variant := splitCall(answer.Call)
 	for _, r := range valueRanges {
 		value, has := numberIn(answer, r.output)
+		if r.least < 0 && value >= 1<<31 {
+			value -= 1 << 32 // a margin below zero, in a type that has no sign
+		}
 		if r.function == function && has && (value < r.least || value > r.most) {
 			return fmt.Sprintf("%s is %.0f, outside %.0f to %.0f", r.output, value, r.least, r.most)
 		}

@@ -63,7 +63,7 @@ var roles = map[string]map[string]role{
 
 	"CallAnswer": {"Call": fixed, "GPU": identity, "Peer": identity, "Status": fixed},
 	"CallValue":  {"Name": fixed, "Kind": fixed, "Text": fixed},
-	"CallCost":   {"Call": fixed, "ChangedTo": fixed},
+	"CallCost":   {"Call": fixed, "GPU": identity, "ChangedTo": fixed},
 	"CallFault":  {"Call": fixed, "GPU": identity},
 
 	// The scenario.

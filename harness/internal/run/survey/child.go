@@ -102,6 +102,10 @@ func (l *library) do(t task) reply {
 	if t.Repeat > 0 {
 		cost, spent := measure(c.make, code, t.Repeat)
 		cost.Call = f.Name
+		cost.GPU = t.GPU
+		if code == success && cost.Changed == 0 {
+			cost.Values, _ = c.outputs()
+		}
 		return reply{Cost: cost, Spent: spent}
 	}
 	answer.Status = statusOf(code)

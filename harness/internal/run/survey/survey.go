@@ -15,13 +15,16 @@ import (
 
 const (
 	// No call is begun after callingTime, which the vantages share, and none is waited for after
-	// waitingTime. That leaves a stuck call its hangSeconds, and the whole under 30 s.
-	callingTime = 19 * time.Second
+	// waitingTime. Each function's first call comes early enough to be seen to hang.
+	callingTime = 26 * time.Second
 	waitingTime = 28500 * time.Millisecond
 	// longLook is how many times longer a call is repeated if it seemed to keep something, or starts NVML.
 	longLook = 100
 	// leastRepeats is how many calls a measurement makes, however slow they are.
 	leastRepeats = 1 << keptRounds
+	// spareTime is kept before the deadline, and lookTime as well once a call needs a longer look.
+	spareTime = 100 * time.Millisecond
+	lookTime  = time.Second
 
 	outOfTime = "the time for the calls ran out"
 )
@@ -43,8 +46,9 @@ type Vantage struct {
 }
 
 // Run surveys the vantages one after another, so that neither slows the other's calls.
-func Run(ctx context.Context, config Config) {
-	ctx, cancel := context.WithTimeout(ctx, waitingTime)
+// A survey that is interrupted gets no end.
+func Run(whole context.Context, config Config) {
+	ctx, cancel := context.WithTimeout(whole, waitingTime)
 	defer cancel()
 	lastCall := time.Now().Add(callingTime)
 	var ending sync.WaitGroup
@@ -52,11 +56,15 @@ func Run(ctx context.Context, config Config) {
 		share := time.Until(lastCall) / time.Duration(len(config.Vantages)-i)
 		s := &surveyor{Config: config, vantage: vantage, deadline: time.Now().Add(share), troubled: map[int]bool{}}
 		s.record(record.Survey{Start: &record.SurveyStart{Root: os.Geteuid() == 0}})
-		s.repeatAll(ctx, s.callAll(ctx))
+		onFirst, onOthers := s.callAll(ctx)
+		s.repeatAll(ctx, onFirst, s.Repeat)
+		s.repeatAll(ctx, onOthers, s.Repeat/time.Duration(max(1, len(s.GPUs)-1)))
 		s.dropChild()
 		ending.Go(func() {
 			s.stuck.Wait()
-			s.record(record.Survey{End: &record.SurveyEnd{Cut: s.whyCut()}})
+			if whole.Err() == nil {
+				s.record(record.Survey{End: &record.SurveyEnd{Cut: s.whyCut()}})
+			}
 		})
 	}
 	ending.Wait()
@@ -88,8 +96,8 @@ func (s *surveyor) record(row record.Survey) {
 	s.Append(record.Row{Survey: &row})
 }
 
-// callAll calls each function once on each GPU. It gives the first task of each that the library has.
-func (s *surveyor) callAll(ctx context.Context) (toRepeat []answered) {
+// callAll calls each function once on each GPU. It gives the calls that were made on the first GPU, and on the others.
+func (s *surveyor) callAll(ctx context.Context) (onFirst, onOthers []answered) {
 	functions := loadTable().Functions
 	for g, gpu := range s.GPUs {
 		for i := range functions {
@@ -103,41 +111,64 @@ func (s *surveyor) callAll(ctx context.Context) (toRepeat []answered) {
 				t.Peer = s.GPUs[(g+1)%len(s.GPUs)]
 			}
 			answer := s.do(ctx, t).Answer
-			// A call that was never made, for want of its symbol or an input, took no time.
-			if g == 0 && answer != nil && answer.Micros > 0 {
-				toRepeat = append(toRepeat, answered{t, time.Duration(answer.Micros * float64(time.Microsecond))})
+			if answer == nil || answer.Micros == 0 {
+				continue // a call that was never made, for want of its symbol or an input, took no time
+			}
+			made := answered{t, time.Duration(answer.Micros * float64(time.Microsecond))}
+			if g == 0 {
+				onFirst = append(onFirst, made)
+			} else {
+				onOthers = append(onOthers, made)
 			}
 		}
 	}
-	return toRepeat
+	return onFirst, onOthers
 }
 
 // repeatAll measures the quick calls first, so that very slow ones cannot take their time.
-// It then looks longer at those that seemed to keep something.
-func (s *surveyor) repeatAll(ctx context.Context, calls []answered) {
-	slices.SortStableFunc(calls, func(a, b answered) int { return cmp.Compare(a.took, b.took) })
-	var suspects []task
+// It then looks longer at those that seemed to keep something. The judge sees which calls had no turn.
+func (s *surveyor) repeatAll(ctx context.Context, calls []answered, each time.Duration) {
+	slices.SortStableFunc(calls, func(a, b answered) int { return cmp.Compare(a.rank(), b.rank()) })
+	var suspects []answered
+	var reserve time.Duration
 	for i, call := range calls {
-		if call.took*leastRepeats > time.Until(s.deadline) {
-			continue // the judge sees that it has no cost, and how slow it was
+		// Half of the time is left for the slow calls and the longer looks.
+		call.Repeat = s.fit(each, 2*(len(calls)-i))
+		if call.startsNVML() {
+			call.Repeat = s.fit(longLook*each, 4)
 		}
-		// Half of the time is left for the longer looks.
-		call.Repeat = s.fit(s.Repeat, 2*(len(calls)-i))
-		if loadTable().Functions[call.Function].Release == shutdownFunction {
-			call.Repeat = s.fit(longLook*s.Repeat, 4)
+		if !s.hasTimeFor(call, reserve) {
+			continue
 		}
 		r := s.do(ctx, call.task)
 		if r.Cost != nil && !r.Spent && slices.ContainsFunc(r.Cost.Rounds, gainedAnything) {
-			suspects = append(suspects, call.task)
+			suspects = append(suspects, call)
+			reserve = lookTime
 		}
 	}
 	for i, suspect := range suspects {
 		longer := s.fit(longLook*s.Repeat, len(suspects)-i+1)
-		if longer > suspect.Repeat {
+		if longer > suspect.Repeat && s.hasTimeFor(suspect, 0) {
 			suspect.Repeat = longer
-			s.do(ctx, suspect)
+			s.do(ctx, suspect.task)
 		}
 	}
+}
+
+func (s *surveyor) hasTimeFor(call answered, reserve time.Duration) bool {
+	return time.Until(s.deadline) > leastRepeats*call.took+reserve+spareTime
+}
+
+func (a answered) startsNVML() bool {
+	return loadTable().Functions[a.Function].Release == shutdownFunction
+}
+
+// rank puts the start of NVML, which many monitors repeat, before the other slow calls.
+func (a answered) rank() time.Duration {
+	if a.startsNVML() {
+		return min(a.took, time.Millisecond)
+	}
+	return a.took
 }
 
 func gainedAnything(round record.CallRound) bool { return round.Heap > 0 || round.Descriptors > 0 }

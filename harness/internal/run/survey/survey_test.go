@@ -20,14 +20,19 @@ import (
 // recorded has the latest answer and cost of each call, and all else of a survey's rows.
 type recorded struct {
 	sync.Mutex
-	answers map[string]record.CallAnswer
-	costs   map[string]record.CallCost
-	faults  []record.CallFault
-	cuts    []string
+	answers    map[string]record.CallAnswer
+	costs      map[string]record.CallCost
+	costsByGPU map[string]int
+	faults     []record.CallFault
+	cuts       []string
 }
 
 func newRecorded() *recorded {
-	return &recorded{answers: map[string]record.CallAnswer{}, costs: map[string]record.CallCost{}}
+	return &recorded{
+		answers:    map[string]record.CallAnswer{},
+		costs:      map[string]record.CallCost{},
+		costsByGPU: map[string]int{},
+	}
 }
 
 func (r *recorded) add(row record.Row) {
@@ -38,6 +43,7 @@ func (r *recorded) add(row record.Row) {
 		r.answers[s.Answer.Call] = *s.Answer
 	case s.Cost != nil:
 		r.costs[s.Cost.Call] = *s.Cost
+		r.costsByGPU[s.Cost.GPU]++
 	case s.Fault != nil:
 		r.faults = append(r.faults, *s.Fault)
 	case s.End != nil:
@@ -45,10 +51,14 @@ func (r *recorded) add(row record.Row) {
 	}
 }
 
-const forever = time.Hour
+const (
+	forever = time.Hour
+	// allLeak is the name of no function, and makes every call keep memory.
+	allLeak = "all leak"
+)
 
-// playChild answers tasks as a child would whose functions take these times, and all of which keep memory.
-func playChild(conn net.Conn, takes func(function string) time.Duration) {
+// playChild answers tasks as a child would whose functions take these times.
+func playChild(conn net.Conn, leaks bool, takes func(function string) time.Duration) {
 	tasks := make(chan task)
 	ended := make(chan struct{})
 	go func() {
@@ -88,7 +98,11 @@ func playChild(conn net.Conn, takes func(function string) time.Duration) {
 			continue
 		}
 		wait(max(t.Repeat, (leastRepeats-1)*takes(name)))
-		send(reply{Cost: &record.CallCost{Call: name, Rounds: []record.CallRound{{Calls: 1, Heap: 32}}}})
+		round := record.CallRound{Calls: 1}
+		if leaks {
+			round.Heap = 32
+		}
+		send(reply{Cost: &record.CallCost{Call: name, GPU: t.GPU, Rounds: []record.CallRound{round}}})
 	}
 }
 
@@ -97,7 +111,7 @@ func surveyOfEight(slow string, takes time.Duration) *recorded {
 	seen := newRecorded()
 	start := func(context.Context, workloads.Process) (io.ReadWriteCloser, error) {
 		ours, theirs := net.Pipe()
-		go playChild(theirs, func(function string) time.Duration {
+		go playChild(theirs, slow == allLeak, func(function string) time.Duration {
 			if strings.HasPrefix(function, slow) {
 				return takes
 			}
@@ -118,9 +132,14 @@ func surveyOfEight(slow string, takes time.Duration) *recorded {
 
 var _ = Describe("a survey, which ends within 30 s,", func() {
 	bubble.It("is whole though every call seems to leak", func() {
-		seen := surveyOfEight("none", 0)
+		seen := surveyOfEight(allLeak, 0)
 		Expect(seen.costs).To(HaveLen(len(loadTable().Functions)))
 		Expect(seen.cuts).To(ConsistOf("", ""))
+	})
+
+	bubble.It("repeats the calls on every GPU", func() {
+		byGPU := surveyOfEight("nvmlDeviceGetInforomConfigurationChecksum", 70*time.Millisecond).costsByGPU
+		Expect(byGPU["h"]).To(And(Equal(byGPU["a"]), BeNumerically(">", 500)))
 	})
 
 	bubble.It("blames each call that hangs, and makes the rest", func() {
