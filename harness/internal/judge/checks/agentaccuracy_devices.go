@@ -235,6 +235,8 @@ func (r *deviceReporter) judgeFigure(f *deviceFigure) {
 		return
 	}
 	stillPage := r.paces.pageStoodStill() && len(f.track.steps) == 1 && f.tally.missed >= wrongInARow
+	passedOver, leftBehind := r.leftBehind(f, direct)
+	tooHigh, isOverstated := overstated(f, direct)
 	switch lapse := f.lapses.describe(f.quantity); {
 	case lapse != "":
 		fail(lapse, "See whether it is set to collect this figure, and its log for errors. "+blameAgent)
@@ -242,6 +244,10 @@ func (r *deviceReporter) judgeFigure(f *deviceFigure) {
 		fail(describeWrong(f, direct, f.tally.firstWrong), r.adviseOnPace())
 	case stillPage:
 		fail(describeWrong(f, direct, f.tally.longestMissed)+", and nothing else on its page moved", r.adviseOnPace())
+	case isOverstated:
+		fail("is more than the GPU had at any time: "+f.beside(tooHigh), checkUnit+blameAgent)
+	case leftBehind:
+		fail(describeWrong(f, direct, passedOver)+", and its other figure moved with the load", blameAgent)
 	}
 }
 

@@ -103,6 +103,35 @@ func (e *deviceExporter) cycle(repeats int, idle, load record.Millis) *run {
 	return e.run
 }
 
+// turns runs equal loads, whose workers come and go one by one, with only a rest or some churn between them.
+func (e *deviceExporter) turns(repeats int, load, rest record.Millis, churn int) *run {
+	for range repeats {
+		e.begin(record.Phase{Name: "turn", Workers: 3})
+		for _, worker := range []record.Worker{{Bytes: 256 * mib, Duty: 55}, {Bytes: 512 * mib}, {Bytes: 1024 * mib}} {
+			e.start(worker)
+			e.wait(500)
+		}
+		e.wait(load)
+		for len(e.workers) > 0 {
+			others := e.workers[1:]
+			e.workers = e.workers[:1]
+			e.stopAll()
+			e.workers = others
+			e.wait(500)
+		}
+		e.begin(record.Phase{Stage: record.Rest})
+		e.wait(rest)
+	}
+	if churn > 0 {
+		e.begin(record.Phase{Name: "exits", Churn: true})
+	}
+	for i := range churn {
+		e.start(record.Worker{Bytes: int64(1+i%3) * 700 * mib, Churn: true})
+		e.wait(500 * record.Millis(1+i%4)).stopAll()
+	}
+	return e.wait(rest)
+}
+
 func (e *deviceExporter) short(repeats int) result.Finding {
 	return e.cycle(repeats, 20*second, 10*second).findingOn(exporter)
 }
@@ -185,6 +214,69 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 		}
 	})
 
+	Context("with equal loads that start and end in steps, and short rests,", func() {
+		var random *rand.Rand
+		BeforeEach(func() { random = rand.New(rand.NewPCG(7, 8)) })
+		halfSeconds := func(most record.Millis) record.Millis {
+			return 500 * (1 + record.Millis(random.IntN(int(most/500))))
+		}
+		anyExporter := func(slowest record.Millis) {
+			e = newDeviceExporter(halfSeconds(slowest))
+			e.cacheAt = halfSeconds(e.interval)
+			e.pageAt = []record.Millis{e.cacheAt, halfSeconds(e.interval)}[random.IntN(2)]
+			e.noise = 3 * random.Uint32N(2)
+			e.header.Agents[0].Interval = e.interval * record.Millis(random.IntN(2))
+		}
+
+		It("never fails a true exporter", func() {
+			for range 800 {
+				anyExporter(30 * second)
+				e.mistake = memoryAs(plus(float64(480 * mib * random.IntN(2))))
+				if e.pageMoves = random.IntN(2) == 0; !e.pageMoves {
+					e.beforeSample = func() { e.publish(); e.page.Page.GPU.All = 2 }
+				}
+				load, rest := 3*second+halfSeconds(15*second), second+halfSeconds(5*second)
+				f := e.turns(1+random.IntN(6), load, rest, 8*random.IntN(2)).findingOn(exporter)
+				const format = "every %d, with load %d and rest %d: %s"
+				Expect(f.Verdict).NotTo(Equal(result.Fail), format, e.interval, load, rest, f.Summary)
+			}
+		})
+
+		It("fails memory that is more than the GPU ever had, from an agent that is slower than every stretch", func() {
+			e = newDeviceExporter(17 * second)
+			e.header.Agents[0].Interval = 17 * second
+			e.mistake = memoryAs(times(2))
+			Expect(e.turns(12, 15*second, 3*second, 0).findingOn(exporter)).To(failWith("more than the GPU had"))
+		})
+
+		It("names no scale that it took from a reading between levels", func() {
+			for range 100 {
+				anyExporter(10 * second)
+				e.pageMoves = true
+				e.mistake = memoryAs(times(2))
+				f := e.turns(6, 15*second, 3*second, 0).findingOn(exporter)
+				Expect(f.Summary).To(Or(ContainSubstring("moving 2 times"), Not(ContainSubstring("moving"))))
+			}
+		})
+
+		DescribeTable("fails at any interval that the loads outlast", func(mistake func(*record.Figures)) {
+			for range 20 {
+				anyExporter(10 * second)
+				e.pageMoves = true
+				e.mistake = mistake
+				f := e.turns(6, 15*second, 3*second, 8).findingOn(exporter)
+				Expect(f.Verdict).To(Equal(result.Fail), "every %d: %s", e.interval, f.Summary)
+			}
+		},
+			Entry("memory at zero", memoryAs(always(0))),
+			Entry("memory that is frozen", memoryAs(always(480*mib))),
+			Entry("half the memory", memoryAs(times(0.5))),
+			Entry("twice the memory", memoryAs(times(2))),
+			Entry("utilization at zero", busyAs(always(0))),
+			Entry("a ratio as percent", busyAs(times(0.01))),
+		)
+	})
+
 	It("never passes an exporter that froze before the last load, whatever its interval", func() {
 		random := rand.New(rand.NewPCG(5, 6))
 		seconds := func() record.Millis { return second * record.Millis(4+random.IntN(40)) }
@@ -251,6 +343,40 @@ var _ = Describe("agent-accuracy, on figures of GPUs,", func() {
 		e.pageMoves = true
 		e.mistake = func(row *record.Figures) { row.GPUs[0].Value = 0 }
 		Expect(e.short(1)).To(failWith("stuck at zero"))
+	})
+
+	It("takes it from three moves that are well apart, but not from the parts of one slow collection", func() {
+		e = newDeviceExporter(10 * second)
+		e.pageMoves = true
+		e.mistake = func(row *record.Figures) {
+			for i := range row.GPUs {
+				row.GPUs[i].Value = 0
+			}
+		}
+		Expect(e.cycle(1, 5*second, 15*second).wait(10 * second).findingOn(exporter)).To(failWith("stuck at zero"))
+
+		e = newDeviceExporter(minute)
+		e.beforeSample = func() {
+			e.publish()
+			e.page.Page.Moved = e.now <= 4*second && e.now%second == 0
+		}
+		Expect(e.short(1)).To(beInconclusive("stuck or slow"))
+	})
+
+	It("fails a figure that never moves while the other shows the loads, however slow the agent is", func() {
+		for _, mistake := range []func(*record.Figures){memoryAs(always(0)), busyAs(always(0))} {
+			e = newDeviceExporter(25 * second)
+			e.pageMoves = true
+			e.mistake = mistake
+			f := e.cycle(12, 7*second, 15*second).findingOn(exporter)
+			Expect(f).To(beInconclusive("stuck or slow"), "it always collects with no load")
+
+			e = newDeviceExporter(30 * second)
+			e.pageMoves = true
+			e.mistake = mistake
+			f = e.cycle(24, 5*second, 15*second).findingOn(exporter)
+			Expect(f).To(failWith("stuck at zero", "moved with the load"))
+		}
 	})
 
 	It("fails figures that are older than the interval explains", func() {

@@ -10,31 +10,38 @@ import (
 )
 
 const (
-	// unitFactor is under the least step between two units, from a ratio to percent. No late figure is off by as much.
+	// unitFactor is under the least step between two units, from a ratio to percent.
 	unitFactor = 50
+	// strangeValues are too many to all be peaks that came and went between the host's polls.
+	strangeValues = 2
+	// These collections are too many to have all come in the moment when memory and utilization disagree.
+	// That is longer before a worker's first kernel than after its memory is freed.
+	sureOfMemory, sureOfBusy = 2, 3
 	// sameScale is how far from 1 a factor may be by noise.
 	sameScale = 0.02
 	// longestDelay and delayStep are for finding how late a stale figure is.
 	longestDelay, delayStep = record.Millis(120_000), record.Millis(1000)
 )
 
-// misread completes "The figure ..." if it does follow the load, but in the wrong scale or
-// under the wrong GPU. That is a fault even where the agent's pace would excuse the levels that it missed.
+const checkUnit = "Check the metric and its unit in the scenario. "
+
+// misread completes "The figure ..." if it does follow the load, but in the wrong scale or under the wrong GPU.
+// Where the agent's pace excuses the levels that it missed, that takes values that the GPU never had.
 func (r *deviceReporter) misread(f *deviceFigure, direct comparison) (fault, next string) {
 	tally := direct.tally(f.levels())
 	if tally.follows() || tally.seenCount() == tally.levels {
 		return "", ""
 	}
-	if fault := r.swapped(f, direct.pace); fault != "" {
+	if fault := r.swapped(f, direct.pace, tally.fails()); fault != "" {
 		return fault, "Check how it maps indexes to UUIDs. " + blameAgent
 	}
 	if fault := misscaled(f, direct, tally.fails()); fault != "" {
-		return fault, "Check the metric and its unit in the scenario. " + blameAgent
+		return fault, checkUnit + blameAgent
 	}
 	return "", ""
 }
 
-func (r *deviceReporter) swapped(f *deviceFigure, p pace) string {
+func (r *deviceReporter) swapped(f *deviceFigure, p pace, failed bool) string {
 	follows := func(t *track, truth *gpuTruth) bool {
 		tally := bestComparison(t, truth, f.quantity, p).tally(truth.of[f.quantity].levels)
 		return tally.follows()
@@ -46,11 +53,22 @@ func (r *deviceReporter) swapped(f *deviceFigure, p pace) string {
 		}
 	}
 	for _, other := range r.sources[f.quantity].figures {
-		if other != f && follows(&f.track, other.truth) && !follows(&f.track, f.truth) {
+		if other == f || !follows(&f.track, other.truth) || follows(&f.track, f.truth) {
+			continue
+		}
+		// A slow agent can follow one of two GPUs with the same load, and just miss a level of the other.
+		if failed || anyUnlike(other.levels(), f.levels()) {
 			return "is swapped with another GPU's: it follows " + other.truth.name()
 		}
 	}
 	return ""
+}
+
+// anyUnlike reports whether one of some levels is like none of the others.
+func anyUnlike(levels, others []level) bool {
+	return slices.ContainsFunc(levels, func(l level) bool {
+		return !slices.ContainsFunc(others, func(other level) bool { return !l.differsFrom(other) })
+	})
 }
 
 // misscaled draws a line through the figure's values at the lowest and highest levels, and tries it on all.
@@ -69,6 +87,9 @@ func misscaled(f *deviceFigure, direct comparison, failed bool) string {
 	low := like(slices.MinFunc(levels, lowestFirst))
 	high := like(slices.MaxFunc(levels, lowestFirst))
 	atLow, atHigh := f.track.at(low.to), f.track.at(high.to)
+	if low.length() < direct.pace.lag() && atLow.value <= atHigh.value {
+		atLow.value = f.track.least() // it may not have come down by the end of so short a level
+	}
 	if !low.differsFrom(high) || atLow.value == atHigh.value {
 		return ""
 	}
@@ -84,16 +105,7 @@ func misscaled(f *deviceFigure, direct comparison, failed bool) string {
 		return "" // no unit of utilization moves its zero, but a line through two noisy values does
 	}
 	tally := fitted.tally(f.levels())
-
-	// One load could have been caught by a slow agent half-way up, and any line fits two points.
-	loadsSeen := 0
-	for _, s := range fitted.sightings(f.levels()) {
-		if s.outcome == levelSeen && s.differsFrom(low) {
-			loadsSeen++
-		}
-	}
-	otherUnit := math.Abs(factor) >= unitFactor || math.Abs(factor) <= 1.0/unitFactor
-	if !tally.follows() || !failed && !otherUnit && loadsSeen < 2 {
+	if !tally.follows() || !failed && lagExplains(f, fitted, factor) {
 		return ""
 	}
 	example := f.beside(sighting{level: high, shown: atHigh})
@@ -104,6 +116,65 @@ func misscaled(f *deviceFigure, direct comparison, failed bool) string {
 		return "is off by a constant that is not the driver's reserved memory: " + example
 	}
 	return fmt.Sprintf("has the wrong unit or scale, moving %.4g times as much as the true one: %s", factor, example)
+}
+
+// lagExplains reports whether the values that fit a line may be true ones that came late. A slow agent shows
+// in a rest what it read as the workers ended, and in a load what it read as they started, and any line fits
+// two points. So only values count that the GPU had at no time.
+func lagExplains(f *deviceFigure, fitted comparison, factor float64) bool {
+	most := f.mostTrue()
+	var strange []shown
+	for _, s := range fitted.sightings(f.levels()) {
+		neverHad := s.shown.value > most || s.shown.value > 0 && s.shown.value < f.quantity.grain()
+		if s.outcome == levelSeen && neverHad && !slices.Contains(strange, s.shown) {
+			strange = append(strange, s.shown)
+		}
+	}
+	if math.Abs(factor) >= unitFactor || math.Abs(factor) <= 1.0/unitFactor {
+		return len(strange) == 0
+	}
+	return len(strange) < strangeValues
+}
+
+// overstated finds used memory that is more than the GPU had at any time, which no delay explains.
+func overstated(f *deviceFigure, direct comparison) (last sighting, found bool) {
+	most := f.mostTrue()
+	var strange []shown
+	for _, s := range direct.sightings(f.levels()) {
+		if s.outcome == levelMissed && s.shown.value > most && !slices.Contains(strange, s.shown) {
+			strange = append(strange, s.shown)
+			last = s
+		}
+	}
+	return last, f.quantity == usedMemory && len(strange) >= strangeValues
+}
+
+// leftBehind finds a figure that never moved, though the GPU's other figure shows that the agent
+// collected well inside levels that this one missed. It gives the last of them.
+func (r *deviceReporter) leftBehind(f *deviceFigure, direct comparison) (last sighting, found bool) {
+	figures := r.figures()
+	at := slices.IndexFunc(figures, func(other *deviceFigure) bool { return other != f && other.truth == f.truth })
+	if at < 0 || len(f.track.steps) != 1 || math.IsNaN(f.track.latest()) {
+		return sighting{}, false
+	}
+	other := figures[at]
+	own := direct.sightings(f.levels())
+	collections := 0
+	for _, s := range other.compare(direct.pace).sightings(other.levels()) {
+		moved := s.shown.from
+		if s.outcome != levelSeen || moved < s.from+direct.pace.reading+collectionSlack || moved > s.to {
+			continue
+		}
+		then := slices.IndexFunc(own, func(o sighting) bool { return o.from <= moved && moved <= o.to })
+		if then >= 0 && own[then].outcome != levelSeen {
+			last = own[then]
+			collections++
+		}
+	}
+	if f.quantity == usedMemory {
+		return last, collections >= sureOfMemory
+	}
+	return last, collections >= sureOfBusy
 }
 
 // describeWrong completes "The figure ..." for a level that it should have shown.

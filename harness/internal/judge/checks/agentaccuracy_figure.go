@@ -36,6 +36,17 @@ func (f *deviceFigure) levels() []level { return f.truth.of[f.quantity].levels }
 
 func (f *deviceFigure) title() string { return fmt.Sprintf("%s of %s", f.quantity, f.truth.name()) }
 
+// mostTrue is the most that a true figure could have been at any time.
+func (f *deviceFigure) mostTrue() float64 {
+	polled := f.truth.of[f.quantity].polled
+	most := polled.most + f.quantity.slack()
+	if f.quantity == usedMemory && !f.truth.withReserved {
+		// What it adds for reserved memory is in its least value too.
+		most += max(0, min(f.track.least()-polled.least, f.truth.mostReserved()))
+	}
+	return most
+}
+
 // compare holds the figure against its GPU.
 func (f *deviceFigure) compare(p pace) comparison {
 	if f.tally.follows() {
@@ -74,7 +85,7 @@ func likelyOffsets(t *track, truth *gpuTruth) (offsets []float64) {
 	for _, l := range levels {
 		guesses = append(guesses, t.lastValue(l.to)-l.mean)
 	}
-	most := max(mostReserved, mostReservedShare*float64(truth.MemoryBytes))
+	most := truth.mostReserved()
 	for _, offset := range guesses {
 		reserved := offset
 		if truth.withReserved {

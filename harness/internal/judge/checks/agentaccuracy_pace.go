@@ -12,6 +12,8 @@ const (
 	slowestCollection = record.Millis(60_000)
 	// movesPerCollection is more than the scrapes that can see a page move during one slow collection.
 	movesPerCollection = 4
+	// Moves that are separateMoves and a reading apart, twice in a row, are not the parts of one collection.
+	separateMoves = record.Millis(2000)
 	// delaysPerInterval times the longest delay bounds the interval, as a change waits half of one on average.
 	delaysPerInterval = 4
 	// sureDelays are too many to have all been short by luck.
@@ -52,6 +54,12 @@ func (f *paceFinder) addPage(now record.Millis, page *record.Page) {
 	}
 	if !page.Moved || page.GPU.All == 0 {
 		return
+	}
+	if n := len(f.moves); n >= 2 {
+		earlier, later := f.moves[n-1]-f.moves[n-2], now-f.moves[n-1]
+		if min(earlier, later) >= separateMoves+f.reading {
+			f.bound(max(earlier, later) + f.reading)
+		}
 	}
 	f.moves = append(f.moves, now)
 	if len(f.moves) > movesPerCollection {

@@ -3,8 +3,10 @@ package checks
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/state"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -66,6 +68,22 @@ func (q quantity) slack() float64 {
 	return overheadSlack
 }
 
+// grain is the least above zero that a driver gives.
+func (q quantity) grain() float64 {
+	if q == deviceBusy {
+		return 1
+	}
+	return catalog.MiB
+}
+
+// extremes are the least and the most of some values.
+type extremes struct{ least, most float64 }
+
+func (e *extremes) add(value float64) {
+	e.least = min(e.least, value)
+	e.most = max(e.most, value)
+}
+
 // level is a time in which a GPU held still in one quantity, by the host's polls and with the same workers.
 type level struct {
 	from, to record.Millis
@@ -95,6 +113,8 @@ type levelFinder struct {
 	levels   []level
 	// found is set once there has been a level, and contradicted once the workers have shown one to be wrong.
 	found, contradicted bool
+	// polled covers the whole run, and the times between levels too.
+	polled extremes
 
 	open  level
 	polls []float64 // of the open level
@@ -160,11 +180,16 @@ func newGPUTruth(gpu result.GPU) *gpuTruth {
 	truth := &gpuTruth{GPU: gpu}
 	for q := range quantities {
 		truth.of[q].quantity = q
+		truth.of[q].polled.least = math.Inf(1)
 	}
 	return truth
 }
 
 func (t *gpuTruth) name() string { return fmt.Sprintf("GPU %d", t.Index) }
+
+func (t *gpuTruth) mostReserved() float64 {
+	return max(mostReserved, mostReservedShare*float64(t.MemoryBytes))
+}
 
 func (t *gpuTruth) closeLevels() {
 	for q := range quantities {
@@ -173,6 +198,14 @@ func (t *gpuTruth) closeLevels() {
 }
 
 func (t *gpuTruth) addPoll(poll *state.Poll) {
+	hasMemory := poll.Memory.Error == "" && poll.Used != record.Unavailable
+	hasBusy := poll.Rates.Error == "" && poll.Busy <= 100
+	if hasMemory {
+		t.of[usedMemory].polled.add(float64(poll.Used))
+	}
+	if hasBusy {
+		t.of[deviceBusy].polled.add(float64(poll.Busy))
+	}
 	if poll.Changing() {
 		t.closeLevels()
 		return
@@ -185,11 +218,11 @@ func (t *gpuTruth) addPoll(poll *state.Poll) {
 			busiest = max(busiest, 100*float64(row.Spun)/float64(row.Elapsed))
 		}
 	}
-	if poll.Memory.Error == "" && poll.Used != record.Unavailable {
+	if hasMemory {
 		t.withReserved = poll.WithReserved
 		t.of[usedMemory].add(poll, float64(poll.Used), allocated)
 	}
-	if poll.Rates.Error == "" && poll.Busy <= 100 && poll.From >= t.steppedAt+busySettle {
+	if hasBusy && poll.From >= t.steppedAt+busySettle {
 		t.of[deviceBusy].add(poll, float64(poll.Busy), busiest-contradictingPoints)
 	}
 }
