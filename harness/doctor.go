@@ -84,7 +84,7 @@ var (
 	dockerNeed = Diagnosis{
 		Name:   "Docker",
 		Needed: "--runtime docker, --image and --container",
-		Fix:    "Install and start Docker (on Debian, docker.io) and join its group, or set DOCKER_HOST.",
+		Fix:    "Mend what that names, or use --runtime namespace.",
 	}
 )
 
@@ -124,8 +124,21 @@ func Doctor(ctx context.Context, c Config) []Diagnosis {
 	}
 	return append(all,
 		namespacesNeed.withOutcome(examineRuntime(ctx, pool, "namespace", trial)),
-		dockerNeed.withOutcome(examineRuntime(ctx, pool, "docker", trial)),
+		diagnoseDocker(examineRuntime(ctx, pool, "docker", trial)),
 	)
+}
+
+// diagnoseDocker fits the fix to how far the trial got.
+func diagnoseDocker(detail string, err error) Diagnosis {
+	need := dockerNeed
+	switch {
+	case errors.Is(err, workloads.ErrNoEngine):
+		need.Fix = "Install and start Docker (on Debian, docker.io) and join its group, or set DOCKER_HOST."
+	case errors.Is(err, workloads.ErrNoGPUAccess):
+		need.Fix = "The engine answers. See that it runs on this machine and can give a container the GPU, " +
+			"as with NVIDIA's container toolkit; or use --runtime namespace."
+	}
+	return need.withOutcome(detail, err)
 }
 
 func examineProc() (string, error) {

@@ -13,6 +13,7 @@ import (
 
 // ErrNoEngine is in the error of [Clean] when no Docker engine answered. Clean
 // has then removed directories, but has not looked for containers or images.
+// It is in that of [Pool.Choose] too, when the docker runtime has no engine.
 var ErrNoEngine = errors.New("containers were not looked for")
 
 // Clean removes the containers, images and scratch directories that this user's

@@ -118,9 +118,6 @@ func (p *Pool) containerSpec(ctx context.Context, image Image) (docker.Spec, err
 	if p.gpuAccess != nil {
 		spec.GPU = *p.gpuAccess
 	}
-	if p.sim != nil {
-		spec.Binds = []string{readOnlyBind(p.scratchDir)}
-	}
 	for _, mount := range image.Mounts {
 		bind, err := bindForMount(mount)
 		if err != nil {

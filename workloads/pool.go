@@ -46,6 +46,8 @@ type Pool struct {
 	stopJanitor func() // returns once the janitor has removed scratchDir and the containers
 	sim         *sim.Driver
 	libraryDir  string // holds the driver's libraries; empty leaves them to the loader's own search
+	// simDir has the libraries and socket of a simulated driver: the pool's own, or one that this process runs on.
+	simDir string
 
 	// Choose and Require set these, before there is any worker.
 	runtime     string
@@ -109,6 +111,7 @@ func (p *Pool) open() error {
 	case p.config.DriverRoot != "":
 		return p.linkDriver(p.config.DriverRoot)
 	}
+	p.simDir = sim.DirOnLibraryPath()
 	return nil
 }
 
@@ -120,6 +123,7 @@ func (p *Pool) startSimulator(config sim.Config) error {
 	}
 	p.sim = driver
 	p.libraryDir = driver.LibraryDir()
+	p.simDir = p.libraryDir
 	return nil
 }
 

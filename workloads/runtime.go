@@ -22,6 +22,16 @@ const (
 // probeContainer is the container in which a runtime is tried out. The NUL keeps scenarios from naming it.
 const probeContainer = "\x00probe"
 
+// ErrNoGPUAccess is in the error of [Pool.Choose] when Docker answers, and no way to give a container the GPU works.
+//
+// Not for outside use.
+var ErrNoGPUAccess = errors.New("no container can reach the GPU")
+
+// noEngineError is an ErrNoEngine that keeps the words of its cause.
+type noEngineError struct{ error }
+
+func (e noEngineError) Unwrap() []error { return []error{e.error, ErrNoEngine} }
+
 // Choice is the runtime that a pool chose.
 //
 // Not for outside use.
@@ -93,7 +103,7 @@ func (p *Pool) tryRuntime(ctx context.Context) error {
 func (p *Pool) prepareDocker(ctx context.Context) (string, error) {
 	engine, err := p.connectDocker(ctx)
 	if err != nil {
-		return "", err
+		return "", noEngineError{err}
 	}
 	if p.image == "" {
 		preloads := strings.FieldsFunc(p.config.Preload, func(r rune) bool { return r == ':' })
@@ -129,12 +139,12 @@ func (p *Pool) findGPUAccess(ctx context.Context) error {
 		refusals = append(refusals, fmt.Sprintf("through %s: %v", way.Name, err))
 	}
 	p.gpuAccess = nil
-	return fmt.Errorf("no container can reach the GPU (%s)", strings.Join(refusals, "; "))
+	return fmt.Errorf("%w (%s)", ErrNoGPUAccess, strings.Join(refusals, "; "))
 }
 
 func (p *Pool) gpuAccessCandidates(ctx context.Context) ([]docker.Access, error) {
-	if p.sim != nil {
-		return []docker.Access{docker.SharedDirectory(p.libraryDir)}, nil
+	if p.simDir != "" {
+		return []docker.Access{docker.SharedDirectory(p.simDir)}, nil
 	}
 	onHost, err := p.probe(ctx, Process{OnHost: true})
 	if err != nil {

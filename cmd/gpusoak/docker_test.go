@@ -103,6 +103,23 @@ agents:
 		stopCleanly(host, workers, own)
 	})
 
+	It("gives containers the driver of a gpusoak sim that it is inside", func() {
+		doctor := launch(func(cmd *exec.Cmd) {
+			cmd.Args = append([]string{gpusoak, "sim"}, cmd.Args...)
+		}, "doctor")
+		Expect(doctor.stdout()).To(MatchRegexp(`ok Docker .*GPU through the simulated driver`))
+	})
+
+	It("does not advise installing an engine that answers and cannot reach the GPU", func() {
+		// Only the loader takes a semicolon for a separator, so the driver passes for one that containers lack.
+		const hidden = `LD_LIBRARY_PATH="${LD_LIBRARY_PATH%%:*};" exec "$@"`
+		doctor := launch(func(cmd *exec.Cmd) {
+			cmd.Args = append([]string{gpusoak, "sim", "sh", "-c", hidden, "sh"}, cmd.Args...)
+		}, "doctor")
+		Expect(doctor.stdout()).To(MatchRegexp(`lacking Docker .*no container can reach the GPU.*The engine answers`))
+		Expect(doctor.stdout()).NotTo(ContainSubstring("Install and start Docker"))
+	})
+
 	It("churns a container for each process, and records the container of an idle holder", func() {
 		churn := simulate(scenario(`phases:
   - {name: churn, duration: 10m, churn: {rate: max, parallel: 2, lifetime: 100ms, containers: each}}`),

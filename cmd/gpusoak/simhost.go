@@ -152,7 +152,7 @@ type functionSet struct {
 }
 
 func (s *functionSet) add(pid int, name string) {
-	if runsThisBinary(pid) {
+	if runsThisBinary(pid) || runsContainersCopy(pid) {
 		return // a run inside the command calls every function on purpose
 	}
 	s.mu.Lock()

@@ -68,6 +68,13 @@ func runsThisBinary(pid int) bool {
 	return ownErr == nil && otherErr == nil && os.SameFile(own, other)
 }
 
+// runsContainersCopy reports whether a process was started as the copy of this binary in a run's Docker image.
+// It goes by the command line, as only root may look at such a process's executable.
+func runsContainersCopy(pid int) bool {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // one that has ended has none
+	return bytes.HasPrefix(command, []byte("/gpusoak\x00"))
+}
+
 func awaitEnd(users []simUser) {
 	for _, user := range users {
 		for {

@@ -120,14 +120,22 @@ func (d *Driver) Close() error { return d.server.Close() }
 // OnLibraryPath reports whether the first NVML on this process's LD_LIBRARY_PATH is that of a running simulator.
 //
 // Not for outside use.
-func OnLibraryPath() bool {
+func OnLibraryPath() bool { return DirOnLibraryPath() != "" }
+
+// DirOnLibraryPath gives the directory of the simulator that [OnLibraryPath] finds, or "".
+//
+// Not for outside use.
+func DirOnLibraryPath() string {
 	for _, dir := range filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")) {
 		if _, err := os.Stat(filepath.Join(dir, native.NVMLName)); err == nil {
-			_, err := os.Stat(filepath.Join(dir, native.SocketName))
-			return err == nil
+			if _, err := os.Stat(filepath.Join(dir, native.SocketName)); err != nil {
+				return ""
+			}
+			absolute, _ := filepath.Abs(dir) // empty if the working directory is gone
+			return absolute
 		}
 	}
-	return false
+	return ""
 }
 
 // Versions lists the driver versions that can be simulated, oldest first.

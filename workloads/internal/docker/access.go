@@ -40,9 +40,13 @@ type Access struct {
 }
 
 // SharedDirectory is access to a simulated driver, whose libraries are in a
-// directory that the container has anyway.
+// directory, with its socket. The container gets it at the same path.
 func SharedDirectory(dir string) Access {
-	return Access{Name: "the simulated driver", env: []string{"LD_LIBRARY_PATH=" + dir}}
+	return Access{
+		Name:  "the simulated driver",
+		env:   []string{"LD_LIBRARY_PATH=" + dir},
+		binds: []string{dir + ":" + dir + ":ro"},
+	}
 }
 
 // Accesses lists the ways that may work on this engine, the preferred first.
