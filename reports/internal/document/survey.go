@@ -12,9 +12,9 @@ import (
 // survey lists every NVML function that was called: those with a finding, then those that work, then the rest.
 func (r run) survey() Block {
 	t := newTable("NVML's read-only calls",
-		textColumn("Call"), textColumn("Answer"), textColumn("Value"), numberColumn("Median"), numberColumn("Calls"),
-		numberColumn("Heap a call"), numberColumn("Descriptors a call"), textColumn("In a container"))
-	t.Note = "From the host, on an idle GPU. The last column has the container's answer and median."
+		textColumn("Call"), textColumn("Answer"), numberColumn("Median"), numberColumn("Heap"), numberColumn("FDs"),
+		textColumn("In a container"), numberColumn("Calls"), textColumn("Value"))
+	t.Note = "From the host, on an idle GPU. Heap and FDs are what it kept for each call."
 	survey := cmp.Or(driverOf(r.Result).Survey, &result.Survey{})
 	for _, call := range slices.SortedStableFunc(slices.Values(survey.Calls), r.byInterest) {
 		host := cmp.Or(call.Host, &result.CallOutcome{Answer: missing})
@@ -24,9 +24,11 @@ func (r run) survey() Block {
 		}
 		value := join(" ", host.Value, textIf(len(host.Fields) > 0, count(len(host.Fields), "field")))
 		t.add(
-			call.Name, callAnswer(host), value, callLatency(host), textIf(host.Calls > 0, Whole(host.Calls)),
+			// The space lets a long name wrap.
+			strings.Replace(call.Name, "(", " (", 1), callAnswer(host), callLatency(host),
 			textIf(host.BytesPerCall > 0, number(host.BytesPerCall)+" B"),
-			textIf(host.DescriptorsPerCall > 0, number(host.DescriptorsPerCall)), container)
+			textIf(host.DescriptorsPerCall > 0, number(host.DescriptorsPerCall)),
+			container, textIf(host.Calls > 0, Whole(host.Calls)), value)
 	}
 	return t.head(r.most.rows)
 }
@@ -57,9 +59,9 @@ func callLatency(o *result.CallOutcome) string {
 }
 
 func callDifferences(f *result.Fleet) Table {
-	t := newTable("NVML calls that do worse", textColumn("Call"), numberColumn("Nodes"), textColumn("How"))
+	t := newTable("NVML calls that do worse", numberColumn("Nodes"), textColumn("How"))
 	for _, d := range f.Calls {
-		t.add(d.Call, Whole(len(d.Nodes)), d.Summary)
+		t.add(Whole(len(d.Nodes)), d.Summary)
 	}
 	return t
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -252,8 +251,10 @@ func slowerCall(before, after *result.CallOutcome, unfair unfairness, oldName st
 }
 
 func milliseconds(seconds float64) string {
-	text := strconv.FormatFloat(seconds*1e3, 'f', 4, 64)
-	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".") + " ms"
+	if seconds >= 0.01 {
+		return fmt.Sprintf("%.0f ms", seconds*1e3)
+	}
+	return fmt.Sprintf("%.2g ms", seconds*1e3)
 }
 
 func without[T comparable](all, others []T) []T {
