@@ -63,7 +63,7 @@ var _ = Describe("NVML's calls", func() {
 		Expect(onlyChange(leaking, surveyed(s.Works()))).To(is(result.Better, "now passes"))
 	})
 
-	DescribeTable("are shown to be fixed only by as good a test", func(change func(*result.Result), want result.Verdict) {
+	DescribeTable("are shown fixed only by as good a test", func(change func(*result.Result), want result.Verdict) {
 		before := surveyed(s.Works(), s.LeakingCall())
 		after := surveyed(s.Works())
 		change(after)
@@ -72,7 +72,7 @@ var _ = Describe("NVML's calls", func() {
 	},
 		Entry("in the same run", func(*result.Result) {}, pass),
 		Entry("not in a short one", func(r *result.Result) { r.Run.Seconds = 10 }, inconclusive),
-		Entry("not unrepeated", func(r *result.Result) { r.Driver.Survey.Calls[1].Host.Unrepeated = true }, inconclusive),
+		Entry("called once", func(r *result.Result) { r.Driver.Survey.Calls[1].Host.Unrepeated = true }, inconclusive),
 		Entry("not by being declined", func(r *result.Result) { r.Driver.Survey.Calls[1].Host = &declined }, fail),
 		Entry("not at another's cost", func(r *result.Result) { r.Driver.Survey.Calls[0].Host = &declined }, fail),
 	)
