@@ -72,7 +72,9 @@ var _ = Describe("NVML's calls", func() {
 	},
 		Entry("in the same run", func(*result.Result) {}, pass),
 		Entry("not in a short one", func(r *result.Result) { r.Run.Seconds = 10 }, inconclusive),
-		Entry("not by 1 call", func(r *result.Result) { r.Driver.Survey.Calls[1].Host.Unrepeated = true }, inconclusive),
+		Entry("not by 1 call", func(r *result.Result) {
+			r.Driver.Survey.Calls[1].Host.Unrepeated = true
+		}, inconclusive),
 		Entry("not by being declined", func(r *result.Result) { r.Driver.Survey.Calls[1].Host = &declined }, fail),
 		Entry("not at another's cost", func(r *result.Result) { r.Driver.Survey.Calls[0].Host = &declined }, fail),
 	)
