@@ -1,6 +1,10 @@
 package harness_test
 
 import (
+	"regexp"
+	"strconv"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -30,5 +34,40 @@ var _ = Describe("the figures of real programs on the simulated driver", func() 
 		summed := judgeStored("sharing-hami-core-summed")
 		summed.expectFailures("agent-accuracy")
 		Expect(summed.finding("agent-accuracy", result.Fail).Summary).To(ContainSubstring("has summed"))
+	})
+})
+
+var _ = Describe("the figures of real programs on an H100", func() {
+	It("pass for dcgm-exporter, whose log is named with its growth for each collection", func() {
+		const fileGrowth = 642 // bytes in 100 ms, by stat beside the run
+		r := judgeStored("h100-dcgm-exporter")
+		r.expectPass()
+		Expect(r.finding("agent-accuracy", result.Pass).Text).To(ContainSubstring("used memory and utilization"))
+
+		notes := strings.Join(r.finding("leak files", result.Pass).Notes, " ")
+		growth := regexp.MustCompile(`/var/log/nv-hostengine.log \((\d+) B for each collection`)
+		stated := growth.FindStringSubmatch(notes)
+		Expect(stated).To(HaveLen(2), notes)
+		Expect(strconv.Atoi(stated[1])).To(BeNumerically("~", fileGrowth, 0.02*fileGrowth))
+	})
+
+	It("never fail for a true dcgm-exporter that collects too slowly for the phases", func() {
+		r := judgeStored("h100-slow-exporters")
+		r.expectInconclusive("agent-accuracy", "stuck or slow")
+		Expect(r.finding("agent-accuracy", result.Pass).Subject).To(Equal("every-1s"))
+	})
+
+	It("pass for HAMi-core, as do its limits", func() {
+		r := judgeStored("h100-hami-core-example")
+		r.expectPass()
+		Expect(r.finding("agent-accuracy", result.Pass).Summary).To(ContainSubstring("matched the workers"))
+		Expect(r.finding("utilization", result.Pass).Summary).To(HavePrefix("The cap of 10% holds"))
+		Expect(r.finding("memory-limit", result.Pass).Summary).To(ContainSubstring("the limit of 8 GiB holds"))
+	})
+
+	It("fail once a running sum is put into HAMi-core", func() {
+		r := judgeStored("h100-hami-core-summed")
+		r.expectFailures("agent-accuracy")
+		Expect(r.finding("agent-accuracy", result.Fail).Summary).To(ContainSubstring("has summed"))
 	})
 })

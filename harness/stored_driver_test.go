@@ -50,6 +50,20 @@ var _ = DescribeTableSubtree("a stored driver-check", func(runtime, group string
 	Entry("under Docker", "docker", "driver-docker-"),
 )
 
+var _ = Describe("a stored driver-check of an H100", func() {
+	It("passes with all of NVML called from the host and from a container", func() {
+		r := judgeStored("h100-driver-check")
+		r.expectPass()
+		for _, vantage := range []string{"host", "inside"} {
+			Expect(r.Findings).To(ContainElement(And(
+				HaveField("Check", "nvml-calls"),
+				HaveField("Subject", vantage),
+				HaveField("Summary", ContainSubstring("235 of 337 calls work")),
+			)))
+		}
+	})
+})
+
 var _ = Describe("a stored driver-check with a planted fault", func() {
 	DescribeTable("fails the check that it should", func(fault, words string, failures ...string) {
 		r := judgeStored("driver-" + fault)
