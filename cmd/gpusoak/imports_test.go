@@ -13,16 +13,16 @@ const module = "github.com/gpusoak/gpusoak/"
 // mayImport lists the folders that each folder may import. A package belongs to
 // the longest folder that it is in.
 var mayImport = map[string][]string{
-	"internal/cause":          {},
-	"scenarios":               {},
-	"workloads":               {"workloads/sim", "workloads/internal/clib", "internal/cause"},
-	"workloads/sim":           {"workloads/internal/clib"},
-	"workloads/internal/clib": {},
-	"harness":                 {"scenarios", "workloads", "workloads/sim", "harness/result", "internal/cause"},
-	"harness/result":          {},
-	"harness/matchers":        {"harness/result"},
-	"reports":                 {"harness/result"},
-	"cmd":                     {"scenarios", "workloads", "workloads/sim", "harness", "harness/result", "reports"},
+	"scenarios":                {},
+	"workloads":                {"workloads/sim", "workloads/internal/clib", "workloads/internal/cause"},
+	"workloads/sim":            {"workloads/internal/clib"},
+	"workloads/internal/clib":  {},
+	"workloads/internal/cause": {},
+	"harness":                  {"scenarios", "workloads", "workloads/sim", "harness/result"},
+	"harness/result":           {},
+	"harness/matchers":         {"harness/result"},
+	"reports":                  {"harness/result"},
+	"cmd":                      {"scenarios", "workloads", "workloads/sim", "harness", "harness/result", "reports"},
 }
 
 // soleUser names the one package that may, with those below it, import each heavy library.

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gpusoak/gpusoak/internal/cause"
+	"github.com/gpusoak/gpusoak/workloads/internal/cause"
 )
 
 // keptStderrBytes is how much of the end of a child's standard error is searched for the

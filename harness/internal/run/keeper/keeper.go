@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
-	"github.com/gpusoak/gpusoak/internal/cause"
+	"github.com/gpusoak/gpusoak/workloads"
 )
 
 // Role is the argument that makes the gpusoak binary a keeper.
@@ -63,7 +63,7 @@ type Exit struct {
 	Code   int
 	Signal string // empty unless a signal ended it
 	Bytes  int64  // its memory when it was found over its limit; else zero
-	Output cause.Quote
+	Output workloads.CauseQuote
 }
 
 // OK reports whether it ended with success.

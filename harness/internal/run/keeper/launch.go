@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
-	"github.com/gpusoak/gpusoak/internal/cause"
+	"github.com/gpusoak/gpusoak/workloads"
 )
 
 // launched is a program that has started.
@@ -21,7 +21,7 @@ type launched struct {
 	output      *os.File
 	outputEnded <-chan struct{}
 	// written sees all of its output, since a crash's dump can push its cause out of the log.
-	written *cause.Finder
+	written *workloads.CauseFinder
 }
 
 func launch(program Program) (started launched, err error) {
@@ -44,7 +44,7 @@ func launch(program Program) (started launched, err error) {
 	if err != nil {
 		return started, err
 	}
-	written := &cause.Finder{}
+	written := &workloads.CauseFinder{}
 	log.Tee = written
 	start := startPiped
 	if program.TTY {

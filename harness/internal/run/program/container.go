@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/run/agentlog"
 	"github.com/gpusoak/gpusoak/harness/internal/run/keeper"
-	"github.com/gpusoak/gpusoak/internal/cause"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -40,7 +39,7 @@ func (l Launcher) launchInContainer(
 	if err != nil {
 		return nil, err
 	}
-	written := &cause.Finder{}
+	written := &workloads.CauseFinder{}
 	output.Tee = written
 	image := imageOf(p)
 	image.Output = output

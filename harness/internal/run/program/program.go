@@ -13,7 +13,6 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
-	"github.com/gpusoak/gpusoak/internal/cause"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -38,7 +37,7 @@ type End struct {
 	// Exit is nil unless the process is known to have ended, and how.
 	Exit *record.Exit
 	// Output is the line of what it wrote that best says why.
-	Output cause.Quote
+	Output workloads.CauseQuote
 }
 
 // Running is a launched program.

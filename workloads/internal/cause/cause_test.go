@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/gpusoak/gpusoak/internal/cause"
+	"github.com/gpusoak/gpusoak/workloads/internal/cause"
 )
 
 func TestCause(t *testing.T) {
