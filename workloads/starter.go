@@ -79,13 +79,13 @@ func (s systemStarter) startInContainer(ctx context.Context, ticket string) (*sp
 		Image:    p.image,
 		Command:  []string{docker.Binary, spawnerRole, ticket},
 		Env:      docker.OwnImageEnv(),
-		Binds:    []string{readOnlyBind(p.scratchDir)},
+		Binds:    []string{docker.ReadOnlyBind(p.scratchDir)},
 		Network:  "none",
 		GPU:      *p.gpuAccess,
 		OwnImage: true,
 	}
 	if p.config.Preload != "" {
-		spec.Binds = append(spec.Binds, readOnlyBind(p.config.Preload))
+		spec.Binds = append(spec.Binds, docker.ReadOnlyBind(p.config.Preload))
 	}
 	container, err := p.engine.Run(ctx, spec)
 	if err != nil {
@@ -104,6 +104,3 @@ func (s systemStarter) startInContainer(ctx context.Context, ticket string) (*sp
 	}
 	return &spawnerProcess{containerID: container.ID, exited: exited, remove: remove}, nil
 }
-
-// readOnlyBind mounts a path of the host at the same path in a container.
-func readOnlyBind(path string) string { return path + ":" + path + ":ro" }

@@ -45,9 +45,12 @@ func SharedDirectory(dir string) Access {
 	return Access{
 		Name:  "the simulated driver",
 		env:   []string{"LD_LIBRARY_PATH=" + dir},
-		binds: []string{dir + ":" + dir + ":ro"},
+		binds: []string{ReadOnlyBind(dir)},
 	}
 }
+
+// ReadOnlyBind mounts a path of the host at the same path in a container.
+func ReadOnlyBind(path string) string { return path + ":" + path + ":ro" }
 
 // Accesses lists the ways that may work on this engine, the preferred first.
 // Some engines accept a request for GPUs and ignore it, so only a probe from

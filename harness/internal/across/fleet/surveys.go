@@ -33,9 +33,9 @@ func answerKey(o *result.CallOutcome) string {
 	return fmt.Sprint(o.Answer, o.FailsOn, o.Lacks, o.Fields)
 }
 
-func isSlow(o *result.CallOutcome) bool {
+// keepsLatency reports whether a node keeps its own figure for a call: one that is slow, or was not repeated.
+func keepsLatency(o *result.CallOutcome) bool {
 	return o != nil && (o.Unrepeated || o.MedianSeconds >= compare.QuickCallSeconds)
-
 }
 
 // briefSurvey keeps the kinds of answer, and the latency of calls that are not quick. Equal outcomes are shared.
@@ -46,7 +46,7 @@ func briefSurvey(s *result.Survey) *result.Survey {
 	shared := map[string]*result.CallOutcome{}
 	shorten := func(o *result.CallOutcome) *result.CallOutcome {
 		brief := answerOf(o)
-		if isSlow(o) {
+		if keepsLatency(o) {
 			brief.Unrepeated = o.Unrepeated
 			brief.MedianSeconds = o.MedianSeconds
 			return brief
@@ -93,7 +93,7 @@ func packSurveys(f *result.Fleet) {
 		slow := &result.Survey{Root: s.Root, Calls: []result.Call{}}
 		for _, call := range s.Calls {
 			key.WriteString(call.Name + "\n" + answerKey(call.Host) + "\n" + answerKey(call.Container) + "\n")
-			if isSlow(call.Host) || isSlow(call.Container) {
+			if keepsLatency(call.Host) || keepsLatency(call.Container) {
 				slow.Calls = append(slow.Calls, call)
 			}
 		}

@@ -123,13 +123,10 @@ func misscaled(f *deviceFigure, direct comparison, failed bool) string {
 // two points. So only values count that the GPU had at no time.
 func lagExplains(f *deviceFigure, fitted comparison, factor float64) bool {
 	most := f.mostTrue()
-	var strange []shown
-	for _, s := range fitted.sightings(f.levels()) {
+	strange := distinctReadings(fitted.sightings(f.levels()), func(s sighting) bool {
 		neverHad := s.shown.value > most || s.shown.value > 0 && s.shown.value < f.quantity.grain()
-		if s.outcome == levelSeen && neverHad && !slices.Contains(strange, s.shown) {
-			strange = append(strange, s.shown)
-		}
-	}
+		return s.outcome == levelSeen && neverHad
+	})
 	if math.Abs(factor) >= unitFactor || math.Abs(factor) <= 1.0/unitFactor {
 		return len(strange) == 0
 	}
@@ -139,14 +136,24 @@ func lagExplains(f *deviceFigure, fitted comparison, factor float64) bool {
 // overstated finds used memory that is more than the GPU had at any time, which no delay explains.
 func overstated(f *deviceFigure, direct comparison) (last sighting, found bool) {
 	most := f.mostTrue()
-	var strange []shown
-	for _, s := range direct.sightings(f.levels()) {
-		if s.outcome == levelMissed && s.shown.value > most && !slices.Contains(strange, s.shown) {
-			strange = append(strange, s.shown)
-			last = s
+	strange := distinctReadings(direct.sightings(f.levels()), func(s sighting) bool {
+		return s.outcome == levelMissed && s.shown.value > most
+	})
+	if f.quantity != usedMemory || len(strange) < strangeValues {
+		return sighting{}, false
+	}
+	return strange[len(strange)-1], true
+}
+
+// distinctReadings gives the sightings that match. A reading that stood through several levels counts once.
+func distinctReadings(sightings []sighting, matches func(sighting) bool) (distinct []sighting) {
+	for _, s := range sightings {
+		known := slices.ContainsFunc(distinct, func(other sighting) bool { return other.shown == s.shown })
+		if matches(s) && !known {
+			distinct = append(distinct, s)
 		}
 	}
-	return last, f.quantity == usedMemory && len(strange) >= strangeValues
+	return distinct
 }
 
 // leftBehind finds a figure that never moved, though the GPU's other figure shows that the agent

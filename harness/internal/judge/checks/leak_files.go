@@ -118,11 +118,12 @@ func (c *leakCheck) describeFileGrowth(agent *state.Agent, f *result.Finding, co
 	for _, file := range growing {
 		name := fmt.Sprintf("%s/h to %s", words.Bytes(file.Amount), file.Name)
 		perCollection := words.Bytes(float64(file.Amount) * collects.period.Hours())
+		perScrape := float64(file.Amount) / collects.scrapesPerHour
 		switch {
 		case !byCollection:
-		case mayFollowScrapes(f, float64(file.Amount)/collects.scrapesPerHour):
+		case mayFollowScrapes(f, perScrape):
 			name += fmt.Sprintf(" (%s for each collection, or else %s for each scrape)",
-				perCollection, words.Bytes(float64(file.Amount)/collects.scrapesPerHour))
+				perCollection, words.Bytes(perScrape))
 		default:
 			name += fmt.Sprintf(" (%s for each collection)", perCollection)
 		}

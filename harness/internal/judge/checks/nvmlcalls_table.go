@@ -12,7 +12,8 @@ import (
 
 const (
 	// longestValue is how much of a call's outputs a result quotes. The record has the rest.
-	longestValue   = 80
+	longestValue = 80
+	// verySlowMicros is too long for a single call to be put down to a cold start or a wait.
 	verySlowMicros = 250_000
 )
 
