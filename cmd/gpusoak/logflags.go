@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gpusoak/gpusoak/cmd/internal/cli"
+	"github.com/gpusoak/gpusoak/harness"
+)
+
+const logsHelp = `Judge memory logs for leaks. The format is recognised from the content: kubectl
+top, docker stats, ps, top, pidstat, psrecord, mprof, Prometheus JSON, Grafana CSV,
+nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`
+
+const logExamples = `  gpusoak analyze kubectl-top.txt --limit 512Mi
+  gpusoak analyze --interval 15s top-without-times.txt
+  gpusoak analyze --column rss --unit KiB samples.csv.gz
+  gpusoak analyze --trigger requests --budget 1KiB/request server.csv
+  pidstat -r -p 4242 10 60 | gpusoak analyze -`
+
+// bindLogFlags adds the flags that say how to read a log.
+func bindLogFlags(cmd *cobra.Command, reading *harness.LogOptions) {
+	flags := cmd.Flags()
+	cli.Duration(cmd, &reading.Interval, "interval", "time between the rows of a log that has no times")
+	flags.StringVar(&reading.Format, "input-format", "", "read the files as this `FORMAT`, whatever they look like")
+	flags.StringVar(&reading.TimeColumn, "time-column", "", "the `COLUMN` of times, by header or by number from 1")
+	flags.StringVar(&reading.NameColumn, "name-column", "", "the `COLUMN` that says which process or pod a row is of")
+	flags.StringArrayVar(&reading.ValueColumns, "column", nil, "a `COLUMN` of values to judge; may be repeated")
+	flags.StringArrayVar(&reading.Triggers, "trigger", nil,
+		"a `COLUMN` with a running total of events; may be repeated")
+	flags.StringVar(&reading.Unit, "unit", "", "the `UNIT` of bare values, such as B, KiB or MiB")
+	flags.StringVar(&reading.TimeUnit, "time-unit", "", "the `UNIT` of bare elapsed times, such as s, min or h")
+	flags.StringVar(&reading.DateOrder, "date-order", "", "the `ORDER` of dates such as 01/02/2026: dmy or mdy")
+	flags.StringVar(&reading.Decimal, "decimal", "", "the `MARK` in numbers such as 1,234: point or comma")
+	cli.Complete(cmd, "date-order", []string{"dmy", "mdy"})
+	cli.Complete(cmd, "decimal", []string{"point", "comma"})
+}
