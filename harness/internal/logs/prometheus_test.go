@@ -72,6 +72,18 @@ var _ = Describe("an answer of Prometheus", func() {
 		Expect(log.Series).To(ConsistOf(HaveField("Limit", 80.0)))
 	})
 
+	It("takes a container's lives for one series, though the old one lingers beside the new", func() {
+		const container = `"__name__":"container_memory_working_set_bytes","pod":"api","container":"app",`
+		log := read(answer(
+			`{"metric":{`+container+`"id":"/b"},"values":[[1772791320,"1"],[1772791380,"2"],[1772791440,"3"]]}`,
+			rangeSeries(container+`"id":"/a"`, "8", "9", "9", "9"),
+		), noOptions)
+		Expect(log.Series).To(ConsistOf(And(
+			HaveField("Values", []float64{8, 9, 1, 2, 3}),
+			HaveField("Restarts", ConsistOf(BeNumerically("~", 2.0/60, 1e-9))),
+		)))
+	})
+
 	DescribeTable("is refused", refuses,
 		Entry("with no metric name and no unit", answer(rangeSeries(`"pod":"api"`, "0.5", "0.7")),
 			noOptions, `"0.5"`, "no unit", "--unit"),

@@ -35,7 +35,7 @@ func nameChains(chains []chain) []string {
 		for _, i := range group {
 			labels = append(labels, chains[i].labels())
 		}
-		for member, label := range distinguish(labels) {
+		for member, label := range Distinguish(labels) {
 			i := group[member]
 			names[i] = chains[i].last().withLabel(names[i], label)
 		}
@@ -85,10 +85,10 @@ func (lives chain) labels() []string {
 	return slices.Concat(t.Labels, t.Column.Labels, lastResorts)
 }
 
-// distinguish makes a different text of each list of labels. It uses a position in
+// Distinguish makes a different text of each list of labels. It uses a position in
 // the lists only if that separates some which the earlier positions did not, and
 // numbers the texts if they are still not all different.
-func distinguish(lists [][]string) []string {
+func Distinguish(lists [][]string) []string {
 	longest := len(slices.MaxFunc(lists, func(a, b []string) int { return len(a) - len(b) }))
 	chosen := make([]string, len(lists))
 	different := 1
