@@ -1,6 +1,3 @@
-// Package trend tells a leak from warm-up, caches and noise. It knows no file
-// format, no clock and no wording. The estimators are in package fit, the rules
-// are the tables in rules.go, and the numbers that they turn on are in thresholds.go.
 package trend
 
 import (
