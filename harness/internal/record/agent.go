@@ -23,7 +23,7 @@ type Process struct {
 }
 
 // Tick is one round of samples. A process that is in neither list has the same
-// reading as at the tick before.
+// reading as at the tick before. Now and then a tick has all readings, changed or not.
 type Tick struct {
 	Changed []Reading `json:"changed,omitempty"`
 	Gone    []int     `json:"gone,omitempty"`

@@ -31,6 +31,7 @@ const blameAgent = "If driver-check passes on this node, the fault is the agent'
 
 // agentAccuracy compares figures of processes with the workers, and leaves those of GPUs to deviceAccuracy. It compares
 // when a phase's workers are first told to stop, as the agent has then had the longest to catch up.
+// A phase with a cap is left out. Utilization is judged only in a phase that has no churn and no job.
 type agentAccuracy struct {
 	run       *state.Run
 	reporters []*reporter

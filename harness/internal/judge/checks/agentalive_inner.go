@@ -127,6 +127,9 @@ func onlyWrappersLeft(run *state.Run, agent *state.Agent) bool {
 }
 
 // isFatal tells the failure of the agent itself from that of a helper, or of a step of its start-up.
+// A crash is fatal after a second's life, or in the process that held most of the memory. An error or
+// a kill is fatal if wrappers start the main program again, if the program was restarted through half
+// of the run, or if it was the main one for long.
 func isFatal(run *state.Run, agent *state.Agent, program *state.Program) bool {
 	first := program.First
 	switch {

@@ -17,6 +17,7 @@ func init() { register(catalog.AgentPageCheck, newAgentPage) }
 
 // agentPage fails a metrics page that empties, flaps, stops being metrics, or
 // freezes after it had followed the load. One that stops answering is left to agent-alive.
+// Counters, times and the agent's metrics of itself are ignored, and the series of ended processes may go.
 type agentPage struct {
 	run   *state.Run
 	load  polling.Load

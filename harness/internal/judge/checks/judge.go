@@ -4,6 +4,11 @@
 //
 // Each check has a file of its name, in which it registers itself. It reads the
 // rows and the shared state of package state, and returns a report. See check.go.
+//
+// The checks share three terms. A gap is a long pause in sampling, and gaps are
+// serious when they cover over a tenth of the run. A run is nested when gpusoak was
+// itself in a container's PID namespace, which hides the GPU's other tenants. A
+// worker is steady, and so is held against NVML, from 0.3 s after it has its memory.
 package checks
 
 import (

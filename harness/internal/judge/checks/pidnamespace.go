@@ -24,6 +24,7 @@ const (
 const strayShare = 0.05
 
 // pidNamespace checks that the process list and the utilization samples give PIDs of the same namespace.
+// Only a worker with a duty is sure to be sampled, so a run without one may leave the samples' namespace unknown.
 type pidNamespace struct {
 	run       *state.Run
 	vantages  lazyMap[namespaceEvidence]

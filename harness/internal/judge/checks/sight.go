@@ -18,7 +18,10 @@ import (
 // a leak of 25 KiB for each would stay under the least growth that counts.
 const fewestSeen = 20
 
-// sight is how much of the run's load each agent can have seen.
+// sight is how much of the run's load each agent can have seen. Costs and bounds
+// count only those workers: the ones that its page named, or that lived through one of
+// its polls. A slow poller that has no page and is always busy shows no period, and so
+// is taken to have seen them all.
 type sight struct {
 	run  *state.Run
 	load polling.Load
