@@ -34,7 +34,13 @@ test:
 	@go test -vet=off $(filter-out $(RUN_SIDE),$(SUITES)) -ginkgo.label-filter '!slow'
 	@go test -vet=off -race $(RUN_SIDE) -ginkgo.label-filter '!slow'
 
-# The specs that need real time, containers, a browser or a cluster. The commands' suites each need the machine.
+# The specs that need real time, containers, a browser or a cluster. The commands' suites each need the machine:
+# a plain go test ./... runs them side by side, and can fail on two CPUs.
+# GPUSOAK_SCREENSHOTS=DIR saves the reports' pictures. GOFLAGS=-race also builds the binary under test with
+# the race detector, which can make a spec miss its load.
+#
+# No target fuzzes. To run FuzzText, or another Fuzz function in its package:
+#   go test ./harness/internal/logs -run '^$' -fuzz FuzzText -fuzztime 1m -fuzzminimizetime 1x
 test-slow:
 	go test -vet=off -timeout 15m -p 1 -run '^Test' $(filter ./cmd/%,$(SLOW)) -ginkgo.label-filter slow
 	go test -vet=off -timeout 15m -p 2 -run '^Test' $(filter-out ./cmd/%,$(SLOW)) -ginkgo.label-filter slow
@@ -49,7 +55,8 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	.ci/api
 
-# The built-in scenarios, on the simulator or with DRIVER=nvidia. LABEL=agent-leak picks one.
+# The built-in scenarios, on the simulator or with DRIVER=nvidia on your GPU for six times as long.
+# LABEL=agent-leak picks one, and RUNTIME= is gpusoak's --runtime.
 soak:
 	go test -count=1 -timeout 0 -v ./scenarios/soak -ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABEL)' \
 		-driver $(or $(DRIVER),sim) -runtime $(or $(RUNTIME),auto)
@@ -58,6 +65,8 @@ soak:
 bench:
 	go test -p 1 -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./...
 
+# The archive has both programs, completions, the docs, third-party licences and the prebuilt libraries.
+# Its version is that of the newest git tag.
 dist:
 	go build -trimpath -ldflags '-s $(STAMP)' -o bin/release/ $(COMMANDS)
 	.ci/release archive bin/release bin

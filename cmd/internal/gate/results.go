@@ -6,7 +6,9 @@ import (
 	"github.com/gpusoak/gpusoak/harness/result"
 )
 
-// OfRun decides by the findings of a run or an analysis that count.
+// OfRun decides by the findings of a run or an analysis that count. Each choice of --only needs a pass, in
+// a run that reached its end. One that matches nothing, or only findings that are accepted or
+// inconclusive, is unsupported, so that not even --inconclusive pass makes it a pass.
 func (o *Only) OfRun(r *result.Result) Decision {
 	decisions := []Decision{passed}
 	if !r.Complete {

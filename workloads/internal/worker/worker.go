@@ -1,5 +1,7 @@
 // Package worker is the GPU process of known size and duty, and the probe that
-// lists the GPUs a worker could use.
+// lists the GPUs a worker could use. A worker calls CUDA's driver API with a small
+// PTX kernel, so a node needs no toolkit. It has a deadline of its own, and also
+// ends when its connection closes.
 package worker
 
 import (

@@ -1,5 +1,10 @@
 // Package trace records where launched agents allocate, counts their NVML calls, and runs their
 // clocks fast. Each agent loads the libraries of package native, and is read from outside.
+//
+// Native code is counted by a preloaded ledger, and named from ELF, DWARF and separate debug files.
+// Python is counted by tracemalloc, after a collection of its garbage. Go is counted by its heap
+// profile, and named from its own table of functions, which stripping keeps. An LD_AUDIT library
+// counts the NVML calls. Forked and executed children are followed.
 package trace
 
 import (

@@ -9,23 +9,41 @@ import (
 
 type fault string
 
+// Each fault works on any profile, and leaves the other answers true.
 const (
-	summedMemory    fault = "summed-memory"
-	swappedMemory   fault = "swapped-memory"
-	stalePID        fault = "stale-pid"
-	ghostMemory     fault = "ghost-memory"
+	// summedMemory gives each process the running sum over its PID namespace.
+	summedMemory fault = "summed-memory"
+	// swappedMemory gives each process the next one's figure.
+	swappedMemory fault = "swapped-memory"
+	// stalePID keeps dead processes listed, with 0 bytes.
+	stalePID fault = "stale-pid"
+	// ghostMemory keeps dead processes' memory in use, up to half of the device.
+	ghostMemory fault = "ghost-memory"
+	// zeroUtilization makes every process sample 0.
 	zeroUtilization fault = "zero-utilization"
-	garbageSamples  fault = "garbage-samples"
-	hang            fault = "hang"
-	crash           fault = "crash"
-	xid             fault = "xid"
-	nvmlLeak        fault = "nvml-leak"
-	lostGPU         fault = "lost-gpu"
-	lostCall        fault = "lost-call"
-	unknownError    fault = "unknown-error"
-	mig             fault = "mig"
-	mps             fault = "mps"
-	unsupported     fault = "unsupported"
+	// garbageSamples puts impossible values and PIDs into some replies.
+	garbageSamples fault = "garbage-samples"
+	// hang blocks the process list from the onset.
+	hang fault = "hang"
+	// crash makes the process list take a SIGSEGV from the onset.
+	crash fault = "crash"
+	// xid raises one Xid from the onset.
+	xid fault = "xid"
+	// nvmlLeak leaks 16 KiB in the caller with each process list.
+	nvmlLeak fault = "nvml-leak"
+	// lostGPU makes the first GPU that was used answer GPU_IS_LOST from the onset. It is still
+	// counted, its contexts fail, and CUDA hides it from new processes.
+	lostGPU fault = "lost-gpu"
+	// lostCall makes nvmlDeviceGetPowerUsage unsupported throughout.
+	lostCall fault = "lost-call"
+	// unknownError makes NVML answer UNKNOWN in containers from the onset.
+	unknownError fault = "unknown-error"
+	// mig turns MIG on, with no instances and no utilization.
+	mig fault = "mig"
+	// mps puts processes on the MPS list, and only a server on the compute list.
+	mps fault = "mps"
+	// unsupported gives no utilization or memory for each process.
+	unsupported fault = "unsupported"
 )
 
 const (

@@ -1,6 +1,3 @@
-// Package model is the behaviour of a GPU driver: memory, time slicing,
-// utilization sampling and what each PID namespace is told. It does no I/O,
-// reads no clock and is not safe for concurrent use.
 package model
 
 import (

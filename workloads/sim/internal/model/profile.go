@@ -11,7 +11,8 @@ type Profile struct {
 	Version string
 	CUDA    int // 1000 × major + 10 × minor
 
-	// WideRecords writes 32-byte process records where callers expect 24.
+	// WideRecords writes 32-byte process records where callers expect 24, from every vantage.
+	// The first is read rightly, and PIDs 0 and 4294967295 seem to follow it.
 	WideRecords bool
 
 	// These three apply only to a caller in a container.
@@ -20,7 +21,11 @@ type Profile struct {
 	hostSamples bool // utilization samples have every process, by host PID
 }
 
-// profiles is oldest first; the last is the default.
+// profiles is oldest first; the last is the default, and the only one that was measured.
+//
+// Wide records are known from field reports of 535.43.02 to 535.86.05. The rest follows the source of
+// the open kernel modules: the list has container PIDs from 535.113.01, its memory is right again from
+// 565.57.01, and the samples have container PIDs from 570.86.15.
 var profiles = [...]Profile{
 	{Version: "535.54.03", CUDA: 12020, hostList: true, hostSamples: true, WideRecords: true},
 	{Version: "535.104.12", CUDA: 12020, hostList: true, hostSamples: true},
