@@ -52,6 +52,9 @@ type Config struct {
 	// Resume goes on with the unfinished run in Dir. The rest of the config must
 	// be as that run's was; [Stored] gives it.
 	Resume bool
+	// Continue begins the run if Dir has none, resumes an unfinished one once its
+	// agents are up, and only judges one that has finished.
+	Continue bool
 
 	// Version and Rerun go into the record: that of gpusoak, and the command
 	// that repeats this run.
@@ -70,6 +73,15 @@ type Progress struct {
 	Planned         time.Duration // zero when a job decides the length
 	Processes       int           // workers that have reached a GPU
 	Agents          []AgentLevel
+	Readings        []Reading // by agent, and then in the order of a report
+}
+
+// Reading is the latest value of one metric of an agent that is running.
+type Reading struct {
+	Agent  string
+	Metric result.Metric
+	Noun   string  // the metric in words, as "file descriptors"
+	Value  float64 // in the metric's unit
 }
 
 // AgentLevel is the memory of an agent's whole tree at its latest sample.
@@ -115,6 +127,7 @@ func (c Config) forRunner() (run.Config, error) {
 		Runtime:      c.Runtime,
 		EnforceLimit: c.EnforceLimit,
 		Resume:       c.Resume,
+		Continue:     c.Continue,
 		Notice:       c.Notice,
 		Progress: func(p run.Progress) {
 			if c.Progress != nil {
@@ -182,6 +195,14 @@ func progressOf(p run.Progress) Progress {
 	}
 	for _, level := range p.Agents {
 		progress.Agents = append(progress.Agents, AgentLevel(level))
+	}
+	for _, reading := range p.Readings {
+		progress.Readings = append(progress.Readings, Reading{
+			Agent:  reading.Agent,
+			Metric: result.Metric(reading.Metric.Name),
+			Noun:   reading.Metric.Noun,
+			Value:  reading.Value,
+		})
 	}
 	return progress
 }

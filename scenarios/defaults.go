@@ -76,7 +76,11 @@ func (a *Agent) defaultName() string {
 	if !strings.ContainsAny(pod, ",! ") {
 		pod = pod[strings.LastIndexByte(pod, '=')+1:]
 	}
-	return cmp.Or(a.Match, a.Container, pod, "agent")
+	unit := a.Service
+	if a.Cgroup != "" {
+		unit = path.Base(a.Cgroup)
+	}
+	return cmp.Or(a.Match, a.Container, pod, strings.TrimSuffix(unit, ".service"), "agent")
 }
 
 // ProgramName names what the command is for, behind any wrapper such as sudo, env or

@@ -94,14 +94,17 @@ func keys() map[string]yamlstruct.Key {
 		},
 
 		"Agent.name": {
-			Doc: "The name in findings. Default: from the command, image, container, pod label, pattern or PID.",
+			Doc: "The name in findings. Default: from the command, image, unit, cgroup, container, " +
+				"pod label, pattern or PID.",
 		},
 		"Agent.pid": {
 			Doc: "Attach to this process.",
 			Min: 1,
 			Max: highestPID,
 		},
-		"Agent.match": {Doc: "Attach to each process whose command line matches this regular expression."},
+		"Agent.match":   {Doc: "Attach to each process whose command line matches this regular expression."},
+		"Agent.service": {Doc: "Attach to this systemd unit or, with match, to processes in it."},
+		"Agent.cgroup":  {Doc: "Attach to this cgroup and those below it or, with match, to processes in them."},
 		"Agent.container": {
 			Doc: "Attach to this running container or, with match, to processes in it. " +
 				"With pod, it names one of the pod's.",

@@ -63,12 +63,14 @@ type Program struct {
 }
 
 // Agent is a program under watch. It is launched (Command, Image or both) or
-// attached to (PID, Match, Container or Pod; Container narrows Pod, and Match either).
+// attached to (PID, Match, Service, Cgroup, Container or Pod; Container narrows Pod, and Match all but PID).
 type Agent struct {
 	Name      string `yaml:"name"`
 	Program   `yaml:",inline"`
 	PID       int      `yaml:"pid"`
-	Match     string   `yaml:"match"` // a pattern over command lines; each match is an agent of its own
+	Match     string   `yaml:"match"`   // a pattern over command lines; each match is an agent of its own
+	Service   string   `yaml:"service"` // a systemd unit
+	Cgroup    string   `yaml:"cgroup"`  // a control group, by its path or its directory
 	Container string   `yaml:"container"`
 	Pod       string   `yaml:"pod"`       // a label selector over the Kubernetes pods of this node
 	Namespace string   `yaml:"namespace"` // of those pods; empty is gpusoak's own

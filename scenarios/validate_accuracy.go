@@ -19,7 +19,7 @@ func (v validator) accuracy(agent yamlstruct.Path, a *Agent) {
 		v.oneOf(at.Key("preset"), a.Accuracy.Preset, agentPresets())
 	}
 	v.duration(at.Key("interval"), a.Accuracy.Interval)
-	attachedToProcess := a.Container == "" && (a.PID != 0 || a.Match != "")
+	attachedToProcess := a.Container == "" && (a.PID != 0 || a.Match != "" || a.inCgroup())
 	v.figures(at, a.Accuracy, func(at yamlstruct.Path, f Figure) {
 		if f.Pattern != "" && f.File == "" && len(f.Command) == 0 && attachedToProcess {
 			v.fail(at, "the output of a process that is already running cannot be read; give file or command")

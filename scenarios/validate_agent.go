@@ -49,6 +49,7 @@ func (v validator) agent(at yamlstruct.Path, a *Agent) {
 		v.pattern(at.Key("match"), a.Match)
 	}
 	v.pod(at, a)
+	v.service(at, a)
 	v.url(at.Key("scrape"), a.Scrape, "http://127.0.0.1:9400/metrics")
 	v.url(at.Key("pprof"), a.Pprof, "http://127.0.0.1:6060/debug/pprof")
 	v.budget(at.Key("budget"), a.Budget)
@@ -67,18 +68,21 @@ func (v validator) agent(at yamlstruct.Path, a *Agent) {
 // launchOrAttach checks that an agent is identified in exactly one way.
 func (v validator) launchOrAttach(at yamlstruct.Path, a *Agent, hasPID bool) {
 	const ways = "give command, image or both to launch it, " +
-		"or pid, match, container, container with match, or pod to attach to it"
-	searched := a.Match != "" || a.Container != "" || a.Pod != ""
+		"or pid, match, service, cgroup, container or pod to attach to it; match can narrow the last four"
+	inContainer := a.Container != "" || a.Pod != ""
+	searched := a.Match != "" || inContainer || a.inCgroup()
 	attached := hasPID || searched
 	switch {
 	case !a.launched() && !attached:
 		v.fail(at, "nothing says which program the agent is; %s", ways)
-	case a.launched() && attached, hasPID && searched:
+	case a.launched() && attached, hasPID && searched, a.inCgroup() && inContainer, a.Service != "" && a.Cgroup != "":
 		given := used(
 			usedKey{"command", len(a.Command) > 0},
 			usedKey{"image", a.Image != ""},
 			usedKey{"pid", hasPID},
 			usedKey{"match", a.Match != ""},
+			usedKey{"service", a.Service != ""},
+			usedKey{"cgroup", a.Cgroup != ""},
 			usedKey{"container", a.Container != ""},
 			usedKey{"pod", a.Pod != ""},
 		)

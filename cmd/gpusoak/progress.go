@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/cli"
 	"github.com/gpusoak/gpusoak/harness"
@@ -24,6 +26,9 @@ const (
 // agentsShown is the most agents that a line names.
 const agentsShown = 4
 
+// turnLength is how long each part of a line is shown, on a terminal that is too narrow for all of it.
+const turnLength = 3 * time.Second
+
 // progressLine shows a run's state: as one line that is redrawn on a terminal, and
 // as a plain line now and then elsewhere.
 type progressLine struct {
@@ -34,18 +39,15 @@ type progressLine struct {
 }
 
 func (p *progressLine) show(state harness.Progress) {
-	line := reports.Plain(describeProgress(state))
-	if p.simulated {
-		line = "[simulated] " + line
-	}
 	if width, ok := cli.TerminalWidth(p.to); ok {
-		runes := []rune(line)
+		lines := p.describe(state, width-1)
+		runes := []rune(lines[int(state.Elapsed/turnLength)%len(lines)])
 		fmt.Fprintf(p.to, "\r\x1b[K%s\r", string(runes[:min(len(runes), width-1)]))
 		p.drawn = true
 		return
 	}
 	if state.Elapsed >= p.next {
-		fmt.Fprintln(p.to, line)
+		fmt.Fprintln(p.to, p.describe(state, math.MaxInt)[0])
 		length := cmp.Or(state.Planned, state.Elapsed)
 		gap := min(max(length/linesPerRun, shortestGap), longestGap)
 		// Half a second of slack keeps an update that comes slightly early from being skipped.
@@ -59,8 +61,44 @@ func (p *progressLine) clear() {
 	}
 }
 
-func describeProgress(state harness.Progress) string {
-	phase := state.Phase
+// describe gives one line with all that is known, or as many as are needed to keep each within width.
+// Each begins with the phase and the time, and names the agent of its first reading.
+func (p *progressLine) describe(state harness.Progress, width int) (lines []string) {
+	head := describeStage(state)
+	if p.simulated {
+		head = "[simulated] " + head
+	}
+	line := head
+	add := func(separator, item, again string) {
+		if line != head && utf8.RuneCountInString(line+separator+item) > width {
+			lines = append(lines, line)
+			line = head + " | " + again + item
+			return
+		}
+		line += separator + item
+	}
+	for i, agent := range state.Agents {
+		if i == agentsShown {
+			add(" | ", fmt.Sprintf("%d more agents", len(state.Agents)-i), "")
+			break
+		}
+		name := reports.Plain(agent.Name) + " "
+		if agent.Processes == 0 {
+			add(" | ", name+"not running", "")
+			continue
+		}
+		add(" | ", name+result.Memory.Format(float64(agent.Bytes)), "")
+		for _, reading := range state.Readings {
+			if reading.Agent == agent.Name && reading.Metric != result.Memory {
+				add(", ", string(reading.Metric)+" "+reading.Metric.Format(reading.Value), name)
+			}
+		}
+	}
+	return append(lines, line)
+}
+
+func describeStage(state harness.Progress) string {
+	phase := reports.Plain(state.Phase)
 	if state.Repeat > 0 && state.Repeats > 1 {
 		phase += fmt.Sprintf(" %d/%d", state.Repeat, state.Repeats)
 	}
@@ -71,17 +109,6 @@ func describeProgress(state harness.Progress) string {
 	parts := []string{phase, clock}
 	if state.Processes > 0 {
 		parts = append(parts, fmt.Sprintf("%d processes", state.Processes))
-	}
-	for i, agent := range state.Agents {
-		if i == agentsShown {
-			parts = append(parts, fmt.Sprintf("%d more agents", len(state.Agents)-i))
-			break
-		}
-		level := result.Memory.Format(float64(agent.Bytes))
-		if agent.Processes == 0 {
-			level = "not running"
-		}
-		parts = append(parts, agent.Name+" "+level)
 	}
 	return strings.Join(parts, " | ")
 }

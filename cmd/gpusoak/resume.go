@@ -18,9 +18,25 @@ import (
 func (f *soakFlags) bindLongRun(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.resume, "resume", "",
 		"go on with the unfinished run in the directory `RUN`; alone, or with the arguments that began it")
+	cmd.Flags().BoolVar(&f.config.Continue, "continue", false,
+		"with --out: start the run, resume it if it is there, or give its verdict again if it has finished")
 	cmd.Flags().BoolVar(&f.config.EnforceLimit, "enforce-limit", false,
 		"stop a launched agent whose memory passes its limit")
 	_ = cmd.MarkFlagDirname("resume") // it fails only for a flag that does not exist
+}
+
+// validateContinue finds the flags that --continue lacks, or cannot go with.
+func (f *soakFlags) validateContinue() error {
+	switch {
+	case !f.config.Continue:
+	case f.resume != "":
+		return errors.New("--continue resumes the run in --out by itself, so leave --resume away")
+	case f.config.Dir == "":
+		return errors.New("--continue needs --out, to know where the run is")
+	case f.Bisect:
+		return errors.New("--continue cannot go with --bisect, which needs a new run at each step")
+	}
+	return nil
 }
 
 // flagsBesideResume may be given with a bare --resume, as they do not change the scenario.
@@ -30,6 +46,9 @@ var flagsBesideResume = []string{
 
 // resumeStored goes on with a run, with the scenario and settings that its directory holds.
 func (a *app) resumeStored(cmd *cobra.Command, f *soakFlags) error {
+	if err := f.validateContinue(); err != nil {
+		return err
+	}
 	var refused error
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if !slices.Contains(flagsBesideResume, flag.Name) {

@@ -48,8 +48,8 @@ A run never falls back to the simulated driver by itself.`,
 	cmd.Flags().StringArrayVar(&ignore, "ignore", nil,
 		"excuse idle holders whose command line matches `REGEX`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if soak.resume != "" && len(drivers.all) > 1 {
-			return errors.New("--resume goes on with one run, on one driver")
+		if (soak.resume != "" || soak.config.Continue) && len(drivers.all) > 1 {
+			return errors.New("--resume or --continue goes on with one run, on one driver")
 		}
 		if soak.resume != "" && len(args) == 0 {
 			return a.resumeStored(cmd, &soak)

@@ -58,7 +58,7 @@ func (f *soakFlags) bindUngated(cmd *cobra.Command) {
 
 // prepare applies --duration and --sample to the scenario, and fills in the rest of the config.
 func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (err error) {
-	if err := f.validateGate(s); err != nil {
+	if err := errors.Join(f.validateGate(s), f.validateContinue()); err != nil {
 		return err
 	}
 	if f.duration > 0 {
@@ -86,7 +86,7 @@ func (f *soakFlags) prepare(a *app, cmd *cobra.Command, s *scenarios.Scenario) (
 			return err
 		}
 	}
-	config.Rerun = append([]string{"gpusoak"}, withoutFlags(a.args, "--out", "--listen")...)
+	config.Rerun = append([]string{"gpusoak"}, withoutFlags(a.args, "--out", "--listen", "--continue")...)
 	if !cmd.Flags().Changed("seed") {
 		config.Seed = uint64(rand.Uint32())
 		config.Rerun = withFlag(config.Rerun, "--seed", strconv.FormatUint(config.Seed, 10))
@@ -110,7 +110,7 @@ func withoutFlags(args []string, names ...string) []string {
 			return append(kept, args[i:]...)
 		case !slices.Contains(names, name):
 			kept = append(kept, args[i])
-		case !hasValue:
+		case !hasValue && name != "--continue":
 			i++ // the value is the next argument
 		}
 	}

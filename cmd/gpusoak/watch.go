@@ -39,6 +39,7 @@ interrupted can fail, but cannot pass.`,
   gpusoak watch --duration 90s --signal HUP --budget 1KiB/signal -- ./exporter
   gpusoak watch --duration 150s --trace --speed 100 -- ./exporter
   gpusoak watch --duration 1d --match nv-hostengine --budget 5MiB/d
+  gpusoak watch --duration 7d --warmup 1h --service nvidia-dcgm --continue --out dcgm
   gpusoak watch --container dcgm-exporter --scrape http://127.0.0.1:9400/metrics`,
 	}
 	soak.bind(cmd)

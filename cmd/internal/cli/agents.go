@@ -21,6 +21,7 @@ type Agents struct {
 	matches, containers, images []string
 	pods                        []string
 	namespace                   string
+	groups                      groups
 	tty, allowRestarts          bool
 	stopSignal                  scenarios.Signal
 	name, version               string
@@ -39,6 +40,7 @@ func (f *Agents) Bind(cmd *cobra.Command) {
 		"watch the running container `NAME`, or with --match the processes in it; may be repeated")
 	flags.StringArrayVar(&f.images, "image", nil,
 		"launch the local image `REF`, with COMMAND if there is one; may be repeated")
+	f.groups.bind(cmd)
 	f.tracing.bind(cmd)
 	f.bind(cmd, "name")
 }
@@ -53,6 +55,7 @@ func (f *Agents) BindCluster(cmd *cobra.Command) {
 		"the `NAMESPACE` of that pod (default: the run's, or else the only one that has such pods)")
 	flags.StringArrayVar(&f.containers, "container", nil,
 		"watch only the container `NAME` of that pod; may be repeated")
+	f.groups.bindHidden(cmd)
 	f.bind(cmd, "agent-name")
 }
 
@@ -124,7 +127,7 @@ func (f *Agents) validate(command []string) error {
 	switch {
 	case len(command) > 0 && len(f.images) > 1:
 		return errors.New("COMMAND can go with only one --image")
-	case slices.Contains(slices.Concat(f.pods, f.containers, f.matches), ""):
+	case slices.Contains(slices.Concat(f.pods, f.containers, f.matches, f.groups.services, f.groups.cgroups), ""):
 		return errors.New("a flag that names an agent is empty")
 	case f.namespace != "" && len(f.pods) == 0:
 		return errors.New("--pod-namespace needs --pod")
@@ -155,11 +158,13 @@ func (f *Agents) attached() []scenarios.Agent {
 	for _, pid := range f.pids {
 		agents = append(agents, scenarios.Agent{PID: pid})
 	}
+	inGroups := f.groups.agents(orBlank(f.matches))
+	agents = append(agents, inGroups...)
 	// A container is looked for in a pod, and a match in a container. Any of them may be left out.
 	for _, pod := range orBlank(f.pods) {
 		for _, container := range orBlank(f.containers) {
 			for _, match := range orBlank(f.matches) {
-				if pod == "" && container == "" && match == "" {
+				if pod == "" && container == "" && (match == "" || len(inGroups) > 0) {
 					continue
 				}
 				agent := scenarios.Agent{Pod: pod, Namespace: f.namespace, Container: container, Match: match}

@@ -6,7 +6,8 @@ type AgentEnd struct {
 	Exit *Exit `json:"exit,omitempty"`
 	// Launched is set if gpusoak started it.
 	Launched bool `json:"launched,omitempty"`
-	// ByEngine is set if Docker or Kubernetes runs it. Those report each kill for lack of memory.
+	// ByEngine is set if Docker or Kubernetes runs it, or it is the whole of a memory cgroup.
+	// Those report each kill for lack of memory.
 	ByEngine bool `json:"by_engine,omitempty"`
 }
 

@@ -103,6 +103,8 @@ type Agent struct {
 	Inside bool `json:"inside,omitempty"`
 	// AllowRestarts is set when it is meant to end and come back.
 	AllowRestarts bool `json:"allow_restarts,omitempty"`
+	// InCgroup is set if it is the whole of a service or a cgroup, which then stands where rows say container.
+	InCgroup bool `json:"in_cgroup,omitempty"`
 	// Launched is set if gpusoak starts it. Older records do not say.
 	Launched bool `json:"launched,omitempty"`
 	Trace    bool `json:"trace,omitempty"`

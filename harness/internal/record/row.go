@@ -138,7 +138,7 @@ const (
 	AgentRestarted EventKind = "agent-restarted"
 	AgentOOM       EventKind = "agent-oom"
 	AgentOverLimit EventKind = "agent-over-limit" // and is being stopped for it
-	AgentLost      EventKind = "agent-lost"       // with the Docker engine, through no fault of its own
+	AgentLost      EventKind = "agent-lost"       // with Docker or the machine, through no fault of its own
 	AgentBlind     EventKind = "agent-blind"      // it cannot see the workers
 	TreeUnseen     EventKind = "tree-unseen"      // some of an agent's processes are not sampled
 	ReadFailed     EventKind = "read-failed"

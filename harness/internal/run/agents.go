@@ -47,11 +47,11 @@ func (r *runner) findAgents(ctx context.Context) error {
 	if anyPhase(r.Scenario, hasLoad) {
 		config.Blind = r.whyBlind
 	}
-	r.watcher = watch.New(config, r.watch)
 	var err error
 	if r.Resume {
-		err = r.watcher.FindAgain(ctx, specs, r.stored.header.Agents)
+		err = r.findAgentsAgain(ctx, config, specs)
 	} else {
+		r.watcher = watch.New(config, r.watch)
 		err = r.watcher.Find(ctx, specs)
 	}
 	if err != nil {

@@ -36,7 +36,7 @@ func chooseChecks(s *scenarios.Scenario) ([]string, error) {
 	usesGPU := anyPhase(s, hasLoad) || catalog.NeedsNVML(checks)
 	if len(s.Agents) == 0 && (slices.Contains(checks, catalog.AgentAliveCheck) || !usesGPU) {
 		return nil, errors.New("there is no agent to watch: " +
-			"give its command after --, or use --pid, --match, --container or --image")
+			"give its command after --, or use --pid, --match, --service, --cgroup, --container or --image")
 	}
 	for _, check := range catalog.Checks {
 		if check.Required && !slices.Contains(checks, check.Name) {

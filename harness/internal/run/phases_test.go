@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/bubble"
 	"github.com/gpusoak/gpusoak/harness/internal/run/fake"
@@ -110,6 +111,9 @@ phases:
 		}
 		Expect(phases).To(HaveExactElements(
 			"starting", "load", "load", "load (rest)", "settling", "settling", "settling"))
+		Expect(n.progress[1].Readings).To(ContainElement(
+			Reading{Agent: "agent", Metric: catalog.Descriptors.Describe(), Value: 3}))
+		n.progress[1].Readings = nil
 		Expect(n.progress[1]).To(Equal(Progress{
 			Phase: "load", Repeat: 1, Repeats: 1, Elapsed: 2 * time.Second, Planned: 3500 * time.Millisecond,
 			Processes: 1, Agents: []watch.Level{{Name: "agent", Bytes: 1000 << 10, Processes: 1}},

@@ -38,7 +38,8 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 	}
 	r.planned = record.MillisOf(lengthOf(s, r.turns))
 	r.header = r.newHeader(checks)
-	r.record = &follower{recorder: r.record, header: &r.header}
+	r.readings = newReadings(r.record, &r.header)
+	r.record = &follower{recorder: r.readings, header: &r.header}
 	preload, err := r.prepareInjection()
 	if err != nil {
 		return err

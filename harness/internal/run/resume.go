@@ -114,7 +114,7 @@ func restoreEnv(env map[string]string) (missing []string) {
 
 // prepareResume plans what is left of the stored run, and numbers workers on from its last.
 func (r *runner) prepareResume() error {
-	if err := r.requireSameScenario(); err != nil {
+	if err := requireSameScenario(r.Config, r.secrets); err != nil {
 		return err
 	}
 	r.stored.scan()
@@ -125,17 +125,42 @@ func (r *runner) prepareResume() error {
 	return nil
 }
 
-func (r *runner) requireSameScenario() error {
-	stored, path, err := readScenario(r.Dir)
+func requireSameScenario(config Config, secrets redact.Set) error {
+	stored, path, err := readScenario(config.Dir)
 	if err != nil {
 		return err
 	}
 	// Both are written out by this release, as another may spell a scenario differently.
-	if !bytes.Equal(redacted(stored, r.secrets).YAML(), redacted(r.Scenario, r.secrets).YAML()) {
-		return fmt.Errorf("the scenario and its flags differ from the run's, which are in %s: "+
-			"give the same, or --resume alone", path)
+	was := string(redacted(stored, secrets).YAML())
+	is := string(redacted(config.Scenario, secrets).YAML())
+	if was == is {
+		return nil
 	}
-	return nil
+	advice := "--resume alone"
+	if config.Continue {
+		advice = "begin a new run in another directory"
+	}
+	return fmt.Errorf("the scenario and its flags differ from the run's, which are in %s%s: give the same, or %s",
+		path, describeDifference(was, is), advice)
+}
+
+// describeDifference quotes, in brackets, the first line that each scenario has and the other lacks.
+func describeDifference(was, is string) string {
+	var parts []string
+	addFirstOwn := func(label, text, other string) {
+		for line := range strings.Lines(text) {
+			if !strings.Contains(other, line) {
+				parts = append(parts, fmt.Sprintf("%s %q", label, strings.Trim(line, " -\n")))
+				return
+			}
+		}
+	}
+	addFirstOwn("then", was, is)
+	addFirstOwn("now", is, was)
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
 }
 
 // requireSameNode refuses to mix the evidence of two drivers, sets of GPUs or runtimes.

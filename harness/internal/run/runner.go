@@ -39,6 +39,7 @@ type Config struct {
 	Runtime      string
 	EnforceLimit bool
 	Resume       bool // go on with the run in Dir
+	Continue     bool // resume it if it is there, and else begin it
 	Notice       func(string)
 	Progress     func(Progress)
 }
@@ -47,7 +48,8 @@ type Config struct {
 type runner struct {
 	Config
 	edges
-	record recorder
+	record   recorder
+	readings *readings // is on the way to record
 	// stored is the earlier part of a resumed run, and the zero value for a new one.
 	stored storedRun
 	// helperLock is held by every helper process, so that a later run can tell when all are gone.
@@ -78,6 +80,12 @@ type runner struct {
 // Run returns an error only if the run could not begin or be recorded. When
 // ctx ends, it tears down and marks the record as cut short.
 func Run(ctx context.Context, config Config) error {
+	if config.Continue {
+		finished, err := planContinue(&config)
+		if finished || err != nil {
+			return err
+		}
+	}
 	writer, stored, err := claim(config)
 	if err != nil {
 		return err

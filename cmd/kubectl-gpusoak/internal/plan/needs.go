@@ -62,6 +62,9 @@ func Check(s *scenarios.Scenario) error {
 		case a.PID != 0:
 			all = append(all, fmt.Errorf("agent %q is named by a PID, which differs from node to node: "+
 				"use pod or match", a.Name))
+		case a.Service != "" || a.Cgroup != "":
+			all = append(all, fmt.Errorf("agent %q is named by a service or a cgroup, "+
+				"and a pod sees neither the node's systemd nor its cgroups: use --match", a.Name))
 		case a.Pod != "":
 			all = append(all, CheckSelector(a.Pod))
 		case a.Container != "":

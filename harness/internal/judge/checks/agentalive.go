@@ -36,7 +36,7 @@ type agentHealth struct {
 	firstExitAt record.Millis
 	// survivors are the processes that were left then.
 	survivors []string
-	// lost says how it went down with the Docker engine, and is empty if it did not.
+	// lost says how it went down with the Docker engine or the machine, and is empty if it did not.
 	lost string
 	// lastEnd completes "the agent ..." for the latest deliberate end, which is not among the exits.
 	lastEnd string
@@ -219,7 +219,9 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 		return f
 	case health.oomKills > 0:
 		times := words.Count(health.oomKills, "time")
-		return failed(fmt.Sprintf("A process in the container of %s was OOM-killed, %s.", name, times))
+		return failed(fmt.Sprintf("A process in the %s of %s was OOM-killed, %s.", agent.Enclosure(), name, times))
+	case health.lost != "" && agent.Described().InCgroup:
+		return unsettled(fmt.Sprintf("%s %s, which says nothing about it.", name, health.lost), "Resume the run.")
 	case health.lost != "":
 		return unsettled(fmt.Sprintf("%s %s, which says nothing about it.", name, health.lost),
 			"Run it again, or turn on the engine's live-restore.")

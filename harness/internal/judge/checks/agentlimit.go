@@ -58,14 +58,14 @@ func (c *agentLimit) observe(row *record.Row, _ *state.Poll) {
 	if history == nil || isOfMemory && agent.Described().Trace || history.reached[row.Ceiling.Resource] != "" {
 		return
 	}
-	if what := history.describeCeiling(row.Ceiling, &process); what != "" {
+	if what := history.describeCeiling(row.Ceiling, &process, agent); what != "" {
 		name := nameProcess(process.PID, process.Command)
 		history.reached[row.Ceiling.Resource] = fmt.Sprintf("After %s, %s %s.", duration(row.T), name, what)
 	}
 }
 
 // describeCeiling completes "the process ...", or is empty if that has not reached the limit.
-func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.Process) string {
+func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.Process, agent *state.Agent) string {
 	used := ceiling.Used
 	limit := ceiling.Limit
 	switch ceiling.Resource {
@@ -88,7 +88,7 @@ func (h *limitHistory) describeCeiling(ceiling *record.Ceiling, process *state.P
 		}
 	case record.Tasks:
 		if float64(used) >= descriptorShare*float64(limit) {
-			return fmt.Sprintf("and its container had %d threads, and may have %d", used, limit)
+			return fmt.Sprintf("and its %s had %d threads, and may have %d", agent.Enclosure(), used, limit)
 		}
 	case record.Tmpfs:
 		if float64(used) >= enforcedShare*float64(limit) {

@@ -148,7 +148,7 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, life *lifeDetails, since floa
 	outside := historyGrowth(agent.MemoryFiles(), since, c.run.Now().Hours())
 	outside = append(
 		outside,
-		rise("its container's kernel memory, such as socket buffers and pipes", state.KernelMemory),
+		rise("its "+agent.Enclosure()+"'s kernel memory, such as socket buffers and pipes", state.KernelMemory),
 	)
 	outside = append(outside, c.unownedSharedGrowth(agent, since))
 
@@ -180,7 +180,7 @@ func (c *leakCheck) heldGrowth(agent *state.Agent, life *lifeDetails, since floa
 
 // unownedSharedGrowth is the rise in a container's shared memory that no mapping or known file explains.
 func (c *leakCheck) unownedSharedGrowth(agent *state.Agent, since float64) record.Share {
-	share := record.Share{Name: "its container's " + state.SharedPart}
+	share := record.Share{Name: "its " + agent.Enclosure() + "'s " + state.SharedPart}
 	for _, part := range historyGrowth(agent.WorkingSet(), since, c.run.Now().Hours()) {
 		explained := int64(agent.Part(state.MemoryFiles).Rise(since) + agent.Part(state.SharedMemory).Rise(since))
 		if part.Name == state.SharedPart && part.Amount > 2*explained {

@@ -134,7 +134,7 @@ func mayBeKernelCaches(agent *state.Agent, since float64) reason {
 		return reason{}
 	}
 	return reason{
-		"the rise is in its container's kernel memory, from which cgroup v1 cannot leave out caches, " +
+		"the rise is in its " + agent.Enclosure() + "'s kernel memory, from which cgroup v1 cannot leave out caches, " +
 			"and the node's caches rose as much",
 		"Run it on a quiet node, or on one with cgroup v2.",
 	}

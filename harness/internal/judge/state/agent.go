@@ -189,6 +189,14 @@ func (a *Agent) Name() string { return a.described.Name }
 // Described is the agent's entry in the header.
 func (a *Agent) Described() record.Agent { return a.described }
 
+// Enclosure is the word for what it may have to itself: a container, or a cgroup.
+func (a *Agent) Enclosure() string {
+	if a.described.InCgroup {
+		return "cgroup"
+	}
+	return "container"
+}
+
 // Status sums up its run so far.
 func (a *Agent) Status() AgentStatus { return a.status }
 

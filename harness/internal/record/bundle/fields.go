@@ -31,10 +31,13 @@ var roles = map[string]map[string]role{
 		"Gpusoak": fixed, "Runtime": fixed, "Vantages": fixed, "Checks": fixed, "Gauges": fixed,
 		"Scenario": identity, "Library": identity, "Rerun": rerun, "Ignore": pattern,
 	},
-	"Setup":      {"SimVersion": fixed, "SimFaults": fixed, "Module": fixed, "WorkDir": command, "DriverRoot": command},
-	"Node":       {"Host": nodeName, "OS": fixed, "Cgroup": fixed, "Driver": fixed, "CUDA": fixed},
-	"GPU":        {"UUID": identity, "Name": fixed},
-	"Agent":      {"Name": identity, "Command": command, "Scrape": command, "Pprof": command, "Match": pattern},
+	"Setup": {"SimVersion": fixed, "SimFaults": fixed, "Module": fixed, "WorkDir": command, "DriverRoot": command},
+	"Node":  {"Host": nodeName, "OS": fixed, "Cgroup": fixed, "Driver": fixed, "CUDA": fixed},
+	"GPU":   {"UUID": identity, "Name": fixed},
+	"Agent": {
+		"Name": identity, "Command": command, "Scrape": command, "Pprof": command, "Match": pattern,
+		"Service": identity, "Cgroup": identity,
+	},
 	"Budget":     {"PerEvent": trigger},
 	"Acceptance": {"Check": fixed, "Metric": fixed, "Subject": identity},
 

@@ -15,6 +15,7 @@ const (
 	parentField       = 4
 	groupField        = 5
 	sessionField      = 6
+	flagsField        = 9
 	reapedField       = 11
 	userTimeField     = 14
 	systemTimeField   = 15
@@ -27,6 +28,12 @@ const (
 	exitField         = 52
 )
 
+// The flags of a process, from the kernel's sched.h.
+const (
+	exitingFlag    = 0x04
+	forkNoExecFlag = 0x40
+)
+
 // Stat identifies a process: a PID may be reused, but not with the same Start.
 type Stat struct {
 	PID, Parent int
@@ -37,6 +44,8 @@ type Stat struct {
 	CPUMillis   int64
 
 	Group, Session int
+	// Forked is set if it has run no program of its own since its fork, and Exiting once it has begun to end.
+	Forked, Exiting bool
 	// Reaped counts the page faults of the children that it has waited for, and so rises with each.
 	Reaped int64
 	// ReapedCPUMillis is the CPU time of those children.
@@ -86,6 +95,9 @@ func parseStat(pid int, data []byte) (Stat, error) {
 			stat.Group = int(number(field))
 		case sessionField:
 			stat.Session = int(number(field))
+		case flagsField:
+			stat.Forked = number(field)&forkNoExecFlag != 0
+			stat.Exiting = number(field)&exitingFlag != 0
 		case reapedField:
 			stat.Reaped = number(field)
 		case userTimeField, systemTimeField:

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// restartWait is how long a run waits for an attached agent to be restarted before
+	// RestartWait is how long a run waits for an attached agent to be restarted before
 	// it counts the agent as dead. Kubernetes backs off for up to five minutes.
-	restartWait = 6 * time.Minute
+	RestartWait = 6 * time.Minute
 
 	oomText = "was killed for lack of memory"
 )
@@ -30,6 +30,7 @@ type agent struct {
 	command string
 	figures []*figure
 	pod     *podLocation // nil unless it was named by its pod
+	group   *group       // nil unless it is a whole service or cgroup
 	details detailPlan
 
 	rootGone chan struct{}
@@ -155,12 +156,11 @@ func (w *Watcher) beginLife(a *agent, start lifeStart) {
 	if root.PID == 0 {
 		return
 	}
-	a.ownsCgroup = w.hasContainerToItself(a)
-	if a.running == nil && a.container == "" {
+	if a.running == nil && a.container == "" && a.group == nil {
 		a.ancestors = w.ancestorsOf(root)
 		a.reaped = root.Reaped
 	}
-	cgroup, err := w.edges.Proc.Cgroup(root.PID)
+	cgroup, err := w.findCgroup(a)
 	if err == nil {
 		a.cgroup = cgroup
 		a.memory = proc.CgroupMemory{OOMKills: cgroup.OOMKills()}
@@ -175,6 +175,16 @@ func (w *Watcher) beginLife(a *agent, start lifeStart) {
 	w.table = w.edges.Proc.NewTable()
 }
 
+// findCgroup gives the cgroup that a new life's memory is charged to, and notes whether it has that to itself.
+func (w *Watcher) findCgroup(a *agent) (Cgroup, error) {
+	if a.group == nil {
+		a.ownsCgroup = w.hasContainerToItself(a)
+	} else if own, found := w.enterGroup(a); found {
+		return own, nil
+	}
+	return w.edges.Proc.Cgroup(a.root.PID)
+}
+
 func (a *agent) signalRootGone() {
 	select {
 	case a.rootGone <- struct{}{}:
@@ -184,6 +194,10 @@ func (a *agent) signalRootGone() {
 
 // followAttached records each end and each restart of an agent that something else runs.
 func (w *Watcher) followAttached(ctx context.Context, a *agent) {
+	if a.group != nil {
+		w.followGroup(ctx, a)
+		return
+	}
 	for {
 		select {
 		case <-a.rootGone:
@@ -237,7 +251,7 @@ func (w *Watcher) awaitRestart(ctx context.Context, a *agent) bool {
 			w.beginLife(a, lifeStart{kind: record.AgentRestarted, root: root, container: container})
 			return true
 		}
-		if time.Since(died) > restartWait {
+		if time.Since(died) > RestartWait {
 			w.markDead(a)
 		}
 		select {

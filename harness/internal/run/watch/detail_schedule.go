@@ -141,7 +141,8 @@ func (w *Watcher) takeCensus(trees []census) {
 // followEnd counts the end of the agent's main process as a new start, unless that was a helper that finished.
 // The watcher's lock must be held.
 func (a *agent) followEnd(m *member) {
-	if int64(m.id) == a.details.mainID.Load() && !m.isRoot() && (!m.succeeded || a.spec.AllowRestarts) {
+	succeeded := m.exit != nil && m.exit.Succeeded()
+	if int64(m.id) == a.details.mainID.Load() && !m.isRoot() && (!succeeded || a.spec.AllowRestarts) {
 		a.starts++
 	}
 }

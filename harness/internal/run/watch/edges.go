@@ -13,6 +13,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/proc"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
 	"github.com/gpusoak/gpusoak/harness/internal/run/scrape"
+	"github.com/gpusoak/gpusoak/harness/internal/run/systemd"
 	"github.com/gpusoak/gpusoak/scenarios"
 	"github.com/gpusoak/gpusoak/workloads"
 )
@@ -23,6 +24,8 @@ type Edges struct {
 	Proc      Proc
 	Launcher  Launcher
 	Engine    Engine
+	Groups    Groups
+	Systemd   Systemd
 	NewClient func() Client
 	ListPods  func(ctx context.Context, namespace, selector string) ([]pods.Container, error)
 	Gauges    map[catalog.MetricName]GaugeReader
@@ -41,6 +44,8 @@ func SystemEdges(launcher program.Launcher) Edges {
 		Proc:      systemProc{proc.System},
 		Launcher:  launcher,
 		Engine:    launcher.Pool,
+		Groups:    systemGroups{proc.System},
+		Systemd:   systemd.Manager{},
 		NewClient: func() Client { return scrape.NewClient() },
 		ListPods:  pods.List,
 		Gauges:    gaugeReaders,

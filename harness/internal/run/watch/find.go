@@ -57,6 +57,9 @@ func (w *Watcher) resolve(ctx context.Context, spec scenarios.Agent, all []proc.
 	if spec.Pod != "" {
 		return w.resolvePod(ctx, spec)
 	}
+	if isWholeGroup(spec) {
+		return w.resolveGroup(ctx, spec, "")
+	}
 	roots, container, err := w.roots(ctx, spec, all)
 	if err != nil {
 		return nil, err
@@ -125,9 +128,17 @@ func (w *Watcher) roots(ctx context.Context, spec scenarios.Agent, all []proc.St
 	if err != nil {
 		return nil, "", err
 	}
+	where := ""
+	if namesGroup(spec) {
+		where = " of " + spec.Service + spec.Cgroup
+		all, err = w.inGroup(ctx, spec, all)
+		if err != nil {
+			return nil, "", err
+		}
+	}
 	roots := w.matches(pattern, container, all)
 	if len(roots) == 0 {
-		return nil, "", fmt.Errorf("no running process has a command line that matches %q", spec.Match)
+		return nil, "", fmt.Errorf("no running process%s has a command line that matches %q", where, spec.Match)
 	}
 	return roots, container, nil
 }
@@ -174,6 +185,10 @@ func (w *Watcher) matches(pattern *regexp.Regexp, container string, all []proc.S
 func (w *Watcher) successor(ctx context.Context, a *agent) (root proc.Stat, container string, ok bool) {
 	if a.spec.Pod != "" {
 		return w.podSuccessor(ctx, a)
+	}
+	if a.group != nil {
+		root, ok = w.groupSuccessor(ctx, a)
+		return root, "", ok
 	}
 	all := w.edges.Proc.All()
 	var candidates []proc.Stat

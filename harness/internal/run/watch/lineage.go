@@ -16,6 +16,8 @@ const lineageMemory = 5 * time.Second
 // descendant is a process that the kernel's events showed an agent to have started, at any remove.
 type descendant struct {
 	agent *agent
+	// forked is set if its start was heard, and not only its end.
+	forked bool
 	// ended is when it ended, and status is how. Ended is zero until then.
 	ended  time.Time
 	status int
@@ -52,9 +54,9 @@ func (w *Watcher) followLineage() {
 func (w *Watcher) addDescendant(fork proc.Event) {
 	delete(w.lineage, fork.PID)
 	if parent := w.lineage[fork.Parent]; parent != nil {
-		w.lineage[fork.PID] = &descendant{agent: parent.agent}
+		w.lineage[fork.PID] = &descendant{agent: parent.agent, forked: true}
 	} else if parent := w.members[fork.Parent]; parent != nil {
-		w.lineage[fork.PID] = &descendant{agent: parent.agent}
+		w.lineage[fork.PID] = &descendant{agent: parent.agent, forked: true}
 	}
 }
 
@@ -83,7 +85,7 @@ func (w *Watcher) recordBriefExits(tick *record.Tick) {
 
 // recordExit adds how a member ended, if any source can tell.
 func (w *Watcher) recordExit(m *member, last proc.Usage, tick *record.Tick) {
-	if m.exitRecorded {
+	if m.exit != nil {
 		return
 	}
 	status, known := m.handle.Exit()
@@ -100,11 +102,10 @@ func (w *Watcher) recordExit(m *member, last proc.Usage, tick *record.Tick) {
 		}
 	}
 	if known {
-		m.exitRecorded = true
 		exit := exitOf(m.id, status)
 		exit.Agent = m.agent.index
 		tick.Exits = append(tick.Exits, exit)
-		m.succeeded = exit.Succeeded()
+		m.exit = &exit
 		if m.isRoot() {
 			m.agent.rootExit = &exit
 		}

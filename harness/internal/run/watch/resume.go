@@ -10,6 +10,16 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
+// AbsentError says that an agent of a resumed run was not found again.
+type AbsentError struct {
+	Agent string
+	Cause error
+}
+
+func (e *AbsentError) Error() string {
+	return fmt.Sprintf("agent %q: %v; start it, and resume again", e.Agent, e.Cause)
+}
+
 // FindAgain is Find for a resumed run, whose agents keep their names and indexes.
 // A pattern's match that is not found again gets no more samples, and so cannot pass.
 func (w *Watcher) FindAgain(ctx context.Context, specs []scenarios.Agent, stored []record.Agent) error {
@@ -25,7 +35,7 @@ func (w *Watcher) FindAgain(ctx context.Context, specs []scenarios.Agent, stored
 			var err error
 			found, err = w.resolveAgain(ctx, spec, was, all)
 			if err != nil {
-				return fmt.Errorf("agent %q: %w; start it, and resume again", was.Name, err)
+				return &AbsentError{Agent: was.Name, Cause: err}
 			}
 		}
 		a := &agent{spec: spec, dead: true, rates: make(chan scenarios.Rate, 1)}
@@ -64,6 +74,9 @@ func (w *Watcher) indexOfStored(found []*agent, spec scenarios.Agent, was record
 func (w *Watcher) resolveAgain(
 	ctx context.Context, spec scenarios.Agent, was record.Agent, all []proc.Stat,
 ) ([]*agent, error) {
+	if isWholeGroup(spec) {
+		return w.resolveGroup(ctx, spec, was.Command)
+	}
 	if spec.PID == 0 {
 		return w.resolve(ctx, spec, all)
 	}

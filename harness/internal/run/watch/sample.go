@@ -23,16 +23,16 @@ const (
 
 // member is a process of an agent's tree. It stays one when its parent dies.
 type member struct {
-	id           int // in the record
-	agent        *agent
-	stat         proc.Stat
-	handle       Handle
-	last         record.Reading
-	cpuNanos     int64      // its CPU clock at the last tick, or proc.Unknown
-	usage        proc.Usage // the last that could be read
-	peak         int64      // its high-water mark in bytes, as last read
-	exitRecorded bool
-	succeeded    bool // it is known to have exited with 0
+	id       int // in the record
+	agent    *agent
+	stat     proc.Stat
+	handle   Handle
+	last     record.Reading
+	cpuNanos int64        // its CPU clock at the last tick, or proc.Unknown
+	usage    proc.Usage   // the last that could be read
+	peak     int64        // its high-water mark in bytes, as last read
+	exit     *record.Exit // nil until its end is known and on record
+	descends bool         // the agent is known to have started it; set only in a group
 }
 
 func (m *member) isRoot() bool {
@@ -64,6 +64,7 @@ func (w *Watcher) tick() {
 	for _, m := range w.discover() {
 		w.read(m, &tick)
 	}
+	w.sampleGroups(&tick)
 	w.recordBriefExits(&tick)
 	w.heardAll = w.events != nil
 	slices.SortFunc(tick.Changed, func(a, b record.Reading) int {
@@ -111,11 +112,13 @@ func (w *Watcher) discover() (added []*member) {
 
 // agentOf gives the agent that a new process belongs to, or nil.
 func (w *Watcher) agentOf(stat proc.Stat) *agent {
-	if parent := w.members[stat.Parent]; parent != nil {
+	// A group lists its own processes, apart from zombies.
+	if parent := w.members[stat.Parent]; parent != nil && (parent.agent.group == nil || stat.Dead()) {
 		return parent.agent
 	}
 	// What a dead agent started may be its successor, which must begin a new life.
-	if known := w.lineage[stat.PID]; known != nil && w.members[known.agent.root.PID] != nil {
+	known := w.lineage[stat.PID]
+	if known != nil && known.agent.group == nil && w.members[known.agent.root.PID] != nil {
 		return known.agent
 	}
 	container := ""
@@ -187,13 +190,7 @@ func (w *Watcher) read(m *member, tick *record.Tick) {
 	}
 	// A zombie child still counts, as the agent ought to reap it. A zombie root has ended.
 	if errors.Is(err, proc.ErrGone) || err == nil && usage.Dead() && m.isRoot() {
-		m.handle.Close()
-		delete(w.members, m.stat.PID)
-		tick.Gone = append(tick.Gone, m.id)
-		m.agent.followEnd(m)
-		if m.isRoot() {
-			m.agent.signalRootGone()
-		}
+		w.removeMember(m, tick)
 		return
 	}
 	var reading record.Reading
@@ -210,6 +207,19 @@ func (w *Watcher) read(m *member, tick *record.Tick) {
 	if reading != m.last || w.ticks%fullTickEvery == 0 {
 		m.last = reading
 		tick.Changed = append(tick.Changed, reading)
+	}
+}
+
+func (w *Watcher) removeMember(m *member, tick *record.Tick) {
+	m.handle.Close()
+	delete(w.members, m.stat.PID)
+	tick.Gone = append(tick.Gone, m.id)
+	m.agent.followEnd(m)
+	if m.agent.group != nil {
+		m.agent.group.noteEnd(m)
+	}
+	if m.isRoot() {
+		m.agent.signalRootGone()
 	}
 }
 

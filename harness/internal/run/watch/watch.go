@@ -107,6 +107,7 @@ func (w *Watcher) Agents() []record.Agent {
 			Interval:      record.MillisOf(w.collectionInterval(a)),
 			Inside:        a.spec.PIDNamespace == "workers" || readsFile,
 			AllowRestarts: a.spec.AllowRestarts,
+			InCgroup:      a.group != nil,
 			Launched:      isLaunched(a.spec),
 			Trace:         a.spec.Trace,
 			Speed:         a.spec.Speed,
