@@ -184,6 +184,12 @@ var _ = Describe("the command line", func() {
 		Expect(mistake.said()).To(And(ContainSubstring("has no Docker"), ContainSubstring("named by a PID")))
 	})
 
+	It("refuses a service, which a pod cannot follow", func() {
+		mistake := offline("run", "agent-leak", "--service", "nvidia-dcgm", "--node", "a", "--image", "i")
+		Expect(mistake.code()).To(Equal(2))
+		Expect(mistake.said()).To(ContainSubstring("nor its cgroups: use --match"))
+	})
+
 	It("gives its version, and completes scenarios and flags", func() {
 		Expect(offline("version").stdout()).To(MatchRegexp(`^kubectl-gpusoak \S+`))
 		Expect(offline("__complete", "run", "").stdout()).To(ContainSubstring("driver-check"))

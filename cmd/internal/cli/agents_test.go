@@ -42,6 +42,12 @@ var _ = Describe("an agent on the command line", func() {
 			To(Equal([]string{"sh", "exporter"}))
 	})
 
+	It("is named after its unit or its cgroup, which a pattern narrows", func() {
+		Expect(apply("", "--service", "a.service", "--service", "b@1", "--cgroup", "/system.slice/c.service/")).
+			To(Equal([]string{"a", "b@1", "c"}))
+		Expect(apply("", "--service", "a", "--match", "worker")).To(Equal([]string{"worker"}))
+	})
+
 	It("keeps the wrapper's name if an acceptance uses it", func() {
 		Expect(apply("accept: [{check: leak, subject: sh, reason: known}]", "--", "sh", "-c", loop)).
 			To(Equal([]string{"sh"}))

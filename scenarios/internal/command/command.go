@@ -44,8 +44,11 @@ func among(list, word string) bool { return slices.Contains(strings.Fields(list)
 // Main returns the program that a command is for, with its arguments. That is the
 // command itself if it has no wrapper, or if what the wrapper runs cannot be told.
 func Main(words []string) []string {
-	main, found := mainOf(callsOf(words, foreground, 0))
-	if !found || strings.ContainsAny(main.name(), "$`") {
+	calls := callsOf(words, foreground, 0)
+	main, found := mainOf(calls)
+	// A script that goes on after a chore is itself the program, and its end is not that chore's.
+	isStep := found && main.rank == chore && !slices.Equal(main.words, calls[len(calls)-1].words)
+	if !found || isStep || strings.ContainsAny(main.name(), "$`") {
 		return words
 	}
 	return main.words

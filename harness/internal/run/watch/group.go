@@ -32,7 +32,7 @@ type group struct {
 	absent []int
 	kills  proc.Kills
 	// killsAroundAt is when a process was last killed for lack of memory, in the group or outside it.
-	// LossAt is when the group last lost a process to SIGKILL, or was removed with its count.
+	// LossAt is when the group last lost a process to SIGKILL, or may have as it was removed.
 	killsAroundAt, lossAt time.Time
 }
 
@@ -72,7 +72,6 @@ func (w *Watcher) sampleGroups(tick *record.Tick) {
 		if a.group == nil {
 			continue
 		}
-		w.countKills(a, tick)
 		pids, err := a.group.PIDs()
 		if err != nil {
 			w.treeUnseen(a, fmt.Errorf("the processes of its cgroup could not be listed: %w", err))
@@ -134,8 +133,17 @@ func (w *Watcher) dropLeavers(a *agent, pids []int, tick *record.Tick) {
 	})
 }
 
-// countKills records the group's kills for lack of memory. Systemd removes a group, and its count, as soon
-// as the last process is gone. A kill around the group is taken for its own if the two come together.
+// countAllKills takes a tick that has all its exits.
+func (w *Watcher) countAllKills(tick *record.Tick) {
+	for _, a := range w.agents {
+		if a.group != nil {
+			w.countKills(a, tick)
+		}
+	}
+}
+
+// countKills records a group's kills for lack of memory. Systemd removes a group, and its count, as soon
+// as the last process is gone. A kill around the group is then taken for its own if it comes with a loss.
 func (w *Watcher) countKills(a *agent, tick *record.Tick) {
 	g := a.group
 	before := g.kills
@@ -144,7 +152,8 @@ func (w *Watcher) countKills(a *agent, tick *record.Tick) {
 	counted := g.kills.Own != proc.Unknown && before.Own != proc.Unknown && g.kills.Inode == before.Inode
 	if !counted {
 		wasKilled := func(exit record.Exit) bool { return exit.Agent == a.index && exit.WasKilled() }
-		if before.Own != proc.Unknown || slices.ContainsFunc(tick.Exits, wasKilled) {
+		mayHaveMissedOne := before.Own != proc.Unknown && !w.heardAll
+		if mayHaveMissedOne || slices.ContainsFunc(tick.Exits, wasKilled) {
 			g.lossAt = now
 		}
 		if before.Around != proc.Unknown && g.kills.Around > before.Around {

@@ -146,5 +146,9 @@ func (w *Watcher) recordLastEnd(ctx context.Context, a *agent, end program.End, 
 		case <-time.After(shutdownLag):
 		}
 	}
+	// A child that ended just before it did must not seem to have been left running.
+	if w.Levels()[a.index].Processes > 1 {
+		w.tick()
+	}
 	w.recordEnd(a, w.latestLaunch(a).Describe(end), record.AgentEnd{Exit: end.Exit, Launched: true})
 }

@@ -66,6 +66,7 @@ func (w *Watcher) tick() {
 	}
 	w.sampleGroups(&tick)
 	w.recordBriefExits(&tick)
+	w.countAllKills(&tick)
 	w.heardAll = w.events != nil
 	slices.SortFunc(tick.Changed, func(a, b record.Reading) int {
 		return int(a[record.ProcessID] - b[record.ProcessID])
