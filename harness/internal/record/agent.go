@@ -20,6 +20,8 @@ type Process struct {
 	Forked bool `json:"forked,omitempty"`
 	// Exec is set when the row is written again because it ran a new program, and not for a new name alone.
 	Exec bool `json:"exec,omitempty"`
+	// Heir is set when it has become the agent's first process with no restart, as a daemon does.
+	Heir bool `json:"heir,omitempty"`
 }
 
 // Tick is one round of samples. A process that is in neither list has the same

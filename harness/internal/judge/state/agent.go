@@ -55,6 +55,8 @@ type Agent struct {
 	scrapes *counter
 	// counted are the counters that count rows feed.
 	counted map[catalog.TriggerName]*counter
+	// betweenLivesUntil is when what its last life left running is sampled again, unless it is back before.
+	betweenLivesUntil record.Millis
 	// sampled is set once it has been in a tick since the run started or was resumed.
 	sampled bool
 }
@@ -231,6 +233,7 @@ func (all *agents) resume(now record.Millis) {
 		agent.hasRoot = false
 		agent.status.Heap = HeapGauge{}
 		agent.sampled = false
+		agent.betweenLivesUntil = 0
 		agent.activity.resume(now)
 	}
 }
@@ -287,6 +290,7 @@ func (a *Agent) addEvent(now record.Millis, event *record.Event) {
 	case record.AgentRestarted:
 		a.status.Relaunches++
 		a.hasRoot = false
+		a.betweenLivesUntil = 0
 		a.restart(now)
 	case record.AgentBlind:
 		a.status.Blind = event.Text

@@ -10,6 +10,9 @@ import (
 // mostFollowed bounds the live processes whose own memory is kept over time, at about 20 KiB each.
 const mostFollowed = 2000
 
+// briefRestart is how long what is left of a life goes unsampled. A shorter time is no life to judge.
+const briefRestart = record.Millis(5000)
+
 // Process is one process of an agent's tree.
 type Process struct {
 	record.Process
@@ -46,6 +49,10 @@ func (all *agents) addProcess(row *record.Process) {
 		agent.endLife(process, Ending{Exec: true})
 		process.life = life{}
 		process.pages = pages{}
+	}
+	if row.Heir {
+		process.isRoot = true
+		agent.betweenLivesUntil = 0
 	}
 	process.Process = *row
 	process.life.isWrapper = isWrapper(row.Command)
@@ -85,6 +92,9 @@ func (all *agents) addTick(now record.Millis, tick *record.Tick) {
 			agent := process.agent
 			agent.endLife(process, Ending{})
 			agent.processes = slices.DeleteFunc(agent.processes, func(p *Process) bool { return p == process })
+			if process.isRoot {
+				agent.loseRoot(now)
+			}
 			delete(all.processes, id)
 		}
 	}
@@ -96,6 +106,16 @@ func (all *agents) addTick(now record.Millis, tick *record.Tick) {
 	}
 	for _, agent := range all.all {
 		agent.sample(now)
+	}
+}
+
+// loseRoot ends the life of an attached agent whose first process has left others running.
+// Their sum alone would read as memory that the life gave back, and so hide its leak.
+func (a *Agent) loseRoot(now record.Millis) {
+	isFollowed := a.described.InCgroup || a.described.AllowRestarts && !a.described.Launched
+	if isFollowed && len(a.processes) > 0 {
+		a.restart(now)
+		a.betweenLivesUntil = now + briefRestart
 	}
 }
 
@@ -145,7 +165,7 @@ func (a *Agent) sample(now record.Millis) {
 		}
 		sum.add(process)
 	}
-	if sum.processes == 0 {
+	if sum.processes == 0 || now < a.betweenLivesUntil {
 		return
 	}
 	a.countTick(now, &sum)

@@ -96,6 +96,8 @@ func (w *Watcher) handOver(ctx context.Context, a *agent, old endedMain) bool {
 	}
 	a.root = heir
 	a.rootExit = nil
+	w.members[heir.PID].isHeir = true
+	w.recordProcess(w.members[heir.PID], false)
 	if guessed {
 		g.ended[command] = old
 		g.mains[heir.PID] = w.recordedCommand(w.edges.Proc.Command(heir.PID))

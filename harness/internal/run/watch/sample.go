@@ -32,6 +32,7 @@ type member struct {
 	usage    proc.Usage   // the last that could be read
 	peak     int64        // its high-water mark in bytes, as last read
 	exit     *record.Exit // nil until its end is known and on record
+	isHeir   bool         // it became the first process with no restart
 	descends bool         // the agent is known to have started it; set only in a group
 }
 
@@ -174,6 +175,7 @@ func (w *Watcher) recordProcess(m *member, exec bool) {
 		Start:   m.stat.Start,
 		Command: w.recordedCommand(w.edges.Proc.Command(m.stat.PID)),
 		Exec:    exec,
+		Heir:    m.isHeir,
 	}
 	if parent := w.members[m.stat.Parent]; parent != nil {
 		row.Parent = parent.id
