@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/checks"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/jobs"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/leak"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -44,6 +45,10 @@ func (j logJudge) all(all []series.Series) (findings []result.Finding, charts []
 		// A count beside memory is advisory, as in a run. On its own it is all
 		// there is, and a pass that rests on nothing would be a false one.
 		finding.Advisory = s.Metric.Describe().Advisory && hasMainMetric[s.Subject]
+		// Nor does a spare GPU hold back a pass that the others have earned.
+		if finding.Rule == string(jobs.NoJobs) && slices.ContainsFunc(all, isBusyGPU) {
+			finding.Advisory = true
+		}
 		findings = append(findings, finding)
 		charts = append(charts, chart)
 		if atLimit, reached := leak.JudgeLimit(c); reached {
@@ -52,6 +57,8 @@ func (j logJudge) all(all []series.Series) (findings []result.Finding, charts []
 	}
 	return findings, charts
 }
+
+func isBusyGPU(s series.Series) bool { return s.Metric == catalog.GPUMemory && !jobs.IsUnused(s) }
 
 // subjectsWithMainMetric returns the set of subjects that have a metric which is not advisory.
 func subjectsWithMainMetric(all []series.Series) map[string]bool {

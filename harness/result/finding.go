@@ -54,6 +54,8 @@ type Finding struct {
 	RulesOut  float64   `json:"rules_out_per_hour,omitempty"` // faster growth than this is excluded
 	NeedHours float64   `json:"need_hours,omitempty"`         // the run length that would rule out the budget
 	Limit     *Forecast `json:"limit,omitempty"`
+	// Job is the one whose level and growth these are, in a GPU's log in which jobs start and end.
+	Job *LoggedJob `json:"job,omitempty"`
 
 	Trigger *Trigger `json:"trigger,omitempty"` // the main one, when it can be named
 	// Candidates are the triggers that the phases could not separate.
@@ -66,6 +68,12 @@ type Finding struct {
 	// Sites are those of a heap that grow, the fastest first. Caches filled and then stopped; the largest is first.
 	Sites  []Site `json:"sites,omitempty"`
 	Caches []Site `json:"caches,omitempty"`
+}
+
+// LoggedJob is a stretch of work in a GPU's log. Its times are in the seconds of its series.
+type LoggedJob struct {
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
 }
 
 // PhaseGrowth is what one pass through a phase leaves, from the rest before it to the

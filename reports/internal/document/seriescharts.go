@@ -105,8 +105,13 @@ func (c *charter) overTime(s result.Series) Chart {
 	if c.attention(s).status == Pass { // an open finding is written out above the charts
 		chart.Caption = f.Summary
 	}
+	_, zero := c.timeAxis(s)
+	if f.Job != nil {
+		chart.Marks = append(chart.Marks,
+			Marks{Label: "job starts", At: Numbers{zero + f.Job.From}},
+			Marks{Label: "job ends", At: Numbers{zero + f.Job.To}})
+	}
 	if s.Fit != nil && f.PerHour != nil {
-		_, zero := c.timeAxis(s)
 		line, band := trend(SeriesUnit(s), *s.Fit, *f.PerHour, zero)
 		chart.Guides = []Guide{line, band}
 		chart.Y.Include = line.Y

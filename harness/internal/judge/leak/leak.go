@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/jobs"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
@@ -50,30 +51,44 @@ func Judge(c Case) (result.Finding, *result.Fit) {
 	speed := max(1, c.Speed)
 	budget := c.Budget
 	budget.PerHour *= speed
-	outcome := trend.Judge(c.Series, trend.Options{
+	options := trend.Options{
 		Budget:  budget,
 		Retains: c.Retains,
 		Excused: c.Excuse != "",
 		Log:     c.Log,
 		Capped:  endsAtLimit(c),
-	})
-	outcome.RulesOut = finiteOrZero(outcome.RulesOut)
-	outcome.NeedHours = finiteOrZero(outcome.NeedHours)
+	}
+	if c.Log && c.Metric == catalog.GPUMemory {
+		if outcome, hasJobs := jobs.Judge(c.Series, options); hasJobs {
+			return findingOnJobs(c, outcome), place(outcome.Fit, speed)
+		}
+	}
+	outcome := withFiniteFigures(trend.Judge(c.Series, options))
 	if speed > 1 {
 		outcome = inAgentHours(outcome, c, speed)
 	}
 
 	f := figures(c, outcome)
 	summarize(&f, c, outcome)
-	line := outcome.Fit
+	return f, place(outcome.Fit, speed)
+}
+
+func withFiniteFigures(o trend.Outcome) trend.Outcome {
+	o.RulesOut = finiteOrZero(o.RulesOut)
+	o.NeedHours = finiteOrZero(o.NeedHours)
+	return o
+}
+
+// place puts a fitted line, which may be nil, on a chart.
+func place(line *fit.Line, speed float64) *result.Fit {
 	if line == nil {
-		return f, nil
+		return nil
 	}
 	placed := &result.Fit{From: seconds(line.From), To: seconds(line.To), Value: line.Value}
 	if speed > 1 {
 		placed.Speed = speed
 	}
-	return f, placed
+	return placed
 }
 
 // figures is a finding without its sentences.

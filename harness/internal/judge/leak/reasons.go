@@ -73,6 +73,8 @@ var reasons = map[trend.Rule]string{
 
 	trend.KillsOrGarbage: unknownFalls,
 
+	trend.WideBound: "it shows no leak, but varies so much that only one faster than {bound} is ruled out",
+
 	trend.HeldAtLimit: "it is level, but at its limit, where it cannot grow",
 	trend.MostlyGaps:  "{missing} of its log is gaps, in which it may have grown",
 	trend.Excused:     "{excuse}",
@@ -81,7 +83,12 @@ var reasons = map[trend.Rule]string{
 // reason says why an outcome has its verdict.
 func reason(c Case, o trend.Outcome) string {
 	missing := fmt.Sprintf("%.0f%%", math.Floor(100*c.Missing))
-	filled := strings.NewReplacer("{trigger}", string(o.About), "{excuse}", c.Excuse, "{missing}", missing)
+	filled := strings.NewReplacer(
+		"{trigger}", string(o.About),
+		"{excuse}", c.Excuse,
+		"{missing}", missing,
+		"{bound}", c.Metric.Describe().Unit.Format(o.RulesOut)+"/h",
+	)
 	return filled.Replace(reasons[o.Rule])
 }
 

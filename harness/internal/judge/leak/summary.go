@@ -32,10 +32,14 @@ type summary struct {
 	limit   *result.Forecast
 }
 
+func newSummary(c Case, outcome trend.Outcome, limit *result.Forecast) summary {
+	metric := c.Metric.Describe()
+	return summary{Case: c, Outcome: outcome, metric: metric, phrases: phrasesFor(metric), limit: limit}
+}
+
 // summarize sets a finding's summary, details and next step.
 func summarize(f *result.Finding, c Case, outcome trend.Outcome) {
-	s := summary{Case: c, Outcome: outcome, metric: c.Metric.Describe(), limit: f.Limit}
-	s.phrases = phrasesFor(s.metric)
+	s := newSummary(c, outcome, f.Limit)
 	switch outcome.Verdict {
 	case trend.Leak:
 		f.Summary = fmt.Sprintf("%s %s: %s%s.", s.Subject, s.phrases.grows, s.leakRate(), s.forecast())
@@ -213,6 +217,11 @@ func (s summary) stable() string {
 	default:
 		text = fmt.Sprintf("%s keeps its %s at about %s", s.Subject, s.metric.Noun, s.amount(s.Level))
 	}
+	return text + s.bounds() + "."
+}
+
+// bounds ends a sentence, but for its full stop, with what a pass rules out.
+func (s summary) bounds() (text string) {
 	if s.RulesOut > 0 {
 		text += fmt.Sprintf(": no %s faster than %s/h", s.phrases.fault, s.amount(s.RulesOut))
 	}
@@ -228,7 +237,7 @@ func (s summary) stable() string {
 	if len(bounds) > 0 && s.metric.Unit == catalog.Bytes {
 		text += ", and none over " + words.List(bounds, "or")
 	}
-	return text + "."
+	return text
 }
 
 func (s summary) afterStable() string {
@@ -267,6 +276,9 @@ func (s summary) afterInconclusive() string {
 	case trend.KillsOrGarbage, trend.LivesOrTeeth:
 		return "Check whether it was restarted (kubectl get pod, docker inspect). " +
 			"Then give its limit with --limit, or use gpusoak watch, which sees each restart."
+	case trend.WideBound:
+		return fmt.Sprintf("It would take a log of about %s, under a steady load, to settle it; "+
+			"or say with --budget how much growth you can accept.", words.Hours(s.NeedHours))
 	case trend.UntestedBudget:
 		return adviseOnUntested(s.About)
 	case trend.TooFewSamples:

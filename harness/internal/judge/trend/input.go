@@ -16,6 +16,8 @@ type input struct {
 	metric  catalog.Metric
 	retains catalog.TriggerName
 	isLog   bool
+	// doubt is the largest chance that a leak's slope is under the margin.
+	doubt float64
 
 	// triggers gives each trigger the index by which package fit knows it.
 	triggers []catalog.Trigger
@@ -31,6 +33,7 @@ func newInput(s series.Series, options Options, samples fit.Points) *input {
 		metric:       s.Metric.Describe(),
 		retains:      options.Retains,
 		isLog:        options.Log || s.Anonymous,
+		doubt:        leakDoubt / float64(max(options.Tries, 1)),
 		triggers:     triggersOf(s, options.Budget),
 		hourlyBudget: positiveOrZero(options.Budget.PerHour),
 	}

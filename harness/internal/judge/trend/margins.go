@@ -3,6 +3,7 @@ package trend
 import (
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
 )
 
 // margins are the catalog's margins as they apply to one series, in its unit.
@@ -30,6 +31,11 @@ func (in *input) marginsOf(samples fit.Points) margins {
 	level := samples.Level()
 	level = min(max(level, in.Level), level+mostUnjudged)
 	return newMargins(in.metric.Margins, level, in.Quantum)
+}
+
+// LeastLeak is the least growth that is a leak in a series, at some level.
+func LeastLeak(s series.Series, level float64) float64 {
+	return newMargins(s.Metric.Describe().Margins, level, s.Quantum).leak
 }
 
 // allowing replaces the margins by the growth that a budget allows.

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
 )
 
 // pool lays lives over one another by age, to judge together those that are too short to judge apart.
@@ -45,6 +46,13 @@ func newPool(lives, others []fit.Points, samples fit.Points, in *input) *pool {
 	p.outcome.Samples = samples.Len()
 	p.outcome.Level = p.level
 	return p
+}
+
+// JudgeTogether judges parts of a series, each too short to judge apart, by their mean growth at each age.
+// The outcome has no rule.
+func JudgeTogether(parts []fit.Points, s series.Series, options Options) Outcome {
+	samples := fit.Clean(s.Hours, s.Values)
+	return newPool(parts, nil, samples, newInput(s, options, samples)).outcome
 }
 
 // dropExits drops each last sample that caught the process as it gave its memory back.

@@ -65,6 +65,8 @@ const (
 
 	KillsOrGarbage Rule = "kills-or-garbage"
 
+	WideBound Rule = "wide-bound"
+
 	HeldAtLimit Rule = "held-at-limit"
 	MostlyGaps  Rule = "mostly-gaps"
 	Excused     Rule = "excused"
@@ -168,6 +170,12 @@ var lifeRules = table[*lives]{
 // sawtoothRules review a pass of a log, which may not say when its process restarted.
 var sawtoothRules = table[*sawtooth]{
 	{inconclusive(KillsOrGarbage), (*sawtooth).mayBeKills, (*sawtooth).toothRate},
+}
+
+// boundRules review a pass of a log. A run has no such rule: it is often short
+// on purpose, and the garbage of a small, healthy agent can be much of its size.
+var boundRules = table[passBound]{
+	{inconclusive(WideBound), passBound.isUseless, passBound.undecided},
 }
 
 // caveatRules have the last word.

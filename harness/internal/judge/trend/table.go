@@ -91,6 +91,7 @@ func Rules() []Listing {
 		plateauRules.listings(),
 		lifeRules.listings(),
 		sawtoothRules.listings(),
+		boundRules.listings(),
 		caveatRules.listings(),
 	)
 }

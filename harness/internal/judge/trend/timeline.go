@@ -57,7 +57,7 @@ func (t *timeline) findClimb() *fit.Slope {
 	walk := fit.WalkVariance(t.samples, t.whole.Rate)
 	for _, window := range []*fit.Slope{t.half, t.recent, t.most, t.whole} {
 		switch {
-		case window.Below(t.leakRateIn(window)) > leakDoubt:
+		case window.Below(t.leakRateIn(window)) > t.in.doubt:
 		case guard("slowing", !keepsPace(window)):
 		case guard("random-walk", withinWalk(window, walk) && withinWalk(t.whole, walk)):
 		case guard("stopped", t.stoppedAfter(window)):

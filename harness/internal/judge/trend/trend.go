@@ -20,6 +20,9 @@ type Options struct {
 	Log bool
 	// Capped is set when the series ends at a limit, which would stop any growth.
 	Capped bool
+	// Tries is how many parts of a series are judged, of which this is one. Each is another
+	// chance of a false alarm, so a leak must be that many times surer. Zero is one.
+	Tries int
 }
 
 // Verdict is what a series shows.
@@ -89,7 +92,11 @@ func Judge(s series.Series, options Options) Outcome {
 	}
 	in := newInput(s, options, samples)
 	o := reviewSawtooth(judgeLives(samples, in), samples, in)
-	o = caveatRules.review(o, caveats{outcome: o, Options: options, missing: s.Missing})
+	if options.Log {
+		o = boundRules.review(o, passBound{outcome: o, in: in, samples: samples})
+		o = withoutFalls(o, samples)
+	}
+	o = WithCaveats(o, s, options)
 	o.Level = cmp.Or(s.Level, o.Level)
 	if o.Verdict == Leak || o.Creeping {
 		o.ToLimit = Forecast(fit.Last(samples.Y), in.Limit, *o.PerHour)
@@ -136,6 +143,11 @@ type caveats struct {
 	Options
 	outcome Outcome
 	missing float64
+}
+
+// WithCaveats withholds a verdict that the options, or the gaps in a series, put in doubt. Judge has done so.
+func WithCaveats(o Outcome, s series.Series, options Options) Outcome {
+	return caveatRules.review(o, caveats{outcome: o, Options: options, missing: s.Missing})
 }
 
 func (c caveats) leakIsExcused() bool { return c.Excused && c.outcome.Verdict == Leak }

@@ -1,0 +1,231 @@
+package jobs
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
+)
+
+// standing is what one job shows.
+type standing int
+
+const (
+	// short is too short to judge.
+	short standing = iota
+	level
+	// unclear is neither shown level, nor grows more than one of this many jobs may by chance.
+	unclear
+	// suspect grows, but not surely enough for a leak.
+	suspect
+	leaking
+	// full climbed to the limit and ended there.
+	full
+)
+
+// Job is a stretch of a log, with the detector's outcome for it.
+type Job struct {
+	// From and To are the hours of its first and last samples.
+	From, To float64
+	// Idle is set for a stretch between jobs.
+	Idle bool
+	// Peak is its highest sample.
+	Peak float64
+	trend.Outcome
+
+	standing standing
+	// samples are all that it has, and steady those that were judged.
+	samples, steady fit.Points
+}
+
+// Hours is how long it lasted.
+func (j *Job) Hours() float64 { return j.To - j.From }
+
+func (l *gpuLog) newJob(s stretch) *Job {
+	samples := l.samples.Slice(s.from, s.to)
+	return &Job{
+		From:    samples.T[0],
+		To:      samples.End(),
+		Idle:    s.idle,
+		Peak:    slices.Max(samples.Y),
+		samples: samples,
+		steady:  s.withoutExit(),
+	}
+}
+
+// judgeJob spares a job that is plainly level the fit, unless fitted is set.
+func (l *gpuLog) judgeJob(s stretch, fitted bool) *Job {
+	j := l.newJob(s)
+	switch {
+	case s.ending == endsInFall && l.fillsGPU(j.samples):
+		j.standing = full
+		j.Outcome = l.climbOf(j)
+	case s.isShort() || l.isLoading(j, s.ending):
+	case !fitted && l.passesUnfitted(j):
+		j.standing = level
+	default:
+		j.Outcome = l.fit(j.steady, s.ending)
+		j.standing = l.standingOf(j, l.tries)
+	}
+	return j
+}
+
+// fit runs the detector on some of the log's samples, as those of one process.
+func (l *gpuLog) fit(samples fit.Points, end ending) trend.Outcome {
+	part := series.Series{
+		Metric:      l.series.Metric,
+		Hours:       samples.T,
+		Values:      samples.Y,
+		Quantum:     l.series.Quantum,
+		Totals:      l.totalsAt(samples.T),
+		WarmUpRises: loadingRises,
+	}
+	o := trend.Judge(part, trend.Options{Budget: l.options.Budget, Log: true, Tries: l.tries})
+	if end == endsWithLog && (o.Verdict == trend.Leak || o.Creeping) {
+		o.ToLimit = trend.Forecast(fit.Last(samples.Y), l.series.Limit, *o.PerHour)
+	}
+	return o
+}
+
+// totalsAt picks the log's running totals at some of its hours.
+func (l *gpuLog) totalsAt(hours []float64) map[catalog.TriggerName][]float64 {
+	if len(l.series.Totals) == 0 {
+		return nil
+	}
+	indexes := make([]int, len(hours))
+	for i, hour := range hours {
+		indexes[i], _ = slices.BinarySearch(l.series.Hours, hour)
+	}
+	picked := map[catalog.TriggerName][]float64{}
+	for trigger, totals := range l.series.Totals {
+		if len(totals) == len(l.series.Hours) {
+			picked[trigger] = series.Pick(totals, indexes)
+		}
+	}
+	return picked
+}
+
+// standingOf weighs a fitted job's growth against the number of those that had the chance to grow.
+func (l *gpuLog) standingOf(j *Job, tries int) standing {
+	if j.Verdict == trend.Stable {
+		return level
+	}
+	rises := lateRises(j.steady)
+	byChance := float64(tries) * cacheChance(len(rises))
+	if j.Verdict == trend.Leak && isRegular(j.steady) {
+		byChance = float64(tries-1) * cacheChance(len(rises)) * regularChance
+	}
+	// Noise makes lasting rises too, so the detector must have seen them.
+	seen := j.Rule == trend.FewSteps || j.PerHour != nil && j.PerHour.Low > 0
+	grew := seen && floats.Sum(rises) > trend.LeastLeak(l.series, j.Level)
+	switch {
+	case j.Verdict == trend.Leak && byChance <= alarmChance:
+		return leaking
+	case j.Verdict == trend.Leak && byChance <= 1, grew && byChance <= suspectChance:
+		return suspect
+	}
+	return unclear
+}
+
+// passesUnfitted gives its figures to a job whose last half, apart from one step, spans less than the least leak.
+func (l *gpuLog) passesUnfitted(j *Job) bool {
+	late := lastHalf(j.steady)
+	low := late.Min()
+	spread := slices.Max(late.Y) - low
+	bound := (spread + l.series.Quantum) / late.Span()
+	budget := l.options.Budget
+	overBudget := len(budget.PerEvent) > 0 || budget.PerHour > 0 && bound > budget.PerHour
+	if overBudget || spread-largestMove(late.Y) > trend.LeastLeak(l.series, low) || spread > edgeShare*low+leastJob {
+		return false
+	}
+	j.Outcome = trend.Outcome{Verdict: trend.Stable, Level: low, RulesOut: bound}
+	return true
+}
+
+// isLoading reports a climb from little that is cut off before it can level: by the job's next
+// allocation, by its early end, or by the end of a log that has other jobs to judge.
+func (l *gpuLog) isLoading(j *Job, end ending) bool {
+	y := j.samples.Y
+	stillRising := fit.Last(y)-y[len(y)*3/4-1] > idleDrift
+	switch {
+	case y[0] > loadedShare*fit.Last(y) || !stillRising:
+		return false
+	case end == endsInFall:
+		return j.Hours() <= briefHours
+	}
+	return j.Hours() <= loadingHours && (end == endsInRise || l.tries > 1)
+}
+
+// fillsGPU reports a climb that keeps its pace up to the limit, or to within its next step of it.
+func (l *gpuLog) fillsGPU(samples fit.Points) bool {
+	limit := l.series.Limit
+	if limit <= 0 || samples.Len() <= fewestRises || fit.Last(samples.Y) < loadedShare*limit {
+		return false
+	}
+	late := samples.From(min(samples.Len()/2, samples.Len()-1-fewestRises))
+	rises := lastingRises(late.Y)
+	if len(rises) < fewestRises || fit.Last(late.Y)+fit.Median(rises) < fullShare*limit {
+		return false
+	}
+	// Steps that are small beside the room that was left did not use it up.
+	gain := floats.Sum(rises)
+	middle := late.Len() / 2
+	return gain > (1-fullShare)*limit && late.From(middle).Chord() >= keptPace*late.Slice(0, middle+1).Chord()
+}
+
+// climbOf gives the figures of a job that is known to have climbed, however few its samples.
+func (l *gpuLog) climbOf(j *Job) trend.Outcome {
+	if o := l.fit(j.steady, endsInFall); o.Verdict == trend.Leak {
+		return o
+	}
+	return climbOver(j.samples.From(min(j.samples.Len()/2, j.samples.Len()-1-fewestRises)))
+}
+
+// climbOver is a leak at the mean rate of a few rising points. Its bounds allow for one rise more or less.
+func climbOver(p fit.Points) trend.Outcome {
+	rate := p.Chord()
+	reach := min(largestMove(p.Y)/p.Span(), rate/2)
+	return trend.Outcome{
+		Verdict: trend.Leak,
+		Level:   p.Level(),
+		PerHour: new(fit.Around(rate, reach)),
+		Fit:     &fit.Line{From: p.T[0], To: p.End(), Value: p.Y[0]},
+	}
+}
+
+// judgeSession looks for growth that goes on through the stretches of a session, as that of one job
+// with phases does, or of one that keeps a copy of its model at each reload. It is nil for none.
+func (l *gpuLog) judgeSession(session []stretch, tries int) *Job {
+	whole := spanning(session, l.samples)
+	if whole.count() < 2*trend.FewestSamples {
+		return nil
+	}
+	j := l.newJob(whole)
+	steps := fit.FindStairs(j.steady, leastJob).Steps
+	gradual := isGradual(j.steady, trend.LeastLeak(l.series, j.Peak))
+	if !gradual && steps.Len() < fewestSteps || l.isLoading(j, whole.ending) {
+		return nil
+	}
+	j.Outcome = l.fit(j.steady, whole.ending)
+	switch {
+	case j.Verdict != trend.Leak:
+		return nil
+	case gradual || areAlike(steps.Y[steps.Len()-fewestSteps:]):
+		j.standing = l.standingOf(j, tries)
+	case 2*j.samples.Len() >= l.workSamples:
+		j.standing = suspect
+	}
+	return j
+}
+
+// judgeIdle looks for growth within idle time. It is nil for none, and for what a desktop may do.
+func (l *gpuLog) judgeIdle(s stretch) *Job {
+	if s.high-s.low <= idleDrift || s.isShort() || !isGradual(s.steady, idleDrift) {
+		return nil
+	}
+	return l.judgeJob(s, true)
+}
