@@ -130,6 +130,28 @@ func keys() map[string]yamlstruct.Key {
 		},
 		"Agent.fast_wall_clock": {Doc: "Speed up its time of day too, which can make its answers wrong. Needs speed."},
 
+		"ScrapeConfig.scrape_timeout":    {Doc: "How long its page may take. Default: 10s."},
+		"ScrapeConfig.authorization":     {Doc: "A token for its page.", Secret: true},
+		"ScrapeConfig.bearer_token":      {Doc: "Short for authorization.credentials."},
+		"ScrapeConfig.bearer_token_file": {Doc: "Short for authorization.credentials_file."},
+		"ScrapeConfig.basic_auth":        {Doc: "A user and password for its page.", Secret: true},
+		"ScrapeConfig.tls_config":        {Doc: "Whom to trust for its page, and which certificate to show."},
+
+		"Authorization.type":             {Doc: "The word before the token. Default: Bearer."},
+		"Authorization.credentials":      {Doc: "The token."},
+		"Authorization.credentials_file": {Doc: "A file that holds the token, and is read for each request."},
+
+		"BasicAuth.username":      {Doc: "The user."},
+		"BasicAuth.username_file": {Doc: "A file that holds the user, and is read for each request."},
+		"BasicAuth.password":      {Doc: "The password."},
+		"BasicAuth.password_file": {Doc: "A file that holds the password, and is read for each request."},
+
+		"TLSConfig.ca_file":              {Doc: "A PEM file of the authorities to trust. Default: the system's."},
+		"TLSConfig.cert_file":            {Doc: "A PEM file with a client certificate. Needs key_file."},
+		"TLSConfig.key_file":             {Doc: "A PEM file with that certificate's key."},
+		"TLSConfig.server_name":          {Doc: "The name in the server's certificate. Default: the URL's host."},
+		"TLSConfig.insecure_skip_verify": {Doc: "Accept any certificate from the server."},
+
 		"Accuracy.preset": {
 			Doc:    "Fills in the figures of a known agent or, under inject, of a known library.",
 			Values: append(agentPresets(), libraryPresets()...),

@@ -81,6 +81,8 @@ type Agent struct {
 	Limit     Size     `yaml:"limit"` // zero is the cgroup's, if any
 	Accuracy  Accuracy `yaml:"accuracy"`
 
+	ScrapeConfig `yaml:",inline"` // needs Scrape
+
 	// AllowRestarts says that it is meant to end and come back. One that was launched is launched again.
 	AllowRestarts bool `yaml:"allow_restarts"`
 

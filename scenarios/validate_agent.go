@@ -51,6 +51,7 @@ func (v validator) agent(at yamlstruct.Path, a *Agent) {
 	v.pod(at, a)
 	v.service(at, a)
 	v.url(at.Key("scrape"), a.Scrape, "http://127.0.0.1:9400/metrics")
+	v.scrapeConfig(at, a)
 	v.url(at.Key("pprof"), a.Pprof, "http://127.0.0.1:6060/debug/pprof")
 	v.budget(at.Key("budget"), a.Budget)
 	if a.Limit < 0 {

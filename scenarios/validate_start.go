@@ -22,6 +22,7 @@ func (v validator) start(s *Scenario, validSoFar bool) {
 				client.Name, client.Where, client.Instead, wording.Command(client.Command))
 		}
 		v.usableURL(at.Key("scrape"), agent.Scrape)
+		v.usableLogin(at, agent.ScrapeConfig)
 		v.usableURL(at.Key("pprof"), agent.Pprof)
 	}
 	if !validSoFar {

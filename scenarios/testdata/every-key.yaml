@@ -40,7 +40,10 @@ agents:
       utilization: {pattern: '(?P<pid>\d+) +(?P<value>\d+)', command: [nvidia-smi, pmon, -c, 1], unit: percent}
   - container: monitoring
     match: nv-hostengine
-    scrape: http://127.0.0.1:9401/metrics
+    scrape: https://127.0.0.1:9401/metrics
+    scrape_timeout: 30s
+    authorization: {type: Bearer, credentials_file: /run/token}
+    tls_config: {ca_file: ca.pem, cert_file: me.pem, key_file: me.key, server_name: dcgm, insecure_skip_verify: true}
     accuracy:
       preset: dcgm-exporter
       interval: 5s

@@ -30,6 +30,7 @@ type Agents struct {
 	budget                      scenarios.Budget
 	limit                       scenarios.Size
 	tracing                     tracing
+	scraping                    scraping
 }
 
 // Bind adds the flags of a run on this machine.
@@ -78,6 +79,7 @@ func (f *Agents) bind(cmd *cobra.Command, nameFlag string) {
 		"the agents are meant to end and come back; one that was launched is launched again")
 	flags.StringVar(&f.version, "agent-version", "", "the agent's release, as `TEXT` for compare and history")
 	flags.StringVar(&f.scrape, "scrape", "", "`URL` of the agent's Prometheus page")
+	f.scraping.bind(cmd)
 	flags.StringVar(&f.pprof, "pprof", "", "`URL` of the agent's /debug/pprof, to name the functions that grow")
 	flags.StringVar(&f.accuracy, "accuracy", "",
 		"hold the agent's metrics against the truth, by the `PRESET` nvitop-exporter, dcgm-exporter or "+
@@ -201,7 +203,7 @@ func fillJobs(s *scenarios.Scenario, program scenarios.Program) (filled bool) {
 
 // describe applies the flags that can be about only one agent.
 func (f *Agents) describe(agents []scenarios.Agent) error {
-	if cmp.Or(f.name, f.version, f.scrape, f.pprof, f.accuracy) == "" {
+	if cmp.Or(f.name, f.version, f.scrape, f.pprof, f.accuracy) == "" && !f.scraping.given() {
 		return nil
 	}
 	if len(agents) != 1 {
@@ -217,7 +219,7 @@ func (f *Agents) describe(agents []scenarios.Agent) error {
 	if f.accuracy != "" && agent.Scrape == "" {
 		return errors.New("--accuracy reads the agent's metrics page: give its address with --scrape")
 	}
-	return nil
+	return f.scraping.apply(agent)
 }
 
 // addChecks extends a scenario's own list of checks, so that nothing that the command

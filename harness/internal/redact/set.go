@@ -33,6 +33,13 @@ func (s *Set) AddHeaders(headers map[string]string) {
 	}
 }
 
+// AddSecrets adds tokens and passwords that are known to be such.
+func (s *Set) AddSecrets(values ...string) {
+	for _, value := range values {
+		s.addEscaped(value)
+	}
+}
+
 // AddCredentials adds what a bundle would mask in a command or a request's body.
 func (s *Set) AddCredentials(texts ...string) {
 	for i, text := range texts {

@@ -38,6 +38,7 @@ func (r *runner) findAgents(ctx context.Context) error {
 		Dir:          r.Dir,
 		Secrets:      r.secrets,
 		EnforceLimit: r.EnforceLimit,
+		Notice:       r.Notice,
 		Interrupted:  ctx.Done(),
 		WarmingUp:    r.isWarmingUp,
 		GPUs:         r.header.Node.GPUs,
@@ -55,6 +56,9 @@ func (r *runner) findAgents(ctx context.Context) error {
 		err = r.watcher.Find(ctx, specs)
 	}
 	if err != nil {
+		return err
+	}
+	if err := r.watcher.PrepareScrapes(); err != nil {
 		return err
 	}
 	r.header.Agents = r.watcher.Agents()

@@ -21,8 +21,8 @@ const withExporter = "agents: [{name: agent, command: [exporter], scrape: 'http:
 // pollingPage is a page that changes once in so many seconds.
 type pollingPage float64
 
-func (p pollingPage) Get(context.Context, string) ([]byte, error) {
-	return fmt.Appendf(nil, "gpu_free %d", 1000-int(bubble.Now()/float64(p))), nil
+func (p pollingPage) Get(context.Context, string) (scrape.Answer, error) {
+	return scrape.Answer{Body: fmt.Appendf(nil, "gpu_free %d", 1000-int(bubble.Now()/float64(p)))}, nil
 }
 
 func (pollingPage) Heap(context.Context, string) (scrape.Heap, error) { return scrape.Heap{}, nil }
@@ -30,7 +30,7 @@ func (pollingPage) Heap(context.Context, string) (scrape.Heap, error) { return s
 func (pollingPage) Close() {}
 
 func (n *node) pollEvery(seconds float64) {
-	n.watch.NewClient = func() watch.Client { return pollingPage(seconds) }
+	n.watch.NewClient = func(scrape.Target) (watch.Client, error) { return pollingPage(seconds), nil }
 }
 
 var _ = Describe("churn for an agent that polls slowly", func() {

@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
@@ -29,6 +30,16 @@ var subjects = []struct {
 	{catalog.SteadyWorkers, "steady workers in a phase of " + steadyLife.String()},
 	{catalog.SizedWorkers, "steady workers of different sizes in a phase of " + steadyLife.String()},
 	{catalog.BusyWorkers, "a worker with a duty, and no churn or job, in a phase of " + utilizationLife.String()},
+}
+
+// oneAtATime lets several goroutines share the user's function for notices.
+func oneAtATime(notice func(string)) func(string) {
+	var turn sync.Mutex
+	return func(line string) {
+		turn.Lock()
+		defer turn.Unlock()
+		notice(line)
+	}
 }
 
 // noticePlan says what the scenario alone shows that the run will not be able to pass.

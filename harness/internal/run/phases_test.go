@@ -11,13 +11,14 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/bubble"
 	"github.com/gpusoak/gpusoak/harness/internal/run/fake"
+	"github.com/gpusoak/gpusoak/harness/internal/run/scrape"
 	"github.com/gpusoak/gpusoak/harness/internal/run/watch"
 )
 
 // emptyPage is a metrics page that answers at once.
 type emptyPage struct{ watch.Client }
 
-func (emptyPage) Get(context.Context, string) ([]byte, error) { return nil, nil }
+func (emptyPage) Get(context.Context, string) (scrape.Answer, error) { return scrape.Answer{}, nil }
 
 func (emptyPage) Close() {}
 
@@ -78,7 +79,7 @@ rest: 1.5s
 phases:
   - {name: warm, duration: 600ms, warmup: true}
   - {name: busy, duration: 1s, scrapes: 4/s}`)
-		n.watch.NewClient = func() watch.Client { return emptyPage{} }
+		n.watch.NewClient = func(scrape.Target) (watch.Client, error) { return emptyPage{}, nil }
 		n.run()
 		Expect(fake.Times[record.Scrape](n.record)).To(Equal([]float64{0, 1, 2, 2.25, 2.5, 2.75, 3, 4}))
 		Expect(fake.All[record.Phase](n.record)[2].ScrapeRate).To(Equal(4.0))

@@ -30,6 +30,7 @@ func (r *runner) prepare(ctx context.Context, open opener) error {
 		return err
 	}
 	r.secrets = secretsOf(s)
+	r.Notice = oneAtATime(r.Notice)
 	r.turns = plan(s)
 	if r.Resume {
 		if err := r.prepareResume(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/redact"
+	"github.com/gpusoak/gpusoak/harness/internal/run/scrape"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -24,6 +25,7 @@ func secretsOf(s *scenarios.Scenario) redact.Set {
 	for _, a := range s.Agents {
 		set.AddURLs(a.Scrape)
 		set.AddURLs(a.Pprof)
+		set.AddSecrets(scrape.PageTarget(a).Auth.Secrets()...)
 	}
 	for _, phase := range s.Phases {
 		if a := phase.Action; a != nil {
@@ -59,6 +61,7 @@ func redacted(original *scenarios.Scenario, secrets redact.Set) *scenarios.Scena
 		a := &s.Agents[i]
 		a.Match = redactedPattern(a.Match)
 		a.Scrape = secrets.Mask(a.Scrape)
+		a.ScrapeConfig = a.Masked()
 		a.Pprof = secrets.Mask(a.Pprof)
 		a.Accuracy.Memory.Command = secrets.MaskAll(a.Accuracy.Memory.Command)
 		a.Accuracy.Utilization.Command = secrets.MaskAll(a.Accuracy.Utilization.Command)

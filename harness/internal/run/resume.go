@@ -81,7 +81,7 @@ func StoredScenario(dir string) (*scenarios.Scenario, error) {
 			words.List(slices.Compact(missing), "and"), repeatCommand)
 	}
 	if bytes.Contains(s.YAML(), []byte(redact.Hidden)) {
-		return nil, fmt.Errorf("a command or an address in %s has a secret masked as %s: %s",
+		return nil, fmt.Errorf("a command, an address or a login in %s has a secret masked as %s: %s",
 			path, redact.Hidden, repeatCommand)
 	}
 	return s, nil

@@ -79,7 +79,7 @@ func (r *Reading) decode(node *document.Node, path Path, key Key, target reflect
 		target.Set(reflect.New(target.Type().Elem()))
 		r.decode(node, path, key, target.Elem())
 	case reflect.Struct:
-		r.decodeStruct(node, path, target)
+		r.decodeStruct(node, path, key, target)
 	case reflect.Slice:
 		r.decodeList(node, path, key, target)
 	case reflect.Map:
@@ -89,7 +89,7 @@ func (r *Reading) decode(node *document.Node, path Path, key Key, target reflect
 	}
 }
 
-func (r *Reading) decodeStruct(node *document.Node, path Path, target reflect.Value) {
+func (r *Reading) decodeStruct(node *document.Node, path Path, key Key, target reflect.Value) {
 	target.Set(r.format.defaults(target.Type()))
 	fields := r.format.fields(target.Type())
 	for _, field := range fields {
@@ -103,7 +103,11 @@ func (r *Reading) decodeStruct(node *document.Node, path Path, target reflect.Va
 		names[i] = field.name
 	}
 	if node.Kind != document.Mapping && !absent(node) {
-		r.fail(path, "found %s where \"key: value\" pairs belong; the keys are %s", describe(node), wording.And(names))
+		found := describe(node)
+		if key.Secret && node.Kind == document.Scalar {
+			found = "text"
+		}
+		r.fail(path, "found %s where \"key: value\" pairs belong; the keys are %s", found, wording.And(names))
 		return
 	}
 	for _, entry := range node.Entries {

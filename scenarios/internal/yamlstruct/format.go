@@ -29,6 +29,7 @@ type Key struct {
 	Percent  bool     // an integer that may end in %
 	Argv     bool     // a command line: one string is not read as a list of one, and null is text
 	Required bool
+	Secret   bool // a mapping with a secret in it: text in its place is not quoted back
 }
 
 // Codec reads and writes a type that is one piece of text in the file.

@@ -52,6 +52,7 @@ type agentHealth struct {
 	failingSince record.Millis
 	failedAt     record.Millis
 	lastError    string
+	lastTook     record.Millis
 	// outage describes the first run of failures that counted, and is empty if none did.
 	outage string
 }
@@ -139,6 +140,7 @@ func (h *agentHealth) addScrape(now record.Millis, scrape *record.Scrape) {
 	h.failures++
 	h.lastError = scrape.Error
 	h.failedAt = now
+	h.lastTook = scrape.Took
 	// Whether a restart explains an outage is known only when that is over.
 	if h.gap == nil && now-h.failingSince >= outageTime {
 		h.noteOutage(outageScrapes)
@@ -153,10 +155,14 @@ func (h *agentHealth) endOutageWithRestarts() {
 }
 
 // endOutage also counts an agent that hangs up to the run's end, where there is time for fewer scrapes.
-func (h *agentHealth) endOutage(end record.Millis) {
+func (h *agentHealth) endOutage(end, sample record.Millis) {
 	h.noteOutage(outageScrapes)
 	if end-h.failingSince >= outageTime {
 		h.noteOutage(outageScrapes - 1)
+	}
+	// The scrape that the end cut off is not on record. It began at once after one that took longer than a sample.
+	if h.lastTook >= max(outageTime, sample) && end-h.failedAt >= h.lastTook/2 {
+		h.noteOutage(1)
 	}
 }
 
@@ -174,7 +180,7 @@ func (c *agentAlive) report() report {
 		if health.gap != nil {
 			health.endOutageWithRestarts()
 		} else if c.run.Complete() {
-			health.endOutage(c.run.Now())
+			health.endOutage(c.run.Now(), c.run.Header().Sample)
 		}
 		f := c.judge(agent, health)
 		f.Check = catalog.AgentAliveCheck

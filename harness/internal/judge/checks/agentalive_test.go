@@ -56,6 +56,14 @@ var _ = Describe("agent-alive", func() {
 		Expect(p.wait(4 * second).findingOn(exporter)).To(failWith("stopped answering"))
 	})
 
+	It("fails a page that hangs up to the end past one long timeout, but not for that timeout alone", func() {
+		answer("", minute)
+		p.page = nil
+		p.wait(10 * second).add(record.Row{Scrape: &record.Scrape{Took: 10 * second, Error: "timeout"}})
+		Expect(p.wait(second).findingOn(exporter)).To(passWith())
+		Expect(p.wait(5 * second).findingOn(exporter)).To(failWith("stopped answering"))
+	})
+
 	It("fails an agent that a signal has stopped", func() {
 		p.root()[record.State] = record.Stopped
 		Expect(p.wait(minute).findingOn(exporter)).To(failWith("stopped by a signal"))

@@ -57,7 +57,7 @@ func (e *fakeExporter) step() {
 		return
 	}
 	row := record.Scrape{Series: record.Unknown, Error: e.failure}
-	page, err := scrape.Parse([]byte(e.text()))
+	page, err := scrape.Parse(scrape.Answer{Body: []byte(e.text())})
 	switch {
 	case e.failure != "":
 	case err != nil:

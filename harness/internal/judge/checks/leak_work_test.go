@@ -60,6 +60,16 @@ var _ = Describe("an agent's work", func() {
 		Expect(p.chartOf(catalog.ScrapeLatency).Values).To(HaveEach(BeNumerically("<", 1)))
 	})
 
+	It("gives no figure for a page that is quicker than the record's milliseconds", func() {
+		p.beforeSample = func() {
+			*p.page = record.Scrape{}
+			if p.now%(2*second) == 0 {
+				p.page.Took = 1
+			}
+		}
+		Expect(p.wait(minute).findingOnMetric(latency)).To(passWith("scrape latency is under 1 ms, and"))
+	})
+
 	It("passes a single step up, and tells of it", func() {
 		use(func(seconds float64) float64 { return min(40, max(5, 1000*(seconds-15))) })
 		p.wait(minute)

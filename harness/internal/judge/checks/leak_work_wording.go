@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/creep"
@@ -34,7 +35,7 @@ func describeCreep(agent string, metric catalog.Metric, o creep.Outcome) result.
 	f.RulesOut = o.RulesOut
 
 	rise := fmt.Sprintf("from %s to %s in %s",
-		metric.Unit.Format(o.First), formatWork(metric, o.Last), words.Hours(o.Span.To-o.Span.From))
+		formatAmount(metric, o.First), formatWork(metric, o.Last), words.Hours(o.Span.To-o.Span.From))
 	switch o.Rule {
 	case creep.Creeping:
 		f.Verdict = result.Fail
@@ -46,10 +47,10 @@ func describeCreep(agent string, metric catalog.Metric, o creep.Outcome) result.
 		f.Next = "Unless its load rose as much, look for a list or a table that it walks and that keeps growing."
 	case creep.Level:
 		f.Verdict = result.Pass
-		f.Summary = fmt.Sprintf("%s is about %s, and does not creep up.", measure, formatWork(metric, o.Level))
+		f.Summary = fmt.Sprintf("%s is %s, and does not creep up.", measure, formatLevel(metric, o.Level))
 	case creep.RoseAndStayed:
 		f.Verdict = result.Pass
-		f.Summary = fmt.Sprintf("%s is about %s, and has stopped rising.", measure, formatWork(metric, o.Level))
+		f.Summary = fmt.Sprintf("%s is %s, and has stopped rising.", measure, formatLevel(metric, o.Level))
 		f.Notes = []string{fmt.Sprintf("Its %s went %s, and did not rise in the last half.", metric.Noun, rise)}
 	default:
 		f.Summary = fmt.Sprintf("Whether %s creeps up is not settled: it went %s, but not steadily.", measure, rise)
@@ -65,5 +66,25 @@ func formatWork(metric catalog.Metric, amount float64) string {
 	if metric.Unit == catalog.Percent {
 		return metric.Unit.Format(amount) + " of a core"
 	}
+	return formatAmount(metric, amount)
+}
+
+// underResolution reports whether a time is less than a record can show. That has whole
+// milliseconds, so the mean of quicker scrapes says only how many of them were not.
+func underResolution(metric catalog.Metric, amount float64) bool {
+	return metric.Unit == catalog.Seconds && amount < time.Millisecond.Seconds()
+}
+
+func formatAmount(metric catalog.Metric, amount float64) string {
+	if underResolution(metric, amount) {
+		return "under 1 ms"
+	}
 	return metric.Unit.Format(amount)
+}
+
+func formatLevel(metric catalog.Metric, amount float64) string {
+	if underResolution(metric, amount) {
+		return formatAmount(metric, amount)
+	}
+	return "about " + formatWork(metric, amount)
 }

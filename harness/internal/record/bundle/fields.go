@@ -75,7 +75,9 @@ var roles = map[string]map[string]role{
 		"Command": command, "User": account, "Image": image, "Network": identity,
 		"PIDNamespace": fixed, "CapAdd": fixed,
 	},
-	"Accuracy": {"Preset": fixed},
+	"Authorization": {"Type": fixed},
+	"BasicAuth":     {"Username": account},
+	"Accuracy":      {"Preset": fixed},
 	"Figure": {
 		"Unit": fixed, "Metric": fixed, "PIDLabel": fixed, "GPULabel": fixed, "Pattern": pattern, "Command": command,
 	},

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	dto "github.com/prometheus/client_model/go"
 )
 
 // These match names in lower case.
@@ -56,14 +54,14 @@ type labelling struct {
 	pid        uint32 // zero is none
 }
 
-func (t *Tracker) readLabels(labels []*dto.LabelPair) labelling {
+func (t *Tracker) readLabels(labels []label) labelling {
 	var found labelling
 	for _, label := range labels {
-		value := label.GetValue()
+		value := label.value
 		if value == "" {
 			continue
 		}
-		name := t.kindOf(label.GetName())
+		name := t.kindOf(label.name)
 		found.gpu = found.gpu || name.gpu || strings.HasPrefix(value, "GPU-") || strings.HasPrefix(value, "MIG-")
 		found.owned = found.owned || name.owner
 		if !name.pid {

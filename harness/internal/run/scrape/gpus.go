@@ -12,18 +12,18 @@ import (
 func (p Page) ByGPU(name, gpuLabel string) map[string]float64 {
 	values := map[string]float64{}
 	fewest := map[string]int{}
-	for _, metric := range p.families[name].GetMetric() {
+	for _, metric := range p.families[name] {
 		var gpu string
 		labels := 0
-		for _, label := range metric.GetLabel() {
-			if strings.EqualFold(label.GetName(), gpuLabel) {
-				gpu = label.GetValue()
+		for _, label := range metric.labels {
+			if strings.EqualFold(label.name, gpuLabel) {
+				gpu = label.value
 			}
-			if label.GetValue() != "" { // to Prometheus, an empty label is none
+			if label.value != "" { // to Prometheus, an empty label is none
 				labels++
 			}
 		}
-		value := metric.GetUntyped().GetValue()
+		value := metric.value
 		before, known := values[gpu]
 		isLarger := value > before || math.IsNaN(before)
 		if gpu != "" && (!known || labels < fewest[gpu] || labels == fewest[gpu] && isLarger) {

@@ -23,7 +23,7 @@ type Heap struct {
 func (c *Client) Heap(ctx context.Context, address string) (Heap, error) {
 	target, err := url.Parse(address)
 	if err != nil {
-		return Heap{}, cause(err)
+		return Heap{}, c.cause(err)
 	}
 	target.Path = strings.TrimSuffix(strings.TrimRight(target.Path, "/"), "/heap")
 	if target.Path == "" {
@@ -33,11 +33,11 @@ func (c *Client) Heap(ctx context.Context, address string) (Heap, error) {
 	query := target.Query()
 	query.Set("gc", "1")
 	target.RawQuery = query.Encode()
-	raw, err := c.Get(ctx, target.String())
+	answer, err := c.Get(ctx, target.String())
 	if err != nil {
 		return Heap{}, err
 	}
-	parsed, err := profile.ParseData(raw)
+	parsed, err := profile.ParseData(answer.Body)
 	if err != nil {
 		return Heap{}, fmt.Errorf("not a heap profile: %w", err)
 	}
@@ -45,7 +45,7 @@ func (c *Client) Heap(ctx context.Context, address string) (Heap, error) {
 	if column < 0 {
 		return Heap{}, errors.New("not a heap profile: it has no inuse_space")
 	}
-	heap := Heap{Raw: raw, Functions: map[string]int64{}}
+	heap := Heap{Raw: answer.Body, Functions: map[string]int64{}}
 	for _, sample := range parsed.Sample {
 		heap.Functions[allocator(sample)] += sample.Value[column]
 	}

@@ -1,48 +1,41 @@
 package scrape
 
 import (
-	"bytes"
 	"fmt"
 	"math"
+	"mime"
 	"strconv"
-
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 )
 
 // Page is a parsed metrics page.
-type Page struct{ families map[string]*dto.MetricFamily }
+type Page struct{ families map[string][]series }
 
-// Parse reads Prometheus's text format.
-func Parse(body []byte) (Page, error) {
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(samplesOnly(body)))
+// series is one sample of a page.
+type series struct {
+	labels []label
+	value  float64
+}
+
+type label struct{ name, value string }
+
+// Parse reads Prometheus's text format or OpenMetrics. As for Prometheus, the Content-Type says
+// which. Where it names neither, Prometheus can be set to take either, and the page's end decides.
+func Parse(answer Answer) (Page, error) {
+	mediaType, _, _ := mime.ParseMediaType(answer.ContentType) // one that is wrong names neither
+	_, endsAsOpenMetrics := cutEnd(answer.Body)
+	openMetrics := mediaType == "application/openmetrics-text" || mediaType != "text/plain" && endsAsOpenMetrics
+	families, err := readText(answer.Body, openMetrics)
 	if err != nil {
 		return Page{}, fmt.Errorf("the page is not Prometheus text: %w", err)
 	}
 	return Page{families}, nil
 }
 
-// samplesOnly drops comments. Without TYPE lines every sample is a series of
-// its own, as Prometheus stores it, and a page that repeats them still parses.
-func samplesOnly(body []byte) []byte {
-	kept := make([]byte, 0, len(body)+1)
-	for line := range bytes.Lines(body) {
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 && line[0] != '#' {
-			kept = append(kept, line...)
-			kept = append(kept, '\n')
-		}
-	}
-	return kept
-}
-
 // Series counts the page's series.
 func (p Page) Series() int {
 	total := 0
 	for _, family := range p.families {
-		total += len(family.GetMetric())
+		total += len(family)
 	}
 	return total
 }
@@ -51,23 +44,21 @@ func (p Page) Series() int {
 func (p Page) Families() map[string]int64 {
 	counts := make(map[string]int64, len(p.families))
 	for name, family := range p.families {
-		counts[name] = int64(len(family.GetMetric()))
+		counts[name] = int64(len(family))
 	}
 	return counts
 }
 
 // Labels counts the distinct values of each label.
 func (p Page) Labels() map[string]int64 {
-	type labelPair struct{ name, value string }
-	seen := map[labelPair]bool{}
+	seen := map[label]bool{}
 	counts := map[string]int64{}
 	for _, family := range p.families {
-		for _, metric := range family.GetMetric() {
-			for _, label := range metric.GetLabel() {
-				pair := labelPair{label.GetName(), label.GetValue()}
-				if !seen[pair] {
-					seen[pair] = true
-					counts[pair.name]++
+		for _, metric := range family {
+			for _, label := range metric.labels {
+				if !seen[label] {
+					seen[label] = true
+					counts[label.name]++
 				}
 			}
 		}
@@ -79,8 +70,8 @@ func (p Page) Labels() map[string]int64 {
 // from the system. They are zero for an agent that does not export them.
 func (p Page) Heap() (inUse, held int64) {
 	gauge := func(name string) int64 {
-		if metrics := p.families[name].GetMetric(); len(metrics) > 0 && finite(metrics[0]) {
-			return int64(metrics[0].GetUntyped().GetValue())
+		if metrics := p.families[name]; len(metrics) > 0 && metrics[0].finite() {
+			return int64(metrics[0].value)
 		}
 		return 0
 	}
@@ -91,19 +82,17 @@ func (p Page) Heap() (inUse, held int64) {
 // ByPID sums a metric's series for each value of the label that holds a PID.
 func (p Page) ByPID(name, pidLabel string) map[uint32]float64 {
 	values := map[uint32]float64{}
-	for _, metric := range p.families[name].GetMetric() {
-		for _, label := range metric.GetLabel() {
-			if label.GetName() != pidLabel || !finite(metric) {
+	for _, metric := range p.families[name] {
+		for _, label := range metric.labels {
+			if label.name != pidLabel || !metric.finite() {
 				continue
 			}
-			if pid, err := strconv.ParseUint(label.GetValue(), 10, 32); err == nil {
-				values[uint32(pid)] += metric.GetUntyped().GetValue()
+			if pid, err := strconv.ParseUint(label.value, 10, 32); err == nil {
+				values[uint32(pid)] += metric.value
 			}
 		}
 	}
 	return values
 }
 
-func finite(metric *dto.Metric) bool {
-	return math.Abs(metric.GetUntyped().GetValue()) < math.MaxInt64
-}
+func (s series) finite() bool { return math.Abs(s.value) < math.MaxInt64 }

@@ -7,7 +7,7 @@ import (
 
 var _ = Describe("a page", func() {
 	It("is counted as Prometheus stores it, though it repeats a TYPE line", func() {
-		page, err := Parse([]byte(`# TYPE used gauge
+		page, err := Parse(Answer{Body: []byte(`# TYPE used gauge
 used{pid="7",gpu="0"} 100
 # TYPE used gauge
 used{pid="7",gpu="1"} 50
@@ -18,7 +18,7 @@ wait_bucket{le="+Inf"} 1
 wait_count 1
 go_memstats_heap_inuse_bytes 2e6
 go_memstats_sys_bytes 9e6
-go_memstats_heap_released_bytes 1e6`))
+go_memstats_heap_released_bytes 1e6`)})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(page.Series()).To(Equal(9))
 		Expect(page.Families()).To(HaveKeyWithValue("used", int64(4)))
@@ -26,10 +26,5 @@ go_memstats_heap_released_bytes 1e6`))
 		Expect(page.ByPID("used", "pid")).To(Equal(map[uint32]float64{7: 150}))
 		heap, held := page.Heap()
 		Expect([]int64{heap, held}).To(Equal([]int64{2e6, 8e6}))
-	})
-
-	It("that is not metrics is an error, not zero series", func() {
-		Expect(Parse([]byte("<html><body>hello</body></html>"))).Error().
-			To(MatchError(ContainSubstring("not Prometheus text")))
 	})
 })

@@ -1,6 +1,7 @@
 package scrape
 
 import (
+	"compress/gzip"
 	"context"
 	"io"
 	"net"
@@ -45,17 +46,20 @@ func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
 }
 
 // serve gives a client for which handler answers at every address.
-func serve(handler http.HandlerFunc) (client *Client, stop func() error) {
+func serve(target Target, handler http.HandlerFunc) (client *Client, stop func() error) {
 	listener := make(pipes)
 	server := &http.Server{Handler: handler}
 	go func() { _ = server.Serve(listener) }() // it ends with the server
-	client = NewClient()
-	client.http.Transport.(*http.Transport).DialContext = listener.dial
+	client, err := NewClient(target)
+	Expect(err).NotTo(HaveOccurred())
+	client.http.Transport = &http.Transport{DialContext: listener.dial}
 	return client, server.Close
 }
 
-func get(handler http.HandlerFunc) ([]byte, error) {
-	client, stop := serve(handler)
+func get(handler http.HandlerFunc) (Answer, error) { return getAs(Target{}, handler) }
+
+func getAs(target Target, handler http.HandlerFunc) (Answer, error) {
+	client, stop := serve(target, handler)
 	defer func() { Expect(stop()).To(Succeed()) }()
 	return client.Get(context.Background(), agent+"/metrics?key=opensesame")
 }
@@ -66,13 +70,13 @@ var hoard []byte
 func fillHoard() { hoard = make([]byte, 16<<20) }
 
 var _ = Describe("the client", func() {
-	bubble.It("gives up after five seconds on a page that hangs, and leaves the address out", func() {
+	bubble.It("gives up after ten seconds on a page that hangs, and leaves the address out", func() {
 		Expect(get(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })).Error().
-			To(MatchError("no whole answer in 5s"))
-		Expect(bubble.Now()).To(Equal(5.0))
+			To(MatchError("no whole answer in 10s"))
+		Expect(bubble.Now()).To(Equal(10.0))
 	})
 
-	bubble.It("gives up after five seconds on a page that drips", func() {
+	bubble.It("gives up after ten seconds on a page that drips", func() {
 		Expect(get(func(w http.ResponseWriter, r *http.Request) {
 			for r.Context().Err() == nil {
 				_, _ = io.WriteString(w, "a 1\n") // the context ends with the connection
@@ -82,8 +86,26 @@ var _ = Describe("the client", func() {
 				case <-time.After(300 * time.Millisecond):
 				}
 			}
-		})).Error().To(MatchError("no whole answer in 5s"))
-		Expect(bubble.Now()).To(Equal(5.0))
+		})).Error().To(MatchError("no whole answer in 10s"))
+		Expect(bubble.Now()).To(Equal(10.0))
+	})
+
+	bubble.It("waits as long as it is told to, and tells the page so", func() {
+		Expect(getAs(Target{Timeout: 30 * time.Second}, func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(29 * time.Second)
+			_, _ = io.WriteString(w, r.Header.Get("X-Prometheus-Scrape-Timeout-Seconds")) // the body is checked
+		})).To(HaveField("Body", BeEquivalentTo("30")))
+	})
+
+	bubble.It("asks for OpenMetrics and gzip, as Prometheus does", func() {
+		Expect(get(func(w http.ResponseWriter, r *http.Request) {
+			format, _, _ := strings.Cut(r.Header.Get("Accept"), ";")
+			w.Header().Set("Content-Type", format)
+			w.Header().Set("Content-Encoding", r.Header.Get("Accept-Encoding"))
+			packed := gzip.NewWriter(w)
+			defer packed.Close()
+			_, _ = io.WriteString(packed, "# EOF\n") // the body is checked
+		})).To(Equal(Answer{Body: []byte("# EOF\n"), ContentType: "application/openmetrics-text"}))
 	})
 
 	bubble.It("gives up on a page that floods it", func() {
@@ -102,7 +124,7 @@ var _ = Describe("the client", func() {
 			if r.Host == "localhost:9400" {
 				http.Redirect(w, r, "http://localhost:9401/", http.StatusFound)
 			}
-		})).Error().To(MatchError("HTTP status 302"))
+		})).Error().To(MatchError(HavePrefix("HTTP status 302; it redirects to localhost:9401")))
 	})
 
 	DescribeTable("names the function that holds heap", func(path string) {
@@ -110,7 +132,7 @@ var _ = Describe("the client", func() {
 			fillHoard()
 			routes := http.NewServeMux()
 			routes.HandleFunc("/debug/pprof/", pprof.Index)
-			client, stop := serve(routes.ServeHTTP)
+			client, stop := serve(Target{}, routes.ServeHTTP)
 			heap, err := client.Heap(context.Background(), agent+path)
 			Expect(stop()).To(Succeed())
 			Expect(err).NotTo(HaveOccurred())

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 )
 
@@ -47,7 +45,7 @@ func (t *Tracker) Add(page Page) *record.Page {
 	}
 	next := contents{gauges: make(map[uint64]gauge, len(t.gauges)), pids: map[uint32]bool{}}
 	for name, family := range page.families {
-		t.readFamily(name, family.GetMetric(), &next)
+		t.readFamily(name, family, &next)
 	}
 	summary := &next.summary
 	t.hadGPU = t.hadGPU || summary.GPU.All > 0
@@ -67,12 +65,12 @@ type contents struct {
 	pids    map[uint32]bool
 }
 
-func (t *Tracker) readFamily(name string, metrics []*dto.Metric, into *contents) {
+func (t *Tracker) readFamily(name string, metrics []series, into *contents) {
 	family := t.kindOf(name)
 	isDevice := strings.HasPrefix(strings.ToLower(name), dcgmPrefix)
 	var counted, aboutGPU, lasting bool
 	for _, metric := range metrics {
-		labels := t.readLabels(metric.GetLabel())
+		labels := t.readLabels(metric.labels)
 		if labels.pid != 0 {
 			into.pids[labels.pid] = true
 			into.summary.PIDSeries++
@@ -85,7 +83,7 @@ func (t *Tracker) readFamily(name string, metrics []*dto.Metric, into *contents)
 		counted = true
 		aboutGPU = aboutGPU || gpu
 		lasting = lasting || isDevice || !labels.owned
-		value := metric.GetUntyped().GetValue()
+		value := metric.value
 		into.gauges[t.hash(name, metric)] = gauge{family: name, value: value, gpu: gpu, ofProcess: labels.pid != 0}
 	}
 	if counted {
@@ -113,10 +111,10 @@ func (t *Tracker) kindOf(name string) kind {
 }
 
 // hash does not depend on the order of the labels.
-func (t *Tracker) hash(name string, metric *dto.Metric) uint64 {
+func (t *Tracker) hash(name string, metric series) uint64 {
 	sum := maphash.String(t.seed, name)
-	for _, label := range metric.GetLabel() {
-		sum += maphash.Comparable(t.seed, [3]string{name, label.GetName(), label.GetValue()})
+	for _, label := range metric.labels {
+		sum += maphash.Comparable(t.seed, [3]string{name, label.name, label.value})
 	}
 	return sum
 }

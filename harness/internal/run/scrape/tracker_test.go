@@ -13,7 +13,7 @@ func track(pages ...string) (summary *record.Page) {
 	GinkgoHelper()
 	tracker := scrape.NewTracker()
 	for _, text := range pages {
-		page, err := scrape.Parse([]byte(text))
+		page, err := scrape.Parse(scrape.Answer{Body: []byte(text)})
 		Expect(err).NotTo(HaveOccurred())
 		summary = tracker.Add(page)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/run/trace/goheap"
 	"github.com/gpusoak/gpusoak/harness/internal/run/trace/ledger"
 	"github.com/gpusoak/gpusoak/harness/internal/run/trace/symbols"
+	"github.com/gpusoak/gpusoak/scenarios"
 )
 
 const (
@@ -82,16 +83,23 @@ func (g *goSource) close() { g.heap.Close() }
 // pprofSource reads a Go heap from the program's own page, where its memory cannot be read.
 type pprofSource struct {
 	address string
-	client  *scrape.Client
+	target  scrape.Target
+	client  *scrape.Client // nil until the first reading
 	numbers map[string]int // by stack
 	sites   []record.Site
 }
 
-func newPprofSource(address string) *pprofSource {
-	return &pprofSource{address: address, client: scrape.NewClient(), numbers: map[string]int{}}
+func newPprofSource(agent scenarios.Agent) *pprofSource {
+	return &pprofSource{address: agent.Pprof, target: scrape.ProfileTarget(agent), numbers: map[string]int{}}
 }
 
 func (p *pprofSource) read() (got reading, err error) {
+	if p.client == nil {
+		p.client, err = scrape.NewClient(p.target)
+		if err != nil {
+			return got, err
+		}
+	}
 	heap, err := p.client.Heap(context.Background(), p.address)
 	if err != nil {
 		return got, err
@@ -151,4 +159,8 @@ func (p *pprofSource) numberOf(sample *profile.Sample) (site int, isAgents bool)
 
 func (p *pprofSource) describe(site int) record.Site { return p.sites[site] }
 
-func (p *pprofSource) close() { p.client.Close() }
+func (p *pprofSource) close() {
+	if p.client != nil {
+		p.client.Close()
+	}
+}

@@ -109,7 +109,7 @@ func (s *session) beginGoHeap(p *process, l *followedLedger) {
 	case err == nil:
 		p.goHeap = s.newHeap(record.Go, p.ownPID, &goSource{heap: opened, module: module, speed: s.goSpeed(l)})
 	case s.spec.Pprof != "":
-		p.goHeap = s.newHeap(record.Go, p.ownPID, newPprofSource(s.spec.Pprof))
+		p.goHeap = s.newHeap(record.Go, p.ownPID, newPprofSource(s.spec))
 	case errors.Is(err, fs.ErrPermission):
 		const format = "%s has a Go heap that this user may not read: run gpusoak as its user, or give --pprof"
 		s.say(record.AgentUntraced, format, p.Name)

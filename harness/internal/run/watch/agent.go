@@ -33,6 +33,7 @@ type agent struct {
 	group   *group       // nil unless it is a whole service or cgroup
 	details detailPlan
 
+	client   Client // nil unless it is scraped
 	rootGone chan struct{}
 	rates    chan scenarios.Rate
 	page     atomic.Pointer[scrape.Page] // the latest that was parsed

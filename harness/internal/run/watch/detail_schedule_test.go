@@ -44,7 +44,7 @@ func (n *node) startProfiled(dir string, with profiler) {
 	spec := restartable(launched)
 	spec.Pprof = page
 	n.config.Dir = dir
-	n.edges.NewClient = func() watch.Client { return with }
+	n.edges.NewClient = func(scrape.Target) (watch.Client, error) { return with, nil }
 	n.start(spec)
 }
 

@@ -26,7 +26,7 @@ type Edges struct {
 	Engine    Engine
 	Groups    Groups
 	Systemd   Systemd
-	NewClient func() Client
+	NewClient func(scrape.Target) (Client, error)
 	ListPods  func(ctx context.Context, namespace, selector string) ([]pods.Container, error)
 	Gauges    map[catalog.MetricName]GaugeReader
 	// ThreadCPU reads the CPU clock of the calling thread.
@@ -46,7 +46,7 @@ func SystemEdges(launcher program.Launcher) Edges {
 		Engine:    launcher.Pool,
 		Groups:    systemGroups{proc.System},
 		Systemd:   systemd.Manager{},
-		NewClient: func() Client { return scrape.NewClient() },
+		NewClient: func(target scrape.Target) (Client, error) { return scrape.NewClient(target) },
 		ListPods:  pods.List,
 		Gauges:    gaugeReaders,
 		ThreadCPU: threadCPU,
@@ -131,7 +131,7 @@ type Engine interface {
 
 // Client fetches an agent's metrics page and heap profile.
 type Client interface {
-	Get(ctx context.Context, address string) ([]byte, error)
+	Get(ctx context.Context, address string) (scrape.Answer, error)
 	Heap(ctx context.Context, address string) (scrape.Heap, error)
 	Close()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/record"
 	"github.com/gpusoak/gpusoak/harness/internal/run/program"
+	"github.com/gpusoak/gpusoak/harness/internal/run/scrape"
 )
 
 // heapProfile is a Go heap profile, and when it was taken.
@@ -26,7 +27,10 @@ type lifeProfiles struct {
 
 // takeProfile gives the bytes in use by allocating function, even if the profile could not be saved.
 func (w *Watcher) takeProfile(ctx context.Context, a *agent, row *record.Detail) (map[string]int64, error) {
-	client := w.edges.NewClient()
+	client, err := w.edges.NewClient(scrape.ProfileTarget(a.spec))
+	if err != nil {
+		return nil, err
+	}
 	defer client.Close()
 	heap, err := client.Heap(ctx, a.pod.address(a.spec.Pprof))
 	if err != nil {

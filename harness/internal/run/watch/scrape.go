@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +13,21 @@ import (
 
 // refusedPause is the least time between scrapes that fail, which may fail at once.
 const refusedPause = 50 * time.Millisecond
+
+// PrepareScrapes reads the tokens and certificates for the agents' pages. Start does that if it has not been done.
+func (w *Watcher) PrepareScrapes() error {
+	for _, a := range w.agents {
+		if a.spec.Scrape == "" || a.client != nil {
+			continue
+		}
+		client, err := w.edges.NewClient(scrape.PageTarget(a.spec))
+		if err != nil {
+			return fmt.Errorf("scrape agent %q: %w", a.name, err)
+		}
+		a.client = client
+	}
+	return nil
+}
 
 // ScrapeAt sets the rate of scrapes. Zero is one for each sample.
 func (w *Watcher) ScrapeAt(rate scenarios.Rate) {
@@ -27,8 +43,8 @@ func (w *Watcher) ScrapeAt(rate scenarios.Rate) {
 // keepScraping makes one request at a time, as Prometheus does, so a slow page
 // lowers the rate. The record shows the rate that was reached.
 func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
-	client := w.edges.NewClient()
-	defer client.Close()
+	defer a.client.Close()
+	first := firstPage{watcher: w, agent: a.name, since: time.Now()}
 	tracker := scrape.NewTracker()
 	gap := w.config.Sample
 	var began, parsed, next time.Time
@@ -51,7 +67,7 @@ func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 			// Scrapes that were missed are not made up for.
 			next = began.Add(gap)
 		}
-		body, err := client.Get(ctx, a.pod.address(a.spec.Scrape))
+		answer, err := a.client.Get(ctx, a.pod.address(a.spec.Scrape))
 		if ctx.Err() != nil {
 			return
 		}
@@ -64,21 +80,22 @@ func (w *Watcher) keepScraping(ctx context.Context, a *agent) {
 		case err != nil:
 			row.Error = w.config.Secrets.Mask(err.Error())
 			next = began.Add(max(gap, refusedPause))
+			first.add(err)
 		case began.Sub(parsed) >= w.config.Sample/2:
 			// Scrapes that come faster than samples only load the agent, and are not all parsed.
 			parsed = began
-			w.readPage(a, body, tracker, &row)
+			first.add(w.readPage(a, answer, tracker, &row))
 		}
 		w.record.Append(record.Row{Scrape: &row})
 	}
 }
 
-func (w *Watcher) readPage(a *agent, body []byte, tracker *scrape.Tracker, row *record.Scrape) {
-	page, err := scrape.Parse(body)
+func (w *Watcher) readPage(a *agent, answer scrape.Answer, tracker *scrape.Tracker, row *record.Scrape) error {
+	page, err := scrape.Parse(answer)
 	if err != nil {
 		w.readFailed(a, "its metrics", err)
 		row.Garbled = true
-		return
+		return err
 	}
 	a.page.Store(&page)
 	row.Page = tracker.Add(page)
@@ -93,4 +110,5 @@ func (w *Watcher) readPage(a *agent, body []byte, tracker *scrape.Tracker, row *
 			w.record.Append(f.processRow(a.index, true, page.ByPID(f.spec.Metric, f.spec.PIDLabel)))
 		}
 	}
+	return nil
 }

@@ -27,9 +27,9 @@ var scraped = scenarios.Agent{Name: "agent", PID: attachedPID, Scrape: page}
 // client answers for an agent's page. Its heap profile is always the same.
 type client func(ctx context.Context, address string) (string, error)
 
-func (c client) Get(ctx context.Context, address string) ([]byte, error) {
+func (c client) Get(ctx context.Context, address string) (scrape.Answer, error) {
 	body, err := c(ctx, address)
-	return []byte(body), err
+	return scrape.Answer{Body: []byte(body)}, err
 }
 
 func (client) Heap(context.Context, string) (scrape.Heap, error) {
@@ -38,7 +38,9 @@ func (client) Heap(context.Context, string) (scrape.Heap, error) {
 
 func (client) Close() {}
 
-func (n *node) serve(answer client) { n.edges.NewClient = func() watch.Client { return answer } }
+func (n *node) serve(answer client) {
+	n.edges.NewClient = func(scrape.Target) (watch.Client, error) { return answer, nil }
+}
 
 // after is a page that answers so after a delay.
 func after(delay time.Duration, body string, err error) client {
@@ -89,13 +91,33 @@ var _ = Describe("scraping", func() {
 		n := newNode()
 		n.serve(after(scrape.Timeout, "", errors.New("no answer")))
 		n.start(scraped)
-		n.stopAt(12.5)
-		Expect(bubble.Now()).To(Equal(12.5))
-		Expect(fake.Times[record.Tick](n.record)).To(HaveLen(13))
-		Expect(fake.Times[record.Scrape](n.record)).To(Equal([]float64{5, 10}))
+		n.stopAt(22.5)
+		Expect(bubble.Now()).To(Equal(22.5))
+		Expect(fake.Times[record.Tick](n.record)).To(HaveLen(23))
+		Expect(fake.Times[record.Scrape](n.record)).To(Equal([]float64{10, 20}))
 		Expect(fake.All[record.Scrape](n.record)).
-			To(HaveEach(record.Scrape{Took: 5000, Series: record.Unknown, Error: "no answer"}))
+			To(HaveEach(record.Scrape{Took: 10_000, Series: record.Unknown, Error: "no answer"}))
 	})
+
+	DescribeTable("tells the user once of a page that it has never read", func(answer client, seconds ...float64) {
+		bubble.Run(func() {
+			var told []float64
+			n := newNode()
+			n.config.Notice = func(line string) {
+				Expect(line).To(HavePrefix("agent cannot pass until its page can be read: "))
+				told = append(told, bubble.Now())
+			}
+			n.serve(answer)
+			n.start(scraped)
+			n.stopAt(40.5)
+			Expect(told).To(HaveExactElements(seconds))
+		})
+	},
+		Entry("at once for a refused login", after(0, "", &scrape.SettingError{Cause: errors.New("401")}), 0.0),
+		Entry("after its time to start for no answer", after(0, "", errors.New("refused")), 30.0),
+		Entry("and for one that is no metrics", after(0, "<html>", nil), 30.0),
+		Entry("never for a slow one", after(9*time.Second, "a 1", nil)),
+	)
 
 	bubble.It("records a page that is not metrics as one event, never as zero series", func() {
 		n := newNode()

@@ -33,6 +33,8 @@ type Config struct {
 	// Blind says why an agent, whose first process is pid, cannot see the
 	// workers, or is empty. It may be nil.
 	Blind func(spec scenarios.Agent, pid int) string
+	// Notice takes what the user should know at once, from any goroutine. It may be nil.
+	Notice func(string)
 	// Interrupted is closed when the run is told to stop. It may be nil.
 	Interrupted <-chan struct{}
 	// WarmingUp reports whether the run is in a warm-up. It may be nil.
@@ -144,6 +146,9 @@ func (w *Watcher) Start(ctx context.Context, to Recorder, gauges []catalog.Metri
 			w.events = events
 			w.heardAll = true
 		}
+	}
+	if err := w.PrepareScrapes(); err != nil {
+		return err
 	}
 	for _, a := range w.agents {
 		if err := w.startAgent(ctx, a); err != nil {
