@@ -18,21 +18,29 @@ func (a *app) analyzeCommand() *cobra.Command {
 	var dir string
 	var reading harness.LogOptions
 	var judging harness.JudgeOptions
+	var server prometheusFlags
 	cmd := &cobra.Command{
-		Use:     "analyze FILE…",
-		Short:   "Judge memory logs that you already have",
-		Long:    logsHelp,
-		Example: logExamples,
-		Args:    cli.Takes("one or more files, or - for standard input", 1, -1),
+		Use:     "analyze FILE… | --prometheus URL",
+		Short:   "Judge memory logs that you already have, or what Prometheus has",
+		Long:    logsHelp + prometheusHelp,
+		Example: logExamples + prometheusExamples,
+		Args:    server.checkArgs,
 	}
 	out.Bind(cmd, reports.Formats())
 	out.BindOnly(cmd)
 	cli.Margins(cmd, &judging.Budget, &judging.Limit)
 	cmd.Flags().StringVar(&dir, "out", "", saveUsage)
 	bindLogFlags(cmd, &reading)
-	cmd.RunE = func(_ *cobra.Command, files []string) error {
+	server.bind(cmd)
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		judging.AllSamples = out.AllSamples()
-		r, err := harness.Analyze(files, a.stdin, reading, judging)
+		var r *result.Result
+		var err error
+		if len(files) > 0 {
+			r, err = harness.Analyze(files, a.stdin, reading, judging)
+		} else {
+			r, err = a.analyzePrometheus(cmd.Context(), server.query, reading, judging)
+		}
 		if err != nil {
 			return err
 		}

@@ -32,6 +32,8 @@ type Series struct {
 	Level float64
 	// Limit is the level to forecast against. Zero is none.
 	Limit float64
+	// LimitSince is the hour from which it has had that limit. Before that it may have had a higher one.
+	LimitSince float64
 
 	// Restarts are the hours at which a new life of the subject began.
 	Restarts []float64

@@ -111,6 +111,9 @@ func OfResult(r *result.Result, layout Layout) Document {
 		charts:  newCharter(r, len(d.Phases) > 0),
 		byAgent: agentsOf(r),
 	}
+	if view.isCrowded() {
+		view.most.findings = shownOfCrowd
+	}
 	for _, section := range view.sections() {
 		if section.ID == seriesID && tooManyPhases {
 			section.Note += " There are too many phases to shade."

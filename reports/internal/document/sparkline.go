@@ -33,6 +33,9 @@ func (r run) sparklines() Block {
 		add(heldLabel, s.Held, status)
 		add(residentLabel, s.Values, "")
 	}
+	if r.isCrowded() {
+		return t.head(shownOfCrowd)
+	}
 	return t
 }
 

@@ -188,8 +188,10 @@ func (r run) summary() Block {
 		verdictColumn("Verdict"), textColumn("File"), subject, textColumn("Metric"), level,
 		Column{Name: "Shape", Optional: true}, textColumn("Result"), textColumn("To tighten"))
 
+	t.Note = r.crowdNote()
 	tightenable := r.tightenable()
-	for _, a := range r.byAgent {
+	shown, others := r.summarized()
+	for _, a := range shown {
 		main := cmp.Or(a.main(), &result.Finding{})
 		amount, shape := r.levelAndShape(*main)
 		// A lone agent gets the whole sentence, under the table.
@@ -199,7 +201,7 @@ func (r run) summary() Block {
 			textIf(shared == "", metricName(main.Metric)), amount, shape, a.outcome(), tighten)
 		t.Anchors = append(t.Anchors, r.charts.ids[findingKey(*main)])
 	}
-	t.Remarks = slices.Concat(ownHoursRemarks(r.Result), r.limitsOfPasses(), adviceToTighten(tightenable))
+	t.Remarks = slices.Concat(others, ownHoursRemarks(r.Result), r.limitsOfPasses(), adviceToTighten(tightenable))
 	return t
 }
 

@@ -54,7 +54,7 @@ func JudgeLimit(c Case) (result.Finding, bool) {
 	var peak, first float64
 	count := 0
 	for i, value := range samples.Y {
-		if !AtLimit(value, c.Limit) {
+		if !AtLimit(value, c.Limit) || samples.T[i] < c.LimitSince {
 			continue
 		}
 		if count == 0 {

@@ -1,0 +1,134 @@
+package prometheus
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+
+	fastjson "github.com/goccy/go-json"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/formats"
+)
+
+// answer is the body of a reply to query or query_range.
+type answer struct {
+	Status    string   `json:"status"`
+	ErrorType string   `json:"errorType"`
+	Error     string   `json:"error"`
+	Warnings  []string `json:"warnings"`
+	Data      struct {
+		Result []answerSeries `json:"result"`
+	} `json:"data"`
+}
+
+// answerSeries has Values from query_range, or a Value from query.
+type answerSeries struct {
+	Labels column.Labels  `json:"metric"`
+	Values points         `json:"values"`
+	Value  formats.Sample `json:"value"`
+}
+
+func parseAnswer(body []byte) (a answer, err error) {
+	err = fastjson.Unmarshal(body, &a)
+	return a, err
+}
+
+// overLimit matches Prometheus's errors about --query.max-samples, and about its most points in a series.
+var overLimit = regexp.MustCompile(`too many samples|maximum resolution`)
+
+func (a answer) askedTooMuch() bool {
+	return a.ErrorType == "timeout" || overLimit.MatchString(a.Error)
+}
+
+// points are the samples of a series in order of time. They are kept as runs at an even pace,
+// which takes half of the memory that a time for each would.
+type points []run
+
+type run struct {
+	// first and step are in seconds. The step is zero until there are two values.
+	first, step float64
+	values      []float64
+}
+
+func (r run) at(i int) float64 { return r.first + float64(i)*r.step }
+
+var errNotSamples = errors.New(`its values are not samples such as [1700000000, "123"]`)
+
+// UnmarshalJSON reads [[seconds, "value"], …]. It is written out, since most of a fetch's time is spent here.
+func (p *points) UnmarshalJSON(data []byte) error {
+	values := make([]float64, 0, bytes.Count(data, []byte("]")))
+	data = bytes.TrimPrefix(data, []byte("["))
+	for {
+		start := bytes.IndexByte(data, '[')
+		if start < 0 {
+			return nil
+		}
+		pair, rest, _ := bytes.Cut(data[start+1:], []byte("]"))
+		data = rest
+		timeText, valueText, _ := bytes.Cut(pair, []byte(","))
+		seconds, timeErr := parseNumber(timeText)
+		value, valueErr := parseNumber(valueText)
+		if timeErr != nil || valueErr != nil || math.IsNaN(seconds) {
+			return errNotSamples
+		}
+		values = append(values, value)
+		p.extend(seconds, values)
+	}
+}
+
+// extend adds the last of the values, which are all that were read so far. The runs share their memory.
+func (p *points) extend(seconds float64, values []float64) {
+	if len(*p) > 0 {
+		last := &(*p)[len(*p)-1]
+		length := len(last.values)
+		if length == 1 {
+			last.step = seconds - last.first
+		}
+		if last.at(length) == seconds {
+			last.values = values[len(values)-length-1:]
+			return
+		}
+	}
+	*p = append(*p, run{first: seconds, values: values[len(values)-1:]})
+}
+
+// parseNumber reads a number that may be in quotes. Nearly all are whole, and those are read faster here.
+func parseNumber(text []byte) (float64, error) {
+	const exactDigits = 15
+	var whole uint64
+	digits := 0
+	for _, character := range text {
+		switch {
+		case character == '"':
+		case character >= '0' && character <= '9' && digits < exactDigits:
+			whole = 10*whole + uint64(character-'0')
+			digits++
+		default:
+			return strconv.ParseFloat(string(bytes.Trim(text, "\" \t\r\n")), 64)
+		}
+	}
+	if digits == 0 {
+		return 0, errNotSamples
+	}
+	return float64(whole), nil
+}
+
+func (p points) count() (count int) {
+	for _, r := range p {
+		count += len(r.values)
+	}
+	return count
+}
+
+func (p points) samples() []formats.Sample {
+	all := make([]formats.Sample, 0, p.count())
+	for _, r := range p {
+		for i, value := range r.values {
+			all = append(all, formats.Sample{Seconds: r.at(i), Value: value})
+		}
+	}
+	return all
+}

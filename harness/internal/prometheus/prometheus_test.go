@@ -1,0 +1,115 @@
+package prometheus
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/gpusoak/gpusoak/harness/internal/httpauth"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/formats"
+)
+
+// The specs of cmd/gpusoak use a real server. These have what it cannot be made to do.
+func TestPrometheus(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "prometheus")
+}
+
+var _ = DescribeTable("the metric that a query keeps the unit of", func(query, want string) {
+	Expect(soleMetric(query)).To(Equal(want))
+},
+	Entry(nil, `rss_bytes{job="a/b}", x=~'(c|d)'}`, "rss_bytes"),
+	Entry(nil, `sum by (pod) (max_over_time(ns:rss:sum{a="b"}[5m]))`, "ns:rss:sum"),
+	Entry(nil, `MAX(rss_bytes) WITHOUT (id)`, "rss_bytes"),
+	Entry(nil, `sum(rss_bytes) / 1024`, ""),
+	Entry(nil, `rss_bytes/1024`, ""),
+	Entry(nil, `-rss_bytes`, ""),
+	Entry(nil, `count(rss_bytes)`, ""),
+	Entry(nil, `sum_over_time(rss_bytes[1h])`, ""),
+	Entry(nil, `deriv(rss_bytes[1h])`, ""),
+	Entry(nil, `rss_bytes or heap_bytes`, ""),
+	Entry(nil, `{job="api"}`, ""),
+)
+
+var _ = Describe("the points of an answer", func() {
+	It("are those that were sent, whatever their gaps and digits", func() {
+		random := rand.New(rand.NewPCG(1, 2))
+		for range 200 {
+			var sent []formats.Sample
+			var pairs []string
+			seconds := 1.7e9
+			for range random.IntN(40) {
+				seconds += []float64{30, 30, 30, 60, 0.5}[random.IntN(5)]
+				value := []float64{0, 4096, 1.25, -3, 1e21, 9007199254740992, math.Inf(1)}[random.IntN(7)]
+				sent = append(sent, formats.Sample{Seconds: seconds, Value: value})
+				pairs = append(pairs, fmt.Sprintf([]string{`[%.1f,"%.2f"]`, `[ %v, "%v" ]`}[random.IntN(2)], seconds, value))
+			}
+			var p points
+			Expect(p.UnmarshalJSON([]byte("[" + strings.Join(pairs, ",") + "]"))).To(Succeed())
+			Expect(p.samples()).To(HaveExactElements(sent))
+		}
+	})
+
+	It("are refused if one is no number", func() {
+		var p points
+		Expect(p.UnmarshalJSON([]byte(`[[1700000000,""]]`))).To(MatchError(errNotSamples))
+	})
+})
+
+var _ = It("selects a thousand pods in URLs that a proxy accepts", func() {
+	var subjects []*podFacts
+	for i := range 1000 {
+		subjects = append(subjects, &podFacts{where: container{pod: fmt.Sprintf(`web.%d-7d9c6b5f4-x2x9z`, i)}})
+	}
+	batches := podMatchers(subjects)
+	Expect(strings.Count(strings.Join(batches, ""), `web\\.`)).To(Equal(1000))
+	for _, batch := range batches {
+		Expect(3 * len(url.QueryEscape(batch))).To(BeNumerically("<", 7500))
+	}
+})
+
+var _ = Describe("a server that", func() {
+	fetch := func(status int, body string) (*History, error) {
+		GinkgoHelper()
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		}))
+		DeferCleanup(server.Close)
+		client, err := NewClient(server.URL, httpauth.Config{}, nil)
+		Expect(err).NotTo(HaveOccurred())
+		window, err := NewWindow(time.Unix(1700000060, 0), time.Minute, 0)
+		Expect(err).NotTo(HaveOccurred())
+		return client.Fetch(context.Background(), Request{Query: "rss_bytes", Window: window})
+	}
+
+	It("warns gives a partial history", func() {
+		h, err := fetch(http.StatusOK, `{"status":"success","warnings":["store 3 is down"],`+
+			`"data":{"result":[{"metric":{},"values":[[1700000000,"1"]]}]}}`)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(h.Partial).To(BeTrue())
+		Expect(h.Notes).To(ContainElement(HaveSuffix("store 3 is down")))
+	})
+
+	DescribeTable("answers badly is an error", func(status int, body, want string) {
+		_, err := fetch(status, body)
+		Expect(err).To(MatchError(MatchRegexp(want)))
+	},
+		Entry(nil, http.StatusOK, "<html>Sign in</html>", "not Prometheus's API.*Sign in"),
+		Entry(nil, http.StatusOK, `{"status":"success","data":{"result":[{"metric":{},"values":[[17`, "cannot read"),
+		Entry(nil, http.StatusServiceUnavailable, "Service Unavailable", "answered 503"),
+		Entry(nil, http.StatusTooManyRequests, "slow down", "answered 429.*slow down"),
+		Entry(nil, http.StatusServiceUnavailable, `{"status":"error","errorType":"timeout","error":"timed out"}`,
+			"gave up: timed out.*narrow"),
+	)
+})
