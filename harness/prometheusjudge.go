@@ -130,7 +130,7 @@ func joinSources(name string, notes []string, judged []judgedOwner) result.Sourc
 		all.Notes = append(all.Notes, words.Count(len(ownNotes)-mostNotes, "more note")+"; a narrower query shows them")
 	}
 	if len(leftOut) > 0 {
-		all.Notes = append(all.Notes, "left out, with neither memory nor a count that is judged: "+text.QuoteList(leftOut))
+		all.Notes = append(all.Notes, "left out, with nothing that is judged: "+text.QuoteList(leftOut))
 	}
 	return all
 }

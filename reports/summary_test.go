@@ -29,6 +29,17 @@ func seen(report, format string) string {
 	return strings.Join(strings.Fields(report), " ")
 }
 
+var _ = It("shows a terminal every failure of a crowd, and few of its passes", func() {
+	pods := fixture.Pods(100)
+	report := render(pods, "text")
+	Expect(regexp.MustCompile(`(?m)^  fail +exporter`).FindAllString(report, -1)).To(HaveLen(50))
+	Expect(regexp.MustCompile(`(?m)^  pass +engine`).FindAllString(report, -1)).To(HaveLen(10))
+	Expect(seen(report, "text")).To(And(ContainSubstring("40 more findings"), ContainSubstring("subjects (40 passed)")))
+
+	verbose := renderWith(pods, reports.Options{Format: "text", Verbose: true})
+	Expect(regexp.MustCompile(`(?m)^  pass +engine`).FindAllString(verbose, -1)).To(HaveLen(50))
+})
+
 func unfoldedText(node *html.Node) string {
 	if node.Type == html.TextNode {
 		return node.Data

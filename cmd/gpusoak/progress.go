@@ -41,9 +41,7 @@ type progressLine struct {
 func (p *progressLine) show(state harness.Progress) {
 	if width, ok := cli.TerminalWidth(p.to); ok {
 		lines := p.describe(state, width-1)
-		runes := []rune(lines[int(state.Elapsed/turnLength)%len(lines)])
-		fmt.Fprintf(p.to, "\r\x1b[K%s\r", string(runes[:min(len(runes), width-1)]))
-		p.drawn = true
+		p.draw(lines[int(state.Elapsed/turnLength)%len(lines)], width)
 		return
 	}
 	if state.Elapsed >= p.next {
@@ -53,6 +51,13 @@ func (p *progressLine) show(state harness.Progress) {
 		// Half a second of slack keeps an update that comes slightly early from being skipped.
 		p.next = state.Elapsed + gap - time.Second/2
 	}
+}
+
+// draw replaces the line on a terminal of some width.
+func (p *progressLine) draw(line string, width int) {
+	runes := []rune(line)
+	fmt.Fprintf(p.to, "\r\x1b[K%s\r", string(runes[:min(len(runes), width-1)]))
+	p.drawn = true
 }
 
 func (p *progressLine) clear() {

@@ -58,3 +58,66 @@ func BenchmarkPrometheus(b *testing.B) {
 		c := fleetPod(i, history.random)
 		check(b, server.write(slices.Concat(history.cadvisor(c), history.kubeState(c))...))
 	}
+
+	for _, query := range []struct{ name, text string }{
+		{"selector", `container_memory_working_set_bytes{container!=""}`},
+		{"aggregated", `max by (namespace, pod, container) (container_memory_working_set_bytes{container!=""})`},
+	} {
+		b.Run(query.name, func(b *testing.B) {
+			analyze := []string{"analyze", "--prometheus", server.url(), "--query", query.text,
+				"--since", "14d", "--until", history.end.Format(time.RFC3339)}
+			var fetches, analyses []float64
+			var peak float64
+			for range rounds {
+				fetches = append(fetches, secondsOf(b, 0, curlRange(server, query.text, history)))
+				cmd := exec.Command(binary, analyze...)
+				analyses = append(analyses, secondsOf(b, 1, cmd))
+				peak = max(peak, peakMiB(cmd))
+			}
+			fetch := slices.Sorted(slices.Values(fetches))[rounds/2]
+			analysis := slices.Sorted(slices.Values(analyses))[rounds/2]
+			b.ReportMetric(fetch, "curl-s")
+			b.ReportMetric(analysis, "analyze-s")
+			b.ReportMetric(analysis/fetch, "of-curl")
+			b.ReportMetric(peak, "peak-MiB")
+			checkFleetVerdicts(b, resultOf(b, exec.Command(binary, analyze...)), pods)
+			if peak > mostMiB || analysis > mostRatio*fetch {
+				b.Errorf("it took %.0f MiB, and %.2f s against curl's %.2f s", peak, analysis, fetch)
+			}
+		})
+	}
+}
+
+// curlRange fetches the whole of a history in one request, and keeps none of it.
+func curlRange(server *promServer, query string, h podHistory) *exec.Cmd {
+	start := h.end.Add(-time.Duration(h.points-1) * h.step)
+	return exec.Command("curl", "--silent", "--fail", "--output", os.DevNull, server.url()+"/api/v1/query_range",
+		"--data-urlencode", "query="+query,
+		"--data", fmt.Sprintf("start=%d&end=%d&step=%.0f", start.Unix(), h.end.Unix(), h.step.Seconds()))
+}
+
+// secondsOf times a command that must end with an exit code.
+func secondsOf(b *testing.B, code int, cmd *exec.Cmd) float64 {
+	start := time.Now()
+	output, _ := cmd.CombinedOutput() // a failing verdict is an error to exec
+	if cmd.ProcessState.ExitCode() != code {
+		b.Fatalf("%v: %s: %s", cmd.Args, cmd.ProcessState, output)
+	}
+	return time.Since(start).Seconds()
+}
+
+func checkFleetVerdicts(b *testing.B, r result.Result, pods int) {
+	if len(r.Findings) != pods {
+		b.Fatalf("%d findings for %d pods", len(r.Findings), pods)
+	}
+	inconclusive := 0
+	for _, f := range r.Findings {
+		if strings.Contains(f.Subject, "/leaky-") != (f.Verdict == result.Fail) {
+			b.Errorf("%s: %s", f.Verdict, f.Summary)
+		}
+		if f.Verdict == result.Inconclusive {
+			inconclusive++
+		}
+	}
+	b.ReportMetric(float64(inconclusive), "inconclusive")
+}

@@ -21,7 +21,8 @@ import (
 
 // about gives the findings on one subject.
 func (r judged) about(subject string) judged {
-	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f result.Finding) bool { return f.Subject != subject })
+	isOther := func(f result.Finding) bool { return f.Subject != subject }
+	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), isOther)
 	return r
 }
 
@@ -57,7 +58,7 @@ func writeCluster(server *promServer, end time.Time) {
 		{namespace: "prod", pod: "slow", name: "app", memory: growing(200, 2), limit: level(512)},
 		{namespace: "prod", pod: "fast", name: "app", memory: growing(200, 20)},
 		{namespace: "prod", pod: "looping", name: "app", memory: growing(400, 5), limit: level(1024), lifeHours: 7},
-		{namespace: "prod", pod: "bursting", name: "app", memory: level(90), limit: level(512), lifeHours: 20, killed: true},
+		{namespace: "prod", pod: "bursting", name: "app", memory: level(90), lifeHours: 20, killed: true},
 		{namespace: "prod", pod: "resized", name: "app", memory: fellOnDayTwo, limit: loweredLimit},
 		{namespace: "bare", pod: "steady", name: "app", memory: level(255), limit: level(256)},
 		{namespace: "bare", pod: "looping", name: "app", memory: growing(400, 5), lifeHours: 7},

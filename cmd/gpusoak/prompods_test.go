@@ -108,7 +108,8 @@ func (h podHistory) kubeState(c podContainer) []promSeries {
 	}
 	if c.killed {
 		reason := labels.with("reason", "OOMKilled")
-		all = append(all, h.series(reason, "kube_pod_container_status_last_terminated_reason", func(hour float64) float64 {
+		const name = "kube_pod_container_status_last_terminated_reason"
+		all = append(all, h.series(reason, name, func(hour float64) float64 {
 			if c.life(hour) == 0 {
 				return math.NaN()
 			}

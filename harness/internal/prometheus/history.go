@@ -136,7 +136,7 @@ func (c *Client) explainNoMatch(ctx context.Context, request Request) error {
 		case len(found) > 0:
 			advice = fmt.Sprintf("the server has %.0f series of %s, so check the labels", found[0].Value.Value, name)
 		case request.Query == DefaultQuery:
-			advice = "the server has none of cAdvisor's series, so give a --query, such as process_resident_memory_bytes"
+			advice = "the server has no series of cAdvisor's: give a --query, such as process_resident_memory_bytes"
 		default:
 			advice = "the server has no such metric at the end of that time"
 		}

@@ -52,7 +52,8 @@ var _ = Describe("the points of an answer", func() {
 				seconds += []float64{30, 30, 30, 60, 0.5}[random.IntN(5)]
 				value := []float64{0, 4096, 1.25, -3, 1e21, 9007199254740992, math.Inf(1)}[random.IntN(7)]
 				sent = append(sent, formats.Sample{Seconds: seconds, Value: value})
-				pairs = append(pairs, fmt.Sprintf([]string{`[%.1f,"%.2f"]`, `[ %v, "%v" ]`}[random.IntN(2)], seconds, value))
+				format := []string{`[%.1f,"%.2f"]`, `[ %v, "%v" ]`}[random.IntN(2)]
+				pairs = append(pairs, fmt.Sprintf(format, seconds, value))
 			}
 			var p points
 			Expect(p.UnmarshalJSON([]byte("[" + strings.Join(pairs, ",") + "]"))).To(Succeed())

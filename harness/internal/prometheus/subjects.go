@@ -40,7 +40,9 @@ func dropPodTotals(metrics []*metric) []*metric {
 		name string
 	}
 	key := func(m *metric) podMetric { return podMetric{containerOf(m.labels).wholePod(), m.labels.MetricName()} }
-	isContainer := func(m *metric) bool { return m.labels.NamesContainerLife() && m.labels["container"] != pauseContainer }
+	isContainer := func(m *metric) bool {
+		return m.labels.NamesContainerLife() && m.labels["container"] != pauseContainer
+	}
 	hasContainers := map[podMetric]bool{}
 	for _, m := range metrics {
 		if isContainer(m) {

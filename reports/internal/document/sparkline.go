@@ -6,13 +6,13 @@ import (
 )
 
 // sparklines has a row for each series that has an open finding or a note, and
-// when verbose for the others after them.
+// when verbose for the others after them. A crowd has none, so that its report ends with the summary.
 func (r run) sparklines() Block {
 	t := newTable("Series",
 		textColumn("File"), textColumn("Subject"), textColumn("Metric"),
 		numberColumn("First"), textColumn("Shape"), numberColumn("Last"), textColumn("Leak check"))
 	for _, s := range r.charts.byAttention() {
-		if !r.verbose && r.charts.attention(s) == routine {
+		if r.isCrowded() || !r.verbose && r.charts.attention(s) == routine {
 			break
 		}
 		unit := SeriesUnit(s)
@@ -32,9 +32,6 @@ func (r run) sparklines() Block {
 		}
 		add(heldLabel, s.Held, status)
 		add(residentLabel, s.Values, "")
-	}
-	if r.isCrowded() {
-		return t.head(shownOfCrowd)
 	}
 	return t
 }

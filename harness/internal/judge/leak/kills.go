@@ -22,7 +22,7 @@ func WithKills(findings []result.Finding, source, subject string, kills []time.T
 	}
 	for i, f := range findings {
 		if f.Check == catalog.AgentLimitCheck && f.Subject == subject && f.Metric == result.Memory {
-			findings[i].Details = append(f.Details, "It "+clause+".")
+			findings[i].Details = append(findings[i].Details, "It "+clause+".")
 			return findings
 		}
 	}

@@ -94,7 +94,7 @@ func cutStaleContainers(metrics []Metric) {
 
 // read takes one series.
 func (r *metricReader) read(m Metric) error {
-	r.line = m.line
+	r.line = cmp.Or(m.line, text.NoLine)
 	all := len(m.Samples)
 	values := slices.DeleteFunc(m.Samples, func(s Sample) bool { return !s.usable() })
 	if len(values) == 0 {

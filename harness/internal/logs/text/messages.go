@@ -20,10 +20,12 @@ func (n *Notes) Add(format string, args ...any) {
 	}
 }
 
+// NoLine stands for the line of a sample that came from no file.
+const NoLine = -1
+
 // LineError returns an error that starts with the line's number. Its format is that of fmt.Errorf.
-// Line zero is for samples that came from no file.
 func LineError(line int, format string, args ...any) error {
-	if line == 0 {
+	if line == NoLine {
 		return fmt.Errorf(format, args...)
 	}
 	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
