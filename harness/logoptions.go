@@ -14,4 +14,7 @@ type LogOptions struct {
 	Decimal      string        // point or comma
 	Interval     time.Duration // between the rows of a log with no times
 	Triggers     []string      // the columns of running totals, in place of those that would be recognised
+	// Pattern is a regular expression that says where a line has its sample, with the
+	// groups value and, if there are any, time, name, unit and gpu.
+	Pattern string
 }

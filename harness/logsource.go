@@ -14,6 +14,7 @@ func sourceOfLog(name string, log *logs.Log) result.Source {
 		Unit:    log.Unit,
 		Samples: log.Samples,
 		Skipped: log.Skipped,
+		LeftOut: log.LeftOut,
 		Notes:   log.Notes,
 	}
 }

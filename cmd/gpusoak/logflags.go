@@ -7,14 +7,17 @@ import (
 	"github.com/gpusoak/gpusoak/harness"
 )
 
-const logsHelp = `Judge memory logs for leaks. The format is recognised from the content: kubectl
-top, docker stats, ps, top, pidstat, psrecord, mprof, Prometheus JSON, Grafana CSV,
-nvidia-smi CSV, or any table. Files may be gzipped, and - is standard input.`
+const logsHelp = `Judge memory logs for leaks. The format is recognised from the content: nvidia-smi
+(its screen, CSV, -q, dmon and pmon), dcgmi dmon, gpustat, kubectl top, docker stats,
+ps, top, pidstat, free, sar -r, psrecord, mprof, Prometheus JSON, Grafana CSV, JSON
+records, or any table. --pattern reads other text. Files may be gzipped, and - is
+standard input.`
 
 const logExamples = `  gpusoak analyze kubectl-top.txt --limit 512Mi
   gpusoak analyze --interval 15s top-without-times.txt
   gpusoak analyze --column rss --unit KiB samples.csv.gz
   gpusoak analyze --trigger requests --budget 1KiB/request server.csv
+  gpusoak analyze --pattern '^(?P<time>\S+) .* holds (?P<value>\d+ MB)' app.log
   pidstat -r -p 4242 10 60 | gpusoak analyze -`
 
 // bindLogFlags adds the flags that say how to read a log.
@@ -22,6 +25,8 @@ func bindLogFlags(cmd *cobra.Command, reading *harness.LogOptions) {
 	flags := cmd.Flags()
 	cli.Duration(cmd, &reading.Interval, "interval", "time between the rows of a log that has no times")
 	flags.StringVar(&reading.Format, "input-format", "", "read the files as this `FORMAT`, whatever they look like")
+	flags.StringVar(&reading.Pattern, "pattern", "",
+		"read the lines that match this `REGEX`, by its groups value, time, name, unit and gpu")
 	flags.StringVar(&reading.TimeColumn, "time-column", "", "the `COLUMN` of times, by header or by number from 1")
 	flags.StringVar(&reading.NameColumn, "name-column", "", "the `COLUMN` that says which process or pod a row is of")
 	flags.StringArrayVar(&reading.ValueColumns, "column", nil, "a `COLUMN` of values to judge; may be repeated")

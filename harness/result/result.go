@@ -94,7 +94,8 @@ type Source struct {
 	Columns []string `json:"columns,omitempty"`
 	Unit    string   `json:"unit,omitempty"`
 	Samples int      `json:"samples"`
-	Skipped int      `json:"skipped"` // lines
+	Skipped int      `json:"skipped"`            // lines
+	LeftOut int      `json:"left_out,omitempty"` // those of the skipped lines that look like samples
 	Notes   []string `json:"notes,omitempty"`
 }
 

@@ -40,6 +40,8 @@ var _ = Describe("nvidia-smi", func() {
 	})
 
 	DescribeTable("is refused", refuses,
+		Entry("with two sizes and no header", lines("2026/03/06 10:00:00.000, Tesla T4, 100 MiB, 1000 MiB"),
+			noOptions, `--column 3 for "100 MiB"`, `--column 4 for "1000 MiB"`),
 		Entry("for GPUs in turn with no times",
 			lines("memory.used [MiB]", "100 MiB", "7 MiB", "101 MiB", "7 MiB", "102 MiB", "7 MiB"),
 			every15s, "in turn"),
@@ -52,10 +54,5 @@ var _ = Describe("nvidia-smi", func() {
 			"2026/03/06 10:00:20.000, 120",
 			"2026/03/06 10:00:20.002, 7",
 		), noOptions, "in turn"),
-		Entry("for its screen", lines(
-			"Fri Mar  6 10:00:00 2026",
-			"| NVIDIA-SMI 580.1  Driver Version: 580.1 |",
-			"| N/A 40C P0 | 100MiB / 1000MiB | 0% |",
-		), noOptions, "line 2", "--query-gpu"),
 	)
 })

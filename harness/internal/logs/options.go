@@ -2,6 +2,7 @@ package logs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/formats"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/pattern"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
@@ -29,6 +31,9 @@ func (o Options) Validate() error {
 	if err != nil {
 		return err
 	}
+	if err := o.checkPattern(); err != nil {
+		return err
+	}
 	if o.Interval < 0 {
 		return fmt.Errorf("--interval %s is negative: give the time between samples, such as 15s", o.Interval)
 	}
@@ -43,6 +48,18 @@ func (o Options) Validate() error {
 		}
 	}
 	return nil
+}
+
+func (o Options) checkPattern() error {
+	if o.Pattern == "" {
+		return nil
+	}
+	if o.Format != "" || o.TimeColumn != "" || o.NameColumn != "" || len(o.ValueColumns) > 0 {
+		return errors.New("--pattern says what to read: leave out --input-format, --column, --time-column and " +
+			"--name-column")
+	}
+	_, err := pattern.Compile(o.Pattern, o.Triggers)
+	return err
 }
 
 func checkOneOf(flag, value string, legal ...string) error {

@@ -173,9 +173,10 @@ var _ = Describe("a table", func() {
 		Entry("with no memory", "time,vsz,cpu\n10:00,5MiB,1\n", noOptions, "line 1", `"vsz"`, "--column"),
 		Entry("with a flag that names no column", "t_s,rss_kb\n0,1\n", logs.Options{ValueColumns: []string{"pss"}},
 			`--column "pss"`, `"rss_kb"`),
-		Entry("with no header and two sizes", "10:00,5MiB,9MiB\n10:01,6MiB,9MiB\n", noOptions, "--column"),
-		Entry("from free, whose first number is the total",
-			lines("10:00:00", "Mem: 900 10 890", "10:00:05", "Mem: 900 11 889"), logs.Options{Unit: "MiB"}, "--column"),
+		Entry("with no header and two sizes", "10:00,5MiB,9MiB\n10:01,6MiB,9MiB\n", noOptions,
+			`if "5MiB" is`, `if "9MiB" is`, "--pattern"),
+		Entry("with a label before several numbers", lines("10:00:00", "Heap: 900 10 890", "10:00:05", "Heap: 900 11 889"),
+			logs.Options{Unit: "MiB"}, `if "900" is`, `if "10" is`, `if "890" is`),
 		Entry("with unquoted decimal commas", "t_s,rss_mib\n0,1,5\n1,1,6\n2,1,7\n3,2\n", noOptions,
 			"line 2", "3 cells"),
 		Entry("with many unreadable times", "time,rss_kb\n10:00,1\nnoon,2\nlater,3\ndusk,4\n", noOptions,
@@ -184,6 +185,6 @@ var _ = Describe("a table", func() {
 			"--name-column"),
 		Entry("with two runs", "t_s,rss_kb\n0,1\n1,2\n2,3\n0,1\n1,2\n2,3\n", noOptions, "line 5", "starts again"),
 		Entry("with only a header", "t_s,rss_kb\n", noOptions, "line 1", "no row"),
-		Entry("when it is only prose", "It leaks.\nPlease help.\n", noOptions, "no samples", "kubectl-top"),
+		Entry("when it is only prose", "It leaks.\nPlease help.\n", noOptions, "no samples", "It leaks."),
 	)
 })

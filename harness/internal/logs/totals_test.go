@@ -227,8 +227,12 @@ var _ = Describe("running totals", func() {
 		Expect(log.Notes).To(ContainElement(ContainSubstring("at most 8 running totals")))
 	})
 
-	It("leave a column of memory alone that is named like events", func() {
-		log := read(lines("time,api,events")+sixRows("TIME,9,BUSY"), logs.Options{Unit: "MiB"})
+	It("are not taken for memory under --unit, unless --column names them", func() {
+		text := lines("time,api,events") + sixRows("TIME,9,BUSY")
+		Expect(totalsBySubject(read(text, logs.Options{Unit: "MiB"}))).To(Equal(map[string]totals{
+			"api": {"event": busy},
+		}))
+		log := read(text, logs.Options{Unit: "MiB", ValueColumns: []string{"api", "events"}})
 		Expect(totalsBySubject(log)).To(Equal(map[string]totals{"api": nil, "events": nil}))
 	})
 

@@ -37,7 +37,8 @@ func reading(s result.Source) string {
 		prefixed("columns ", join(", ", s.Columns...)),
 		prefixed("unit ", s.Unit),
 		count(s.Samples, "sample"),
-		count(s.Skipped, "line")+" skipped",
+		textIf(s.LeftOut > 0, count(s.LeftOut, "row")+" left out"),
+		count(s.Skipped-s.LeftOut, textIf(s.LeftOut > 0, "other ")+"line")+" skipped",
 	)
 }
 

@@ -35,7 +35,7 @@ var meanings = byWord(map[meaning]string{
 	resident:     "rss res resident rsz vmrss real wss working workingset ws footprint",
 	memory:       "mem memory ram memusage",
 	partOfMemory: "anon anonymous pss uss heap private alloc allocated inuse",
-	used:         "used usage use",
+	used:         "used usage use consumption consumed",
 	gpu:          "gpu vram fb cuda nvidia framebuffer",
 	descriptors:  "fd fds descriptors filedesc files handles nfds",
 	threads:      "threads thread nlwp thcnt nthreads",
@@ -49,7 +49,7 @@ var meanings = byWord(map[meaning]string{
 		swap swapped cache cached buff buffers shared shr shmem file reserved request requests requested committed
 		read write written net network rx tx block io disk dir sent received faults failures failcnt
 		temperature temp power clocks clock fan pstate nproc goroutines latency duration
-		iteration iter step sample seq row`,
+		iteration iter step sample seq row average mean median freed saved`,
 	clock:   "time timestamp date datetime ts epoch unix utc when at t stamp",
 	elapsed: "elapsed uptime runtime offset since etime etimes",
 	filler:  "process proc container pod vm set size in of current value open num number nr n physical phys avg",
@@ -130,17 +130,17 @@ func IsTwoWordHeader(first, second string) bool {
 	return twoWordHeaders[Normalize(first+" "+second)]
 }
 
-// IsHeaderWord reports whether the word is one that headers often have, and prose seldom.
-func IsHeaderWord(word string) bool {
+// Qualifies reports whether a word changes what a label of memory means, as "peak" and "GPU" do.
+func Qualifies(word string) bool {
 	word = strings.ToLower(word)
-	hasMeaning := meanings[word] != unknown && meanings[word] != filler
-	return hasMeaning || processHeaders[word] || knownHeaders[word].Role == Name
+	m := meanings[word]
+	return m != unknown && m != clock && m != elapsed && !usualEvents[word] && word != "cpu"
 }
 
-// IsTimeWord reports whether the word is one such as "timestamp" or "elapsed".
-func IsTimeWord(word string) bool {
-	m := meanings[strings.ToLower(word)]
-	return m == clock || m == elapsed
+// NamesMemory reports whether a text has a word for memory, or for a GPU.
+func NamesMemory(text string) bool {
+	w := readWording(text)
+	return w.measuresMemory() || w.has[gpu]
 }
 
 // Normalize spells a header in lower case with underscores, so that "Container ID" is container_id.

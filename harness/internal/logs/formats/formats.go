@@ -6,6 +6,10 @@
 package formats
 
 import (
+	"errors"
+	"regexp"
+
+	"github.com/gpusoak/gpusoak/harness/internal/logs/pattern"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
@@ -25,6 +29,15 @@ var all = []format{
 	prometheus,
 	grafana,
 	nvidiaSMI,
+	nvidiaScreen,
+	nvidiaQuery,
+	dmon,
+	pmon,
+	dcgmiDmon,
+	gpustat,
+	free,
+	sar,
+	node,
 }
 
 // A format has either a dialect, or match and read.
@@ -35,6 +48,8 @@ type format struct {
 	// dialect returns a new dialect for the table reader. That reader serves any format
 	// that can be read line by line, and copes with the dates, prompts and prose around it.
 	dialect func() table.Dialect
+	// readRecord takes a JSON record of the dialect's that is more than names and values. It is optional.
+	readRecord func(line table.Line, record []byte) bool
 
 	// match recognises a format that has its own reader by the start of the log.
 	// Such formats are tried before any dialect.
@@ -55,8 +70,16 @@ func Names() []string {
 // Read adds a log's samples to the collector. The log is read in the format that the
 // collector's options name, or else in the one that it is recognised as.
 func Read(in *text.Input, c *samples.Collector) error {
+	if watchTerminal.Match(in.Head()) {
+		return errors.New("the file is what watch sent to its terminal, where it redraws only the characters " +
+			"that changed: log with watch 'COMMAND >> FILE', or with a shell loop")
+	}
+	if c.Options.Pattern != "" {
+		return readByPattern(in, c)
+	}
 	forced := c.Options.Format
-	config := table.Config{Formats: Names()}
+	var records jsonLog
+	config := table.Config{ReadRecords: records.readLine, Advice: pattern.NewAdvice(c.Options)}
 	for _, f := range all {
 		if f.read != nil {
 			if f.name == forced || forced == "" && f.match(in.Head()) {
@@ -70,7 +93,16 @@ func Read(in *text.Input, c *samples.Collector) error {
 		if f.name == forced {
 			config.Forced = &dialect
 		}
+		if f.readRecord != nil {
+			records.readers = append(records.readers, recordReader{&dialect, f.readRecord})
+		}
 	}
 	config.Default = config.Dialects[0]
-	return table.Read(in, c, config)
+	records.advice = config.Advice
+	err := table.Read(in, c, config)
+	records.abandon(c)
+	return err
 }
+
+// watchTerminal matches a switch to the terminal's other screen, and then the title of watch(1).
+var watchTerminal = regexp.MustCompile(`\x1b\[\?1049h.*Every [\d.,]+s: `)

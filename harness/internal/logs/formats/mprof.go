@@ -27,9 +27,6 @@ type mprofLog struct {
 
 // readLine takes "CMDLINE <command>", "MEM <MiB> <epoch>" and "CHLD <number> <MiB> <epoch>".
 func (m *mprofLog) readLine(line table.Line) bool {
-	if numbers.IsDigit(line.Text[0]) {
-		return false // this is the quick way out for the rows of other formats
-	}
 	kind, rest := text.CutField(line.Text)
 	name := m.program
 	switch strings.ToUpper(kind) {

@@ -18,7 +18,6 @@ var nvidiaSMI = format{name: "nvidia-smi", dialect: func() table.Dialect {
 		Conventions:     samples.Conventions{BareUnit: numbers.MiB, WholeNumbers: true, PerGPU: true},
 		MatchHeader:     func(names []string) bool { return slices.ContainsFunc(names, nvidiaHeader.MatchString) },
 		MatchHeaderless: nvidiaRow.MatchString,
-		ReadBanner:      refuseNvidiaScreen,
 		Describe:        describeNvidiaColumn,
 	}
 }}
@@ -26,8 +25,8 @@ var nvidiaSMI = format{name: "nvidia-smi", dialect: func() table.Dialect {
 var (
 	nvidiaHeader = regexp.MustCompile(`(?i)^(memory\.(used|free|total) *\[MiB\]|memory\.used$|` +
 		`used_(gpu_)?memory *\[MiB\]|used_gpu_memory$|utilization\.gpu)`)
-	// nvidiaRow matches the timestamp that starts a row.
-	nvidiaRow = regexp.MustCompile(`^\s*\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}, `)
+	// nvidiaRow matches the timestamp that starts a row, or utilisation beside memory.
+	nvidiaRow = regexp.MustCompile(`^\s*\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}, |\d %, \d+ MiB|\d MiB, \d+ %`)
 )
 
 func describeNvidiaColumn(header string) column.Column {
@@ -45,13 +44,4 @@ func describeNvidiaColumn(header string) column.Column {
 		col.Metric = catalog.GPUMemory
 	}
 	return col
-}
-
-// refuseNvidiaScreen never takes the line, which is counted as prose.
-func refuseNvidiaScreen(line table.Line) bool {
-	if strings.HasPrefix(line.Text, "| NVIDIA-SMI ") {
-		line.Refuse("this is nvidia-smi's screen: " +
-			"log with nvidia-smi --query-gpu=timestamp,index,memory.used --format=csv -l 10")
-	}
-	return false
 }

@@ -64,7 +64,7 @@ func readTopBanner(line table.Line) bool {
 	}
 	// top -H counts threads where top counts tasks.
 	if strings.HasPrefix(strings.ToLower(line.Text), "threads") {
-		line.ListsThreads()
+		line.ListsThreads("top")
 	}
 	return true
 }

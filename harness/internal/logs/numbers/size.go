@@ -122,6 +122,12 @@ func ParseSize(cell string) (Size, bool) {
 	return Size{n, unit}, ok
 }
 
+// IsSize reports whether a cell is a number with a unit of memory. 8m is not, since it may be minutes or millicores.
+func IsSize(cell string) bool {
+	used, _, ok := ParseUsage(cell)
+	return ok && used.Unit.Known() && !strings.HasSuffix(cell, "m")
+}
+
 // ParseUsage reads a size that may be followed by its limit, as in 47.43MiB / 15.58GiB.
 func ParseUsage(cell string) (used, limit Size, ok bool) {
 	first, second, hasLimit := strings.Cut(cell, "/")

@@ -31,6 +31,8 @@ type Collector struct {
 	Notes    text.Notes
 	// Skipped counts the lines that were not blank, a header or a sample.
 	Skipped int
+	// LeftOut counts those of them that look like samples.
+	LeftOut int
 	Headers Headers
 
 	// unit is from --unit.
@@ -86,6 +88,12 @@ func NewCollector(options Options) *Collector {
 // Count returns the number of readings that were added.
 func (c *Collector) Count() int {
 	return c.count
+}
+
+// LeaveOut counts rows that look like samples, and gave none.
+func (c *Collector) LeaveOut(rows int) {
+	c.Skipped += rows
+	c.LeftOut += rows
 }
 
 // Err returns an error once the log has passed a limit. The reader must then stop.

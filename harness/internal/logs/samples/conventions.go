@@ -12,6 +12,8 @@ type Conventions struct {
 
 	// BareUnit is the unit of memory figures that are printed without one.
 	BareUnit numbers.Unit
+	// SmallestBare is the least figure that can be in the BareUnit. A smaller one was converted to some other unit.
+	SmallestBare float64
 	// Units says what spellings such as kB mean.
 	Units numbers.UnitMeanings
 
@@ -32,6 +34,8 @@ type Conventions struct {
 	ZeroMeansGone bool
 	// PerGPU is set when memory is the GPU's, and each moment has a row for each GPU.
 	PerGPU bool
+	// EachPID is set when a new PID under an old name is another job, and not a restart.
+	EachPID bool
 	// SkipsUnitless is set when a series with no unit may be left out, with a note,
 	// if others have one. Otherwise a series that is named as memory must have a unit.
 	SkipsUnitless bool

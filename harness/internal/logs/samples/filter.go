@@ -43,9 +43,7 @@ func (c *Collector) keepBestMeasures() error {
 		case maySkip && neverHadUnit && hasMemoryWithUnit:
 			unitless = append(unitless, t.Column.Header)
 		default:
-			return text.LineError(t.unitlessLine,
-				"%s under %s has no unit: pass --unit, such as --unit KiB, or pick other values with --column",
-				text.Quote(t.unitlessText), text.Quote(t.Column.Header))
+			return t.whyNoUnit()
 		}
 	}
 	c.tracks = kept
@@ -58,6 +56,18 @@ func (c *Collector) keepBestMeasures() error {
 	}
 	c.noteHeaders("left out for want of a unit: %s; --column with --unit reads them", c.withoutTotals(unitless))
 	return nil
+}
+
+// whyNoUnit proposes no unit, since nothing in the log says which is right.
+func (t *Track) whyNoUnit() error {
+	const units = "--unit and the one that it was written in: B, KiB, MiB or GiB"
+	value := text.Quote(t.unitlessText)
+	header := text.Quote(t.Column.Header)
+	if t.Table != nil && t.Column.Rank == column.Unnamed {
+		return text.LineError(t.unitlessLine, "%s under %s has no unit, and the header does not call it memory: "+
+			"name the columns of memory with --column, and give the unit with %s", value, header, units)
+	}
+	return text.LineError(t.unitlessLine, "%s under %s has no unit: pass %s", value, header, units)
 }
 
 func (c *Collector) noteHeaders(format string, headers []string) {
@@ -77,7 +87,7 @@ func (c *Collector) dropUnusableSamples() error {
 			switch {
 			case !c.moment(s).Used:
 				if t.Table != nil && t.Table.CountsRows {
-					c.Skipped++
+					c.LeaveOut(1)
 				}
 				return true
 			case s.value == 0 && zeroMeansGone:

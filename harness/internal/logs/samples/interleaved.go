@@ -30,7 +30,8 @@ func (c *Collector) splitInterleaved(t *Track) ([]*Track, error) {
 		unnamedGPUs && c.axis.FromInterval && alternatesAmongGPUs(t.samples),
 		c.jumpsWithinInstants(t.samples):
 		return nil, text.LineError(c.moment(t.samples[0]).Line(), "the rows look like several processes or GPUs "+
-			"in turn, and nothing tells them apart: name that column with --name-column")
+			"in turn, and nothing tells them apart: "+
+			"name that column with --name-column, or use --pattern with a group (?P<name>…)")
 	}
 	return []*Track{t}, nil
 }

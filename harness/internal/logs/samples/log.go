@@ -20,6 +20,7 @@ type Log struct {
 	Unit    string
 	Samples int      // over all series
 	Skipped int      // lines that were not blank, a header or a sample
+	LeftOut int      // those of them that look like samples
 	Notes   []string // each assumption that the user should know of
 	Series  []series.Series
 }
@@ -107,6 +108,9 @@ func (c *Collector) describe() *Log {
 	for _, t := range c.tracks {
 		formats = append(formats, t.Conventions.Format)
 		headers = append(headers, t.Column.Header)
+		if len(t.precisions) == 0 && t.Column.InBytes() { // its values are all zero
+			units = append(units, c.unitOf(t, t.lastUnit).String())
+		}
 		for _, p := range t.precisions {
 			if p.unit.Known() && t.Column.InBytes() {
 				units = append(units, p.unit.String())
@@ -119,6 +123,7 @@ func (c *Collector) describe() *Log {
 		Columns: text.Distinct(headers),
 		Unit:    cmp.Or(strings.Join(text.Distinct(units), ", "), string(catalog.Count)),
 		Skipped: c.Skipped,
+		LeftOut: c.LeftOut,
 	}
 }
 

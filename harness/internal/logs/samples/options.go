@@ -20,6 +20,7 @@ type Options struct {
 	Decimal      string        // --decimal: point or comma
 	Interval     time.Duration // --interval, between the rows of a log with no times
 	Triggers     []string      // --trigger
+	Pattern      string        // --pattern
 }
 
 // Choices lists the columns that the user gave a role.

@@ -115,6 +115,11 @@ func (c *Collector) dropRepeatedTimes(t *Track) error {
 	if anyDiffer {
 		c.Notes.Add("of the rows of a series that share a time, only the first was read; " +
 			"if they are of different processes, pass --name-column")
+	} else if len(kept) < len(t.samples) {
+		c.Notes.Add("rows that repeat the time and the value of the one before were left out")
+	}
+	if t.Table != nil && t.Table.CountsRows {
+		c.LeaveOut(len(t.samples) - len(kept))
 	}
 	t.samples = kept
 	return nil

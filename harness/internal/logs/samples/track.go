@@ -40,11 +40,13 @@ type Track struct {
 	// unitlessLine is the first line with a value whose unit is unknown, or 0.
 	unitlessLine int
 	unitlessText string
+	// lastUnit is the one in the cell of the last sample.
+	lastUnit numbers.Unit
 }
 
 // TableOrigin describes the table that a track came from.
 type TableOrigin struct {
-	// Headerless is set when the columns were guessed.
+	// Headerless is set when nothing names the columns.
 	Headerless bool
 	// TagHeader is the header of the column that gives Reading.Tag.
 	TagHeader string
@@ -81,7 +83,16 @@ type Reading struct {
 
 // seriesKey is the same for the tracks that can be lives of one series.
 func (t *Track) seriesKey() string {
-	return strings.Join(slices.Concat([]string{t.Name, t.Column.Key}, t.Labels), "\x00")
+	parts := slices.Concat([]string{t.Name, t.Column.Key}, t.Labels)
+	if t.Conventions.EachPID {
+		parts = append(parts, t.ID)
+	}
+	return strings.Join(parts, "\x00")
+}
+
+// Len returns the number of the track's samples.
+func (t *Track) Len() int {
+	return len(t.samples)
 }
 
 // SetLimit gives the track a limit in bytes.
@@ -99,6 +110,11 @@ func (c *Collector) Add(t *Track, r *Reading) {
 	if t.Column.InBytes() {
 		unit = c.unitOf(t, r.Used.Unit)
 	}
+	isBare := !r.Used.Unit.Known() && !t.Column.Unit.Known() && !c.unit.Known()
+	if isBare && t.Column.InBytes() && r.Used.Value < t.Conventions.SmallestBare {
+		unit = numbers.Unit{}
+	}
+	t.lastUnit = r.Used.Unit
 	if !unit.Known() && t.unitlessLine == 0 && r.Used.Value != 0 {
 		t.unitlessLine = r.Line
 		t.unitlessText = strings.Clone(r.Text)
@@ -179,27 +195,6 @@ func (c *Collector) unitOf(t *Track, inCell numbers.Unit) numbers.Unit {
 		return t.Conventions.Units.Resolve(t.Column.Unit)
 	}
 	return t.Conventions.BareUnit
-}
-
-// DropIfCut drops the track's last value, from the given line, if it seems to have
-// lost digits. That happens when a log is copied while it is being written.
-func (c *Collector) DropIfCut(t *Track, line int) {
-	n := len(t.samples)
-	if n < 2 || !t.Column.InBytes() {
-		return
-	}
-	last := t.samples[n-1]
-	previous := t.samples[n-2]
-	// A lost digit divides a value by about ten.
-	if last.ambiguous != 0 || previous.ambiguous != 0 || last.value*5 >= previous.value {
-		return
-	}
-	t.samples = t.samples[:n-1]
-	if t.unitlessLine == line {
-		t.unitlessLine = 0
-	}
-	c.Skipped++
-	c.Notes.Add("line %d was left out, since it has no line end and its value looks cut short", line)
 }
 
 // applyThousands corrects the values whose ambiguous mark turned out to separate thousands.

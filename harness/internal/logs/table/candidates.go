@@ -81,14 +81,7 @@ func (r *reader) readFirstRow(h *header, line string) bool {
 		return false
 	}
 	l := newLayout(h, w.cells, r.Options)
-	hasTime := len(l.times) > 0
-	hasMeasure := l.has(func(col column.Column) bool {
-		return col.IsNamedValue() || col.Role == column.Value && col.Unit.Known()
-	})
-	if !h.isCertain() && !hasTime && !hasMeasure {
-		return false
-	}
-	if l.err != nil && (h.isCertain() || hasTime && h.separator != aligned) {
+	if l.err != nil && (h.isCertain() || len(l.times) > 0 && h.separator != aligned) {
 		r.headerErr = l.err
 		r.sawHeader = true
 	}

@@ -28,7 +28,7 @@ func (r *reader) collect(l *layout, w row, stamp times.Stamp, values []value) {
 	for i, t := range tracks {
 		v := &values[i]
 		// A zombie has no memory, and has lost its name too.
-		if command != t.Command && v.Used.Value > 0 {
+		if command != t.Command && v.Used.Value > 0 && (!r.mayBeCut || t.Len() == 0) {
 			t.Name = strings.Clone(name)
 			t.Command = strings.Clone(command)
 		}
@@ -37,9 +37,10 @@ func (r *reader) collect(l *layout, w row, stamp times.Stamp, values []value) {
 			v.Tag = w.cells[l.tag]
 		}
 		l.readLimit(w.cells, v)
-		r.Add(t, &v.Reading)
-		if r.mayBeCut && strings.HasSuffix(w.cells[len(w.cells)-1], v.Text) {
-			r.DropIfCut(t, r.line)
+		if r.mayBeCut {
+			r.AddUnlessCut(t, &v.Reading, r.text)
+		} else {
+			r.Add(t, &v.Reading)
 		}
 	}
 }
@@ -105,8 +106,8 @@ func (r *reader) countRow(l *layout) {
 	}
 	l.rows++
 	r.rows++
-	if l.guessed {
-		r.guessedRows++
+	if l.origin == fromPosition {
+		r.unheadedRows++
 	}
 }
 
@@ -162,7 +163,6 @@ func (l *layout) appendTrackKey(key []byte, cells []string, name string, col *co
 
 // appendRowKey appends what tells the subject of a row from those of other rows.
 func (l *layout) appendRowKey(key []byte, cells []string, name string) []byte {
-	key = append(key, l.guessKey...)
 	if l.id >= 0 {
 		key = appendKeyPart(key, cells[l.id])
 	}
@@ -190,7 +190,7 @@ func (l *layout) newTrack(cells []string, name string, col *column.Column) *samp
 		Column:      col,
 		Conventions: &l.dialect.Conventions,
 		Table: &samples.TableOrigin{
-			Headerless: l.guessed,
+			Headerless: l.origin == fromPosition,
 			CountsRows: l.metricName >= 0 || col.Key == l.columns[l.values[0]].Key,
 		},
 	}

@@ -26,7 +26,7 @@ func (r *reader) readBanner(line string) bool {
 		return false
 	}
 	for _, d := range r.dialects {
-		if d.ReadBanner != nil && d.ReadBanner(Line{Text: line, reader: r, dialect: d}) {
+		if d.ReadBanner != nil && d.ReadBanner(Line{Collector: r.Collector, Text: line, reader: r, dialect: d}) {
 			return true
 		}
 	}
@@ -49,24 +49,12 @@ func (r *reader) readDateLine(line string) bool {
 	if !ok || rest != "" {
 		return false
 	}
-	if numbers.IsInteger(line) && r.expectsLoneValue() {
+	// In a log that is said to have no times, ten digits on their own are bytes and not an epoch.
+	if numbers.IsInteger(line) && r.Options.Interval > 0 && (r.current == nil || r.current.origin == fromPosition) {
 		return false
 	}
 	r.setTime(stamp, times.FromDateLine)
 	return true
-}
-
-// expectsLoneValue reports whether a line of ten digits is a number of bytes, and not an epoch.
-func (r *reader) expectsLoneValue() bool {
-	hasInterval := r.Options.Interval > 0
-	switch {
-	case r.current == nil && hasInterval:
-		return true
-	case len(r.candidates) > 0:
-		columns := r.candidates[0].columns
-		return len(columns) == 1 && columns[0].Unit == numbers.Bytes
-	}
-	return r.current != nil && r.current.guessed && hasInterval
 }
 
 // readTimeInProse takes a time from a line with other words in it, such as the title

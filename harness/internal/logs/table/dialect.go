@@ -23,12 +23,12 @@ type Dialect struct {
 	Specificity int
 	// RowPatterns recognise the format's rows when grep has dropped the header.
 	RowPatterns []RowPattern
-	// MatchHeaderless claims a row with no header and no pattern, whose columns are then guessed.
+	// MatchHeaderless claims a row with no header and no pattern, whose only size is then its memory.
 	MatchHeaderless func(line string) bool
 
 	// ReadLine reads a format whose lines are not rows under a header. It sees each line
 	// before anything else does, and returns true if it took the line. When such a format
-	// is forced, no columns are guessed.
+	// is forced, the other lines are read only for their dates.
 	ReadLine func(line Line) bool
 	// ReadBanner sees the short lines that are not rows, whichever format is forced.
 	// It returns true if it took the line.

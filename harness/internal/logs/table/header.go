@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
@@ -21,17 +20,22 @@ type header struct {
 	separator  byte
 	columns    []column.Column
 	confidence confidence
-	// guessed is set when there was no header line, and the columns come from the look of a row.
-	guessed bool
-	// guessKey is the separator and the kinds of cell that the guess was made from.
-	guessKey string
-	// labelled is set when each row names its own values.
-	labelled bool
+	origin     origin
 	// leadingGaps counts the rows with no values before the first with some, unless rows name their series.
 	leadingGaps int
 	// events saves reading what a column counts again for each layout that is tried.
 	events map[string]column.Events
 }
+
+// origin is what names the columns, the surest first.
+type origin uint8
+
+const (
+	fromHeader   origin = iota // a header line, or the look of a tool's row
+	fromDialect                // the dialect's ReadLine
+	fromLabels                 // each row, for its own values
+	fromPosition               // nothing
+)
 
 // confidence is how sure it is that a line is a header.
 type confidence uint8
@@ -65,10 +69,11 @@ func (r *reader) newHeader(recognised *Dialect, names []string) *header {
 
 // parseHeader returns the ways to read a line as a header. They are all certain, or none is.
 func (r *reader) parseHeader(line string) []*header {
+	const mostWords = 100
 	line = strings.TrimPrefix(strings.TrimLeft(line, " "), "#")
 	_, afterTime, hasTime := times.CutLeading(line)
 	words := strings.Fields(afterTime)
-	mayBeAligned := r.mayBeAlignedHeader(words)
+	mayBeAligned := len(words) > 0 && len(words) <= mostWords
 	if mayBeAligned {
 		if h := r.parseProcessHeader(words, hasTime); h != nil {
 			return []*header{h}
@@ -97,23 +102,6 @@ func (r *reader) parseHeader(line string) []*header {
 		found = slices.DeleteFunc(found, func(h *header) bool { return !h.isCertain() })
 	}
 	return found
-}
-
-// mayBeAlignedHeader cheaply tells most prose from a header. In a header a quarter of
-// the words are known or are spelled like identifiers, or the first is the time.
-func (r *reader) mayBeAlignedHeader(words []string) bool {
-	const mostWords = 100
-	if len(words) == 0 || len(words) > mostWords {
-		return false
-	}
-	headerWords := 0
-	for _, word := range words {
-		likeIdentifier := strings.ContainsAny(word, "_%([") || strings.ContainsFunc(word[1:], unicode.IsUpper)
-		if likeIdentifier || column.IsHeaderWord(word) {
-			headerWords++
-		}
-	}
-	return headerWords*4 >= len(words) || column.IsTimeWord(words[0]) || len(r.choices) > 0
 }
 
 var wideGap = regexp.MustCompile(`\s{2,}|\t`)
@@ -210,21 +198,26 @@ func (r *reader) parseNames(names []string, separator byte) *header {
 	recognised := r.recognise(names)
 	h := r.newHeader(recognised, names)
 	h.separator = separator
-	understood := 0
+	understood, measures := 0, 0
 	hasTime := false
-	for _, col := range h.columns {
-		if col.Understood || col.Unit.Known() || delimited && (col.Header == "" || col.IsNamedValue()) {
+	for i, col := range h.columns {
+		// Among words that only spaces part, "memory" and "at" may be those of a sentence.
+		isMeasure := col.Unit.Known() || col.IsNamedValue() && (delimited || !strings.Contains(col.Subject, " "))
+		if isMeasure {
+			measures++
+		}
+		if col.Understood || col.Unit.Known() || delimited && (col.Header == "" || isMeasure) {
 			understood++
 		}
-		hasTime = hasTime || col.Role == column.Time
+		hasTime = hasTime || col.Role == column.Time && (delimited || i == 0)
 	}
 	hasChosenName := slices.ContainsFunc(r.choices, func(c column.Choice) bool {
 		return !numbers.IsInteger(c.Column) && c.Find(h.columns) >= 0
 	})
-	if !delimited && understood == 0 && !hasChosenName {
+	convincing := !recognised.FreeForm || understood == len(names) || delimited && (hasTime || hasChosenName)
+	if !convincing && !hasTime && !hasChosenName && (measures == 0 || !delimited && understood*4 < len(names)) {
 		return nil
 	}
-	convincing := !recognised.FreeForm || understood == len(names) || delimited && (hasTime || hasChosenName)
 	if len(names) == 1 || !convincing {
 		h.confidence = possible
 	}
@@ -233,5 +226,6 @@ func (r *reader) parseNames(names []string, separator byte) *header {
 
 func looksLikeData(cell string) bool {
 	_, _, isSize := numbers.ParseUsage(cell)
-	return isSize || times.LooksLikeTime(cell, true)
+	isPair := strings.Contains(cell, "=") && !strings.Contains(cell, "{")
+	return isSize || isPair || mentionsSize.MatchString(cell) || times.LooksLikeTime(cell, true)
 }

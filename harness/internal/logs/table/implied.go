@@ -50,8 +50,12 @@ func (r *reader) readUnderImpliedHeader(key string, w row, newHeader func() *hea
 		l = newLayout(newHeader(), w.cells, r.Options)
 		r.impliedLayouts[key] = l
 	}
-	if r.headerErr == nil && len(r.choices) > 0 {
+	if r.headerErr == nil && (len(r.choices) > 0 || l.origin == fromPosition && !l.dialect.FreeForm) {
 		r.headerErr = l.err
+	}
+	if l.err != nil && l.origin == fromDialect {
+		r.Skipped++ // the flags name the columns of other rows
+		return true
 	}
 	return r.readRow(l, w)
 }

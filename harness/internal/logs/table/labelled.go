@@ -1,43 +1,81 @@
 package table
 
 import (
-	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
-	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
-var labelledValue = regexp.MustCompile(`(?i)` +
-	`([a-z][\w.]*(?: usage| used| ?[(\[]\w+[)\]])?)` + // the name, perhaps with a unit
-	`\s*[=:]\s*` +
-	`("[^"]*"|\d[\d.,]*\d ?[kmgt]i?b\b|\d ?[kmgt]i?b\b|\d+ bytes|[^\s,;|]+)`)
+const sizePattern = `\d(?:[\d.,]*\d)? ?(?:[kmgt]i?b|bytes)\b(?:/s|(?: ?/ ?\d[\d.]* ?[kmgt]i?b\b)?)`
 
-// readLabelled takes a row that names its own values: a JSON object, or pairs such
-// as rss=12MiB and "VmRSS: 1234 kB".
-func (r *reader) readLabelled(line string) bool {
-	if r.forced != nil && !r.forced.LabelledRows {
+var (
+	// labelledValue captures a name, an occasion such as "after step 5", a unit, and then
+	// a value after a colon or an equals sign, or else a size after a space.
+	labelledValue = regexp.MustCompile(`(?i)` +
+		`([a-z][\w.]*)((?: (?:before|after|during|at)(?: [\w-]+){0,3})?)((?: ?[(\[]\w+[)\]])?)` +
+		`(?:'?\s*[=:]\s*("[^"]*"|'[^']*'|` + sizePattern + `|[^\s,;|)}]+)|(?: is)? +(` + sizePattern + `))`)
+	lastWord = regexp.MustCompile(`(?i)(?:(gpu) \d+|([a-z]+)) $`)
+	// counts matches the numbers and brackets in a text, and captures the numbers that say whose it is.
+	counts = regexp.MustCompile(`(?i)((?:rank|worker|replica|gpu|cuda|pid)[ :_-]?\d+)|[\d\[\]]+`)
+)
+
+// contextHeader heads the words around a line's first label, which may turn out to name the series.
+const contextHeader = "the text around the label"
+
+// readLabelled takes a row that names its own values, as rss=12MiB and "VmRSS: 1234 kB" do.
+func (r *reader) readLabelled(l Line) bool {
+	var names, cells []string
+	from := 0
+	for _, match := range labelledValue.FindAllStringSubmatchIndex(l.Text, -1) {
+		start, end := max(match[8], match[10]), match[1]
+		// In "Heap: 24102 358 23310" the word labels the row, not its first number.
+		if next, _ := text.CutField(l.Text[end:]); numbers.CountDigits(next) > 0 && match[8] >= 0 {
+			return false
+		}
+		if !strings.Contains(l.Text[match[7]:start], "=") {
+			from = 0 // but in phase=free rss=5MB, "free" is no part of the label
+		}
+		label := wholeLabel(l.Text[from:match[2]], l.Text[match[2]:match[3]])
+		if names == nil {
+			context := strings.TrimSuffix(l.Text[:match[3]], label) + l.Text[match[4]:match[5]]
+			names = []string{contextHeader}
+			cells = []string{strings.Trim(counts.ReplaceAllString(context, "$1"), ornaments)}
+		}
+		names = append(names, label+l.Text[match[6]:match[7]])
+		cells = append(cells, strings.Trim(l.Text[start:end], `"'`))
+		from = end
+	}
+	return l.ReadRecord(names, cells)
+}
+
+// wholeLabel adds the words before a known name that change its meaning. "Memory left" stays unknown.
+func wholeLabel(before, name string) string {
+	for column.Qualifies(name) || column.NamesMemory(name) || strings.Contains(name, " ") {
+		match := lastWord.FindStringSubmatch(before[max(0, len(before)-20):])
+		if match == nil || !column.Qualifies(match[1]+match[2]) {
+			break
+		}
+		name = match[0] + name
+		before = strings.TrimSuffix(before, match[0])
+	}
+	return name
+}
+
+// ReadRecord reads values that each have a name, in the dialect that has those names.
+// It returns false if they are not a sample.
+func (l Line) ReadRecord(names, cells []string) bool {
+	r := l.reader
+	isTable := r.sawHeader && r.rows > 0
+	if len(names) == 0 || isTable || r.forced != nil && !r.forced.LabelledRows {
 		return false
 	}
-	if r.sawHeader && r.rows > 0 {
-		return false // the log is a table
-	}
-	stamp, afterTime, _ := times.CutLeading(line)
-	names, cells := jsonFields(strings.TrimRight(afterTime, ", "))
-	if names == nil && strings.ContainsAny(afterTime, "=:") {
-		names, cells = pairFields(afterTime)
-	}
-	if len(names) == 0 {
-		return false
-	}
-
 	rowErr := r.rowErr
-	w := row{cells: cells, leadingTime: stamp, standalone: true}
+	w := row{cells: cells, leadingTime: l.Time, standalone: true}
 	key := strings.Join(names, "=")
 	taken := r.readUnderImpliedHeader(key, w, func() *header { return r.labelledHeader(names) })
 	r.rowErr = rowErr // prose has colons too, so a failure here is not a bad row
@@ -46,42 +84,18 @@ func (r *reader) readLabelled(line string) bool {
 
 func (r *reader) labelledHeader(names []string) *header {
 	h := r.newHeader(r.recognise(names), names)
-	h.labelled = true
+	h.origin = fromLabels
+	// A bare "used" may be said of a disk.
+	namesMemory := slices.ContainsFunc(names, column.NamesMemory)
 	for i := range h.columns {
-		if h.columns[i].IsUnnamedValue() {
-			h.columns[i].Role = column.Ignored
+		switch col := &h.columns[i]; {
+		case col.Header == contextHeader:
+			col.Role = column.Tag
+		case col.IsUnnamedValue(), col.Role == column.Value && col.InBytes() && !namesMemory:
+			col.Role = column.Ignored
+		case col.Metric == catalog.GPUMemory && numbers.IsInteger(col.Subject):
+			col.Subject = column.GPUPrefix + col.Subject
 		}
 	}
 	return h
-}
-
-func pairFields(line string) (names, cells []string) {
-	for _, match := range labelledValue.FindAllStringSubmatchIndex(line, -1) {
-		// In "Mem: 24102 358 23310" the word labels the row, not its first number.
-		if next, _ := text.CutField(line[match[1]:]); numbers.CountDigits(next) > 0 {
-			return nil, nil
-		}
-		names = append(names, line[match[2]:match[3]])
-		cells = append(cells, strings.Trim(line[match[4]:match[5]], `"`))
-	}
-	return names, cells
-}
-
-func jsonFields(line string) (names, cells []string) {
-	if !strings.HasPrefix(line, "{") {
-		return nil, nil
-	}
-	var object map[string]json.RawMessage
-	if json.Unmarshal([]byte(line), &object) != nil {
-		return nil, nil
-	}
-	names = slices.Sorted(maps.Keys(object))
-	for _, name := range names {
-		var cell string
-		if json.Unmarshal(object[name], &cell) != nil {
-			cell = string(object[name]) // it is not a string
-		}
-		cells = append(cells, text.Clean(cell))
-	}
-	return names, cells
 }

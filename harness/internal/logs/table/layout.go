@@ -21,8 +21,8 @@ type layout struct {
 	columns []column.Column
 	// err says why no series can come of the layout.
 	err error
-	// rows counts those that gave samples.
-	rows int
+	// rows counts those that gave samples, and longest the samples of the layout's longest track.
+	rows, longest int
 
 	// These are indexes of columns.
 	times, values, limits, scopes []int
@@ -53,10 +53,23 @@ func newLayout(h *header, cells []string, options samples.Options) *layout {
 		l.inferGPUMemory()
 	}
 	l.applyChoices(options.Choices())
+	for i := range l.columns {
+		if col := &l.columns[i]; l.dialect.PerGPU && col.Role == column.Value && col.Metric == catalog.Memory {
+			col.Metric = catalog.GPUMemory
+		}
+	}
 	l.dropOutranked()
 	l.findTotals(cells, options)
 	l.indexColumns()
 	l.findLegends()
+	if l.origin == fromPosition && len(l.values) > 1 && len(options.ValueColumns) == 0 {
+		var offers []string
+		for _, i := range l.values {
+			offers = append(offers, fmt.Sprintf("--column %d for %s", i+1, text.Quote(cells[i])))
+		}
+		l.err = text.LineError(h.line, "no header says which cell is the memory in use: pass %s",
+			strings.Join(offers, ", or "))
+	}
 	if len(l.values) == 0 && l.err == nil {
 		l.err = text.LineError(h.line,
 			"no column holds memory, descriptors, threads, children or series: name one of %s with --column",
@@ -109,6 +122,7 @@ func (l *layout) inferGPUMemory() {
 func (l *layout) inferFromRow(cells []string) {
 	hasTime := l.first(column.Time) >= 0
 	hasNamedValue := l.has(func(col column.Column) bool { return col.IsNamedValue() })
+	hasNamedMemory := l.has(func(col column.Column) bool { return col.IsNamedValue() && col.InBytes() })
 	hasKnownValue := hasNamedValue ||
 		l.has(func(col column.Column) bool { return col.Role == column.Value && col.Understood })
 	for i, cell := range cells {
@@ -127,6 +141,8 @@ func (l *layout) inferFromRow(cells []string) {
 			col.Role = column.Ignored // a data frame's index
 		case isUnexplained && isText && !mentionsSize.MatchString(cell):
 			col.Role = roleOfText(cell)
+		case isUnexplained && isSize && !used.Unit.Known() && hasNamedMemory:
+			col.Role = column.Ignored
 		case isName && isSize && (!hasKnownValue || used.Unit.Known()):
 			// A wide table may have a column of sizes that is headed "agent".
 			col.Measure(catalog.Memory, column.Unnamed)
@@ -139,8 +155,8 @@ func (l *layout) inferFromRow(cells []string) {
 	}
 }
 
-// mentionsSize keeps a column whose first cell is a size with a remark, such as "about 1 MiB".
-var mentionsSize = regexp.MustCompile(`\d ?[kKMGT]i?B($|[^/\w])`)
+// mentionsSize matches a size with a remark, such as "about 1 MiB".
+var mentionsSize = regexp.MustCompile(`(^|[ :~])[\d.,]+ ?[kKMGT]i?B($|[^/\w)])`)
 
 func roleOfText(cell string) column.Role {
 	if numbers.IsDigit(cell[0]) {
@@ -164,11 +180,7 @@ func (l *layout) applyChoices(choices []column.Choice) {
 				choice.Flag, text.Quote(choice.Column), text.QuoteList(l.names()))
 			continue
 		}
-		col := &l.columns[i]
-		if choice.Role == column.Value && col.Metric == "" && l.dialect.PerGPU {
-			col.Metric = catalog.GPUMemory
-		}
-		col.Choose(choice.Role)
+		l.columns[i].Choose(choice.Role)
 	}
 }
 

@@ -1,29 +1,62 @@
 package table
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
+	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
 // Line is a line that is offered to a dialect, with the things that the dialect can do about it.
 type Line struct {
-	// Text is never empty. A banner's has no spaces around it.
+	*samples.Collector
+	// Time is what the line starts with, if that is a time, and Text is the rest, with no spaces around it.
+	Time times.Stamp
 	Text string
+	// Whole is the line as it is in the log.
+	Whole string
 
 	reader  *reader
 	dialect *Dialect
+}
+
+// Number returns the line's number.
+func (l Line) Number() int {
+	return l.reader.line
+}
+
+// In returns the line as one of another dialect. It returns false if --input-format rules that out.
+func (l Line) In(d *Dialect) (Line, bool) {
+	l.dialect = d
+	return l, l.reader.allows(d)
 }
 
 // ReadRow reads cells that the dialect took from the line, as a row under the given
 // headers. It returns false if they are not a sample.
 func (l Line) ReadRow(headers, cells []string) bool {
 	key := l.dialect.Format + "\x00" + strings.Join(headers, "\x00")
-	return l.reader.readUnderImpliedHeader(key, row{cells: cells, standalone: true}, func() *header {
-		return l.reader.newHeader(l.dialect, headers)
+	w := row{cells: cells, leadingTime: l.Time, standalone: true}
+	return l.reader.readUnderImpliedHeader(key, w, func() *header {
+		h := l.reader.newHeader(l.dialect, headers)
+		h.origin = fromDialect
+		return h
 	})
+}
+
+// TakeRow is ReadRow for a line that is surely a row, so that it is left out if it is no sample. It returns true.
+func (l Line) TakeRow(headers, cells []string) bool {
+	return l.ReadRow(headers, cells) || l.Damaged()
+}
+
+// Damaged counts a row that cannot be read, and returns true.
+func (l Line) Damaged() bool {
+	r := l.reader
+	r.addBadRow(cmp.Or(r.rowErr, text.LineError(r.line, "%s is cut short or damaged", text.QuoteLine(l.Whole))))
+	r.LeaveOut(1)
+	return true
 }
 
 // SetTime gives a time to the rows below that have none of their own.
@@ -34,21 +67,14 @@ func (l Line) SetTime(s times.Stamp) {
 // SetTimeAndUptime is SetTime for a line that also says how long the machine had been up.
 func (l Line) SetTimeAndUptime(s times.Stamp, uptime time.Duration) {
 	l.SetTime(s)
-	l.reader.Timeline.SetUptime(l.reader.moment, uptime)
+	l.Timeline.SetUptime(l.reader.moment, uptime)
 }
 
-// ListsThreads says that the log's rows are threads, each with its whole process's memory.
-func (l Line) ListsThreads() {
-	l.reader.ListsThreads(l.dialect.Format)
-}
-
-// Refuse says that the line opens output which cannot be read, so that nothing in it is
-// guessed. The advice becomes the error if the log gives no samples. It does nothing if
-// the user forced a format, or if there are samples already.
+// Refuse says why the line cannot be read. That is the error if the log gives no samples, and otherwise a note.
 func (l Line) Refuse(advice string) {
 	r := l.reader
-	if r.forced == nil && r.Count() == 0 {
-		r.headerErr = text.LineError(r.line, "%s", advice)
-		r.sawHeader = true
+	if r.refusal == nil {
+		r.refusal = text.LineError(r.line, "%s %s", text.QuoteLine(l.Whole), advice)
+		r.refusedBy = l.dialect
 	}
 }

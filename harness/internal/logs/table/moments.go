@@ -77,7 +77,7 @@ func (r *reader) startIteration(stamp times.Stamp, source times.Source) {
 // replacesProcess finds a restart in a log with no times: a new PID under a name that
 // this iteration already has, when the iteration is as long as the last one was.
 func (r *reader) replacesProcess(t *samples.Track) bool {
-	if t.LastMoment >= 0 || r.Timeline.At(r.moment).Known() {
+	if t.LastMoment >= 0 || t.Conventions.EachPID || r.Timeline.At(r.moment).Known() {
 		return false
 	}
 	lastMoment, seen := r.iterations.lastMoments[t.Name]

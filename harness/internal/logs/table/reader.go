@@ -5,17 +5,19 @@ package table
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/pattern"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
 const (
@@ -36,8 +38,10 @@ type Config struct {
 	Default *Dialect
 	// Forced is the dialect that the user named, or nil.
 	Forced *Dialect
-	// Formats names every format, for the error about a log that is in none.
-	Formats []string
+	// ReadRecords is offered each line first, whichever dialect is forced. It returns true if it took the line.
+	ReadRecords func(line Line) bool
+	// Advice is shown the lines that are not read, and words the error about a log with no samples.
+	Advice *pattern.Advice
 }
 
 // A reader goes line by line, since headers, dates, prompts and prose can each turn up anywhere.
@@ -46,14 +50,17 @@ type reader struct {
 	dialects       []*Dialect
 	defaultDialect *Dialect
 	forced         *Dialect
-	formats        []string
+	readRecords    func(line Line) bool
+	advice         *pattern.Advice
 	choices        []column.Choice
 	timeUnit       time.Duration // from --time-unit
 
+	// line is the number of the current line, and text is that line.
 	line int
+	text string
 	// mayBeCut is set when the current line has no line end.
-	mayBeCut  bool
-	firstLine string // the first that is not blank
+	mayBeCut       bool
+	lastSampleLine int
 
 	// candidates are the ways to read the last header, until a row fits one of them.
 	candidates []*header
@@ -69,10 +76,10 @@ type reader struct {
 		text       string
 		candidates []*header
 	}
-	sawHeader   bool
-	sawDateLine bool
-	rows        int
-	guessedRows int
+	sawHeader    bool
+	sawDateLine  bool
+	rows         int
+	unheadedRows int
 
 	// moment is that of rows with no time of their own, or -1.
 	moment     int
@@ -84,8 +91,9 @@ type reader struct {
 		count int
 		first error
 	}
-	// headerErr says why the last header gave no samples.
-	headerErr error
+	// headerErr says why the last header gave no samples, and refusal why a dialect's rows did not.
+	headerErr, refusal error
+	refusedBy          *Dialect
 
 	// rowTime is the cell that gave a row its time, and that cell as a number if it is one.
 	rowTime struct {
@@ -106,7 +114,8 @@ func Read(in io.Reader, c *samples.Collector, config Config) error {
 		dialects:       config.Dialects,
 		defaultDialect: config.Default,
 		forced:         config.Forced,
-		formats:        config.Formats,
+		readRecords:    config.ReadRecords,
+		advice:         config.Advice,
 		choices:        c.Options.Choices(),
 		timeUnit:       c.Options.TimeUnitLength(),
 		impliedLayouts: map[string]*layout{},
@@ -123,37 +132,39 @@ func Read(in io.Reader, c *samples.Collector, config Config) error {
 	if err := r.checkBadRows(); err != nil {
 		return err
 	}
-	if err := r.keepBestLayouts(); err != nil {
+	if err := r.dropAsides(); err != nil {
 		return err
+	}
+	if r.refusal != nil && !slices.ContainsFunc(r.layouts, func(l *layout) bool { return l.dialect == r.refusedBy }) {
+		r.Notes.Add("not read: %v", r.refusal)
 	}
 	r.reportHeaders()
 	return nil
 }
 
 func (r *reader) readLines(lines *text.Scanner) error {
-	lastSampleLine := 0
 	bytesSinceSample := 0
 	for lines.Scan() {
-		line := lines.Line()
+		r.text = lines.Line()
 		r.line = lines.Number()
 		r.mayBeCut = lines.Unterminated()
 		r.rowErr = nil
 		countBefore := r.Count() + r.Counted()
-		r.readLine(line)
+		r.readLine(r.text)
 
-		bytesSinceSample += len(line)
+		bytesSinceSample += len(r.text)
 		if r.Count()+r.Counted() > countBefore {
-			lastSampleLine = r.line
+			r.lastSampleLine = r.line
 			bytesSinceSample = 0
 		}
 		if err := r.CheckLimits(r.line); err != nil {
 			return err
 		}
-		if r.line-lastSampleLine > maxLinesWithoutSample || bytesSinceSample > maxBytesWithoutSample {
+		if r.line-r.lastSampleLine > maxLinesWithoutSample || bytesSinceSample > maxBytesWithoutSample {
 			overLimit := text.LineError(r.line,
 				"over the limit of %d lines or %d MiB without a sample: keep only the samples, as with grep",
 				maxLinesWithoutSample, maxBytesWithoutSample/catalog.MiB)
-			return cmp.Or(r.headerErr, r.badRows.first, overLimit)
+			return cmp.Or(r.refusal, r.headerErr, r.badRows.first, r.advice.Pattern(r.sawDateLine), overLimit)
 		}
 	}
 	return lines.Err()
@@ -167,28 +178,43 @@ func (r *reader) readLine(line string) {
 	if strings.Trim(line, " \t,;|\"") == "" {
 		return
 	}
-	if r.firstLine == "" {
-		r.firstLine = line
+	// A long delimited table is the one case where speed matters, and no tool's line fits it.
+	if r.trustsCurrent() && r.current.separator != aligned && r.candidates == nil && r.readUnderCurrent(line) {
+		return
 	}
+	stamp, afterTime, _ := times.CutLeading(line)
+	offered := Line{Collector: r.Collector, Time: stamp, Text: strings.TrimSpace(afterTime), Whole: line, reader: r}
 	short := len(line) <= maxShortLine
+	readsTables := r.forced == nil || r.forced.ReadLine == nil || r.forced.LabelledRows
 	switch {
-	case r.readByDialect(line):
+	case r.readRecords(offered), r.readByDialect(offered):
 	case r.readUnderCandidates(line, certain):
 	case r.readUnderCurrent(line):
 	case short && r.readBanner(line):
 	case short && r.readDateLine(line):
+	case !readsTables:
+		r.skip(line)
 	case r.readUnitsRow(line):
 	case r.readByPattern(line[:min(len(line), maxShortLine)]):
-	case short && r.readLabelled(line):
+	case short && r.readLabelled(offered):
 	case r.readUnderCandidates(line, possible):
 	case r.readHeader(line):
 	case r.rowErr != nil:
-		r.addBadRow(r.rowErr)
-		r.Skipped++
-	case short && r.readByGuess(line):
+		offered.Damaged()
+	case short && r.readUnheaded(line):
+	case r.mayBeCut && r.lastSampleLine == r.line-1 && r.rows > 0 && strings.ContainsAny(line, numbers.Digits):
+		offered.Damaged()
 	default:
-		r.readTimeInProse(line)
-		r.Skipped++
+		r.skip(line)
+	}
+}
+
+// skip counts a line as prose.
+func (r *reader) skip(line string) {
+	r.readTimeInProse(line)
+	r.Skipped++
+	if r.rows == r.unheadedRows {
+		r.advice.See(r.line, line)
 	}
 }
 
@@ -197,24 +223,26 @@ func (r *reader) allows(d *Dialect) bool {
 	return r.forced == nil || r.forced == d
 }
 
-func (r *reader) readByDialect(line string) bool {
+func (r *reader) readByDialect(line Line) bool {
 	for _, d := range r.dialects {
-		if d.ReadLine != nil && r.allows(d) && d.ReadLine(Line{Text: line, reader: r, dialect: d}) {
+		line.dialect = d
+		if d.ReadLine != nil && r.allows(d) && d.ReadLine(line) {
 			return true
 		}
 	}
 	return false
 }
 
+func (r *reader) trustsCurrent() bool {
+	const enoughRows = 50
+	return r.current != nil && r.current.rows >= enoughRows
+}
+
 func (r *reader) readUnderCurrent(line string) bool {
-	const enoughRows = 50 // to trust a layout
 	l := r.current
-	if l == nil {
-		return false
-	}
-	trusted := l.rows >= enoughRows
-	// Prose can start a guess, so a guess is tried first only when it is trusted.
-	if l.guessed && !trusted {
+	trusted := r.trustsCurrent()
+	// A lone number may be prose, so rows with no header are tried first only when they are trusted.
+	if l == nil || l.origin == fromPosition && !trusted {
 		return false
 	}
 	w, ok := r.split(l.header, line)
@@ -250,23 +278,12 @@ func (r *reader) checkBadRows() error {
 }
 
 func (r *reader) whyNoSamples() error {
-	const noRows = "no row under this header holds a value"
-	switch {
-	case r.firstLine == "":
-		return errors.New("the log is empty")
-	case r.headerErr != nil:
-		return r.headerErr
-	case r.badRows.first != nil:
-		return r.badRows.first
-	case r.hasCertainCandidate():
-		return text.LineError(r.candidates[0].line, noRows)
-	case r.current != nil:
-		return text.LineError(r.current.line, noRows)
-	case r.forced != nil:
-		return text.LineError(1, "found no %s samples in text that starts %s: check --input-format",
-			r.forced.Format, text.Quote(r.firstLine))
+	if err := cmp.Or(r.refusal, r.headerErr, r.badRows.first); err != nil {
+		return err
 	}
-	return text.LineError(1, "found no samples in text that starts %s: the formats are %s; "+
-		"for a table, name the columns with --time-column and --column",
-		text.Quote(r.firstLine), strings.Join(r.formats, ", "))
+	if r.hasCertainCandidate() && !r.advice.HasCandidate() {
+		h := r.candidates[0]
+		return text.LineError(h.line, "no row under the header %s holds a value", text.QuoteList(h.names()))
+	}
+	return r.advice.NoSamples(r.sawDateLine)
 }

@@ -21,8 +21,8 @@ type value struct {
 	samples.Reading
 }
 
-// summaryLabel matches the word that a summary row has where the time belongs.
-var summaryLabel = regexp.MustCompile(`(?i)^(total|sum|average|avg|mean|median|min|max|peak)\b`)
+// summaryLabel matches what a summary row has in place of a time, a number or a name.
+var summaryLabel = regexp.MustCompile(`(?i)^(total|sum|average|avg|mean|median|min|max|peak)($|[:. ])`)
 
 // readRow takes the row's samples. It returns false if the line is not a row of this layout.
 func (r *reader) readRow(l *layout, w row) bool {
@@ -50,7 +50,7 @@ func (r *reader) readRow(l *layout, w row) bool {
 		r.current = l
 	}
 	if l.isIgnored(w.cells) {
-		r.Skipped++
+		r.LeaveOut(1)
 	} else {
 		r.collect(l, w, stamp, values)
 		r.countGaps(l, w.cells, values)
@@ -62,12 +62,12 @@ func (r *reader) readRow(l *layout, w row) bool {
 func (r *reader) readRowWithoutValues(l *layout, w row, stamp times.Stamp, valueErr error) bool {
 	if valueErr != nil {
 		// Without a time, nothing shows that the line was meant as a row.
-		if stamp.Known() || len(l.times) > 0 {
+		if stamp.Known() || len(l.times) > 0 || l.origin == fromDialect {
 			r.rowErr = valueErr
 		}
 		return false
 	}
-	if r.current != l {
+	if r.current != l && l.origin != fromDialect {
 		if r.rows == 0 && l.name < 0 && l.id < 0 {
 			l.leadingGaps++
 		}
@@ -77,12 +77,18 @@ func (r *reader) readRowWithoutValues(l *layout, w row, stamp times.Stamp, value
 		r.collectGap(l, w)
 	}
 	r.countGaps(l, w.cells, nil)
-	r.Skipped++
+	r.LeaveOut(1)
 	return true
 }
 
-// isProse finds a sentence that has as many words as a tool's row has cells, such as "limit is 512Mi".
+// isProse finds a summary, and a sentence that has as many words as a tool's row has cells, such as "limit is 512Mi".
 func (l *layout) isProse(cells []string) bool {
+	isSummary := func(i int) bool {
+		return i >= 0 && cells[i] != "" && !numbers.IsDigit(cells[i][0]) && summaryLabel.MatchString(cells[i])
+	}
+	if l.dialect.FreeForm && l.origin != fromDialect && (isSummary(0) || isSummary(l.name)) {
+		return true
+	}
 	if l.id >= 0 && l.dialect.listsProcesses() && !numbers.IsInteger(cells[l.id]) {
 		return true
 	}

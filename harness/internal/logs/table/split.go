@@ -32,8 +32,11 @@ func (r *reader) split(h *header, line string) (row, bool) {
 	ok := true
 	switch {
 	case h.separator != aligned:
-		w.cells = h.fitEmptyCells(splitDelimited(w.cells, line, h.separator))
-	case h.guessed:
+		w.cells = splitDelimited(w.cells, line, h.separator)
+		if !r.mayBeCut || len(w.cells) > len(h.columns) {
+			w.cells = h.fitEmptyCells(w.cells)
+		}
+	case h.origin == fromPosition:
 		w.cells = splitAligned(w.cells, line)
 	case h.dialect.listsProcesses():
 		w.leadingTime, line, _ = times.CutLeading(line)
@@ -51,7 +54,7 @@ func (r *reader) split(h *header, line string) (row, bool) {
 	if ok && len(w.cells) == len(h.columns) {
 		return w, true
 	}
-	if r.rowErr == nil && h.looksLikeRow(w.cells) {
+	if r.rowErr == nil && !r.mayBeCut && h.looksLikeRow(w.cells) {
 		r.rowErr = text.LineError(r.line,
 			"the row has %d cells, but the header on line %d has %d: quote cells that hold the separator",
 			len(w.cells), h.line, len(h.columns))
@@ -64,7 +67,7 @@ func (h *header) fitEmptyCells(cells []string) []string {
 	for len(cells) > len(h.columns) && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}
-	if len(cells) == 1 || h.guessed {
+	if len(cells) == 1 || h.origin == fromPosition {
 		return cells // a line of one cell is prose
 	}
 	for len(cells) < len(h.columns) {
@@ -75,7 +78,7 @@ func (h *header) fitEmptyCells(cells []string) []string {
 
 // looksLikeRow reports whether cells that do not fit the header were still meant as one of its rows.
 func (h *header) looksLikeRow(cells []string) bool {
-	if !h.isCertain() || !h.dialect.FreeForm || h.guessed || len(cells) < 2 {
+	if !h.isCertain() || !h.dialect.FreeForm || h.origin == fromPosition || len(cells) < 2 {
 		return false
 	}
 	hasNumber := slices.ContainsFunc(cells, numbers.IsInteger)

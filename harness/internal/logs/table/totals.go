@@ -35,7 +35,7 @@ func (l *layout) askForTotal(choice column.Choice) {
 	for i := range l.columns {
 		switch col := &l.columns[i]; {
 		case i != chosen && !col.IsCalled(choice.Column):
-		case col.Role == column.Time, col.IsNamedValue() && col.InBytes() && !l.guessed:
+		case col.Role == column.Time, col.IsNamedValue() && col.InBytes() && l.origin != fromPosition:
 			l.err = text.LineError(l.line, "--trigger %s is no running total, since it holds the times or "+
 				"the memory: name a column that counts all events so far", text.Quote(choice.Column))
 		default:
@@ -54,7 +54,7 @@ func (l *layout) findTotals(cells []string, options samples.Options) {
 		if mayGuess {
 			l.guessEvents(col, mayBeCount(cells[i]))
 		}
-		// With --unit, a column of bare numbers is memory unless its header leaves no doubt.
+		// With --unit, a column of bare numbers is memory unless its header is a usual word for events.
 		isMemory := col.Role == column.Value && (options.Unit != "" || col.Unit.Known())
 		if col.Role == column.Total || mayGuess && col.Events.Certainty != column.NotEvents && !isMemory {
 			l.totals = append(l.totals, i)
@@ -81,11 +81,11 @@ func (l *layout) guessEvents(col *column.Column, startsWithCount bool) {
 		}
 	}
 	// A tool's own columns are known, so only a script can have added a total.
-	if events.Certainty == column.MaybeEvents && (!l.dialect.FreeForm || l.guessed || !startsWithCount) {
+	if events.Certainty == column.MaybeEvents && (!l.dialect.FreeForm || l.origin == fromPosition || !startsWithCount) {
 		return
 	}
 	col.Events = events
-	if events.Certainty == column.UsualEvents && events.Marked && startsWithCount {
+	if events.Certainty == column.UsualEvents && startsWithCount {
 		col.Role = column.Total
 	}
 }

@@ -17,11 +17,16 @@ import (
 
 const maxLineBytes = catalog.MiB
 
+var startsJSONArray = regexp.MustCompile(`^\s*\[\s*\{`)
+
 // Scanner yields lines as they looked on the screen. A line ends at LF, CRLF or CR.
+// A JSON array that is too long for one line comes in pieces, which each end after a record.
 type Scanner struct {
 	scanner      *bufio.Scanner
 	number       int
 	unterminated bool
+	// inPieces is set when the current line is a piece of a longer one, which goes on.
+	inPieces bool
 }
 
 // NewScanner returns a scanner of the lines in r.
@@ -34,10 +39,13 @@ func NewScanner(r io.Reader) *Scanner {
 
 // Scan moves to the next line. It returns false at the end, and after an error.
 func (s *Scanner) Scan() bool {
+	goesOn := s.inPieces
 	if !s.scanner.Scan() {
 		return false
 	}
-	s.number++
+	if !goesOn {
+		s.number++
+	}
 	return true
 }
 
@@ -67,6 +75,15 @@ func (s *Scanner) Err() error {
 
 func (s *Scanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	end := slices.IndexFunc(data, func(b byte) bool { return b == '\n' || b == '\r' })
+	if end < 0 && len(data) >= maxLineBytes && (s.inPieces || startsJSONArray.Match(data)) {
+		if last := bytes.LastIndex(data, []byte("},")); last >= 0 {
+			s.inPieces = true
+			return last + len("},"), data[:last+len("},")], nil
+		}
+	}
+	if end >= 0 || atEOF {
+		s.inPieces = false
+	}
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
 		s.unterminated = true

@@ -37,6 +37,12 @@ func Quote(s string) string {
 	return strconv.Quote(words.Cut(s, most))
 }
 
+// QuoteLine quotes a line, without the spaces that line its columns up.
+func QuoteLine(line string) string {
+	const most = 160
+	return strconv.Quote(words.Cut(strings.Join(strings.Fields(line), " "), most))
+}
+
 // QuoteList quotes the first few texts, and counts the others.
 func QuoteList(all []string) string {
 	const most = 12
