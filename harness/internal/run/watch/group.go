@@ -22,10 +22,12 @@ type group struct {
 	replaced chan replacement
 
 	// Guarded by the watcher's lock.
-	// mains has the command of each process that may be the main one, by PID. It is empty if systemd says which is.
-	mains map[int]string
+	// mains has the PID of each process that may be the main one. It is empty if systemd says which is.
+	mains map[int]bool
 	// ended has those of them whose end was not taken for the agent's, by command.
 	ended map[string]endedMain
+	// lastRoot is the latest first process to have ended.
+	lastRoot endedMain
 	// replacing is set from a replacement until its life has begun.
 	replacing bool
 	// absent has the members that the last listing lacked.
@@ -41,7 +43,7 @@ func newGroup(found Group, unit string) *group {
 		Group:    found,
 		unit:     unit,
 		replaced: make(chan replacement, 1),
-		mains:    map[int]string{},
+		mains:    map[int]bool{},
 		ended:    map[string]endedMain{},
 	}
 }
@@ -79,6 +81,7 @@ func (w *Watcher) sampleGroups(tick *record.Tick) {
 		}
 		w.dropLeavers(a, pids, tick)
 		w.addNewcomers(a, slices.DeleteFunc(pids, func(pid int) bool { return w.members[pid] != nil }), tick)
+		w.noticeReplacement(a)
 	}
 }
 
@@ -92,11 +95,7 @@ func (w *Watcher) addNewcomers(a *agent, pids []int, tick *record.Tick) {
 	if err != nil || root.Dead() {
 		return
 	}
-	newcomers := w.foreign(pids)
-	if w.noticeReplacement(a, newcomers) {
-		return
-	}
-	for _, stat := range newcomers {
+	for _, stat := range w.foreign(pids) {
 		descends := w.isDescendant(a, stat)
 		if w.addMember(a, stat) {
 			m := w.members[stat.PID]

@@ -133,7 +133,7 @@ func (w *Watcher) resolveGroup(ctx context.Context, spec scenarios.Agent, comman
 		likeliest := w.likeliestMains(topmost(processes), command)
 		root = likeliest[0]
 		for _, peer := range likeliest {
-			g.mains[peer.PID] = w.recordedCommand(w.edges.Proc.Command(peer.PID))
+			g.mains[peer.PID] = true
 		}
 	}
 	a, err := w.newAttachedAgent(spec, root, "")

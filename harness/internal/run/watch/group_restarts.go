@@ -20,8 +20,9 @@ const (
 
 // endedMain is a process that may have been its group's main one.
 type endedMain struct {
-	pid  int
-	exit *record.Exit // nil if it is not known
+	pid     int
+	command string
+	exit    *record.Exit // nil if it is not known
 }
 
 // replacement is a process that was started from outside a group, in the place of one that ended.
@@ -44,7 +45,10 @@ func (w *Watcher) followGroup(ctx context.Context, a *agent) {
 		case <-a.rootGone:
 		}
 		w.mu.Lock()
-		old := endedMain{pid: a.root.PID, exit: a.rootExit}
+		old := g.lastRoot
+		if old.pid != a.root.PID {
+			old = endedMain{pid: a.root.PID} // it was gone before it could be opened
+		}
 		stale := w.members[a.root.PID] != nil // a replacement has taken its place already
 		w.mu.Unlock()
 		if stale || w.handOver(ctx, a, old) {
@@ -82,7 +86,7 @@ func (w *Watcher) handOver(ctx context.Context, a *agent, old endedMain) bool {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	command, guessed := g.mains[old.pid]
+	guessed := g.mains[old.pid]
 	delete(g.mains, old.pid)
 	if guessed && old.exit != nil && old.exit.Succeeded() && time.Since(a.lifeBegan) < longestStarter {
 		for _, stat := range topmost(processes) {
@@ -99,8 +103,8 @@ func (w *Watcher) handOver(ctx context.Context, a *agent, old endedMain) bool {
 	w.members[heir.PID].isHeir = true
 	w.recordProcess(w.members[heir.PID], false)
 	if guessed {
-		g.ended[command] = old
-		g.mains[heir.PID] = w.recordedCommand(w.edges.Proc.Command(heir.PID))
+		g.ended[old.command] = old
+		g.mains[heir.PID] = true
 	}
 	return true
 }
@@ -121,32 +125,36 @@ func (w *Watcher) isDescendant(a *agent, stat proc.Stat) bool {
 	return w.hasRelative(a, stat, parent)
 }
 
-// noteEnd takes a member that is gone. The end of the first process is left to followGroup.
+// noteEnd takes a member that is gone. What the end of the first process means is left to followGroup.
 func (g *group) noteEnd(m *member) {
-	if command, isMain := g.mains[m.stat.PID]; isMain && !m.isRoot() {
+	ended := endedMain{pid: m.stat.PID, command: m.command, exit: m.exit}
+	switch {
+	case m.isRoot():
+		g.lastRoot = ended
+	case g.mains[m.stat.PID]:
 		delete(g.mains, m.stat.PID)
-		g.ended[command] = endedMain{pid: m.stat.PID, exit: m.exit}
+		g.ended[m.command] = ended
 	}
 }
 
-// noticeReplacement finds the restart of a main process that could not be told from the
-// orphans beside it, or of one of a slice's services. It runs with the lock held.
-func (w *Watcher) noticeReplacement(a *agent, newcomers []proc.Stat) bool {
+// noticeReplacement finds the restart of a main process that could not be told from the orphans beside
+// it, or of one of a slice's services. The new one may run other programs first. It runs with the lock held.
+func (w *Watcher) noticeReplacement(a *agent) {
 	g := a.group
-	if len(g.ended) == 0 {
-		return false
+	if len(g.ended) == 0 || g.replacing || w.members[a.root.PID] == nil {
+		return
 	}
-	for _, stat := range topmost(newcomers) {
-		command := w.recordedCommand(w.edges.Proc.Command(stat.PID))
-		if old, found := g.ended[command]; found && !w.isDescendant(a, stat) {
-			delete(g.ended, command)
-			g.mains[stat.PID] = command
+	for pid, m := range w.members {
+		old, found := g.ended[m.command]
+		cameFromOutside := m.agent == a && !m.descends && m.stat.Start > w.epoch
+		if found && cameFromOutside && !g.mains[pid] && !m.usage.Dead() {
+			delete(g.ended, m.command)
+			g.mains[pid] = true
 			g.replacing = true
-			g.replaced <- replacement{old: old, root: stat}
-			return true
+			g.replaced <- replacement{old: old, root: m.stat}
+			return
 		}
 	}
-	return false
 }
 
 // groupSuccessor looks for the first process of a group's next life. What is left of the last one is not that.
@@ -168,8 +176,8 @@ func (w *Watcher) groupSuccessor(ctx context.Context, a *agent) (root proc.Stat,
 			return proc.Stat{}, false
 		}
 	}
-	command := w.recordedCommand(a.command)
 	w.mu.Lock()
+	command := g.lastRoot.command
 	candidates := slices.DeleteFunc(topmost(processes), func(stat proc.Stat) bool {
 		// A new life may begin before the old one ends, or be started by it.
 		runsAgain := !stat.Forked && w.recordedCommand(w.edges.Proc.Command(stat.PID)) == command
@@ -187,7 +195,7 @@ func (w *Watcher) groupSuccessor(ctx context.Context, a *agent) (root proc.Stat,
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	g.mains[root.PID] = w.recordedCommand(w.edges.Proc.Command(root.PID))
+	g.mains[root.PID] = true
 	// Whatever else comes back now belongs to this restart.
 	clear(g.ended)
 	return root, true

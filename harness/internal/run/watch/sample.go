@@ -32,6 +32,7 @@ type member struct {
 	usage    proc.Usage   // the last that could be read
 	peak     int64        // its high-water mark in bytes, as last read
 	exit     *record.Exit // nil until its end is known and on record
+	command  string       // as last recorded
 	isHeir   bool         // it became the first process with no restart
 	descends bool         // the agent is known to have started it; set only in a group
 }
@@ -168,12 +169,13 @@ func (w *Watcher) addMember(a *agent, stat proc.Stat) bool {
 }
 
 func (w *Watcher) recordProcess(m *member, exec bool) {
+	m.command = w.recordedCommand(w.edges.Proc.Command(m.stat.PID))
 	row := record.Process{
 		ID:      m.id,
 		Agent:   m.agent.index,
 		PID:     m.stat.PID,
 		Start:   m.stat.Start,
-		Command: w.recordedCommand(w.edges.Proc.Command(m.stat.PID)),
+		Command: m.command,
 		Exec:    exec,
 		Heir:    m.isHeir,
 	}
