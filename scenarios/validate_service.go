@@ -24,7 +24,7 @@ func (v validator) service(at yamlstruct.Path, a *Agent) {
 	case !madeOf(a.Service, `:-_.@\`):
 		v.fail(at.Key("service"), "%s is not a unit's name; write it like nvidia-dcgm.service", unit)
 	case strings.HasSuffix(strings.TrimSuffix(a.Service, ".service"), "@"):
-		v.fail(at.Key("service"), "%s is a template; name an instance after the @, or the slice that has them all", unit)
+		v.fail(at.Key("service"), "%s is a template; name an instance after the @, or the slice of them all", unit)
 	case slices.Contains(unitsWithoutProcesses, path.Ext(a.Service)):
 		v.fail(at.Key("service"), "%s is a kind of unit that has no processes; name a service, scope or slice", unit)
 	}

@@ -269,7 +269,8 @@ var _ = Describe("an agent that is a systemd unit", func() {
 		bubble.Until(3.5)
 		Expect(s.processes()).To(Equal(1))
 		s.stopAt(4)
-		Expect(fake.All[record.Process](s.record)).To(ContainElement(And(HaveField("PID", 11), HaveField("Heir", true))))
+		heir := And(HaveField("PID", 11), HaveField("Heir", true))
+		Expect(fake.All[record.Process](s.record)).To(ContainElement(heir))
 		Expect(s.eventsAfterStart()).To(BeEmpty())
 	})
 
