@@ -72,7 +72,7 @@ func (l *gpuLog) judgeFloor(troughs []trough) Floor {
 	for i, t := range troughs {
 		spreads[i] = t.spread
 	}
-	noise := max(fit.Median(spreads), trend.LeastLeak(l.series, troughs[0].low))
+	noise := max(fit.Median(spreads), leastLeak(l.series, troughs[0].low))
 
 	// A floor that has risen far is no longer known for idle, so the other troughs are tried too.
 	idle := slices.DeleteFunc(slices.Clone(troughs), func(t trough) bool { return !t.idle || !t.rested })

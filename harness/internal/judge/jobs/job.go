@@ -121,29 +121,41 @@ func (l *gpuLog) standingOf(j *Job, tries int) standing {
 	}
 	// Noise makes lasting rises too, so the detector must have seen them.
 	seen := j.Rule == trend.FewSteps || j.PerHour != nil && j.PerHour.Low > 0
-	grew := seen && floats.Sum(rises) > trend.LeastLeak(l.series, j.Level)
+	grew := seen && floats.Sum(rises) > leastLeak(l.series, j.Level)
 	switch {
 	case j.Verdict == trend.Leak && byChance <= alarmChance:
 		return leaking
-	case j.Verdict == trend.Leak && byChance <= 1, grew && byChance <= suspectChance:
+	case j.Verdict == trend.Leak && byChance <= sureChance, grew && byChance <= suspectChance:
 		return suspect
 	}
 	return unclear
 }
 
-// passesUnfitted gives its figures to a job whose last half, apart from one step, spans less than the least leak.
+// passesUnfitted gives its figures to a job whose last half is plainly level: apart from
+// one step, it spans less than the least leak, or it jitters within the stable margin.
 func (l *gpuLog) passesUnfitted(j *Job) bool {
 	late := lastHalf(j.steady)
 	low := late.Min()
 	spread := slices.Max(late.Y) - low
 	bound := (spread + l.series.Quantum) / late.Span()
-	budget := l.options.Budget
-	overBudget := len(budget.PerEvent) > 0 || budget.PerHour > 0 && bound > budget.PerHour
-	if overBudget || spread-largestMove(late.Y) > trend.LeastLeak(l.series, low) || spread > edgeShare*low+leastJob {
+	budget := l.options.Budget.PerHour
+	overBudget := l.hasEventBudget || budget > 0 && bound > budget
+	least, stableMargin := trend.Margins(l.series, low)
+	if overBudget || spread > edgeShare*low+leastJob {
+		return false
+	}
+	jitter := spread - largestMove(late.Y)
+	if jitter > least && (jitter > stableMargin || l.mayGrow(j.steady, least)) {
 		return false
 	}
 	j.Outcome = trend.Outcome{Verdict: trend.Stable, Level: low, RulesOut: bound}
 	return true
+}
+
+// mayGrow reports late growth that a fit could make more of than chance.
+func (l *gpuLog) mayGrow(samples fit.Points, least float64) bool {
+	rises := lateRises(samples)
+	return floats.Sum(rises) > least && (float64(l.tries)*cacheChance(len(rises)) <= sureChance || isRegular(samples))
 }
 
 // isLoading reports a climb from little that is cut off before it can level: by the job's next
@@ -206,7 +218,7 @@ func (l *gpuLog) judgeSession(session []stretch, tries int) *Job {
 	}
 	j := l.newJob(whole)
 	steps := fit.FindStairs(j.steady, leastJob).Steps
-	gradual := isGradual(j.steady, trend.LeastLeak(l.series, j.Peak))
+	gradual := isGradual(j.steady, leastLeak(l.series, j.Peak))
 	if !gradual && steps.Len() < fewestSteps || l.isLoading(j, whole.ending) {
 		return nil
 	}

@@ -32,6 +32,8 @@ type gpuLog struct {
 	series  series.Series
 	options trend.Options
 	samples fit.Points
+	// hasEventBudget is set when only a fit can show that a job is within the budget.
+	hasEventBudget bool
 	// tries counts the jobs that are long enough to judge, and workSamples the samples of all jobs.
 	tries, workSamples int
 
@@ -54,6 +56,7 @@ func Judge(s series.Series, options trend.Options) (Outcome, bool) {
 		s.Quantum = samples.Divisor(catalog.MiB)
 	}
 	l := &gpuLog{series: s, options: options, samples: samples}
+	l.hasEventBudget = !catalog.Budget{PerEvent: options.Budget.PerEvent}.IsZero()
 	stretches := cut(samples, edges, s.Restarts)
 	if s.Anonymous {
 		markIdle(stretches, samples)
@@ -79,7 +82,7 @@ func IsUnused(s series.Series) bool {
 		return true
 	}
 	peak := slices.Max(samples.Y)
-	return peak <= mostUnused && fit.Last(samples.Y)-samples.Y[0] <= trend.LeastLeak(s, peak)
+	return peak <= mostUnused && fit.Last(samples.Y)-samples.Y[0] <= leastLeak(s, peak)
 }
 
 // judgeJobs judges each job of the sessions, and the floor between them.
@@ -137,6 +140,12 @@ func withStanding(jobs []*Job, s standing) (found []*Job) {
 	}
 	slices.SortStableFunc(found, func(a, b *Job) int { return cmp.Compare(b.samples.Len(), a.samples.Len()) })
 	return found
+}
+
+// leastLeak is the least growth that is a leak at some level.
+func leastLeak(s series.Series, level float64) float64 {
+	least, _ := trend.Margins(s, level)
+	return least
 }
 
 // samplesOf counts the samples of some jobs.

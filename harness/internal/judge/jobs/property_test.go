@@ -51,14 +51,11 @@ const seeds = 200
 // shares gives the share of the seeds that gets each verdict.
 func (s schedule) shares() map[trend.Verdict]float64 {
 	shares := map[trend.Verdict]float64{}
-	rules := map[trend.Rule]int{}
 	for seed := range seeds {
 		g, _ := s.log(seed)
-		o := g.judge()
-		shares[o.Verdict] += 1.0 / seeds
-		rules[o.Rule]++
+		shares[g.judge().Verdict] += 1.0 / seeds
 	}
-	GinkgoWriter.Printf("%+v: %v\n", s, rules)
+	GinkgoWriter.Printf("%+v: %v\n", s, shares)
 	return shares
 }
 

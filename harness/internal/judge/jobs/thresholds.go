@@ -80,6 +80,8 @@ const (
 	regularChance = 0.1
 	// suspectChance is the same for growth that withholds a pass.
 	suspectChance = 0.25
+	// sureChance is the same for what the detector calls a leak. Beyond it, one such job is to be expected.
+	sureChance = 1
 	// fittedJobs are all fitted. Of more, only those are that are not plainly level, which saves most of the work.
 	fittedJobs = 4
 	// boundShare of the time of the jobs that pass is what the bound holds for. The briefest rule out little.

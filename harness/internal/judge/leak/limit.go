@@ -2,6 +2,7 @@ package leak
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
@@ -23,7 +24,7 @@ func endsAtLimit(c Case) bool {
 		return false
 	}
 	samples := fit.Clean(c.Hours, c.Values)
-	if samples.Len() == 0 {
+	if samples.Len() == 0 || !AtLimit(slices.Max(samples.Y), c.Limit) {
 		return false
 	}
 	level := fit.Median(samples.Tail(lastQuarter, 1).Y)
@@ -50,6 +51,9 @@ func limitName(unit catalog.Unit, limit float64, from string) string {
 
 // JudgeLimit gives the agent-limit failure of a log's series that got to its limit, and false for any other.
 func JudgeLimit(c Case) (result.Finding, bool) {
+	if c.Limit <= 0 {
+		return result.Finding{}, false
+	}
 	samples := fit.Clean(c.Hours, c.Values)
 	var peak, first float64
 	count := 0

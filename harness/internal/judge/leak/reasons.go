@@ -82,6 +82,9 @@ var reasons = map[trend.Rule]string{
 
 // reason says why an outcome has its verdict.
 func reason(c Case, o trend.Outcome) string {
+	if !strings.Contains(reasons[o.Rule], "{") {
+		return reasons[o.Rule]
+	}
 	missing := fmt.Sprintf("%.0f%%", math.Floor(100*c.Missing))
 	filled := strings.NewReplacer(
 		"{trigger}", string(o.About),

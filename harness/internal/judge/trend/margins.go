@@ -33,9 +33,10 @@ func (in *input) marginsOf(samples fit.Points) margins {
 	return newMargins(in.metric.Margins, level, in.Quantum)
 }
 
-// LeastLeak is the least growth that is a leak in a series, at some level.
-func LeastLeak(s series.Series, level float64) float64 {
-	return newMargins(s.Metric.Describe().Margins, level, s.Quantum).leak
+// Margins gives the least growth that is a leak in a series at some level, and the growth that a pass must exclude.
+func Margins(s series.Series, level float64) (leak, stable float64) {
+	m := newMargins(s.Metric.Describe().Margins, level, s.Quantum)
+	return m.leak, m.stable
 }
 
 // allowing replaces the margins by the growth that a budget allows.

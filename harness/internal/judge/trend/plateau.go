@@ -65,7 +65,9 @@ func (p plateau) measuredWithoutStep() Outcome {
 
 // levelWithoutStep does not hold for a table that doubles, or for a step that a budget does not cover.
 func (p plateau) levelWithoutStep() bool {
-	if p.withoutStep.Verdict != Stable || judgeTime(p.samples, p.in).Verdict == Leak {
+	// With no load to judge it by, the inconclusive outcome is already the one against time.
+	hasLoad := len(p.in.Rests) > 0 || p.in.hasTotals()
+	if p.withoutStep.Verdict != Stable || hasLoad && judgeTime(p.samples, p.in).Verdict == Leak {
 		return false
 	}
 	o := p.passed()

@@ -30,7 +30,7 @@ type pool struct {
 // newPool pools some of a series' lives. The others serve only to show what happens at
 // a greater age. With under two lives that have a change to show, the pool is empty.
 func newPool(lives, others []fit.Points, samples fit.Points, in *input) *pool {
-	p := &pool{in: in, margins: in.marginsOf(samples)}
+	p := &pool{in: in}
 	for _, life := range lives {
 		if life.Len() > 1 {
 			p.lives = append(p.lives, life)
@@ -39,6 +39,7 @@ func newPool(lives, others []fit.Points, samples fit.Points, in *input) *pool {
 	if len(p.lives) < fewestPooled {
 		return &pool{}
 	}
+	p.margins = in.marginsOf(samples)
 	p.dropExits()
 	slices.SortStableFunc(p.lives, func(a, b fit.Points) int { return cmp.Compare(b.Span(), a.Span()) })
 	p.align()

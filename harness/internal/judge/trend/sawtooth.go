@@ -111,18 +111,23 @@ func reviewSawtooth(o Outcome, samples fit.Points, in *input) Outcome {
 		return o
 	}
 	s := findSawtooth(samples, in)
-	if len(s.teeth) < fewestPooled {
+	// Pooling hundreds of teeth is most of the work, so it comes last.
+	if len(s.teeth) < fewestPooled || !s.resemblesRestarts() {
 		return o
 	}
 	s.pooled = newPool(split(samples, s.falls), nil, samples, in)
 	return sawtoothRules.review(o, s)
 }
 
-// mayBeKills reports teeth that climb steadily, and have one of the marks of a restart.
+// resemblesRestarts reports falls that have one of the marks of a restart.
 // Under one PID, only an exec can be one, and that has no ceiling.
+func (s *sawtooth) resemblesRestarts() bool {
+	return s.isDeep() || s.in.Anonymous && s.recurs() && s.isSlow() && s.hasCeiling()
+}
+
+// mayBeKills reports that such teeth climb steadily.
 func (s *sawtooth) mayBeKills() bool {
-	climbs := s.pooled.outcome.Verdict == Leak || s.pooled.rises && s.pooled.mean.Len() < fewestAges
-	return climbs && (s.isDeep() || s.in.Anonymous && s.recurs() && s.isSlow() && s.hasCeiling())
+	return s.pooled.outcome.Verdict == Leak || s.pooled.rises && s.pooled.mean.Len() < fewestAges
 }
 
 // toothRate advises no run length, since a longer log would show more of the same.

@@ -38,8 +38,9 @@ func (p Points) Gaps() []float64 {
 // stretched by up to half of a step, so that the last sample falls on one of those ages.
 func (p Points) Resampled(step float64, mostSteps int) Points {
 	steps := max(math.Round(p.Span()/step), 1)
-	var out Points
-	for k := range int(min(steps, float64(mostSteps))) + 1 {
+	count := int(min(steps, float64(mostSteps))) + 1
+	out := Points{make([]float64, 0, count), make([]float64, 0, count)}
+	for k := range count {
 		out.add(float64(k)*step, p.Interpolate(p.T[0]+p.Span()*float64(k)/steps))
 	}
 	return out

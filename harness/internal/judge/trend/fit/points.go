@@ -80,11 +80,14 @@ func (p Points) Min() float64 { return slices.Min(p.Y) }
 func (p Points) Level() float64 { return Median(p.Y[p.Len()/2:]) }
 
 // Floor is the lowest sample of each of some blocks of equal count. Garbage,
-// spikes and memory in use lie above it, and a leak lifts it.
+// spikes and memory in use lie above it, and a leak lifts it. Few samples are their own floor.
 func (p Points) Floor(blocks int) Points {
 	n := p.Len()
-	blocks = min(blocks, n)
-	floor := Points{make([]float64, blocks), make([]float64, blocks)}
+	if blocks >= n {
+		return p
+	}
+	both := make([]float64, 2*blocks)
+	floor := Points{both[:blocks:blocks], both[blocks:]}
 	for k := range blocks {
 		floor.T[k], floor.Y[k] = p.Slice(k*n/blocks, (k+1)*n/blocks).lowest()
 	}
@@ -95,18 +98,20 @@ func (p Points) Floor(blocks int) Points {
 // flat stretch is dated by its centre.
 func (p Points) lowest() (t, y float64) {
 	y = p.Y[0]
+	first := 0
 	ties := 0
-	for _, value := range p.Y {
+	for i, value := range p.Y {
 		if value < y {
 			y = value
+			first = i
 			ties = 1
 		} else if value == y {
 			ties++
 		}
 	}
 	skip := ties / 2
-	for i, value := range p.Y {
-		if value != y {
+	for i := first; i < len(p.Y); i++ {
+		if p.Y[i] != y {
 			continue
 		}
 		if skip == 0 {
@@ -120,13 +125,13 @@ func (p Points) lowest() (t, y float64) {
 // MedianSlope is the median of the slopes between all pairs of samples (Sen
 // 1968). Its cost is quadratic, so it is for floors.
 func (p Points) MedianSlope() float64 {
-	slopes := make([]float64, 0, p.Len()*p.Len()/2)
+	slopes := make([]float64, 0, fewValues)
 	for i := range p.T {
 		for j := range i {
 			slopes = append(slopes, (p.Y[i]-p.Y[j])/(p.T[i]-p.T[j]))
 		}
 	}
-	return Median(slopes)
+	return medianInPlace(slopes)
 }
 
 // Chord is the slope from the first sample to the last.
@@ -236,17 +241,3 @@ func gcd(a, b int64) int64 {
 
 // Last is the last of some values.
 func Last(values []float64) float64 { return values[len(values)-1] }
-
-// Median is zero for no values. Of very many, it looks at an even sample.
-func Median(values []float64) float64 {
-	n := min(len(values), medianSample)
-	if n == 0 {
-		return 0
-	}
-	sample := make([]float64, n)
-	for i := range sample {
-		sample[i] = values[i*len(values)/n]
-	}
-	slices.Sort(sample)
-	return (sample[(n-1)/2] + sample[n/2]) / 2
-}

@@ -12,6 +12,12 @@ const (
 	// medianSample bounds the cost of a median. This many evenly spread values
 	// place it within a percentile or two.
 	medianSample = 4096
+	// fewValues fit on the stack, and hold the slopes between all pairs of twelve blocks.
+	fewValues = 128
+	// sortedValues are sorted sooner than they are partitioned.
+	sortedValues = 6
+	// mostSelections are far more than a median needs. Values in the worst order are sorted after that.
+	mostSelections = 48
 )
 
 // Intervals.
@@ -33,7 +39,9 @@ var correlations = [...]float64{0, .2, .4, .6, .75, .85, .92, .97, .995}
 
 // blockCounts are the floors that are tried. Many blocks suit plain noise, and
 // few blocks reach the troughs of a long sawtooth.
-var blockCounts = [...]int{24, 12, 8, 6}
+var blockCounts = [...]int{mostBlocks, 12, 8, 6}
+
+const mostBlocks = 24
 
 // Slopes.
 const (

@@ -42,7 +42,7 @@ func FloorSlope(window Points, quantum float64) *Slope {
 	}
 	best.from = window.T[0]
 	best.to = window.End()
-	return best
+	return &best
 }
 
 func (s *Slope) penalizedSD() float64 { return s.SD * Penalty(s.Floor.Len()) }
@@ -55,16 +55,18 @@ func Penalty(samples int) float64 {
 }
 
 // fitSlope weights each correlation by its restricted likelihood.
-func fitSlope(p Points, quantum float64) *Slope {
-	s := &Slope{Floor: p, degrees: float64(p.Len() - 2)}
+func fitSlope(p Points, quantum float64) Slope {
+	s := Slope{Floor: p, degrees: float64(p.Len() - 2)}
+	var times, values [mostBlocks]float64
+	centred := Points{centre(times[:0], p.T), centre(values[:0], p.Y)}
 	var logLikelihoods [len(correlations)]float64
 	likeliest := math.Inf(-1)
 	for i, phi := range correlations {
-		line := regress(p, phi)
+		line := regress(centred, phi)
 		squares := line.residualSquares + s.degrees*quantum*quantum*roundingVariance
 		s.parts[i].rate = line.rate
 		s.parts[i].standardError = math.Sqrt(squares / s.degrees * line.unitVariance)
-		logLikelihoods[i] = (math.Log(1-phi*phi) - math.Log(line.determinant) - s.degrees*math.Log(squares)) / 2
+		logLikelihoods[i] = (math.Log((1-phi*phi)/line.determinant) - s.degrees*math.Log(squares)) / 2
 		likeliest = max(likeliest, logLikelihoods[i])
 	}
 	var total float64
@@ -93,24 +95,31 @@ type regression struct {
 	unitVariance    float64 // of the rate, if the noise had a variance of one
 }
 
-// regress fits a line under AR(1) noise with correlation phi, by the Prais-Winsten transformation.
-func regress(p Points, phi float64) regression {
-	meanT := stat.Mean(p.T, nil)
-	meanY := stat.Mean(p.Y, nil)
-	// row gives the constant, the time and the value of a sample, with the correlation taken out.
-	row := func(k int) (c, t, y float64) {
-		t = p.T[k] - meanT
-		y = p.Y[k] - meanY
-		if k == 0 {
-			scale := math.Sqrt(1 - phi*phi)
-			return scale, scale * t, scale * y
-		}
-		return 1 - phi, t - phi*(p.T[k-1]-meanT), y - phi*(p.Y[k-1]-meanY)
+// centre appends the values, less their mean.
+func centre(to, values []float64) []float64 {
+	mean := stat.Mean(values, nil)
+	for _, value := range values {
+		to = append(to, value-mean)
 	}
-	var cc, ct, tt, cy, ty float64 // sums of products
-	for k := range p.T {
-		c, t, y := row(k)
-		cc += c * c
+	return to
+}
+
+// regress fits a line to centred points under AR(1) noise with correlation phi, by the Prais-Winsten
+// transformation. That scales the first row, and takes phi times the row before from each of the others.
+func regress(p Points, phi float64) regression {
+	times := p.T
+	values := p.Y[:len(times)]
+	first := 1 - phi*phi // the square of the first row's scale
+	c := 1 - phi         // the constant in the other rows
+	// These are sums of products of the constant, the time and the value.
+	cc := first + float64(len(times)-1)*c*c
+	ct := first * times[0]
+	tt := first * times[0] * times[0]
+	cy := first * values[0]
+	ty := first * times[0] * values[0]
+	for k := 1; k < len(times); k++ {
+		t := times[k] - phi*times[k-1]
+		y := values[k] - phi*values[k-1]
 		ct += c * t
 		tt += t * t
 		cy += c * y
@@ -119,10 +128,12 @@ func regress(p Points, phi float64) regression {
 	determinant := cc*tt - ct*ct
 	line := regression{rate: (cc*ty - ct*cy) / determinant, determinant: determinant, unitVariance: cc / determinant}
 	intercept := (tt*cy - ct*ty) / determinant
-	for k := range p.T {
-		c, t, y := row(k)
-		residual := y - intercept*c - line.rate*t
-		line.residualSquares += residual * residual
+	before := values[0] - intercept - line.rate*times[0]
+	line.residualSquares = first * before * before
+	for k := 1; k < len(times); k++ {
+		residual := values[k] - intercept - line.rate*times[k]
+		line.residualSquares += (residual - phi*before) * (residual - phi*before)
+		before = residual
 	}
 	return line
 }
@@ -134,7 +145,7 @@ func (s *Slope) Span() float64 { return s.to - s.from }
 func (s *Slope) Below(rate float64) (probability float64) {
 	for _, part := range s.parts {
 		if part.weight > negligibleWeight {
-			probability += part.weight * student(s.degrees).CDF((rate-part.rate)/part.standardError)
+			probability += part.weight * wholeStudent(s.degrees).below((rate-part.rate)/part.standardError)
 		}
 	}
 	return probability
@@ -144,7 +155,8 @@ func (s *Slope) Below(rate float64) (probability float64) {
 func (s *Slope) density(rate float64) (density float64) {
 	for _, part := range s.parts {
 		if part.weight > negligibleWeight {
-			density += part.weight * student(s.degrees).Prob((rate-part.rate)/part.standardError) / part.standardError
+			t := (rate - part.rate) / part.standardError
+			density += part.weight * wholeStudent(s.degrees).density(t) / part.standardError
 		}
 	}
 	return density
