@@ -42,7 +42,7 @@ var _ = Describe("a release", slow, Ordered, ContinueOnFailure, func() {
 		Expect(must("env", "-C", out, "sha256sum", "--check", "SHA256SUMS")).To(HaveSuffix(".tar.gz: OK"))
 		listed := must("env", "-C", root, "sha256sum", "--check", "SHA256SUMS")
 		for _, file := range []string{
-			"bin/gpusoak", "completions/gpusoak", "_gpusoak", "gpusoak.fish",
+			"bin/gpusoak", "completions/gpusoak", "_gpusoak", "gpusoak.fish", "examples/gpusoak-watch@.service",
 			"third-party/uplot/LICENSE", "third-party/go/LICENSE", "NOTICE.nvml.h",
 		} {
 			Expect(listed).To(ContainSubstring(file + ": OK"))

@@ -72,13 +72,26 @@ func (f FS) Cgroup(pid int) (Cgroup, error) {
 		below, err := filepath.Rel(subtree, path)
 		if err == nil && filepath.IsLocal(below) && !strings.Contains(path, "/..") {
 			top := filepath.Join(string(f), mountPoint)
-			return Cgroup{Version: version, top: top, dir: filepath.Join(top, below), fs: f}, nil
+			return Cgroup{Version: version, top: top, dir: filepath.Join(top, below), fs: f}.charged(), nil
 		}
 	}
 	if own, found := f.cgroupInContainer(pid, version); found {
 		return own, nil
 	}
 	return Cgroup{}, fmt.Errorf("its cgroup %s is not mounted here", path)
+}
+
+// charged gives the nearest group on the way up that keeps an account of memory, if any does.
+// Under version 2 a group has none unless its parent hands the controller down.
+func (c Cgroup) charged() Cgroup {
+	for above := c; ; above.dir = filepath.Dir(above.dir) {
+		if readOrNil(above.dir, cgroupNames[c.Version].usage) != nil {
+			return above
+		}
+		if above.dir == c.top {
+			return c
+		}
+	}
 }
 
 // systemMounts is read once, as the cgroup hierarchies do not move, and a run may look for a thousand agents' groups.

@@ -59,6 +59,12 @@ var _ = Describe("a group", func() {
 		Entry(nil, hybrid, "/sys/fs/cgroup/unified/s.slice/a.service"),
 	)
 
+	It("that has no account of memory is under the limit of the one above it", func() {
+		memory, err := version2.fs().Cgroup(7)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(memory.Memory()).To(Equal(proc.CgroupMemory{Bytes: 100, Limit: 4096, OOMKills: 2}))
+	})
+
 	DescribeTable("is refused", func(machine files, name, why string) {
 		Expect(machine.fs().Group(name)).Error().To(MatchError(ContainSubstring(why)))
 	},
