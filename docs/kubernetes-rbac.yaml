@@ -14,6 +14,7 @@ rules:
   - {apiGroups: [""], resources: [secrets, serviceaccounts], verbs: [create, get, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, delete]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]} # to fetch records
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]} # to say early what cannot pass
   - {apiGroups: [""], resources: [events], verbs: [list]} # to say why a pod does not start
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -27,6 +28,7 @@ kind: ClusterRole
 metadata: {name: gpusoak-nodes}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list]} # to recognise DRA
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

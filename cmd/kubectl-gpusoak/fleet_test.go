@@ -40,7 +40,7 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"
 	var t testbed
 	var before []string
 	var drivers, queued, pending, absent, evicted, leak *invocation
-	var driversDir, queuedDir string
+	var driversDir, queuedDir, keptDir string
 
 	BeforeAll(func() {
 		t = startTestbed()
@@ -59,15 +59,18 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"
 		before = t.objects()
 		driversDir = newDir()
 		queuedDir = newDir()
+		keptDir = newDir()
 		t.kubectl("rollout", "status", "-n", "monitoring", "daemonset/exporter")
 		leak = t.run("leak", writeFile("version: 1\nsample: 200ms\nphases: [{duration: 30s}]"),
-			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics")
+			"--pod", "app=exporter", "--pod-namespace", "monitoring", "--scrape", "http://127.0.0.1:9400/metrics",
+			"--scrape-bearer-token-file", writeFile(secret))
 		drivers = t.run("drivers", "driver-check", "--duration", "30s", "--driver", "sim", "--driver-label", "driver",
 			"--out", driversDir)
 		queued = t.run("queued", quiet("5s"), "--driver", "sim", "--gpus", "1", "--parallel", "1", "--out", queuedDir)
 		pending = t.run("pending", quiet("3s"), "--driver", "sim", "--gpu-resource", "example.com/gpu", "--gpus", "1",
 			"--parallel", "1", "--patience", "30s")
-		evicted = t.run("evicted", quiet("1h"), "--driver", "sim")
+		evicted = t.run("evicted", quiet("1h"), "--driver", "sim", "--keep-on-node", keptDir,
+			"--budget", "1KiB/scrape")
 		absent = t.run("absent", quiet("3s"), "--driver", "sim", "--image", "localhost/absent:1", "--image-pull-policy",
 			"Never")
 	})
@@ -102,6 +105,10 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"
 		Expect(t.stages("absent")).To(Equal([]string{"ended", "ended"}))
 	})
 
+	It("passes on what a node says that it cannot pass", func() {
+		Eventually(evicted.said).Should(MatchRegexp(`n[12]: \S+ cannot pass its budget for each scrape`))
+	})
+
 	It("goes on after Ctrl-C, judges a run so far, and says that a pod was evicted", func() {
 		evicted.running("n1", "n2")
 		Eventually(evicted.Signal(syscall.SIGINT).Exited).Should(BeClosed())
@@ -113,7 +120,19 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"
 		t.kubectl("wait", "--for", "delete", "-n", "gpusoak", "--timeout", patience.String(), "pod/"+pod)
 		soFar := t.plugin("collect", "evicted", "--now", "--format", "json").fleet(3)
 		Expect(soFar.node("n1")).To(And(inconclusive("still running"), HaveField("Result.Complete", false)))
-		Expect(soFar.node("n2")).To(inconclusive("evicted"))
+		Expect(soFar.node("n2")).To(And(inconclusive("evicted"), inconclusive("stays in "+keptDir)))
+	})
+
+	It("fetches from their nodes the records of pods that were evicted or deleted", func() {
+		t.kubectl("delete", "pod", "-n", "gpusoak", "--wait=false", t.pod("gpusoak", "gpusoak/run=evicted", "n1"))
+		for _, which := range []string{"from the nodes", "again, from the first directory"} {
+			fleet := t.plugin("collect", "evicted", "--format", "json").fleet(3)
+			Expect(fleet.node("n1")).To(inconclusive("deleted"), which)
+			Expect(fleet.node("n2")).To(inconclusive("evicted"), which)
+			Expect(fleet.Nodes).To(HaveEach(And(
+				HaveField("Result.Run.Seconds", BeNumerically(">", 0)), HaveField("Result.Provisional", false))), which)
+		}
+		Expect(t.stages("evicted")).To(Equal([]string{"collected", "collected"}))
 	})
 
 	It("leaves nothing of a run that the cluster refuses", func() {

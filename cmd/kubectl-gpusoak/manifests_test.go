@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -21,12 +22,18 @@ type manifests struct {
 	kinds  []string
 	jobs   []batchv1.Job
 	secret corev1.Secret
+	plan   *plan.Plan
 }
 
-func dryRun(args ...string) (m manifests) {
+func dryRun(args ...string) manifests {
 	GinkgoHelper()
-	m.text = offline(
-		slices.Concat([]string{"run", "--dry-run", "--node", "gpu-1", "--image", "gpusoak:1"}, args)...).stdout()
+	fixed := []string{"run", "--dry-run", "--node", "gpu-1", "--image", "gpusoak:1"}
+	return readManifests(offline(slices.Concat(fixed, args)...).stdout())
+}
+
+func readManifests(text string) manifests {
+	GinkgoHelper()
+	m := manifests{text: text}
 	for _, document := range strings.Split("\n"+m.text, "\n---\n")[1:] {
 		var kind metav1.TypeMeta
 		Expect(yaml.Unmarshal([]byte(document), &kind)).To(Succeed())
@@ -35,6 +42,12 @@ func dryRun(args ...string) (m manifests) {
 		case "Job":
 			m.jobs = append(m.jobs, batchv1.Job{})
 			Expect(yaml.UnmarshalStrict([]byte(document), &m.jobs[len(m.jobs)-1])).To(Succeed())
+		case "ConfigMap":
+			var stored corev1.ConfigMap
+			Expect(yaml.UnmarshalStrict([]byte(document), &stored)).To(Succeed())
+			var err error
+			m.plan, err = plan.Read(&stored)
+			Expect(err).NotTo(HaveOccurred())
 		case "Secret":
 			Expect(yaml.UnmarshalStrict([]byte(document), &m.secret)).To(Succeed())
 		}
@@ -43,6 +56,13 @@ func dryRun(args ...string) (m manifests) {
 }
 
 func (m manifests) pod() corev1.PodSpec { return m.jobs[0].Spec.Template.Spec }
+
+func (m manifests) scenario() *scenarios.Scenario {
+	GinkgoHelper()
+	s, err := scenarios.Parse("it", []byte(m.secret.StringData["scenario.yaml"]))
+	Expect(err).NotTo(HaveOccurred())
+	return s
+}
 
 // granted lists what the pod may do that an ordinary one may not.
 func (m manifests) granted() (all []string) {
@@ -77,6 +97,9 @@ var _ = Describe("a dry run with no cluster", func() {
 				HaveField("Name", MatchRegexp(`^[a-z0-9-]{1,63}$`))))
 		}
 		Expect(m.pod().HostPID).To(BeTrue())
+		Expect(m.jobs[0].Spec.Template.Annotations).To(Equal(map[string]string{
+			"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+		}))
 		Expect(m.pod().Tolerations).To(ContainElement(corev1.Toleration{Operator: "Exists", Effect: "NoSchedule"}))
 		Expect(m.pod().Containers).To(HaveEach(
 			HaveField("SecurityContext.Capabilities.Drop", ConsistOf(corev1.Capability("ALL")))))
@@ -92,6 +115,9 @@ var _ = Describe("a dry run with no cluster", func() {
 		Entry(nil, "driver-check", "SYS_ADMIN", "unconfined"),
 		Entry(nil, "driver-check --runtime process"),
 		Entry(nil, "churn-storm --driver-root /run/nvidia/driver", "hostPath"),
+		Entry(nil, "churn-storm --keep-on-node /var/lib/gpusoak", "hostPath"),
+		Entry(nil, "agent-leak --scrape http://127.0.0.1:8000/ --scrape-bearer-token-file "+
+			"/var/run/secrets/kubernetes.io/serviceaccount/token -- exporter", "writable", "token"),
 		Entry(nil, "agent-leak --scrape http://127.0.0.1:8000/ -- exporter", "writable"),
 		Entry(nil, "agent-leak --match hostengine", "SYS_PTRACE", "DAC_READ_SEARCH", "unconfined"),
 		Entry(nil, "agent-leak --match exporter --scrape http://localhost:9400/", "SYS_PTRACE", "DAC_READ_SEARCH",
@@ -115,8 +141,7 @@ var _ = Describe("a dry run with no cluster", func() {
 		Expect(m.kinds).To(Equal([]string{"ConfigMap", "Secret", "Job"}))
 		Expect(m.text).NotTo(ContainSubstring("\x1b"))
 		Expect(m.pod().Containers[0].Args).NotTo(ContainElement(ContainSubstring("HOME")))
-		Expect(scenarios.Parse("it", []byte(m.secret.StringData["scenario.yaml"]))).To(
-			HaveField("Agents", ConsistOf(HaveField("Command", []string{"exporter", word}))))
+		Expect(m.scenario().Agents).To(ConsistOf(HaveField("Command", []string{"exporter", word})))
 	})
 
 	It("does not print the secrets in URLs", func() {
@@ -125,6 +150,17 @@ var _ = Describe("a dry run with no cluster", func() {
 		Expect(m.text).NotTo(ContainSubstring(secret))
 		Expect(m.secret.Data).To(BeEmpty())
 		Expect(m.text).To(And(ContainSubstring("metrics?token=***"), ContainSubstring("db://***@127.0.0.1")))
+	})
+
+	It("does not print a page's login, and names its files where a pod has them", func() {
+		m := dryRun(writeFile(`{version: 1, phases: [{duration: 1m}], agents: [{command: [server], `+
+			`scrape: "https://127.0.0.1/", bearer_token: `+secret+`}]}`),
+			"--scrape-cert-file", writeFile("certificate"), "--scrape-key-file", writeFile(secret))
+		Expect(m.text).NotTo(ContainSubstring(secret))
+		Expect(m.secret.Data).To(BeEmpty())
+		Expect(m.secret.StringData).To(HaveKeyWithValue("agent-1-key", ""))
+		Expect(m.scenario().Agents).To(ConsistOf(And(
+			HaveField("BearerToken", "***"), HaveField("TLSConfig.KeyFile", "/scenario/agent-1-key"))))
 	})
 
 	It("does not print an action's credentials", func() {
@@ -167,6 +203,9 @@ var _ = Describe("the command line", func() {
 		Entry(nil, "run driver-check --image i --node a --duration 1s", "too short"),
 		Entry(nil, "run driver-check --image i --node a --driver sim:1", "560.35.03"),
 		Entry(nil, "run driver-check --image i --node a --driver-label v", "needs --driver sim"),
+		Entry(nil, "run driver-check --image i --node a --keep-on-node runs", "must start with /"),
+		Entry(nil, "run agent-leak --image i --node a --dry-run --match a --scrape https://a/ --scrape-ca-file absent",
+			"from this machine: open absent"),
 		Entry(nil, "run agent-leak --image i --node a", "no agent to watch"),
 		Entry(nil, "run agent-leak --image i --node a --container c", "with --pod"),
 		Entry(nil, "run agent-leak --image i --node a --pod-namespace n", "needs --pod"),

@@ -7,9 +7,9 @@ import (
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
-// maskURLs takes the secrets out of the URLs in a scenario that is only to be printed,
-// and reports whether there were any. A node refuses an agent's URL that is still masked.
-func maskURLs(s *scenarios.Scenario) (masked bool) {
+// maskSecrets takes the secrets out of the URLs and logins of a scenario that is only to be printed,
+// and reports whether there were any. A node refuses an agent's URL or login that is still masked.
+func maskSecrets(s *scenarios.Scenario) (masked bool) {
 	mask := func(text *string) {
 		before := *text
 		*text = harness.MaskURLs(before)
@@ -24,6 +24,8 @@ func maskURLs(s *scenarios.Scenario) (masked bool) {
 		agent := &s.Agents[i]
 		mask(&agent.Scrape)
 		mask(&agent.Pprof)
+		masked = masked || agent.Masked() != agent.ScrapeConfig
+		agent.ScrapeConfig = agent.Masked()
 		mask(&agent.Match)
 		maskAll(agent.Command)
 		maskAll(agent.Accuracy.Memory.Command)

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -16,10 +15,6 @@ import (
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/workloads/sim"
 )
-
-// countLabel is set by NVIDIA's feature discovery. Unlike a node's capacity it
-// counts whole GPUs, however they are sliced.
-const countLabel = "nvidia.com/gpu.count"
 
 // nodeFlags choose the nodes, and what differs between them.
 type nodeFlags struct {
@@ -67,12 +62,28 @@ func (f *nodeFlags) choose(
 	soak *soakFlags,
 	notice func(string),
 ) (nodes []plan.Node, err error) {
+	withDRA := sync.OnceValue(func() map[string]bool { return nodesWithDRA(ctx, client) })
+	toldOfShares := false
+	describe := func(node *corev1.Node) plan.Node {
+		offer := plan.OfferOf(node, p.Resource)
+		n := f.describe(node, offer, p, soak)
+		switch {
+		case !f.reservesAll(p, soak):
+		case offer.Units == 0 && withDRA()[node.Name]:
+			n.Skip = onlyThroughDRA
+		case offer.Sharing == plan.TimeSliced && n.Request > 1 && !toldOfShares:
+			toldOfShares = true
+			notice(fmt.Sprintf("the GPUs of %s are time-sliced, and its pod asks for all %d shares; "+
+				"if its device plugin refuses that, use --gpus 1 or --runtime-class", n.Name, n.Request))
+		}
+		return n
+	}
 	if f.selector != "" {
 		for node, err := range client.Nodes().All(ctx, api.Filter{Labels: f.selector}) {
 			if err != nil {
 				return nil, fmt.Errorf("list the nodes: %w", err)
 			}
-			nodes = append(nodes, f.describe(node, p, soak))
+			nodes = append(nodes, describe(node))
 		}
 		if len(nodes) == 0 {
 			return nil, fmt.Errorf("no node has the labels %s; kubectl get nodes --show-labels shows what they have",
@@ -95,7 +106,7 @@ func (f *nodeFlags) choose(
 		if err != nil {
 			return nil, fmt.Errorf("look for node %s: %w", name, err)
 		}
-		nodes = append(nodes, f.describe(node, p, soak))
+		nodes = append(nodes, describe(node))
 	}
 	if client == nil && f.reservesAll(p, soak) {
 		notice("no cluster was asked, so each Job reserves one GPU where a real run reserves all; " +
@@ -122,18 +133,15 @@ func (f *nodeFlags) assume(name string, p *plan.Plan, soak *soakFlags) plan.Node
 	return n
 }
 
-func (f *nodeFlags) describe(node *corev1.Node, p *plan.Plan, soak *soakFlags) plan.Node {
+func (f *nodeFlags) describe(node *corev1.Node, offer plan.Offer, p *plan.Plan, soak *soakFlags) plan.Node {
 	n := f.assume(node.Name, p, soak)
-	capacity := node.Status.Capacity[corev1.ResourceName(p.Resource)]
-	offered := node.Status.Allocatable[corev1.ResourceName(p.Resource)]
-	labelled, _ := strconv.Atoi(node.Labels[countLabel]) // zero where there is no such label
-	n.GPUs = cmp.Or(max(0, labelled), int(capacity.Value()))
+	n.GPUs = offer.GPUs
+	if offer.Resource != p.Resource {
+		n.Resource = offer.Resource
+	}
 	if f.reservesAll(p, soak) {
-		n.Request = int(offered.Value())
-		if n.Request == 0 {
-			n.Skip = fmt.Sprintf("it offers no %s: look at its device plugin, or use --runtime-class or --gpu-resource",
-				p.Resource)
-		}
+		n.Request = offer.Units
+		n.Skip = offer.WhyNotAll()
 	}
 	if f.driverLabel != "" {
 		version, labelled := node.Labels[f.driverLabel]

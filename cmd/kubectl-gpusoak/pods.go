@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/api"
+	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/scenarios"
 )
 
@@ -24,10 +27,10 @@ func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *
 		if client == nil {
 			continue
 		}
-		found, err := namespacesOf(ctx, client, agent.Namespace, agent.Pod)
+		found, pod, err := namespacesOf(ctx, client, agent.Namespace, agent.Pod)
 		where := "namespace " + agent.Namespace
 		if err == nil && len(found) == 0 && !given {
-			found, err = namespacesOf(ctx, client, "", agent.Pod)
+			found, pod, err = namespacesOf(ctx, client, "", agent.Pod)
 			where = "any namespace"
 		}
 		switch {
@@ -42,16 +45,28 @@ func (a *app) placePods(ctx context.Context, client *api.Client, own string, s *
 			agent.Namespace = found[0]
 			a.say(fmt.Sprintf("the pods with %s are in namespace %s", agent.Pod, agent.Namespace))
 		}
+		if !plan.HasLoad(s) {
+			continue
+		}
+		if notice := checkSight(agent, pod); notice != "" {
+			a.say(notice)
+		}
 	}
 	return nil
 }
 
-// namespacesOf lists the namespaces that have matching pods. An empty namespace searches them all.
-func namespacesOf(ctx context.Context, client *api.Client, namespace, selector string) (found []string, _ error) {
+// namespacesOf lists the namespaces that have matching pods, and gives one of those pods.
+// An empty namespace searches them all.
+func namespacesOf(
+	ctx context.Context,
+	client *api.Client,
+	namespace, selector string,
+) (found []string, one *corev1.Pod, _ error) {
 	for pod, err := range client.Pods(namespace).All(ctx, api.Filter{Labels: selector}) {
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		one = pod
 		if !slices.Contains(found, pod.Namespace) {
 			found = append(found, pod.Namespace)
 		}
@@ -59,5 +74,5 @@ func namespacesOf(ctx context.Context, client *api.Client, namespace, selector s
 			break
 		}
 	}
-	return found, nil
+	return found, one, nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/api"
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
@@ -82,6 +83,10 @@ func (a *app) run(ctx context.Context, f *runFlags, s *scenarios.Scenario) error
 	if err != nil {
 		return err
 	}
+	files, err := plan.TakeFiles(s)
+	if err != nil {
+		return err
+	}
 	if err := a.placePods(ctx, client, namespace, s); err != nil {
 		return err
 	}
@@ -91,18 +96,24 @@ func (a *app) run(ctx context.Context, f *runFlags, s *scenarios.Scenario) error
 		return err
 	}
 	if f.dryRun {
-		for _, n := range p.Nodes {
-			if n.Skip != "" {
-				a.say(n.Name + " would get no Job: " + n.Skip)
-			}
-		}
-		if maskURLs(s) {
-			a.say("the Secret's scenario has *** in place of the passwords and tokens in its URLs: " +
-				"put them back before you apply it")
-		}
-		return p.WriteYAML(a.stdout, s)
+		return a.printManifests(p, s, files)
 	}
-	return a.start(ctx, &f.collect, client, p, s)
+	return a.start(ctx, &f.collect, client, p, p.Secret(s, files))
+}
+
+func (a *app) printManifests(p *plan.Plan, s *scenarios.Scenario, files plan.Files) error {
+	for _, n := range p.Nodes {
+		if n.Skip != "" {
+			a.say(n.Name + " would get no Job: " + n.Skip)
+		}
+	}
+	if maskSecrets(s) {
+		a.say("the Secret's scenario has *** in place of passwords and tokens: put them back before you apply it")
+	}
+	if len(files) > 0 {
+		a.say("the Secret's files of tokens and certificates are left empty: fill them in before you apply it")
+	}
+	return p.WriteYAML(a.stdout, s, files)
 }
 
 // start opens the fleet directory first, so that nothing starts if it cannot be used.
@@ -111,7 +122,7 @@ func (a *app) start(
 	f *collectFlags,
 	client *api.Client,
 	p *plan.Plan,
-	s *scenarios.Scenario,
+	secret *corev1.Secret,
 ) error {
 	store, err := rollout.OpenStore(f.dir(p), p)
 	if err != nil {
@@ -127,7 +138,7 @@ func (a *app) start(
 		fmt.Sprintf("starting run %s in namespace %s; nodes: %d, at a time: %d", p.Name, p.Namespace, len(p.Nodes),
 			min(p.Parallel, len(p.Nodes))),
 	)
-	run, err := rollout.Start(ctx, client, p, s)
+	run, err := rollout.Start(ctx, client, p, secret)
 	if err != nil && ctx.Err() != nil {
 		return a.leave(ctx, f, p, err)
 	}

@@ -42,6 +42,8 @@ func (f *soakFlags) bind(cmd *cobra.Command) {
 		"the run's `NAME`, for status, collect and clean (default: from the scenario's)")
 	flags.IntVar(&p.Parallel, "parallel", 10, "soak at most `N` nodes at a time")
 	cli.Duration(cmd, &p.Hold, "hold", "how long a pod keeps a record that nobody collects (default 4d)")
+	flags.StringVar(&p.KeepOnNode, "keep-on-node", "",
+		"write each record under its node's `DIR`, such as /var/lib/gpusoak, where it outlasts an eviction")
 	flags.StringVar(&p.Image, "image", "", "the image, by a `REF` that the nodes can pull, with gpusoak on its PATH")
 	cli.Choice(cmd, &p.PullPolicy, "image-pull-policy", "when a node pulls the image", "IfNotPresent", "Always",
 		"Never")
@@ -112,10 +114,7 @@ func (f *soakFlags) check(cmd *cobra.Command, s *scenarios.Scenario) error {
 	case strings.ContainsFunc(p.Image, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
 		all = append(all, fmt.Errorf("--image %q is not an image reference", p.Image))
 	}
-	if p.DriverRoot != "" && !path.IsAbs(p.DriverRoot) {
-		all = append(all,
-			fmt.Errorf("--driver-root %q is a directory of the nodes, and so must start with /", p.DriverRoot))
-	}
+	all = append(all, checkNodeDir("--driver-root", p.DriverRoot), checkNodeDir("--keep-on-node", p.KeepOnNode))
 	if p.Parallel < 1 {
 		all = append(all, errors.New("--parallel must be at least 1"))
 	}
@@ -125,6 +124,13 @@ func (f *soakFlags) check(cmd *cobra.Command, s *scenarios.Scenario) error {
 			fmt.Errorf("--gpu-resource %q is not a device's resource: write it like nvidia.com/gpu", p.Resource))
 	}
 	return errors.Join(all...)
+}
+
+func checkNodeDir(flag, dir string) error {
+	if dir != "" && !path.IsAbs(dir) {
+		return fmt.Errorf("%s %q is a directory of the nodes, and so must start with /", flag, dir)
+	}
+	return nil
 }
 
 func (f *soakFlags) simulated() bool { return strings.HasPrefix(f.driver, "sim") }

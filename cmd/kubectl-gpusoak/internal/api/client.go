@@ -14,10 +14,12 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and advice for the providers that client-go has dropped
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 )
@@ -115,6 +117,26 @@ const (
 // Nodes are the cluster's.
 func (c *Client) Nodes() Collection[corev1.Node] {
 	return collection[corev1.Node](c, core, "", "nodes")
+}
+
+// ResourceSlices are the devices that drivers for dynamic resource allocation publish.
+func (c *Client) ResourceSlices() Collection[resourcev1.ResourceSlice] {
+	return collection[resourcev1.ResourceSlice](c, "/apis/resource.k8s.io/v1", "", "resourceslices")
+}
+
+// Log gives the start of a container's output. It makes one try.
+func (c *Client) Log(ctx context.Context, namespace, pod, container string) (string, error) {
+	const mostBytes, brief = "262144", 10 * time.Second
+	log, err := c.rest.Get().
+		AbsPath(c.Pods(namespace).path, pod, "log").
+		Param("container", container).
+		Param("limitBytes", mostBytes).
+		Timeout(brief).
+		DoRaw(ctx)
+	if err != nil {
+		return "", err
+	}
+	return string(log), nil
 }
 
 // Pods are those of a namespace, or with none of all.

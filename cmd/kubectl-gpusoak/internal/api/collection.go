@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +22,7 @@ const pageSize = "500"
 // Object is a kind that the plugin uses.
 type Object interface {
 	corev1.Node | corev1.Pod | corev1.Event | corev1.ConfigMap | corev1.Secret | corev1.ServiceAccount |
-		batchv1.Job | rbacv1.Role | rbacv1.RoleBinding
+		batchv1.Job | rbacv1.Role | rbacv1.RoleBinding | resourcev1.ResourceSlice
 }
 
 // Collection is the objects of one kind.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -40,8 +41,9 @@ func SendCommand() []string { return []string{program, parcel.SendCommand, runDi
 
 // Job makes a node's Job, which is suspended until the node's turn comes. It is
 // never retried: whatever ended the first try is that node's result.
-func (p *Plan) Job(n Node) *batchv1.Job {
-	name := p.JobName(n.Name)
+func (p *Plan) Job(n Node) *batchv1.Job { return p.job(p.JobName(n.Name), p.soakPod(n)) }
+
+func (p *Plan) job(name string, pod corev1.PodSpec) *batchv1.Job {
 	labels := p.labels()
 	labels[JobLabel] = name
 	return &batchv1.Job{
@@ -59,24 +61,26 @@ func (p *Plan) Job(n Node) *batchv1.Job {
 			}},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{
-					Labels:      labels,
-					Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+					Labels: labels,
+					// An autoscaler would take a cordoned or nearly empty node away, and the soak with it.
+					Annotations: map[string]string{
+						"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+						"karpenter.sh/do-not-disrupt":                    "true",
+					},
 				},
-				Spec: p.pod(n),
+				Spec: pod,
 			},
 		},
 	}
 }
 
-func (p *Plan) pod(n Node) corev1.PodSpec {
-	scratch := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+// basePod runs on a node, and has only the container that keeps the record.
+func (p *Plan) basePod(n Node) corev1.PodSpec {
 	pod := corev1.PodSpec{
-		Containers:                    []corev1.Container{p.soakContainer(n), p.recordContainer()},
+		Containers:                    []corev1.Container{p.recordContainer()},
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		TerminationGracePeriodSeconds: new(int64(Grace.Seconds())),
-		HostPID:                       true,
-		HostNetwork:                   p.Needs.HostNetwork,
-		AutomountServiceAccountToken:  new(len(p.Needs.ListPods) > 0),
+		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
 		// Setting nodeName would go round the scheduler, which knows whether the GPUs are free.
 		Affinity: &corev1.Affinity{
@@ -97,21 +101,29 @@ func (p *Plan) pod(n Node) corev1.PodSpec {
 				Effect:   corev1.TaintEffectNoExecute,
 			},
 		},
-		Volumes: []corev1.Volume{
-			{Name: "record", VolumeSource: scratch},
-			{Name: "tmp", VolumeSource: scratch},
-			{
-				Name: "scenario",
-				VolumeSource: corev1.VolumeSource{
-					Secret: &corev1.SecretVolumeSource{SecretName: ObjectName(p.Name), DefaultMode: new(int32(0o400))},
-				},
-			},
-		},
+		Volumes: []corev1.Volume{p.recordVolume(n.Name)},
 	}
+	for _, name := range p.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	return pod
+}
+
+func (p *Plan) soakPod(n Node) corev1.PodSpec {
+	pod := p.basePod(n)
+	pod.Containers = slices.Insert(pod.Containers, 0, p.soakContainer(n))
+	pod.HostPID = true
+	pod.HostNetwork = p.Needs.HostNetwork
+	pod.AutomountServiceAccountToken = new(p.Needs.Account())
+	scenario := &corev1.SecretVolumeSource{SecretName: ObjectName(p.Name), DefaultMode: new(int32(0o400))}
+	pod.Volumes = append(pod.Volumes,
+		corev1.Volume{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		corev1.Volume{Name: "scenario", VolumeSource: corev1.VolumeSource{Secret: scenario}},
+	)
 	if p.Length > 0 {
 		pod.ActiveDeadlineSeconds = new(int64((p.Length + p.Hold).Seconds()) + 1)
 	}
-	if len(p.Needs.ListPods) > 0 {
+	if p.Needs.Account() {
 		pod.ServiceAccountName = ObjectName(p.Name)
 	}
 	if p.Needs.HostNetwork {
@@ -128,9 +140,6 @@ func (p *Plan) pod(n Node) corev1.PodSpec {
 	}
 	if p.RuntimeClass != "" {
 		pod.RuntimeClassName = new(p.RuntimeClass)
-	}
-	for _, name := range p.PullSecrets {
-		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	return pod
 }
@@ -160,8 +169,9 @@ func (p *Plan) soakContainer(n Node) corev1.Container {
 	}
 	switch {
 	case n.Request > 0:
+		name := corev1.ResourceName(cmp.Or(n.Resource, p.Resource))
 		c.Resources.Limits = corev1.ResourceList{
-			corev1.ResourceName(p.Resource): *resource.NewQuantity(int64(n.Request), resource.DecimalSI),
+			name: *resource.NewQuantity(int64(n.Request), resource.DecimalSI),
 		}
 	case p.Needs.GPU && n.Driver == "":
 		c.Env = append(c.Env, visibleGPUs("all"))

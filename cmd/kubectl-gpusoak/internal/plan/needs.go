@@ -23,7 +23,11 @@ type Needs struct {
 	ChangesUser bool     `json:"changes_user,omitempty"` // and some as another user
 	HostNetwork bool     `json:"host_network,omitempty"` // it scrapes the node's loopback
 	ListPods    []string `json:"list_pods,omitempty"`    // the namespaces of its agents' pods
+	OwnToken    bool     `json:"own_token,omitempty"`    // it scrapes with its service account's token or CA
 }
+
+// Account reports whether the pods need a service account of the run's own.
+func (n Needs) Account() bool { return len(n.ListPods) > 0 || n.OwnToken }
 
 // Variables gives the value of every variable that a scenario sets.
 func Variables(s *scenarios.Scenario) []string {
@@ -87,6 +91,7 @@ func NeedsOf(s *scenarios.Scenario) Needs {
 	}
 	// A limiter works on the PIDs of a container, and shows its faults only in one.
 	needs.Namespaces = needs.Namespaces || s.Inject.Preload != ""
+	needs.OwnToken = slices.ContainsFunc(s.Agents, usesAccount)
 	for _, p := range programs(s) {
 		needs.Launches = needs.Launches || len(p.Command) > 0
 		needs.ChangesUser = needs.ChangesUser || p.User != ""
@@ -107,10 +112,14 @@ func NeedsOf(s *scenarios.Scenario) Needs {
 
 func usesGPU(s *scenarios.Scenario) bool {
 	needsNVML := func(check string) bool { return slices.Contains(checknames.NeedingNVML, check) }
-	hasLoad := func(p scenarios.Phase) bool {
+	return slices.ContainsFunc(s.Checks, needsNVML) || HasLoad(s)
+}
+
+// HasLoad reports whether a scenario starts GPU processes.
+func HasLoad(s *scenarios.Scenario) bool {
+	return slices.ContainsFunc(s.Phases, func(p scenarios.Phase) bool {
 		return len(p.Workers) > 0 || p.Churn != nil || p.Job != nil || p.UtilizationCap > 0 || p.MemoryLimit > 0
-	}
-	return slices.ContainsFunc(s.Checks, needsNVML) || slices.ContainsFunc(s.Phases, hasLoad)
+	})
 }
 
 func onLoopback(address string) bool {

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,9 +18,11 @@ import (
 // ScenarioKey is where a run's Secret has the scenario.
 const ScenarioKey = "scenario.yaml"
 
-// Secret holds the scenario, whose variables and addresses may be secrets. Nodes
+// Secret holds the scenario, whose variables and addresses may be secrets, and its files. Nodes
 // need not watch one that is immutable.
-func (p *Plan) Secret(s *scenarios.Scenario) *corev1.Secret {
+func (p *Plan) Secret(s *scenarios.Scenario, files Files) *corev1.Secret {
+	data := map[string][]byte{ScenarioKey: s.YAML()}
+	maps.Copy(data, files)
 	return &corev1.Secret{
 		TypeMeta: metav1.TypeMeta{
 			APIVersion: "v1",
@@ -27,11 +30,11 @@ func (p *Plan) Secret(s *scenarios.Scenario) *corev1.Secret {
 		},
 		ObjectMeta: p.meta(p.Namespace, ObjectName(p.Name)),
 		Immutable:  new(true),
-		Data:       map[string][]byte{ScenarioKey: s.YAML()},
+		Data:       data,
 	}
 }
 
-// Account makes the service account with which a run's pods look for an agent's pod.
+// Account makes the service account with which a run's pods look for an agent's pod, or log in to its page.
 func (p *Plan) Account() *corev1.ServiceAccount {
 	return &corev1.ServiceAccount{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
@@ -61,21 +64,25 @@ func (p *Plan) Tested() []Node {
 }
 
 // WriteYAML writes every object of the run as it stands once the run has begun:
-// the first Jobs going, and the others suspended.
-func (p *Plan) WriteYAML(to io.Writer, s *scenarios.Scenario) error {
+// the first Jobs going, and the others suspended. The files are written as empty.
+func (p *Plan) WriteYAML(to io.Writer, s *scenarios.Scenario, files Files) error {
 	stored, err := p.ConfigMap()
 	if err != nil {
 		return err
 	}
 	stored.Annotations = map[string]string{Submitted: "true"}
-	secret := p.Secret(s)
+	secret := p.Secret(s, nil)
+	secret.StringData = map[string]string{}
+	for key := range files {
+		secret.StringData[key] = ""
+	}
 	// The scenario is shown as text, unless it has variables.
 	if text := string(secret.Data[ScenarioKey]); len(Variables(s)) == 0 {
 		secret.Data = nil
-		secret.StringData = map[string]string{ScenarioKey: text}
+		secret.StringData[ScenarioKey] = text
 	}
 	objects := []runtime.Object{stored, secret}
-	if len(p.Needs.ListPods) > 0 {
+	if p.Needs.Account() {
 		objects = append(objects, p.Account())
 	}
 	for _, namespace := range p.Needs.ListPods {

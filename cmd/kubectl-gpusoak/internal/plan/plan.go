@@ -47,9 +47,10 @@ type Plan struct {
 	PullPolicy   string   `json:"pull_policy"`
 	PullSecrets  []string `json:"pull_secrets,omitempty"`
 	RuntimeClass string   `json:"runtime_class,omitempty"`
-	DriverRoot   string   `json:"driver_root,omitempty"` // a directory of the node
-	Resource     string   `json:"resource"`              // as which nodes offer GPUs
-	Args         []string `json:"args"`                  // of gpusoak run, on every node
+	DriverRoot   string   `json:"driver_root,omitempty"`  // a directory of the node
+	KeepOnNode   string   `json:"keep_on_node,omitempty"` // a directory of the node, for records
+	Resource     string   `json:"resource"`               // as which nodes offer GPUs
+	Args         []string `json:"args"`                   // of gpusoak run, on every node
 	Needs        Needs    `json:"needs"`
 
 	Nodes []Node `json:"nodes"`
@@ -57,11 +58,12 @@ type Plan struct {
 
 // Node is a node that is to be tested.
 type Node struct {
-	Name    string `json:"name"`
-	Driver  string `json:"driver,omitempty"`  // as for gpusoak run; empty is the node's own
-	GPUs    int    `json:"gpus,omitempty"`    // that it has; zero is unknown
-	Request int    `json:"request,omitempty"` // how many its pod reserves
-	Skip    string `json:"skip,omitempty"`    // why it gets no Job
+	Name     string `json:"name"`
+	Driver   string `json:"driver,omitempty"`   // as for gpusoak run; empty is the node's own
+	GPUs     int    `json:"gpus,omitempty"`     // that it has; zero is unknown
+	Request  int    `json:"request,omitempty"`  // how many its pod reserves
+	Resource string `json:"resource,omitempty"` // as which it offers them, if not the plan's
+	Skip     string `json:"skip,omitempty"`     // why it gets no Job
 }
 
 // ObjectName is that of a run's ConfigMap, Secret and service account.
@@ -75,6 +77,7 @@ func (p *Plan) JobName(node string) string {
 	const longest, digits = 63, 10
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", p.Created.UnixNano(), node))
 	host, _, _ := strings.Cut(node, ".")
+	host = strings.ReplaceAll(host, " ", "-")
 	name := ObjectName(p.Name) + "-" + host
 	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:min(len(name), longest-digits-1)], "-"), sum[:digits/2])
 }

@@ -30,7 +30,9 @@ func (r *Run) Clean(ctx context.Context, notice func(string)) error {
 	unfetched := slices.DeleteFunc(slices.Clone(all), func(job *batchv1.Job) bool {
 		return job.Status.Active == 0 || job.Annotations[reasonAnnotation]+job.Annotations[collectedAnnotation] != ""
 	})
-	if len(unfetched) > 0 {
+	if r.KeepOnNode != "" {
+		notice("each node that ran keeps its record under " + r.KeepOnNode + ", until you delete it there")
+	} else if len(unfetched) > 0 {
 		notice(fmt.Sprintf("dropping the records that were never collected: %d", len(unfetched)))
 	}
 	err = each(ctx, all, func(ctx context.Context, job *batchv1.Job) error {
@@ -51,7 +53,7 @@ func (r *Run) Clean(ctx context.Context, notice func(string)) error {
 
 // revoke removes the run's account and its rights.
 func (r *Run) revoke(ctx context.Context) error {
-	if len(r.Needs.ListPods) == 0 {
+	if !r.Needs.Account() {
 		return nil
 	}
 	errs := []error{remove(ctx, r.client.Accounts(r.Namespace), plan.ObjectName(r.Name), r.Name)}

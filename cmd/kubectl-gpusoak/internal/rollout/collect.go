@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,6 +36,9 @@ type collector struct {
 	store   *Store
 	secrets []string
 	fetches chan struct{}
+
+	relayed atomic.Int64 // counts the nodes that have asked to have their logs read
+	warned  sync.Map     // the warnings from those logs that have been passed on
 
 	mu    sync.Mutex
 	queue []*turn

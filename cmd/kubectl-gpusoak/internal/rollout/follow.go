@@ -29,9 +29,10 @@ type turn struct {
 	out     *harness.FleetNode
 	pod     string
 	stage   Stage
-	entered time.Time // that stage, in this turn
-	yielded bool      // it has given its slot up once
-	first   time.Time // when its first turn began
+	entered time.Time     // that stage, in this turn
+	yielded bool          // it has given its slot up once
+	first   time.Time     // when its first turn began
+	logRead time.Duration // how long it had run when its log was last read
 }
 
 // step is what to do after reading a node's state.
@@ -103,6 +104,9 @@ func (c *collector) advance(ctx context.Context, t *turn, state State) (step, er
 		}
 		return c.mayYield(t), nil
 	}
+	if state.podLost && c.KeepOnNode != "" {
+		return c.recoverKept(ctx, t, state)
+	}
 	c.finishWithoutPod(t, state)
 	return over, nil
 }
@@ -146,6 +150,7 @@ func (c *collector) start(ctx context.Context, t *turn, state State) (step, erro
 func (c *collector) awaitSoak(ctx context.Context, t *turn) (step, error) {
 	hung := c.Length > 0 && time.Since(t.entered) > c.Length+c.Length/4+overtime
 	if !c.Now && !hung {
+		c.relayWarnings(ctx, t)
 		return wait, nil
 	}
 	t.out.Reason = "it was still running"

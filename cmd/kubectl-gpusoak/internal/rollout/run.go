@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/api"
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
-	"github.com/gpusoak/gpusoak/scenarios"
 )
 
 // callsAtOnce is enough to reach the client's rate over a slow link.
@@ -29,7 +29,7 @@ type Run struct {
 
 // Start creates a run's objects, with every Job suspended. If the cluster
 // refuses one, it removes the others.
-func Start(ctx context.Context, client *api.Client, p *plan.Plan, s *scenarios.Scenario) (*Run, error) {
+func Start(ctx context.Context, client *api.Client, p *plan.Plan, secret *corev1.Secret) (*Run, error) {
 	stored, err := p.ConfigMap()
 	if err == nil {
 		err = client.ConfigMaps(p.Namespace).Create(ctx, stored)
@@ -42,7 +42,7 @@ func Start(ctx context.Context, client *api.Client, p *plan.Plan, s *scenarios.S
 		return nil, fmt.Errorf("store the plan: %w", err)
 	}
 	r := &Run{Plan: p, client: client}
-	err = client.Secrets(p.Namespace).Create(ctx, p.Secret(s))
+	err = client.Secrets(p.Namespace).Create(ctx, secret)
 	if err != nil {
 		err = fmt.Errorf("store the scenario: %w", err)
 	} else {
@@ -58,7 +58,7 @@ func Start(ctx context.Context, client *api.Client, p *plan.Plan, s *scenarios.S
 
 // submit creates what is not there yet.
 func (r *Run) submit(ctx context.Context) error {
-	if len(r.Needs.ListPods) > 0 {
+	if r.Needs.Account() {
 		if err := r.client.Accounts(r.Namespace).Ensure(ctx, r.Account()); err != nil {
 			return fmt.Errorf("make a service account: %w", err)
 		}

@@ -48,6 +48,8 @@ type State struct {
 
 	pod       string
 	permanent bool // waiting would change nothing
+	// podLost is set if its pod ended uncollected, on a node that is still there. It may still be stopping.
+	podLost, stopping bool
 }
 
 // snapshot is a node's objects at one moment. Each is nil if it is not there.
@@ -76,6 +78,7 @@ func (s snapshot) state() State {
 	// Once the record is fetched, it does not matter what became of the pod.
 	if state.Stage == Ended && reason+collected != "" {
 		state.Reason = reason
+		state.podLost = false
 		if collected != "" {
 			state.Stage = Collected
 		}
@@ -95,7 +98,8 @@ func (s snapshot) queued() State {
 
 func (s snapshot) started() State {
 	if why := s.ended(); why != "" {
-		return State{Stage: Ended, Reason: why}
+		stopping := s.pod != nil && container(s.pod, plan.SoakContainer).Running != nil
+		return State{Stage: Ended, Reason: why, podLost: s.node != nil && !s.refusedShares(), stopping: stopping}
 	}
 	down, since := nodeProblem(s.node)
 	if s.pod == nil {
@@ -143,6 +147,9 @@ func (s snapshot) ended() string {
 			return "its record was not collected within --hold"
 		case pod.Status.Reason == "Evicted":
 			return "its pod was evicted" + detail("", pod.Status.Message)
+		case s.refusedShares():
+			return "its device plugin gives a pod only one share of a GPU (failRequestsGreaterThanOne): " +
+				"--gpus 1 tests one GPU, and --runtime-class nvidia all of them, unreserved"
 		case pod.Status.Reason != "" || recordKeeper == nil:
 			return "its node stopped or refused its pod" + detail(pod.Status.Reason, pod.Status.Message)
 		}
@@ -159,6 +166,11 @@ func (s snapshot) ended() string {
 		}
 	}
 	return ""
+}
+
+// refusedShares reports whether NVIDIA's device plugin turned the pod away for asking for several shares.
+func (s snapshot) refusedShares() bool {
+	return s.pod != nil && strings.Contains(s.pod.Status.Message, "maximum request size for shared resources is 1")
 }
 
 // nodeProblem says what is wrong with a node, and since when.

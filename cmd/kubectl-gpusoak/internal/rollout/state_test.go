@@ -57,6 +57,12 @@ var _ = DescribeTable(
 		"gpusoak ended with code 137 (OOMKilled)"),
 	Entry("under disk pressure", plain, "status: {phase: Failed, reason: Evicted, message: Low on disk.}", plain, Ended,
 		"its pod was evicted (Low on disk)"),
+	Entry("refused its shares of time-sliced GPUs", plain,
+		"status: {phase: Failed, reason: UnexpectedAdmissionError, message: 'Allocate failed due to rpc error: "+
+			"invalid request: maximum request size for shared resources is 1; found 8, which is unexpected'}",
+		plain, Ended,
+		"its device plugin gives a pod only one share of a GPU (failRequestsGreaterThanOne): "+
+			"--gpus 1 tests one GPU, and --runtime-class nvidia all of them, unreserved"),
 	Entry("never collected", plain, "status: {phase: Failed, reason: DeadlineExceeded}", plain, Ended,
 		"its record was not collected within --hold"),
 	Entry("with its pod deleted", `status: {conditions: [{type: Failed, status: "True"}]}`, "", plain, Ended,

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/parcel"
+	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/harness"
 	"github.com/gpusoak/gpusoak/harness/result"
@@ -36,6 +37,17 @@ type receipt struct {
 	Final   bool           `json:"final"`
 	Verdict result.Verdict `json:"verdict,omitempty"` // the node's own
 	Reason  string         `json:"reason,omitempty"`
+
+	recovered bool // from the node, after its pod was lost
+}
+
+// excuseFinished lets a recovered record pass if its soak had ended before its pod was lost.
+// The node's own verdict went with the pod, so the record must be from this build.
+func (r *receipt) excuseFinished(run string) {
+	judged, err := harness.Judge(run, harness.JudgeOptions{})
+	if err == nil && judged.Complete && judged.Run.Gpusoak == version.String() {
+		r.Reason = ""
+	}
 }
 
 // crossCheck keeps a record from passing here if it did not pass on its node. That
@@ -129,7 +141,11 @@ func (s *Store) put(node string, from io.Reader, r *receipt) (path string, err e
 	if files, err := parcel.Unpack(from, arrival); err != nil || files == 0 {
 		return "", err
 	}
-	r.crossCheck(arrival)
+	if r.recovered {
+		r.excuseFinished(arrival)
+	} else {
+		r.crossCheck(arrival)
+	}
 	data, err := json.Marshal(r)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(arrival, receiptFile), data, 0o644)

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/gpusoak/gpusoak/cmd/internal/parcel"
+	"github.com/gpusoak/gpusoak/cmd/internal/version"
 	"github.com/gpusoak/gpusoak/cmd/kubectl-gpusoak/internal/plan"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -50,6 +52,25 @@ var _ = Describe("a fleet directory that is being filled", func() {
 		again, err := OpenStore(store.Dir, run)
 		Expect(err).NotTo(HaveOccurred())
 		store = again
+	})
+
+	It("lets a record of this build pass, if its pod was lost only after its end", func() {
+		dir := GinkgoT().TempDir()
+		Expect(os.CopyFS(dir, os.DirFS(passed))).To(Succeed())
+		path := filepath.Join(dir, "header.json")
+		header, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		reasonBy := func(build string) string {
+			edited := regexp.MustCompile(`"gpusoak": *"[^"]*"`).ReplaceAll(header, []byte(`"gpusoak":"`+build+`"`))
+			Expect(os.WriteFile(path, edited, 0o644)).To(Succeed())
+			r := receipt{Reason: "evicted"}
+			r.excuseFinished(dir)
+			return r.Reason
+		}
+		Expect(reasonBy("v0.0.1")).To(Equal("evicted"))
+		Expect(reasonBy(version.String())).To(BeEmpty())
+		Expect(os.Remove(filepath.Join(dir, "end.json"))).To(Succeed())
+		Expect(reasonBy(version.String())).To(Equal("evicted"))
 	})
 
 	It("keeps the record that it has when the next arrives damaged", func() {
