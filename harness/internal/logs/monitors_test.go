@@ -19,6 +19,8 @@ var _ = Describe("nvidia-smi dmon", func() {
 		), every15s, gpuMemory("GPU 0", 0, 100, 30, 120), gpuMemory("GPU 1", 0, 7, 15, 7, 30, 7)),
 		Entry("with -o T, as CSV", lines("#Time, gpu, fb, bar1", " 23:59:59, 0, 100, 5", " 00:00:01, 0, 110, 5"),
 			noOptions, gpuMemory("GPU 0", 0, 100, 2, 110)),
+		Entry("as a spreadsheet saves that", lines(`"#Time";"gpu";"fb"`, `"#HH:MM:SS";"Idx";"MB"`, `"10:00:00";"0";"100"`),
+			noOptions, gpuMemory("GPU 0", 0, 100)),
 		Entry("with -o D, which gives no time", lines("#Date gpu fb", " 20260306 0 100", " 20260306 0 110"),
 			every15s, gpuMemory("GPU 0", 0, 100, 15, 110)),
 	)

@@ -36,6 +36,12 @@ var _ = Describe("JSON records", func() {
 		Expect(read("["+strings.Join(all, ", ")+"]", noOptions).Samples).To(Equal(records))
 	})
 
+	It("may have Python's NaN, but are refused for any other fault of syntax", func() {
+		log := read(lines(`{"t_s":0,"loss":NaN,"rss_kb":5}`), noOptions)
+		Expect(curves(log)).To(ConsistOf(memory("rss_kb", kib, 0, 5)))
+		refuses(lines(`{"t_s":0,"rss_kb":5,}`), noOptions, "line 1", "not valid JSON")
+	})
+
 	It("go on after one that is cut short", func() {
 		log := read(lines(`{"t_s":0,"rss_kb":50}`, `{"t_s":5,"rss_kb":5`, `{"t_s":10,"rss_kb":60}`), noOptions)
 		Expect(curves(log)).To(ConsistOf(memory("rss_kb", kib, 0, 50, 10, 60)))

@@ -29,6 +29,10 @@ type monitorLog struct {
 }
 
 func (m *monitorLog) readLine(line table.Line) bool {
+	if strings.HasPrefix(line.Text, `"`) { // a spreadsheet has saved the CSV
+		line.Time, line.Text, _ = times.CutLeading(strings.ReplaceAll(line.Text, `"`, ""))
+		line.Text = strings.TrimSpace(line.Text)
+	}
 	if header, isComment := strings.CutPrefix(line.Text, "#"); isComment {
 		return m.readHeader(line, monitorCells(strings.ToLower(header)))
 	}
@@ -83,7 +87,7 @@ func (m *monitorLog) readHeader(line table.Line, names []string) bool {
 
 // monitorCells splits a line that is aligned, or that --format csv wrote.
 func monitorCells(line string) []string {
-	return strings.FieldsFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 }
 
 // cutMonitorDate cuts off 20260131, and takes it with the time of day after it for the line's time.

@@ -133,7 +133,7 @@ func readGpustatRecord(line table.Line, encoded []byte) bool {
 	line.Time = stamp
 	host := text.Clean(record.Host)
 	for _, gpu := range record.GPUs {
-		index := jsonCell(gpu.Index)
+		index := strings.TrimSuffix(jsonCell(gpu.Index), ".0")
 		line.TakeRow(gpustatGPUHeaders, []string{host, index, jsonCell(gpu.Used), jsonCell(gpu.Total)})
 		for _, p := range gpu.Processes {
 			line.TakeRow(gpustatProcessHeaders,

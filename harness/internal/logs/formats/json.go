@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/pattern"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
@@ -17,7 +18,9 @@ var (
 	// recordStart matches a line that opens a record or an array of records.
 	recordStart = regexp.MustCompile(`^(\[\s*)?(\{\s*("|$)|$)`)
 	// recordGoesOn matches a line that can be in the middle of one.
-	recordGoesOn = regexp.MustCompile(`^([\]\[{}",]|(-?[\d.eE+]+|true|false|null),?$)`)
+	recordGoesOn = regexp.MustCompile(`^([\]\[{}",]|(-?[\d.eE+]+|true|false|null|NaN|-?Infinity),?$)`)
+	// pythonNumber matches what Python writes for a number that JSON does not have.
+	pythonNumber = regexp.MustCompile(`([:,\[]\s*)(?:NaN|-?Infinity)(\s*[,}\]])`)
 )
 
 // A jsonLog finds JSON records among the lines of a log: one on a line, indented over many, or in arrays.
@@ -104,6 +107,9 @@ func (j *jsonLog) abandon(c *samples.Collector) {
 }
 
 func (j *jsonLog) readRecord(line table.Line) {
+	if !json.Valid(j.record) {
+		j.record = pythonNumber.ReplaceAll(j.record, []byte(`${1}null$2`))
+	}
 	for _, r := range j.readers {
 		if own, allowed := line.In(r.dialect); allowed && r.read(own, j.record) {
 			return
@@ -111,8 +117,8 @@ func (j *jsonLog) readRecord(line table.Line) {
 	}
 	var record jsonObject
 	if json.Unmarshal(j.record, &record) != nil {
+		line.Refuse("ends a record that is not valid JSON: correct it, or read it with --pattern")
 		line.LeaveOut(1)
-		line.Notes.Add("a record that is not valid JSON was left out")
 		return
 	}
 	if !record.read(line) {
@@ -183,5 +189,5 @@ func jsonCell(value json.RawMessage) string {
 	if json.Unmarshal(value, &cell) != nil {
 		cell = string(value)
 	}
-	return text.Clean(cell)
+	return strings.TrimSpace(text.Clean(cell))
 }

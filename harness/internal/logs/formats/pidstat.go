@@ -15,7 +15,8 @@ var pidstat = format{name: "pidstat", dialect: func() table.Dialect {
 	var log pidstatLog
 	return table.Dialect{
 		Conventions:        samples.Conventions{BareUnit: numbers.KiB, NeverGroups: true, ZeroMeansGone: true},
-		MatchProcessHeader: log.matchHeader,
+		MatchProcessHeader: matchProcesses(log.matchHeader),
+		SplitProcessRow:    splitProcessRow,
 		Specificity:        1, // its headers have the usual names of a list of processes, and its own too
 		RowPatterns:        pidstatRows,
 		ReadBanner:         log.readBanner,
@@ -52,16 +53,16 @@ func (p *pidstatLog) readBanner(line table.Line) bool {
 	return true
 }
 
-func (p *pidstatLog) matchHeader(h table.ProcessHeader) []string {
-	hasOwnColumn := h.Has("minflt/s", "fd-nr")
+func (p *pidstatLog) matchHeader(h processHeader) []string {
+	hasOwnColumn := h.has("minflt/s", "fd-nr")
 	// Its other reports, such as that of CPU time, are known only by the banner above them.
-	isOtherReport := p.sawBanner && (h.AfterTime || h.StartsWithTimeColumn)
-	if !h.Has("pid", "tgid") || !h.Has("command") || !hasOwnColumn && !isOtherReport {
+	isOtherReport := p.sawBanner && (h.afterTime || h.startsWithTimeColumn())
+	if !h.has("pid", "tgid") || !h.has("command") || !hasOwnColumn && !isOtherReport {
 		return nil
 	}
 	// "Time" or "Average:" stands where the rows have their time, which is not one of their cells.
-	if !h.AfterTime && (h.StartsWithTimeColumn || strings.HasSuffix(h.Names[0], ":")) {
-		return h.Names[1:]
+	if !h.afterTime && (h.startsWithTimeColumn() || strings.HasSuffix(h.names[0], ":")) {
+		return h.names[1:]
 	}
-	return h.Names
+	return h.names
 }

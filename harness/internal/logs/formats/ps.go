@@ -13,7 +13,8 @@ import (
 var ps = format{name: "ps", dialect: func() table.Dialect {
 	return table.Dialect{
 		Conventions:        samples.Conventions{BareUnit: numbers.KiB, ZeroMeansGone: true},
-		MatchProcessHeader: matchPSHeader,
+		MatchProcessHeader: matchProcesses(matchPSHeader),
+		SplitProcessRow:    splitProcessRow,
 		Specificity:        -1, // other tools use its column names too
 		RowPatterns:        psRows,
 		Describe:           describeProcessColumn,
@@ -27,26 +28,26 @@ var psRows = []table.RowPattern{
 		`\S+ \d+ [\d.,]+ REAL \d+ \d+ \S+ [A-Z][a-z<+]* (\S+|[a-z]{3} \d+) \d+:\d\d\S* \S.*`),
 }
 
-func matchPSHeader(h table.ProcessHeader) []string {
-	hasPID := h.Has("pid", "tgid")
-	hasRSS := h.Has("rss", "rsz")
-	allUsual := h.Usual == len(h.Names)
-	mostlyUsual := h.Usual*4 > len(h.Names)*3
+func matchPSHeader(h processHeader) []string {
+	hasPID := h.has("pid", "tgid")
+	hasRSS := h.has("rss", "rsz")
+	allUsual := h.usual() == len(h.names)
+	mostlyUsual := h.usual()*4 > len(h.names)*3
 	switch {
-	case h.StartsWithTimeColumn:
+	case h.startsWithTimeColumn():
 		return nil
-	case hasRSS && h.UpperCase && (hasPID || allUsual):
-		return h.Names
-	case hasRSS && hasPID && mostlyUsual && len(h.Names) > 2:
-		return h.Names
-	case hasPID && h.UpperCase && h.Usual > 2 && !mentionsMemory(h):
+	case hasRSS && h.isUpperCase() && (hasPID || allUsual):
+		return h.names
+	case hasRSS && hasPID && mostlyUsual && len(h.names) > 2:
+		return h.names
+	case hasPID && h.isUpperCase() && h.usual() > 2 && !mentionsMemory(h):
 		// A listing with no memory in it is recognised too, so that its rows are not taken for samples.
-		return h.Names
+		return h.names
 	}
 	return nil
 }
 
-func mentionsMemory(h table.ProcessHeader) bool {
+func mentionsMemory(h processHeader) bool {
 	hasUnit := func(name string) bool { return column.Describe(name).Unit.Known() }
-	return h.Has("mem", "memory") || slices.ContainsFunc(h.Names, hasUnit)
+	return h.has("mem", "memory") || slices.ContainsFunc(h.names, hasUnit)
 }

@@ -21,7 +21,8 @@ var top = format{name: "top", dialect: func() table.Dialect {
 			RoundsLargeValues: true,
 			ZeroMeansGone:     true,
 		},
-		MatchProcessHeader: matchTopHeader,
+		MatchProcessHeader: matchProcesses(matchTopHeader),
+		SplitProcessRow:    splitProcessRow,
 		RowPatterns:        topRows,
 		ReadBanner:         readTopBanner,
 		Describe:           describeProcessColumn,
@@ -41,14 +42,14 @@ var (
 		`(?i)^(tasks:|threads: +\d+ total|%?cpu[(\d]\S* *:|([KMGT]iB )?(mem|swap) *: .*total)`)
 )
 
-func matchTopHeader(h table.ProcessHeader) []string {
-	if h.StartsWithTimeColumn || !h.Has("pid", "tgid") || !h.Has("res") {
+func matchTopHeader(h processHeader) []string {
+	if h.startsWithTimeColumn() || !h.has("pid", "tgid") || !h.has("res") {
 		return nil
 	}
-	if !h.UpperCase && h.Usual*3 < len(h.Names) {
+	if !h.isUpperCase() && h.usual()*3 < len(h.names) {
 		return nil // it is prose
 	}
-	return h.Names
+	return h.names
 }
 
 // readTopBanner takes the lines above the header.

@@ -125,6 +125,8 @@ func (r *reader) readUnitsRow(line string) bool {
 		case timeUnit != 0 && columns[i].Role == column.Time:
 			columns[i].Times.Unit = timeUnit
 			found = true
+		case name == "%":
+			columns[i].Role = column.Ignored
 		case isUnit:
 			columns[i].Unit = unit
 			found = true

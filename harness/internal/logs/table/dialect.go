@@ -17,7 +17,9 @@ type Dialect struct {
 	MatchHeader func(names []string) bool
 	// MatchProcessHeader is MatchHeader for a list of processes, whose rows have a PID and
 	// a command with spaces in it. It returns the names of the columns, or nil.
-	MatchProcessHeader func(header ProcessHeader) []string
+	MatchProcessHeader func(words []string, afterTime bool) []string
+	// SplitProcessRow appends the cells of such a row. It goes with MatchProcessHeader.
+	SplitProcessRow func(cells []string, line string, columns []column.Column) ([]string, bool)
 	// Specificity decides between dialects that match the same header: the highest
 	// wins, and of equals the first.
 	Specificity int
@@ -64,32 +66,6 @@ func (d *Dialect) describe(header string) column.Column {
 		col.Role = column.Ignored
 	}
 	return col
-}
-
-// ProcessHeader is a line of words that may head a list of processes.
-type ProcessHeader struct {
-	// Names has at least one word, and no number.
-	Names []string
-	// AfterTime is set when a time stood before the words.
-	AfterTime bool
-	// StartsWithTimeColumn is set when the first word is the header of a time, as "Time" is.
-	StartsWithTimeColumn bool
-	// UpperCase is set when no word has a lower-case letter.
-	UpperCase bool
-	// Usual counts the words that are usual in such a header.
-	Usual int
-
-	lowerCase map[string]bool
-}
-
-// Has reports whether any of the lower-case names is in the header, in any letter case.
-func (h ProcessHeader) Has(names ...string) bool {
-	for _, name := range names {
-		if h.lowerCase[name] {
-			return true
-		}
-	}
-	return false
 }
 
 // RowPattern recognises a row by its look, and supplies the header that it would have had.

@@ -134,29 +134,13 @@ func (r *reader) parseProcessHeader(words []string, afterTime bool) *header {
 	if r.forced != nil && !r.forced.listsProcesses() {
 		return nil
 	}
-	candidate := ProcessHeader{Names: words, AfterTime: afterTime, UpperCase: true, lowerCase: map[string]bool{}}
-	for _, word := range words {
-		if _, isNumber := numbers.Parse(word); isNumber {
-			return nil
-		}
-		candidate.lowerCase[strings.ToLower(word)] = true
-		if word != strings.ToUpper(word) {
-			candidate.UpperCase = false
-		}
-		if column.IsProcessHeader(word) {
-			candidate.Usual++
-		}
-	}
-	// In a list of processes, ELAPSED is the age of one.
-	if !strings.EqualFold(words[0], "elapsed") {
-		candidate.StartsWithTimeColumn = column.Describe(words[0]).Role == column.Time
-	}
-
-	d := r.bestDialect(func(d *Dialect) bool { return d.listsProcesses() && d.MatchProcessHeader(candidate) != nil })
+	d := r.bestDialect(func(d *Dialect) bool {
+		return d.listsProcesses() && d.MatchProcessHeader(words, afterTime) != nil
+	})
 	if d == nil {
 		return nil
 	}
-	return r.newHeader(d, d.MatchProcessHeader(candidate))
+	return r.newHeader(d, d.MatchProcessHeader(words, afterTime))
 }
 
 // bestDialect returns the most specific dialect that matches, or nil.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
@@ -40,7 +39,7 @@ func (r *reader) split(h *header, line string) (row, bool) {
 		w.cells = splitAligned(w.cells, line)
 	case h.dialect.listsProcesses():
 		w.leadingTime, line, _ = times.CutLeading(line)
-		w.cells, ok = splitProcessRow(w.cells, line, h.columns)
+		w.cells, ok = h.dialect.SplitProcessRow(w.cells, line, h.columns)
 		if h.dialect.RowsStartWithTime && !w.leadingTime.Known() {
 			ok = false
 		}
@@ -181,70 +180,4 @@ func continuesCell(cell, next string) bool {
 		return unit == "%" || unit == "B" // another letter is more likely a cell of its own
 	}
 	return numbers.IsUnit(unit) || times.Unit(unit) != 0
-}
-
-// splitProcessRow appends the cells of a row in a list of processes. The command
-// takes whatever the columns on either side of it leave.
-func splitProcessRow(cells []string, line string, columns []column.Column) ([]string, bool) {
-	command := -1
-	for i := range columns {
-		if columns[i].Role == column.Command {
-			command = i
-		}
-	}
-	for i := range columns {
-		var cell string
-		line = strings.TrimSpace(line)
-		switch {
-		case i == command:
-			cell, line = cutCommand(line, columns[i+1:])
-		case columns[i].Role == column.StartTime:
-			cell, line = cutStartTime(line)
-		default:
-			cell, line = text.CutField(line)
-		}
-		if cell == "" {
-			return cells, false
-		}
-		cells = append(cells, cell)
-	}
-	return cells, strings.TrimSpace(line) == ""
-}
-
-// cutCommand cuts off a command line, and leaves enough fields for the columns after it.
-func cutCommand(line string, after []column.Column) (command, rest string) {
-	command = line
-	for i := range slices.Backward(after) {
-		command = dropLastField(command)
-		if after[i].Role != column.StartTime {
-			continue
-		}
-		// A start time is one, two or five fields long.
-		shorter := command
-		for range 4 {
-			shorter = dropLastField(shorter)
-			startTime, _ := cutStartTime(strings.TrimSpace(line[len(shorter):]))
-			if strings.Contains(startTime, " ") {
-				command = shorter
-			}
-		}
-	}
-	return command, line[len(command):]
-}
-
-func dropLastField(s string) string {
-	end := max(0, strings.LastIndexAny(s, " \t"))
-	return strings.TrimRight(s[:end], " \t")
-}
-
-// cutStartTime cuts off 05:28:03, Dec 25 or Fri Dec 25 05:28:03 2026.
-func cutStartTime(line string) (cell, rest string) {
-	stamp, rest, isTime := times.Scan(line)
-	if !isTime || stamp.Kind != times.DateTime || !stamp.HasYear() {
-		cell, rest = text.CutField(line)
-		if times.IsMonth(cell) {
-			_, rest = text.CutField(rest)
-		}
-	}
-	return strings.TrimSuffix(line, rest), rest
 }
