@@ -75,6 +75,24 @@ var _ = Describe("analyze", func() {
 		Expect(invoke("analyze", file, "--interval", "1h").code()).To(Equal(0))
 	})
 
+	It("reads other text by the pattern that its refusal gives, and counts the rows that it left out", func() {
+		text := "starting\n"
+		for hour := range 12 {
+			text += fmt.Sprintf("[2026-03-02 %02d:00:00] cpu=1.5%%,%dMiB, conns=4\n", hour, 100+10*hour)
+		}
+		file := writeFile("app.log", text+"[2026-03-02 12:00:00] cpu=1.5%,22")
+		refused := invoke("analyze", file)
+		Expect(refused.code()).To(Equal(2))
+		_, advice, found := strings.Cut(refused.stderr(), "pass --pattern ")
+		Expect(found).To(BeTrue())
+
+		analysis := invoke("analyze", file, "--pattern", strings.Trim(advice, "'\n"))
+		Expect(analysis.code()).To(Equal(1))
+		report := strings.Join(strings.Fields(analysis.stdout()), " ")
+		Expect(report).To(ContainSubstring("the program leaks memory: 10 MiB/h"))
+		Expect(report).To(ContainSubstring("12 samples; 1 row left out; 1 other line skipped"))
+	})
+
 	It("does not pass a log whose only series is too short to judge", func() {
 		Expect(invoke("analyze", writeFile("fds.csv", shortLog)).code()).To(Equal(3))
 	})

@@ -57,6 +57,10 @@ func FuzzText(f *testing.F) {
 		"| | RSS |\n|--|--|\n| t+0 | 5 MB |\n| t+60 | 6 MB |\n",
 		"Series;Time;Value\nrss_kb{a=\"b\"};1772791200;5\n",
 		"2026/03/06 10:00:00.000, 100 MiB\n[10:00:00] rss=5MiB\nMEM 10.5 1772791200.25\n",
+		screens(firstGPU, firstGPUUsage, "|    0   N/A  N/A  4141  C  python  USEDMiB |"),
+		gpustatAnswer("10:00:00", "100"),
+		"#Date Time gpu pid fb command\n20260306 10:00:00 0 41 100 a b\n#Entity FBUSD\nGPU 0 5\n",
+		lines(sarBanner, "10:00:00"+sarHeader, "10:10:00 5 8 1 10.00 1 3", oldFreeHeader, "Mem: 7985 7701 284 0 1 60"),
 	} {
 		f.Add([]byte(seed), byte(0))
 		f.Add([]byte(seed), byte(0xff))

@@ -3,6 +3,8 @@ package logs_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,6 +123,24 @@ func randomTable(r *rand.Rand, s style) (text string, want []curve) {
 	title := pick(r, "", "Memory of the agents")
 	return byteOrderMark + strings.Join(slices.Concat([]string{title, header}, rows), s.newline) + s.newline, want
 }
+
+var _ = It("a sample of each format stays well formed when bytes of it are damaged", func() {
+	paths, err := filepath.Glob("formats/testdata/*")
+	Expect(err).NotTo(HaveOccurred())
+	Expect(paths).NotTo(BeEmpty())
+	for _, path := range paths {
+		sample, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		for seed := range uint64(25) {
+			r := rand.New(rand.NewPCG(seed, 2))
+			damaged := slices.Clone(sample[:len(sample)-r.IntN(len(sample)/2)])
+			for range 1 + r.IntN(20) {
+				damaged[r.IntN(len(damaged))] = damaged[r.IntN(len(damaged))]
+			}
+			Expect(checkWellFormed(damaged, every15s)).To(Succeed(), "%s, seed %d", path, seed)
+		}
+	}
+})
 
 var _ = Describe("a table saved in a random way", func() {
 	It("gives the samples that were written, or names the flag that decides an ambiguity", func() {

@@ -48,6 +48,9 @@ func describeGroup(group string, metric catalog.MetricName) column.Column {
 	switch group {
 	case pattern.Value:
 		col.Measure(metric, column.Chosen)
+		// A column with labels is named by its subject, where the rows have no name.
+		col.Subject = "the program"
+		col.Labels = []string{}
 	case pattern.Time:
 		col.Role = column.Time
 	case pattern.Name:

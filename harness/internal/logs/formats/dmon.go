@@ -14,7 +14,10 @@ import (
 // dmon is the output of nvidia-smi dmon, which has a row for each GPU.
 var dmon = format{name: "nvidia-smi-dmon", dialect: func() table.Dialect {
 	log := monitorLog{command: "dmon"}
-	return gpuDialect(log.readLine)
+	dialect := gpuDialect(log.readLine)
+	// This is for its CSV after someone has rearranged the columns.
+	dialect.MatchHeader = func(names []string) bool { return hasHeader(names, "fb") && hasHeader(names, "bar1") }
+	return dialect
 }}
 
 // monitorColumns has a column from each group that -s selects.

@@ -50,7 +50,8 @@ func (j *jsonLog) readLine(line table.Line) bool {
 		j.abandon(line.Collector)
 	}
 	opens := (line.Text[0] == '[' || line.Text[0] == '{') && recordStart.MatchString(line.Text)
-	if j.depth == 0 && !opens && !(j.inArray && recordGoesOn.MatchString(line.Text)) {
+	goesOn := j.depth > 0 || j.inArray && recordGoesOn.MatchString(line.Text)
+	if !opens && !goesOn {
 		j.inArray = false
 		return false
 	}
@@ -121,7 +122,7 @@ func (j *jsonLog) readRecord(line table.Line) {
 		line.LeaveOut(1)
 		return
 	}
-	if !record.read(line) {
+	if !record.read(line, 0) {
 		line.Skipped++
 		j.advice.SeeRecord(line.Number(), string(j.record), slices.Sorted(maps.Keys(record)))
 	}
@@ -131,7 +132,8 @@ type jsonObject map[string]json.RawMessage
 
 // read reads the object's own values. If they have no sample, it adds those of the objects
 // within it, and failing that reads the arrays of records within it.
-func (o jsonObject) read(line table.Line) bool {
+func (o jsonObject) read(line table.Line, depth int) bool {
+	const deepest = 3 // as of nodes, their pods and their containers
 	if line.ReadRecord(o.cells()) {
 		return true
 	}
@@ -142,7 +144,7 @@ func (o jsonObject) read(line table.Line) bool {
 	found := false
 	for _, name := range slices.Sorted(maps.Keys(flat)) {
 		var records []jsonObject
-		if !bytes.HasPrefix(flat[name], []byte("[")) || json.Unmarshal(flat[name], &records) != nil {
+		if depth == deepest || flat[name][0] != '[' || json.Unmarshal(flat[name], &records) != nil {
 			continue
 		}
 		for _, record := range records {
@@ -150,7 +152,7 @@ func (o jsonObject) read(line table.Line) bool {
 			whole := maps.Clone(flat)
 			maps.DeleteFunc(whole, func(_ string, value json.RawMessage) bool { return value[0] == '[' })
 			maps.Copy(whole, record)
-			found = whole.read(line) || found
+			found = whole.read(line, depth+1) || found
 		}
 	}
 	return found

@@ -32,6 +32,8 @@ func describeGPUColumn(header string) column.Column {
 		col.Role = column.Scope
 		col.Prefix = column.GPUPrefix
 		col.NameOrder = -1
+	case "time", "#time", "timestamp":
+		col.Role = column.Time
 	case "host":
 		col.Role = column.Scope
 	case "pid", "command":

@@ -58,9 +58,12 @@ func (a *Advice) SeeRecord(number int, record string, keys []string) {
 	}
 }
 
-// HasCandidate reports whether any of the lines has a figure that may be memory.
-func (a *Advice) HasCandidate() bool {
-	return a.likeliestShape() != nil
+// Candidates counts the lines that a proposed pattern would read.
+func (a *Advice) Candidates() int {
+	if s := a.likeliestShape(); s != nil {
+		return s.count
+	}
+	return 0
 }
 
 // NoSamples is the error about a log that gave none. It must know whether there are dates on lines of their own.

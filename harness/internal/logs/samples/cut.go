@@ -17,8 +17,13 @@ func (c *Collector) AddUnlessCut(t *Track, r *Reading, line string) {
 		c.Add(t, r)
 		return
 	}
+	c.LeaveOutCut(r.Line)
+}
+
+// LeaveOutCut counts a last line that was cut short.
+func (c *Collector) LeaveOutCut(line int) {
 	c.LeaveOut(1)
-	c.Notes.Add("line %d was left out, since it has no line end and looks cut short", r.Line)
+	c.Notes.Add("line %d was left out, since it has no line end and looks cut short", line)
 }
 
 // looksCut reports whether a value seems to have lost digits, or some of its unit.
@@ -26,7 +31,8 @@ func (c *Collector) looksCut(t *Track, value numbers.Size) bool {
 	if len(t.samples) == 0 {
 		return false
 	}
-	if t.lastUnit.Known() && (!value.Unit.Known() || value.Unit.Spelling == numbers.Letter && value.Unit != t.lastUnit) {
+	lostUnit := !value.Unit.Known() || value.Unit.Spelling == numbers.Letter && value.Unit != t.lastUnit
+	if t.lastUnit.Known() && lostUnit {
 		return true
 	}
 	previous := t.samples[len(t.samples)-1]

@@ -23,6 +23,9 @@ func (r *reader) dropAsides() error {
 			longestTable = max(longestTable, t.Len())
 		}
 	}
+	if longest <= mostInPassing {
+		longest = r.advice.Candidates() // the log proper may be lines that nothing read
+	}
 	fullest := slices.MaxFunc(r.layouts, func(a, b *layout) int { return a.rows - b.rows })
 	isAside := func(l *layout) bool {
 		switch l.origin {
@@ -32,7 +35,7 @@ func (r *reader) dropAsides() error {
 			inPassing := l.longest <= mostInPassing && longest > mostByChance
 			return l.longest > 0 && (inPassing || l.longest <= min(mostByChance, longestTable))
 		case fromPosition:
-			isDrowned := len(r.choices) == 0 && l.rows <= r.Skipped-r.LeftOut && r.advice.HasCandidate()
+			isDrowned := len(r.choices) == 0 && l.rows <= r.Skipped-r.LeftOut && r.advice.Candidates() > 0
 			return l != fullest || r.rows > r.unheadedRows || isDrowned
 		}
 		return false
@@ -45,9 +48,10 @@ func (r *reader) dropAsides() error {
 	dropped := map[*layout]bool{}
 	droppedTotals := map[*column.Column]bool{}
 	for _, l := range r.layouts {
-		if dropped[l] = isAside(l); !dropped[l] {
+		if !isAside(l) {
 			continue
 		}
+		dropped[l] = true
 		r.LeaveOut(l.rows)
 		r.Notes.Add("left out as no part of a series: line %d, and any like it", l.line)
 		for _, i := range l.totals {

@@ -182,6 +182,13 @@ func (r *reader) parseNames(names []string, separator byte) *header {
 	recognised := r.recognise(names)
 	h := r.newHeader(recognised, names)
 	h.separator = separator
+	return r.weigh(h, !recognised.FreeForm)
+}
+
+// weigh sets the header's confidence. It returns nil unless the names are a tool's, or one is a time,
+// a measure or the user's choice.
+func (r *reader) weigh(h *header, isTools bool) *header {
+	delimited := h.separator != aligned
 	understood, measures := 0, 0
 	hasTime := false
 	for i, col := range h.columns {
@@ -198,11 +205,12 @@ func (r *reader) parseNames(names []string, separator byte) *header {
 	hasChosenName := slices.ContainsFunc(r.choices, func(c column.Choice) bool {
 		return !numbers.IsInteger(c.Column) && c.Find(h.columns) >= 0
 	})
-	convincing := !recognised.FreeForm || understood == len(names) || delimited && (hasTime || hasChosenName)
-	if !convincing && !hasTime && !hasChosenName && (measures == 0 || !delimited && understood*4 < len(names)) {
+	convincing := isTools || understood == len(h.columns) || delimited && (hasTime || hasChosenName)
+	namesMeasure := measures > 0 && (delimited || understood*4 >= len(h.columns))
+	if !convincing && !hasTime && !hasChosenName && !namesMeasure {
 		return nil
 	}
-	if len(names) == 1 || !convincing {
+	if len(h.columns) == 1 || !convincing {
 		h.confidence = possible
 	}
 	return h

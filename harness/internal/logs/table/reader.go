@@ -202,20 +202,20 @@ func (r *reader) readLine(line string) {
 	case r.rowErr != nil:
 		offered.Damaged()
 	case short && r.readUnheaded(line):
-	case r.mayBeCut && r.lastSampleLine == r.line-1 && r.rows > 0 && strings.ContainsAny(line, numbers.Digits):
-		offered.Damaged()
 	default:
 		r.skip(line)
 	}
 }
 
-// skip counts a line as prose.
+// skip counts a line as prose, unless it is the start of one more row.
 func (r *reader) skip(line string) {
+	if r.mayBeCut && r.lastSampleLine == r.line-1 && r.rows > 0 && strings.ContainsAny(line, numbers.Digits) {
+		r.LeaveOutCut(r.line)
+		return
+	}
 	r.readTimeInProse(line)
 	r.Skipped++
-	if r.rows == r.unheadedRows {
-		r.advice.See(r.line, line)
-	}
+	r.advice.See(r.line, line)
 }
 
 // allows reports whether the dialect may be recognised, given --input-format.
@@ -281,7 +281,7 @@ func (r *reader) whyNoSamples() error {
 	if err := cmp.Or(r.refusal, r.headerErr, r.badRows.first); err != nil {
 		return err
 	}
-	if r.hasCertainCandidate() && !r.advice.HasCandidate() {
+	if r.hasCertainCandidate() && r.advice.Candidates() == 0 {
 		h := r.candidates[0]
 		return text.LineError(h.line, "no row under the header %s holds a value", text.QuoteList(h.names()))
 	}
