@@ -24,6 +24,8 @@ var _ = DescribeTable("kubectl top is read", readsAs("kubectl-top"),
 		"gpu p2 exporter 8m 20Mi",
 		"gpu p2 proxy 1m 5Mi",
 	), every15s, memory("exporter (p1)", mib, 0, 10), memory("exporter (p2)", mib, 0, 20), memory("proxy", mib, 0, 5)),
+	Entry("after awk", lines("api 10Mi", "db 3Mi", "api 11Mi", "db 3Mi"),
+		every15s, memory("api", mib, 0, 10, 15, 11), memory("db", mib, 0, 3, 15, 3)),
 	Entry("for nodes", lines(
 		"NAME CPU(cores) CPU% MEMORY(bytes) MEMORY%",
 		"n1 80m 2% 900Mi 11%",

@@ -115,7 +115,8 @@ var _ = Describe("a refusal", func() {
 			lines("memory: 900 MiB")+fourTimes("10:NOW:00 holding USED MiB\n10:NOW:00 holding USED MiB"),
 			memory("the program", mib, growing...)),
 		Entry("for lines under dates, after a size that stands once",
-			lines("model is 900 MiB")+fourTimes("10:NOW:00\nholding USED MiB"), memory("the program", mib, growing...)),
+			lines("model is 900 MiB")+fourTimes("10:NOW:00\nholding USED MiB"),
+			memory("the program", mib, growing...)),
 	)
 
 	DescribeTable("proposes no unit", func(text string) {

@@ -92,6 +92,8 @@ var _ = Describe("a program's own log", func() {
 		Entry("and not the summary under a table with no times",
 			lines("run,rss_mib", "1,100", "2,110", "mean,105", "Total:,210"),
 			every15s, memory("rss_mib", mib, 0, 100, 15, 110)),
+		Entry("though that be a mean over each step", lines("t_s,mean_rss_mib", "0,100"),
+			noOptions, memory("mean_rss_mib", mib, 0, 100)),
 		Entry("and not the other numbers in a table, under --unit", lines("t_s,api_rss,loss", "0,100,0.5"),
 			logs.Options{Unit: "MiB"}, memory("api_rss", mib, 0, 100)),
 	)

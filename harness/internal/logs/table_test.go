@@ -88,6 +88,8 @@ var _ = Describe("a table", func() {
 		Entry("by an unknown column whose values each start the times again",
 			"t_s,who,rss_kb\n0,a,1\n1,a,2\n0,b,20\n1,b,21\n", noOptions,
 			memory("a", kib, 0, 1, 1, 2), memory("b", kib, 0, 20, 1, 21)),
+		Entry("with a column each, and its time in another language", "Zeit;api;db\n10:00;1 MiB;2 MiB\n", noOptions,
+			memory("api", mib, 0, 1), memory("db", mib, 0, 2)),
 		Entry("by GPU", "t_s,gpu,used_mib\n0,0,5\n0,1,0\n", noOptions,
 			gpuMemory("GPU 0", 0, 5), gpuMemory("GPU 1", 0, 0)),
 		Entry("by the header, and leaves out an RSS of zero", "t_s,rss_kb\n0,5\n1,0\n2,6\n", noOptions,

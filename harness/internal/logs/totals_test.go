@@ -236,6 +236,11 @@ var _ = Describe("running totals", func() {
 		Expect(totalsBySubject(log)).To(Equal(map[string]totals{"api": nil, "events": nil}))
 	})
 
+	It("leave a service alone that is named like an event", func() {
+		log := read(lines("time,api,inference")+sixRows("TIME,9,BUSY"), logs.Options{Unit: "MiB"})
+		Expect(totalsBySubject(log)).To(Equal(map[string]totals{"api": nil, "inference": nil}))
+	})
+
 	It("leave an epoch that is a time alone", func() {
 		log := read(lines("epoch,rss_kb")+sixRows("NOW,9"), noOptions)
 		Expect(log.Series[0].Hours).To(Equal(hours(0, 60, 120, 180, 240, 300)))

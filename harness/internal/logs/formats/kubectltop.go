@@ -1,6 +1,8 @@
 package formats
 
 import (
+	"regexp"
+
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
@@ -13,11 +15,15 @@ var kubectlTop = format{name: "kubectl-top", dialect: func() table.Dialect {
 		MatchHeader: func(names []string) bool {
 			return hasHeader(names, "cpu_cores") && hasHeader(names, "memory_bytes")
 		},
-		RowPatterns: kubectlRows,
+		RowPatterns:     kubectlRows,
+		MatchHeaderless: kubectlMemory.MatchString,
 	}
 }}
 
 const kubectlUsage = `\d+[mnu]? \d+[KMGT]i`
+
+// kubectlMemory matches a row from which awk has kept the name and the memory.
+var kubectlMemory = regexp.MustCompile(`^[a-z][a-z\d.-]*\s+\d+[KMGT]i$`)
 
 var kubectlRows = []table.RowPattern{
 	table.NewRowPattern("NAME,CPU(cores),MEMORY(bytes)", `NAME `+kubectlUsage),

@@ -24,7 +24,7 @@ func (r *reader) dropAsides() error {
 		}
 	}
 	if longest <= mostInPassing {
-		longest = r.advice.Candidates() // the log proper may be lines that nothing read
+		longest = max(longest, r.advice.Candidates()) // the log proper may be lines that nothing read
 	}
 	fullest := slices.MaxFunc(r.layouts, func(a, b *layout) int { return a.rows - b.rows })
 	isAside := func(l *layout) bool {
@@ -32,7 +32,8 @@ func (r *reader) dropAsides() error {
 		case fromDialect:
 			return longestOf[l.dialect] <= mostInPassing && longest > mostByChance
 		case fromLabels:
-			inPassing := l.longest <= mostInPassing && longest > mostByChance
+			isSummary := l.longest < longest && summaryLabel.MatchString(l.columns[l.values[0]].Header)
+			inPassing := l.longest <= mostInPassing && (longest > mostByChance || isSummary)
 			return l.longest > 0 && (inPassing || l.longest <= min(mostByChance, longestTable))
 		case fromPosition:
 			isDrowned := len(r.choices) == 0 && l.rows <= r.Skipped-r.LeftOut && r.advice.Candidates() > 0

@@ -81,6 +81,10 @@ func (r *reader) readFirstRow(h *header, line string) bool {
 		return false
 	}
 	l := newLayout(h, w.cells, r.Options)
+	hasMeasure := l.has(func(col column.Column) bool { return col.IsNamedValue() || col.Unit.Known() })
+	if !h.isCertain() && len(l.times) == 0 && !hasMeasure {
+		return false
+	}
 	if l.err != nil && (h.isCertain() || len(l.times) > 0 && h.separator != aligned) {
 		r.headerErr = l.err
 		r.sawHeader = true

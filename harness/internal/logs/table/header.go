@@ -185,14 +185,14 @@ func (r *reader) parseNames(names []string, separator byte) *header {
 	return r.weigh(h, !recognised.FreeForm)
 }
 
-// weigh sets the header's confidence. It returns nil unless the names are a tool's, or one is a time,
-// a measure or the user's choice.
+// weigh sets the header's confidence. It returns nil for words that only spaces part, unless they are
+// a tool's, or one is a time, a measure or the user's choice.
 func (r *reader) weigh(h *header, isTools bool) *header {
 	delimited := h.separator != aligned
 	understood, measures := 0, 0
 	hasTime := false
 	for i, col := range h.columns {
-		// Among words that only spaces part, "memory" and "at" may be those of a sentence.
+		// Among such words, "memory" and "at" may be those of a sentence.
 		isMeasure := col.Unit.Known() || col.IsNamedValue() && (delimited || !strings.Contains(col.Subject, " "))
 		if isMeasure {
 			measures++
@@ -206,8 +206,8 @@ func (r *reader) weigh(h *header, isTools bool) *header {
 		return !numbers.IsInteger(c.Column) && c.Find(h.columns) >= 0
 	})
 	convincing := isTools || understood == len(h.columns) || delimited && (hasTime || hasChosenName)
-	namesMeasure := measures > 0 && (delimited || understood*4 >= len(h.columns))
-	if !convincing && !hasTime && !hasChosenName && !namesMeasure {
+	namesMeasure := measures > 0 && understood*4 >= len(h.columns)
+	if !delimited && !convincing && !hasTime && !hasChosenName && !namesMeasure {
 		return nil
 	}
 	if len(h.columns) == 1 || !convincing {

@@ -84,9 +84,10 @@ func (r *reader) readRowWithoutValues(l *layout, w row, stamp times.Stamp, value
 // isProse finds a summary, and a sentence that has as many words as a tool's row has cells, such as "limit is 512Mi".
 func (l *layout) isProse(cells []string) bool {
 	isSummary := func(i int) bool {
-		return i >= 0 && cells[i] != "" && !numbers.IsDigit(cells[i][0]) && summaryLabel.MatchString(cells[i])
+		isWord := i >= 0 && cells[i] != "" && !numbers.IsDigit(cells[i][0]) && !strings.Contains(cells[i], " ")
+		return isWord && summaryLabel.MatchString(cells[i])
 	}
-	if l.dialect.FreeForm && l.origin != fromDialect && (isSummary(0) || isSummary(l.name)) {
+	if l.dialect.FreeForm && l.origin != fromDialect && !l.hasLegends && (isSummary(0) || isSummary(l.name)) {
 		return true
 	}
 	if l.id >= 0 && l.dialect.listsProcesses() && !numbers.IsInteger(cells[l.id]) {

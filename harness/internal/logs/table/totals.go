@@ -54,7 +54,7 @@ func (l *layout) findTotals(cells []string, options samples.Options) {
 		if mayGuess {
 			l.guessEvents(col, mayBeCount(cells[i]))
 		}
-		// With --unit, a column of bare numbers is memory unless its header is a usual word for events.
+		// With --unit, a column of bare numbers is memory unless its header leaves no doubt.
 		isMemory := col.Role == column.Value && (options.Unit != "" || col.Unit.Known())
 		if col.Role == column.Total || mayGuess && col.Events.Certainty != column.NotEvents && !isMemory {
 			l.totals = append(l.totals, i)
@@ -85,7 +85,9 @@ func (l *layout) guessEvents(col *column.Column, startsWithCount bool) {
 		return
 	}
 	col.Events = events
-	if events.Certainty == column.UsualEvents && startsWithCount {
+	// A service may be called "inference", but "inferences" are counted.
+	isCounted := events.Marked || strings.HasSuffix(col.Key, "s")
+	if events.Certainty == column.UsualEvents && isCounted && startsWithCount {
 		col.Role = column.Total
 	}
 }
