@@ -149,6 +149,8 @@ func (c *Client) readAnswer(response *http.Response, body []byte) ([]answerSerie
 		return nil, fmt.Errorf("the server answered %s: %w", response.Status, errTooMuch)
 	case response.StatusCode >= http.StatusTooManyRequests:
 		return nil, fmt.Errorf("the server answered %s: %s", response.Status, quoteStart(body))
+	case a.Status == "" && response.StatusCode == http.StatusBadRequest && c.base.Scheme == "http":
+		return nil, fmt.Errorf("the server answered %s: %s; it may need https://", response.Status, quoteStart(body))
 	case a.Status == "":
 		return nil, fmt.Errorf("%s is not Prometheus's API, as it answered %s with %s: "+
 			"give the server's URL with its path prefix, if it has one",

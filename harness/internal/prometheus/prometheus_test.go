@@ -109,6 +109,7 @@ var _ = Describe("a server that", func() {
 		Entry(nil, http.StatusOK, "<html>Sign in</html>", "not Prometheus's API.*Sign in"),
 		Entry(nil, http.StatusOK, `{"status":"success","data":{"result":[{"metric":{},"values":[[17`, "cannot read"),
 		Entry(nil, http.StatusServiceUnavailable, "Service Unavailable", "answered 503"),
+		Entry(nil, http.StatusBadRequest, "Client sent an HTTP request to an HTTPS server.", "may need https://"),
 		Entry(nil, http.StatusTooManyRequests, "slow down", "answered 429.*slow down"),
 		Entry(nil, http.StatusServiceUnavailable, `{"status":"error","errorType":"timeout","error":"timed out"}`,
 			"gave up: timed out.*narrow"),
