@@ -63,7 +63,9 @@ func isEdge(y []float64, i int) bool {
 	return y[i] < y[i-1] || float64(series.Rises(before)) >= climbingShare*float64(len(before))
 }
 
-func isLarge(before, after float64) bool { return math.Abs(after-before) >= edgeShare*max(before, after) }
+func isLarge(before, after float64) bool {
+	return math.Abs(after-before) >= edgeShare*max(before, after)
+}
 
 func largestMove(values []float64) (largest float64) {
 	for i := 1; i < len(values); i++ {

@@ -76,6 +76,7 @@ func (l *gpuLog) judgeFloor(troughs []trough) Floor {
 
 	// A floor that has risen far is no longer known for idle, so the other troughs are tried too.
 	idle := slices.DeleteFunc(slices.Clone(troughs), func(t trough) bool { return !t.idle || !t.rested })
+	l.idleWanders = fit.Median(spreads) > 0 || pointsOf(idle).SharpestFall() > noise
 	floor := l.judgeTroughs(troughs, noise)
 	if len(idle) < 2 {
 		return floor
@@ -179,6 +180,10 @@ func (l *gpuLog) judgeRises(troughs []trough, noise float64, fewest int) Floor {
 		fewest++
 	}
 	points := pointsOf(troughs)
+	if l.idleWanders && !areAlike(rises) && fit.Median(rises) < leastJob {
+		// Rises that are less than a process would leave can be a desktop's drift, which came in order.
+		fewest += fewestLeftovers
+	}
 	floor := Floor{First: points.Y[0], Last: fit.Last(points.Y), Rises: len(rises), standing: level}
 	floor.Known = troughs[0].idle
 	floor.outcome = climbOver(points)

@@ -61,6 +61,8 @@ func (l *gpuLog) newJob(s stretch) *Job {
 func (l *gpuLog) judgeJob(s stretch, fitted bool) *Job {
 	j := l.newJob(s)
 	switch {
+	case s.teeth > 0:
+		l.judgeTeeth(j, s)
 	case s.ending == endsInFall && l.fillsGPU(j.samples):
 		j.standing = full
 		j.Outcome = l.climbOf(j)
@@ -70,13 +72,24 @@ func (l *gpuLog) judgeJob(s stretch, fitted bool) *Job {
 	default:
 		j.Outcome = l.fit(j.steady, s.ending)
 		j.standing = l.standingOf(j, l.tries)
+		if j.endedAsItLoaded(s.ending) {
+			j.standing = min(j.standing, suspect)
+		}
 	}
 	return j
 }
 
 // fit runs the detector on some of the log's samples, as those of one process.
 func (l *gpuLog) fit(samples fit.Points, end ending) trend.Outcome {
-	part := series.Series{
+	o := trend.Judge(l.part(samples), l.partOptions())
+	if end == endsWithLog && (o.Verdict == trend.Leak || o.Creeping) {
+		o.ToLimit = trend.Forecast(fit.Last(samples.Y), l.series.Limit, *o.PerHour)
+	}
+	return o
+}
+
+func (l *gpuLog) part(samples fit.Points) series.Series {
+	return series.Series{
 		Metric:      l.series.Metric,
 		Hours:       samples.T,
 		Values:      samples.Y,
@@ -84,11 +97,10 @@ func (l *gpuLog) fit(samples fit.Points, end ending) trend.Outcome {
 		Totals:      l.totalsAt(samples.T),
 		WarmUpRises: loadingRises,
 	}
-	o := trend.Judge(part, trend.Options{Budget: l.options.Budget, Log: true, Tries: l.tries})
-	if end == endsWithLog && (o.Verdict == trend.Leak || o.Creeping) {
-		o.ToLimit = trend.Forecast(fit.Last(samples.Y), l.series.Limit, *o.PerHour)
-	}
-	return o
+}
+
+func (l *gpuLog) partOptions() trend.Options {
+	return trend.Options{Budget: l.options.Budget, Log: true, Tries: l.tries}
 }
 
 // totalsAt picks the log's running totals at some of its hours.
@@ -158,18 +170,21 @@ func (l *gpuLog) mayGrow(samples fit.Points, least float64) bool {
 	return floats.Sum(rises) > least && (float64(l.tries)*cacheChance(len(rises)) <= sureChance || isRegular(samples))
 }
 
-// isLoading reports a climb from little that is cut off before it can level: by the job's next
-// allocation, by its early end, or by the end of a log that has other jobs to judge.
-func (l *gpuLog) isLoading(j *Job, end ending) bool {
+// risesFromLittle reports a job that still rises at its end, and took most of its memory on the way, as in loading.
+func (j *Job) risesFromLittle() bool {
 	y := j.samples.Y
-	stillRising := fit.Last(y)-y[len(y)*3/4-1] > idleDrift
-	switch {
-	case y[0] > loadedShare*fit.Last(y) || !stillRising:
-		return false
-	case end == endsInFall:
-		return j.Hours() <= briefHours
-	}
-	return j.Hours() <= loadingHours && (end == endsInRise || l.tries > 1)
+	return y[0] <= loadedShare*fit.Last(y) && fit.Last(y)-y[len(y)*3/4-1] > idleDrift
+}
+
+// isLoading reports such a rise that is cut off before it can level: by the job's
+// next allocation, or by the end of a log that has other jobs to judge.
+func (l *gpuLog) isLoading(j *Job, end ending) bool {
+	return j.risesFromLittle() && j.Hours() <= loadingHours && (end == endsInRise || end == endsWithLog && l.tries > 1)
+}
+
+// endedAsItLoaded reports such a rise in a job that was soon over. It may have leaked fast, or had little to do.
+func (j *Job) endedAsItLoaded(end ending) bool {
+	return end == endsInFall && j.Hours() <= briefHours && j.risesFromLittle()
 }
 
 // fillsGPU reports a climb that keeps its pace up to the limit, or to within its next step of it.
@@ -219,7 +234,7 @@ func (l *gpuLog) judgeSession(session []stretch, tries int) *Job {
 	j := l.newJob(whole)
 	steps := fit.FindStairs(j.steady, leastJob).Steps
 	gradual := isGradual(j.steady, leastLeak(l.series, j.Peak))
-	if !gradual && steps.Len() < fewestSteps || l.isLoading(j, whole.ending) {
+	if !gradual && steps.Len() < fewestSteps || l.isLoading(j, whole.ending) || j.endedAsItLoaded(whole.ending) {
 		return nil
 	}
 	j.Outcome = l.fit(j.steady, whole.ending)

@@ -40,6 +40,8 @@ type gpuLog struct {
 	// jobs are in order of time. Wider has the sessions and the idle stretches that grew.
 	jobs, wider []*Job
 	floor       Floor
+	// idleWanders is set when the idle level moves by itself, as it does under a desktop.
+	idleWanders bool
 }
 
 // Judge gives false for a log of one stretch of work, which is for trend.Judge. It does not change its arguments.

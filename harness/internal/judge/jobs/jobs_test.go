@@ -55,6 +55,22 @@ func phases(perSample float64) *gpu {
 	}).idle(5)
 }
 
+// sawtooth is a job whose memory climbs from a level by 4000 MiB in each tooth, and gains a leak at each sample.
+func sawtooth(from float64, toothSamples int, leak float64) *gpu {
+	return newGPU().idle(5).run(600, func(i int) float64 {
+		return from + 4000*float64(i%toothSamples)/float64(toothSamples) + leak*float64(i)
+	}).idle(5)
+}
+
+// desktop runs a job between each two of these idle levels, which flicker.
+func desktop(levels ...float64) *gpu {
+	g := newGPU()
+	for _, level := range levels {
+		g.flat(60, 9000).run(20, func(i int) float64 { return level + float64(i%2)*6 })
+	}
+	return g
+}
+
 var _ = DescribeTable("A GPU's log",
 	func(g *gpu, rule trend.Rule) { Expect(g.judge()).To(beDecidedBy(rule)) },
 
@@ -80,6 +96,8 @@ var _ = DescribeTable("A GPU's log",
 		limited(newGPU().idle(5).climb(4, 5000, 5000).flat(100, 23200).idle(5), 24000), LevelJobs),
 	Entry("passes when only the first job leaves a context",
 		newGPU().idle(9).flat(60, 9000).leave(400).idle(9).flat(60, 9000).idle(9).flat(60, 9000).idle(9), LevelJobs),
+	Entry("passes with a job's garbage", sawtooth(10000, 15, 0), LevelJobs),
+	Entry("passes under a desktop that drifts", desktop(1100, 1120, 1170, 1200), LevelJobs),
 	Entry("passes a leak within its budget",
 		budgeted(newGPU().idle(5).climb(200, 9000, 1).idle(5), 2000), LevelJobs),
 	Entry("passes a floor that rises within its budget", budgeted(leaving(6, 10), 500), LevelJobs),
@@ -108,11 +126,18 @@ var _ = DescribeTable("A GPU's log",
 		}
 		return g
 	}(), LeakingShortJobs),
+	Entry("fails with a leak under garbage", sawtooth(10000, 15, 10), LeakingJob),
+	Entry("fails with slow, deep teeth", sawtooth(2500, 100, 0), LeakingJob),
+	Entry("fails with teeth that end at the limit", limited(sawtooth(10000, 15, 0), 14000), LeakingJob),
+	Entry("fails with a small job's leak beside a large job",
+		newGPU().flat(300, 40000).idle(9).climb(200, 600, 2).idle(9), LeakingJob),
+	Entry("fails when jobs leave a context each under a desktop", desktop(1100, 1420, 1900, 2200), RisingIdleFloor),
 	Entry("fails when three jobs each leave memory", leaving(3, 300), RisingIdleFloor),
 	Entry("fails when each leaves half of what it took", leaving(4, 4500), RisingIdleFloor),
 	Entry("fails when they did so until a reboot", leaving(6, 300).leave(-1800).flat(60, 9000).idle(9), RisingIdleFloor),
 	Entry("fails when they do so over a budget", budgeted(leaving(6, 300), 500), RisingIdleFloor),
 
+	Entry("is open with slow, shallow teeth", sawtooth(20000, 100, 0), GrowingJob),
 	Entry("is open when two jobs each leave memory", leaving(2, 300), IdleFloorRose),
 	Entry("is open with many jobs in order of size", backToBack(3000, 5000, 9000, 14000, 30000, 40000), GrowingJob),
 	Entry("is open with long idle time and a short job", newGPU().idle(900).flat(4, 9000).idle(900), ShortJobs),
@@ -124,7 +149,7 @@ var _ = DescribeTable("A GPU's log",
 			g.idle(20).climb(30, 500, 400)
 		}
 		return g.idle(5)
-	}(), ShortJobs),
+	}(), GrowingJob),
 	Entry("is open with no job", newGPU().idle(100), NoJobs),
 	Entry("is open under a budget that its job is too short for",
 		budgeted(newGPU().idle(5).flat(20, 9000).idle(5), 1), UnclearJobs),

@@ -72,9 +72,14 @@ func about(jobs []*Job) (Outcome, bool) {
 	return Outcome{Outcome: jobs[0].Outcome, Main: jobs[0], Others: jobs[1:]}, true
 }
 
-// worstFirst orders fitted jobs by what they gained.
+// worstFirst orders jobs by what they gained.
 func worstFirst(jobs []*Job) []*Job {
-	gain := func(j *Job) float64 { return j.PerHour.Value * j.Hours() }
+	gain := func(j *Job) float64 {
+		if j.PerHour == nil {
+			return 0
+		}
+		return j.PerHour.Value * j.Hours()
+	}
 	slices.SortStableFunc(jobs, func(a, b *Job) int { return cmp.Compare(gain(b), gain(a)) })
 	return jobs
 }
@@ -87,7 +92,9 @@ func (l *gpuLog) fullJobs() (Outcome, bool) {
 
 // leakingJobs also takes jobs that chance could explain one by one, if they are most of the work.
 func (l *gpuLog) leakingJobs() (Outcome, bool) {
-	fitted := slices.DeleteFunc(slices.Clone(l.jobs), func(j *Job) bool { return j.Verdict != trend.Leak })
+	fitted := slices.DeleteFunc(slices.Clone(l.jobs), func(j *Job) bool {
+		return j.Verdict != trend.Leak || j.standing != leaking && j.Hours() <= briefHours
+	})
 	if len(fitted) > 1 && l.holdHalf(fitted) {
 		return about(worstFirst(fitted))
 	}

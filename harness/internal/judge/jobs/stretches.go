@@ -28,6 +28,8 @@ type stretch struct {
 	idle   bool
 	// restarted is set when the log says that a new process begins with it.
 	restarted bool
+	// teeth counts those of a sawtooth, and is otherwise zero.
+	teeth int
 }
 
 // newStretch shares the samples' arrays, but leaves no room to append to them.
@@ -65,8 +67,8 @@ func isTrough(stretches []stretch, i int) bool {
 }
 
 // markIdle marks the stretches in which the GPU does no work: those that hold little, and either
-// far less than the largest job or no more than the lowest. Later troughs that stay up are idle too,
-// if they are far under the job before them.
+// far less than the largest job or no more than the lowest, unless they stand above both neighbours.
+// Later troughs that stay up are idle too, if they are far under the job before them.
 func markIdle(stretches []stretch, samples fit.Points) {
 	lowest := samples.Min()
 	if lowest > mostIdle {
@@ -79,7 +81,8 @@ func markIdle(stretches []stretch, samples fit.Points) {
 		laterLow = min(laterLow, s.low)
 		leftBehind := i > 0 && isTrough(stretches, i) && s.low < laterLow+leastJob &&
 			s.high <= idleShare*stretches[i-1].high
-		s.idle = s.high < little || leftBehind
+		isSmallJob := i > 0 && stretches[i-1].ending == endsInRise && s.ending == endsInFall
+		s.idle = s.high < little && !isSmallJob || leftBehind
 	}
 }
 
@@ -100,7 +103,7 @@ func jobsOf(session []stretch, samples fit.Points) []stretch {
 	if len(session) == 1 {
 		return session
 	}
-	return joinEnds(joinRestless(joinResumed(session), samples))
+	return joinTeeth(joinEnds(joinRestless(joinResumed(session), samples)), samples)
 }
 
 // joinResumed joins a stretch to the one whose level it takes up again after a spike or a dip.

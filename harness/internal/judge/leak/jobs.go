@@ -103,7 +103,7 @@ func (s jobSummary) describeDoubt(f *result.Finding) {
 }
 
 func (s jobSummary) doubtOfJob(j *jobs.Job) (why, next string) {
-	why = "it grows, but as a caching allocator or a row of ever larger jobs may"
+	why = "it grows, but as loading, a caching allocator or a row of ever larger jobs may"
 	next = "Run that job again for longer, and log it by its PID with nvidia-smi --query-compute-apps."
 	if j.Verdict == trend.Inconclusive {
 		why = reason(s.Case, j.Outcome)
@@ -138,6 +138,9 @@ func (s jobSummary) others(opening string) []string {
 		return nil
 	}
 	return []string{opening + " in " + s.list(s.log.Others, func(j *jobs.Job) string {
+		if j.PerHour == nil {
+			return s.name(j)
+		}
 		return fmt.Sprintf("%s (%s/h)", s.name(j), s.amount(j.PerHour.Value))
 	}) + "."}
 }

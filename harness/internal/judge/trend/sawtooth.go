@@ -85,7 +85,7 @@ func (s *sawtooth) isDeep() bool {
 }
 
 func (s *sawtooth) isSlow() bool {
-	return s.median(func(tooth fit.Points, _ float64) float64 { return tooth.Span() }) > slowToothHours
+	return s.median(func(tooth fit.Points, _ float64) float64 { return tooth.Span() }) > SlowToothHours
 }
 
 // hasCeiling reports teeth that all end at one height, as they would at a limit that the log does not give.

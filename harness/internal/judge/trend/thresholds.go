@@ -311,8 +311,8 @@ const (
 	// collectedLevel is the least that a collection leaves of a process's memory. Runtimes let
 	// a heap double at most, by default, and the rest of the process stays.
 	collectedLevel = 0.5
-	// slowToothHours is five minutes. A busy runtime collects far more often, and an idle Go every two.
-	slowToothHours = 5.0 / 60
+	// SlowToothHours is five minutes. A busy runtime collects far more often, and an idle Go every two.
+	SlowToothHours = 5.0 / 60
 	// tallestTooth is how many times taller than the one before a tooth may get and still be garbage.
 	tallestTooth = 2
 )
