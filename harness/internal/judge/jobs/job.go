@@ -193,15 +193,24 @@ func (l *gpuLog) fillsGPU(samples fit.Points) bool {
 	if limit <= 0 || samples.Len() <= fewestRises || fit.Last(samples.Y) < loadedShare*limit {
 		return false
 	}
-	late := samples.From(min(samples.Len()/2, samples.Len()-1-fewestRises))
+	late := lateClimb(samples)
 	rises := lastingRises(late.Y)
 	if len(rises) < fewestRises || fit.Last(late.Y)+fit.Median(rises) < fullShare*limit {
 		return false
 	}
-	// Steps that are small beside the room that was left did not use it up.
-	gain := floats.Sum(rises)
+	// A gain that is small beside the room that was left, or beside the job's own swings, did not use it up.
+	gain := fit.Last(late.Y) - late.Y[0]
+	_, fall := late.Drawdown()
+	if gain <= max((1-fullShare)*limit, edgeMoves*fall) {
+		return false
+	}
 	middle := late.Len() / 2
-	return gain > (1-fullShare)*limit && late.From(middle).Chord() >= keptPace*late.Slice(0, middle+1).Chord()
+	return late.From(middle).Chord() >= keptPace*late.Slice(0, middle+1).Chord()
+}
+
+// lateClimb is the last half of the samples, or enough of them for fewestRises.
+func lateClimb(samples fit.Points) fit.Points {
+	return samples.From(min(samples.Len()/2, samples.Len()-1-fewestRises))
 }
 
 // climbOf gives the figures of a job that is known to have climbed, however few its samples.
@@ -209,7 +218,7 @@ func (l *gpuLog) climbOf(j *Job) trend.Outcome {
 	if o := l.fit(j.steady, endsInFall); o.Verdict == trend.Leak {
 		return o
 	}
-	return climbOver(j.samples.From(min(j.samples.Len()/2, j.samples.Len()-1-fewestRises)))
+	return climbOver(lateClimb(j.samples))
 }
 
 // climbOver is a leak at the mean rate of a few rising points. Its bounds allow for one rise more or less.

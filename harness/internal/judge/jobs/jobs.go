@@ -16,7 +16,7 @@ import (
 // Outcome is the judgement of a log. Its figures are those of Main, or else of the floor or the short jobs.
 type Outcome struct {
 	trend.Outcome
-	// Main is the job that the verdict is about, or for a pass the longest. It is nil if there is none.
+	// Main is the job that the verdict is about, or for a pass the largest of the longer ones. It may be nil.
 	Main *Job
 	// Others are the jobs besides Main that leak, or for an inconclusive log that may. The worst is first.
 	Others []*Job

@@ -94,6 +94,9 @@ var _ = DescribeTable("A GPU's log",
 	Entry("passes with phases", phases(0), LevelJobs),
 	Entry("passes with a job that reserves most of the GPU",
 		limited(newGPU().idle(5).climb(4, 5000, 5000).flat(100, 23200).idle(5), 24000), LevelJobs),
+	Entry("passes with a job that swings near the limit, and ends on a rise",
+		limited(newGPU().idle(5).run(600, func(i int) float64 { return 20000 + 800*float64(i%5) }).idle(5), 24000),
+		LevelJobs),
 	Entry("passes when only the first job leaves a context",
 		newGPU().idle(9).flat(60, 9000).leave(400).idle(9).flat(60, 9000).idle(9).flat(60, 9000).idle(9), LevelJobs),
 	Entry("passes with a job's garbage", sawtooth(10000, 15, 0), LevelJobs),
@@ -181,6 +184,12 @@ var _ = Describe("The outcome", func() {
 		o := newGPU().idle(5).flat(360, 9000).idle(5).flat(90, 9000).idle(5).flat(7, 9000).idle(5).judge()
 		Expect(o).To(And(HaveField("Passed", 3), HaveField("Bounded", 2)))
 		Expect(o.RulesOut).To(Equal(newGPU().idle(370).flat(90, 9000).idle(5).judge().RulesOut))
+	})
+
+	It("has the same level whichever of its jobs is a little longer", func() {
+		for _, samples := range []int{99, 101} {
+			Expect(newGPU().flat(samples, 9000).idle(5).flat(100, 20000).judge().Level).To(BeEquivalentTo(20004 * mib))
+		}
 	})
 
 	It("is no pass if most of the log is gaps", func() {

@@ -53,7 +53,10 @@ func (s schedule) shares() map[trend.Verdict]float64 {
 	shares := map[trend.Verdict]float64{}
 	for seed := range seeds {
 		g, _ := s.log(seed)
-		shares[g.judge().Verdict] += 1.0 / seeds
+		shares[g.judge().Verdict]++
+	}
+	for verdict := range shares {
+		shares[verdict] /= seeds
 	}
 	GinkgoWriter.Printf("%+v: %v\n", s, shares)
 	return shares

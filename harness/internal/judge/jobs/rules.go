@@ -143,19 +143,31 @@ func (l *gpuLog) noJobs() (Outcome, bool) {
 	return Outcome{Outcome: trend.Outcome{Level: l.samples.Level()}}, len(l.jobs) == 0
 }
 
-// levelJobs gives the figures of the longest job, and the widest bound among those that are most of the passing work.
+// largestOfLonger takes jobs with the longest first. Two logs of the same jobs get the same one, though
+// their longest may differ by a sample, so that their levels can be compared.
+func largestOfLonger(jobs []*Job) *Job {
+	largest := jobs[0]
+	for _, j := range jobs {
+		if 2*j.samples.Len() >= jobs[0].samples.Len() && j.Level > largest.Level {
+			largest = j
+		}
+	}
+	return largest
+}
+
+// levelJobs gives the figures of one job, and the widest bound among those that are most of the passing work.
 func (l *gpuLog) levelJobs() (Outcome, bool) {
 	passed := l.having(level)
 	if !l.holdHalf(passed) {
 		return Outcome{}, false
 	}
-	longest := *passed[0]
-	if longest.PerHour == nil {
-		if fitted := l.fit(longest.steady, endsInFall); fitted.Verdict == trend.Stable {
-			longest.Outcome = fitted
+	main := *largestOfLonger(passed)
+	if main.PerHour == nil {
+		if fitted := l.fit(main.steady, endsInFall); fitted.Verdict == trend.Stable {
+			main.Outcome = fitted
 		}
 	}
-	o := Outcome{Outcome: longest.Outcome, Main: &longest}
+	o := Outcome{Outcome: main.Outcome, Main: &main}
 	slices.SortStableFunc(passed, func(a, b *Job) int { return cmp.Compare(a.RulesOut, b.RulesOut) })
 	left := boundShare * float64(samplesOf(passed))
 	for _, j := range passed {

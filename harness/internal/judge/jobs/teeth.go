@@ -52,7 +52,7 @@ func (l *gpuLog) judgeTeeth(j *Job, s stretch) {
 		j.standing = leaking
 	case j.Verdict == trend.Stable && !isSlow:
 		j.standing = level
-	case j.Verdict == trend.Stable:
+	case isSlow && (j.Verdict == trend.Stable || j.Rule == trend.WideBound):
 		j.Outcome = trend.Outcome{Rule: trend.KillsOrGarbage, Level: j.Level}
 		j.standing = suspect
 	default:

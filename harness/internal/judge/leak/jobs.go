@@ -67,7 +67,7 @@ func (s jobSummary) describeLeak(f *result.Finding) {
 func (s jobSummary) describePass(f *result.Finding) {
 	where := "in " + s.name(s.log.Main)
 	if s.log.Jobs > 1 {
-		where = fmt.Sprintf("in the longest of its %d jobs", s.log.Jobs)
+		where = "in the largest of its longer jobs"
 	}
 	f.Summary = fmt.Sprintf("%s keeps its %s at about %s %s%s.",
 		s.Subject, s.metric.Noun, s.amount(s.Level), where, s.bounds())
