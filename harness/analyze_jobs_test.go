@@ -46,13 +46,15 @@ var _ = Describe("a GPU's log with jobs", func() {
 			}
 			return flatJobs(job, row)
 		}), harness.JudgeOptions{})
-		Expect(r).To(haveLogFinding("leak", result.Fail, "job from 2026-03-14 21:40:00 to 2026-03-15 05:50:00: 60 MiB/h"))
+		const named = "in the job from 2026-03-14 21:40:00 to 2026-03-15 05:50:00: 60 MiB/h"
+		Expect(r).To(haveLogFinding("leak", result.Fail, named))
 		Expect(r.Findings[0].Details).To(ContainElement("Of its 5 jobs, 4 held level."))
 		Expect(r.Series[0].Fit.To).To(Equal(r.Findings[0].Job.To))
 	})
 
 	It("says how far the idle floor rose", func() {
-		r := analyzeText(gpuLog(4, func(job, row int) int { return 300*job + flatJobs(job, row) }), harness.JudgeOptions{})
+		leaving := func(job, row int) int { return 300*job + flatJobs(job, row) }
+		r := analyzeText(gpuLog(4, leaving), harness.JudgeOptions{})
 		Expect(r).To(haveLogFinding("leak", result.Fail, "rose from 5 MiB to 1.18 GiB in 4 steps"))
 	})
 

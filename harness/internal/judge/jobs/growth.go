@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gpusoak/gpusoak/harness/internal/judge/trend"
 	"github.com/gpusoak/gpusoak/harness/internal/judge/trend/fit"
 	"github.com/gpusoak/gpusoak/harness/internal/series"
 )
@@ -53,4 +54,16 @@ func cacheChance(steps int) float64 {
 		return 1
 	}
 	return distuv.Poisson{Lambda: math.Ln2}.Survival(float64(steps - 1))
+}
+
+// climbOver is a leak at the mean rate of a few rising points. Its bounds allow for one rise more or less.
+func climbOver(p fit.Points) trend.Outcome {
+	rate := p.Chord()
+	reach := min(largestMove(p.Y)/p.Span(), rate/2)
+	return trend.Outcome{
+		Verdict: trend.Leak,
+		Level:   p.Level(),
+		PerHour: new(fit.Around(rate, reach)),
+		Fit:     &fit.Line{From: p.T[0], To: p.End(), Value: p.Y[0]},
+	}
 }

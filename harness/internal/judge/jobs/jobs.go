@@ -109,28 +109,6 @@ func (l *gpuLog) judgeJobs(sessions [][]stretch) {
 	}
 }
 
-// judgeWider looks for the growth that no one job shows.
-func (l *gpuLog) judgeWider(sessions [][]stretch) {
-	tries := 0
-	for _, session := range sessions {
-		if !session[0].idle {
-			tries++
-		}
-	}
-	for _, session := range sessions {
-		var j *Job
-		switch {
-		case session[0].idle:
-			j = l.judgeIdle(session[0])
-		case len(session) > 1:
-			j = l.judgeSession(session, tries)
-		}
-		if j != nil && j.standing >= suspect {
-			l.wider = append(l.wider, j)
-		}
-	}
-}
-
 // having gives the jobs with a standing, the longest first.
 func (l *gpuLog) having(s standing) []*Job { return withStanding(l.jobs, s) }
 

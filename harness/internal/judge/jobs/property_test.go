@@ -85,7 +85,8 @@ var _ = Describe("Random logs", func() {
 			named := 0.0
 			for seed := range seeds {
 				g, leakAt := s.log(seed)
-				if o := g.judge(); o.Verdict == trend.Leak && o.Main != nil && o.Main.From < leakAt && leakAt < o.Main.To {
+				o := g.judge()
+				if o.Verdict == trend.Leak && o.Main != nil && o.Main.From < leakAt && leakAt < o.Main.To {
 					named++
 				}
 			}
