@@ -135,6 +135,15 @@ var _ = Describe("on a cluster of two nodes, one of them cordoned", Label("slow"
 		Expect(t.stages("evicted")).To(Equal([]string{"collected", "collected"}))
 	})
 
+	It("says which node offers its GPUs only through DRA", func() {
+		t.kubectl("create", "-f", writeFile(`{"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice",
+			"metadata": {"name": "n1"}, "spec": {"driver": "gpu.nvidia.com", "nodeName": "n1",
+			"pool": {"name": "n1", "resourceSliceCount": 1}, "devices": [{"name": "gpu-0"}]}}`))
+		dry := t.run("dra", "churn-storm", "--gpu-resource", "example.com/none", "--dry-run")
+		Expect(dry.code()).To(BeZero())
+		Expect(dry.said()).To(MatchRegexp(`n1 [^\n]*only through DRA[^\n]*\n.*n2 [^\n]*offers no example.com/none`))
+	})
+
 	It("leaves nothing of a run that the cluster refuses", func() {
 		t.kubectl("create", "role", "look", "-n", "monitoring", "--verb", "list", "--resource", "pods")
 		t.kubectl("create", "rolebinding", "look", "-n", "monitoring", "--role", "look", "--group", "lookers")
