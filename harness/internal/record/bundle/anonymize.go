@@ -57,6 +57,8 @@ func (f *fieldAnonymizer) learn(r role, texts []string) []string {
 			for name := range strings.SplitSeq(text, ":") {
 				f.AddUser(name)
 			}
+		case r == host:
+			f.AddHost(text)
 		case r == code:
 			directory, _ := path.Split(text)
 			f.LearnCommand(directory)

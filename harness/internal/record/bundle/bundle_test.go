@@ -236,6 +236,15 @@ var _ = Describe("a bundle", func() {
 		Expect(heap.String()).To(And(MatchRegexp(`main.keep /home/user-\d/main.go`), Not(ContainSubstring("private"))))
 	}, Entry("of the latest life", "-late.pb.gz"), Entry("of an earlier one", "-early.3.pb.gz"))
 
+	It("reveals nothing of a page's login", func() {
+		dir := runOn("node-7")
+		writeFile(dir, record.ScenarioFile, `{version: 1, phases: [{duration: 1s}], agents: [{pid: 7,
+  scrape: "https://127.0.0.1/", basic_auth: {username: prometheus-west, password: "***"},
+  tls_config: {server_name: exporter.west.corp}}]}`)
+		file, _ := pack(dir)
+		Expect(contents(file)).To(And(ContainSubstring("server_name: host-"), Not(ContainSubstring("west"))))
+	})
+
 	It("holds rows that fill several segments", func() {
 		dir := runOn("gpu7")
 		row := `{"t":999999,"event":{"kind":"read-failed","text":"again"}}` + "\n"

@@ -18,6 +18,7 @@ const (
 	rerun                // gpusoak's own command line
 	pattern              // a regular expression
 	nodeName             // the node's name
+	host                 // the name of another machine
 	account              // a user, UID or USER:GROUP
 	image                // a container image
 	code                 // a path or a function of a stack, whose part after the last slash is kept
@@ -76,6 +77,7 @@ var roles = map[string]map[string]role{
 		"PIDNamespace": fixed, "CapAdd": fixed,
 	},
 	"Authorization": {"Type": fixed},
+	"TLSConfig":     {"ServerName": host},
 	"BasicAuth":     {"Username": account},
 	"Accuracy":      {"Preset": fixed},
 	"Figure": {

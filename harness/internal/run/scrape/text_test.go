@@ -71,7 +71,8 @@ var examples = []example{
 
 // newerExamples need Prometheus 3, and the last of them its fallback_scrape_protocol.
 var newerExamples = []example{
-	{plain, "# TYPE \"gpu.température\" gauge\n{\"gpu.température\",\"k8s.pod\"=\"é\"} 1\n{x=\"1\",\"a.b\"} 2\n", 2, ""},
+	{plain, "# TYPE \"gpu.température\" gauge\n{\"gpu.température\",\"k8s.pod\"=\"é\"} 1\n" +
+		"{x=\"1\",\"a.b\"} 2\n", 2, ""},
 	{plain, "{x=\"1\"} 1\n", 0, "does not begin with a metric's name"},
 	{plain, "a{\"b\"} 1\n", 0, "not of the form"},
 	{"text/html", "a 1\n", 1, ""},
