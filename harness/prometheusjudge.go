@@ -16,6 +16,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/logs/formats"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/prometheus"
+	"github.com/gpusoak/gpusoak/harness/internal/series"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -41,7 +42,7 @@ func judgeHistory(history *prometheus.History, judge logJudge, allSamples bool) 
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, owner := range history.Owners {
 		group.Go(func() error {
-			judged[i] = judgeOwner(owner, judge, &totals)
+			judged[i] = judgeOwner(owner, judge, history.Hours, &totals)
 			return nil
 		})
 	}
@@ -71,9 +72,9 @@ func judgeHistory(history *prometheus.History, judge logJudge, allSamples bool) 
 }
 
 // judgeOwner holds the mutex while it tells the budget of the owner's running totals.
-func judgeOwner(owner *prometheus.Owner, judge logJudge, totals *sync.Mutex) judgedOwner {
+func judgeOwner(owner *prometheus.Owner, judge logJudge, historyHours float64, totals *sync.Mutex) judgedOwner {
 	o := judgedOwner{name: owner.Name()}
-	log, kills, err := owner.Read()
+	log, deaths, err := owner.Read()
 	if err != nil {
 		o.err = err
 		if !errors.Is(err, formats.ErrNothingToJudge) {
@@ -87,10 +88,59 @@ func judgeOwner(owner *prometheus.Owner, judge logJudge, totals *sync.Mutex) jud
 
 	o.source = sourceOfLog(judge.source, log)
 	o.findings, o.charts = judge.all(log.Series)
-	for subject, times := range kills {
-		o.findings = leak.WithKills(o.findings, judge.source, subject, times)
+	for subject, died := range deaths {
+		o.findings = leak.WithKills(o.findings, judge.source, subject, died.Kills)
+		if died.LoopRestarts > 0 {
+			o.findings = append(o.findings, crashLoopFinding(judge.source, subject, died.LoopRestarts))
+		}
+	}
+	for _, s := range log.Series {
+		excuseWarmUp(o.findings, s, historyHours)
 	}
 	return o
+}
+
+// crashLoopFinding is no failure, since the cause need not be memory.
+func crashLoopFinding(source, subject string, restarts int) result.Finding {
+	return result.Finding{
+		Check:   catalog.AgentAliveCheck,
+		Subject: subject,
+		Source:  source,
+		Verdict: result.Inconclusive,
+		Summary: fmt.Sprintf("%s is in a crash loop: it restarted at least %d times in the last hour.",
+			subject, restarts),
+		Next: "kubectl describe pod and kubectl logs --previous say why.",
+	}
+}
+
+// excuseWarmUp takes back the leak of a subject that was there for only a moment of the history. Every program
+// grows as it starts, and a fleet always has some that just did, whose rates would head the list.
+func excuseWarmUp(findings []result.Finding, s series.Series, historyHours float64) {
+	const (
+		warmUpHours = 1
+		// A user who asks about a short time means it.
+		momentShare = 0.1
+	)
+	if len(s.Hours) == 0 {
+		return
+	}
+	hours := s.Hours[len(s.Hours)-1] - s.Hours[0]
+	if hours >= min(warmUpHours, momentShare*historyHours) {
+		return
+	}
+	for i, f := range findings {
+		isItsLeak := f.Check == catalog.LeakCheck && f.Subject == s.Subject && f.Metric == result.Metric(s.Metric)
+		if isItsLeak && f.Verdict == result.Fail {
+			f.Verdict = result.Inconclusive
+			f.Summary = fmt.Sprintf("Whether %s leaks %s is not settled: it grew, but was there for only %s, "+
+				"which may all be warm-up.", s.Subject, s.Metric.Describe().Noun, words.Hours(hours))
+			f.Next = "Ask again when it has run for longer, or for that time alone with --since and --until."
+			f.Rule = ""
+			f.Details = nil
+			f.Limit = nil
+			findings[i] = f
+		}
+	}
 }
 
 // unreadFinding keeps a subject that could not be read from passing unseen among a thousand others.

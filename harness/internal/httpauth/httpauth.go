@@ -123,7 +123,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	t.mutex.Unlock()
 
 	request = request.Clone(request.Context())
-	if leftFirstServer(request) {
+	if LeftFirstServer(request) {
 		request.Header.Del("Authorization")
 		request.Header.Del("Referer") // its query may hold a token
 		return connections.anonymous.RoundTrip(request)
@@ -140,8 +140,8 @@ func (t *transport) CloseIdleConnections() {
 	t.connections.close()
 }
 
-// leftFirstServer reports whether any redirect on the way to a request led to another server.
-func leftFirstServer(request *http.Request) bool {
+// LeftFirstServer reports whether any redirect on the way to a request led to another server.
+func LeftFirstServer(request *http.Request) bool {
 	for ; request.Response != nil; request = request.Response.Request {
 		if !sameServer(request.Response.Request.URL, request.URL) {
 			return true

@@ -116,6 +116,13 @@ func parseNumber(text []byte) (float64, error) {
 	return float64(whole), nil
 }
 
+func (p points) first() float64 { return p[0].first }
+
+func (p points) last() float64 {
+	final := p[len(p)-1]
+	return final.at(len(final.values) - 1)
+}
+
 func (p points) count() (count int) {
 	for _, r := range p {
 		count += len(r.values)

@@ -4,12 +4,14 @@ package prometheus
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +26,7 @@ const (
 	requestTimeout = 150 * time.Second
 	// maxAnswerBytes bounds one answer, which is held whole.
 	maxAnswerBytes = 128 * catalog.MiB
+	maxRedirects   = 10
 )
 
 // flagNames are the flags of analyze that advice on a refused login names.
@@ -38,6 +41,9 @@ var flagNames = httpauth.Names{
 
 // errTooMuch is wrapped by the errors that a request for fewer points may avoid.
 var errTooMuch = errors.New("narrow the query, or raise --step")
+
+// validHeader matches a name of one word, and a value of one line.
+var validHeader = regexp.MustCompile(`^ *[\w.-]+ *:[^\x00-\x08\x0a-\x1f\x7f]*\s*$`)
 
 // Client asks one server. It may be used from several goroutines.
 type Client struct {
@@ -66,8 +72,8 @@ func NewClient(address string, login httpauth.Config, headers []string) (*Client
 	// Compressing an answer takes the server longer than making it.
 	header := http.Header{"Accept-Encoding": {"identity"}}
 	for _, line := range headers {
-		name, value, found := strings.Cut(line, ":")
-		if !found {
+		name, value, _ := strings.Cut(line, ":")
+		if !validHeader.MatchString(line) {
 			return nil, errors.New(`--header needs a name and a value, as in "X-Scope-OrgID: team"`)
 		}
 		header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
@@ -77,6 +83,16 @@ func NewClient(address string, login httpauth.Config, headers []string) (*Client
 		return nil, err
 	}
 	client.Timeout = requestTimeout
+	client.CheckRedirect = func(next *http.Request, before []*http.Request) error {
+		if len(before) >= maxRedirects {
+			return fmt.Errorf("it redirected %d times", maxRedirects)
+		}
+		// Any header may be a key, and Go drops only those that it knows for one.
+		if httpauth.LeftFirstServer(next) {
+			next.Header = http.Header{}
+		}
+		return nil
+	}
 	return &Client{base: base, login: login, header: header, http: client}, nil
 }
 
@@ -101,6 +117,7 @@ func (c *Client) get(ctx context.Context, endpoint string, parameters url.Values
 		return nil, err
 	}
 	request.Header = c.header
+	request.Host = cmp.Or(c.header.Get("Host"), request.Host)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, c.unreachable(err)

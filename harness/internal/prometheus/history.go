@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs"
@@ -30,6 +29,8 @@ type History struct {
 	Owners []*Owner
 	// Subjects is the number of names among them.
 	Subjects int
+	// Hours is the time from the first point to the last.
+	Hours float64
 	// Notes say what was asked and found.
 	Notes text.Notes
 	// Partial is set when the server warned, as Thanos does when a store is down.
@@ -67,6 +68,7 @@ func (c *Client) Fetch(ctx context.Context, request Request) (*History, error) {
 			m.labels.SetMetricName(name)
 		}
 	}
+	renameOldLabels(metrics)
 	fetched := len(metrics)
 	metrics = dropPodTotals(metrics)
 	if len(metrics) < fetched {
@@ -74,7 +76,9 @@ func (c *Client) Fetch(ctx context.Context, request Request) (*History, error) {
 			fetched-len(metrics))
 	}
 
-	pods := podQuery{client: c, window: request.Window}
+	joinMovedPods(metrics, request.Window)
+
+	pods := podQuery{client: c, window: request.Window, query: request.Query}
 	for _, s := range h.group(metrics, request.Reading) {
 		s.pod = pods.want(s.metrics)
 		h.Subjects++
@@ -93,10 +97,10 @@ func (h *History) noteWindow(request Request, metrics []*metric) {
 	first := math.Inf(1)
 	last := math.Inf(-1)
 	for _, m := range metrics {
-		first = min(first, m.points[0].first)
-		final := m.points[len(m.points)-1]
-		last = max(last, final.at(len(final.values)-1))
+		first = min(first, m.points.first())
+		last = max(last, m.points.last())
 	}
+	h.Hours = (last - first) / 3600
 	const mostOfIt = 0.9
 	if last-first < mostOfIt*float64(w.end()-w.start) {
 		h.Notes.Add("the server has only %s of that, from %s to %s", words.Seconds(last-first), utc(first), utc(last))
@@ -136,7 +140,8 @@ func (c *Client) explainNoMatch(ctx context.Context, request Request) error {
 		case len(found) > 0:
 			advice = fmt.Sprintf("the server has %.0f series of %s, so check the labels", found[0].Value.Value, name)
 		case request.Query == DefaultQuery:
-			advice = "the server has no series of cAdvisor's: give a --query, such as process_resident_memory_bytes"
+			advice = "the server has no series of cAdvisor's then: check the time, " +
+				"or give a --query, such as process_resident_memory_bytes"
 		default:
 			advice = "the server has no such metric at the end of that time"
 		}
@@ -147,9 +152,9 @@ func (c *Client) explainNoMatch(ctx context.Context, request Request) error {
 // Name is that of the owner's first subject.
 func (o *Owner) Name() string { return o.subjects[0].name }
 
-// Read gives the owner's series with their limits and restarts, and the times at which each subject was killed for
-// lack of memory. It can be called once, as it lets go of the points.
-func (o *Owner) Read() (log *logs.Log, kills map[string][]time.Time, err error) {
+// Read gives the owner's series with their limits and restarts, and the deaths of each subject.
+// It can be called once, as it lets go of the points.
+func (o *Owner) Read() (log *logs.Log, deaths map[string]Deaths, err error) {
 	var metrics []formats.Metric
 	for _, s := range o.subjects {
 		for _, m := range s.metrics {
@@ -161,19 +166,21 @@ func (o *Owner) Read() (log *logs.Log, kills map[string][]time.Time, err error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	kills = map[string][]time.Time{}
+	deaths = map[string]Deaths{}
+	notes := text.Notes(log.Notes)
 	for i := range log.Series {
 		s := &log.Series[i]
 		facts := o.factsOf(*s)
 		if facts == nil {
 			continue
 		}
-		facts.apply(s)
+		facts.apply(s, &notes)
 		if s.Metric == catalog.Memory {
-			kills[s.Subject] = facts.killsWithin(*s)
+			deaths[s.Subject] = facts.deaths()
 		}
 	}
-	return log, kills, nil
+	log.Notes = notes
+	return log, deaths, nil
 }
 
 // factsOf finds the subject of a series, to whose name the reader may have added a label.

@@ -13,8 +13,9 @@ const noLimit = 1 << 60
 // fetchLimits takes each limit from the first source that has it.
 func (q *podQuery) fetchLimits(ctx context.Context) error {
 	w := q.window.thinned(limitSteps)
-	lacking := q.facts
+	isLacking := func(f *podFacts) bool { return f.isLimited && f.limit == 0 }
 	for _, selector := range []string{limitMetric, oldLimitMetric, cadvisorLimitMetric} {
+		lacking := q.those(isLacking)
 		query := highest(selector, w.step)
 		if slices.ContainsFunc(lacking, func(f *podFacts) bool { return f.where.name == "" }) {
 			// A pod has a limit only if each of its containers has, so those without one must be listed too.
@@ -27,7 +28,6 @@ func (q *podQuery) fetchLimits(ctx context.Context) error {
 		for _, f := range lacking {
 			f.setLimit(limits.of(f.where), w.step)
 		}
-		lacking = q.those(func(f *podFacts) bool { return f.limit == 0 })
 	}
 	return nil
 }

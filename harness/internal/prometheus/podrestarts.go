@@ -3,6 +3,7 @@ package prometheus
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/formats"
@@ -27,7 +28,7 @@ func (q *podQuery) fetchRestarts(ctx context.Context) error {
 // fetchChanges takes each change of a metric for a restart. Most containers have none, so it fetches
 // the history only of those for which a query over the whole window is above zero.
 func (q *podQuery) fetchChanges(ctx context.Context, selector, mayHaveChanged string) error {
-	unknown := q.those(func(f *podFacts) bool { return !f.restartsKnown })
+	unknown := q.those(func(f *podFacts) bool { return f.isOwn && !f.restartsKnown })
 	overview, err := q.ask(ctx, mayHaveChanged, q.last(), unknown)
 	if err != nil {
 		return err
@@ -79,21 +80,53 @@ func (q *podQuery) fetchKills(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	oldest := fmt.Sprintf("min by (cluster, namespace, pod) (min_over_time(%s[%ds]))", createdMetric, q.seconds())
+	young, err := q.ask(ctx, fmt.Sprintf("%s >= %d", oldest, q.window.start), q.last(), killed)
+	if err != nil {
+		return err
+	}
 	for _, f := range killed {
+		isYoung := len(young.of(f.where.wholePod())) > 0
 		for _, samples := range counts.of(f.where) {
-			f.kills = append(f.kills, killTimes(samples)...)
+			f.kills = append(f.kills, killTimes(samples, isYoung)...)
 		}
 	}
 	return nil
 }
 
-// killTimes gives the times at which a signed count of restarts is positive, and above all that it just was.
-func killTimes(counts []formats.Sample) (times []float64) {
-	for i := 1; i < len(counts); i++ {
-		before := counts[i-1].Value
-		if counts[i].Value > max(before, -before) {
-			times = append(times, counts[i].Seconds)
+// killTimes gives the times at which a signed count of restarts is positive, and not what it just was. It falls
+// when a pod is made again. The first count is of kills within the window only if the pod was made in it.
+func killTimes(counts []formats.Sample, isYoung bool) (times []float64) {
+	before := math.Abs(counts[0].Value)
+	if isYoung {
+		before = 0
+	}
+	for _, count := range counts {
+		if count.Value > 0 && count.Value != before {
+			times = append(times, count.Seconds)
 		}
+		before = math.Abs(count.Value)
 	}
 	return times
+}
+
+// fetchCrashLoops finds the containers that keep restarting as the window ends. They may live too briefly to
+// be sampled, and leave only the level memory of their better days.
+func (q *podQuery) fetchCrashLoops(ctx context.Context) error {
+	const (
+		hour = 3600
+		// The kubelet waits at most five minutes between tries, so a loop has many more than this in an hour.
+		leastRestarts = 3
+	)
+	restarts := perContainer(fmt.Sprintf("changes(%s[%ds])", restartsMetric, hour))
+	looping, err := q.ask(ctx, fmt.Sprintf("%s >= %d", restarts, leastRestarts), q.last(), q.facts)
+	if err != nil {
+		return err
+	}
+	for _, f := range q.facts {
+		for _, samples := range looping.of(f.where) {
+			f.loopRestarts += int(samples[0].Value)
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,12 +18,14 @@ import (
 
 // The series of kube-state-metrics and cAdvisor. In a selector, PODS stands for the matchers of some pods.
 const (
-	limitMetric         = `kube_pod_container_resource_limits{resource="memory",PODS}`
-	oldLimitMetric      = `kube_pod_container_resource_limits_memory_bytes{PODS}` // before version 2
-	restartsMetric      = `kube_pod_container_status_restarts_total{PODS}`
-	killedMetric        = `kube_pod_container_status_last_terminated_reason{reason="OOMKilled",PODS}`
-	cadvisorLimitMetric = `container_spec_memory_limit_bytes{PODS}` // zero is none
-	startTimeMetric     = `container_start_time_seconds{PODS}`
+	inContainers        = `container!="",container!="POD",PODS`
+	limitMetric         = `kube_pod_container_resource_limits{resource="memory",` + inContainers + `}`
+	oldLimitMetric      = `kube_pod_container_resource_limits_memory_bytes{` + inContainers + `}` // version 1
+	restartsMetric      = `kube_pod_container_status_restarts_total{` + inContainers + `}`
+	killedMetric        = `kube_pod_container_status_last_terminated_reason{reason="OOMKilled",` + inContainers + `}`
+	createdMetric       = `kube_pod_created{PODS}`
+	cadvisorLimitMetric = `container_spec_memory_limit_bytes{` + inContainers + `}` // zero is none
+	startTimeMetric     = `container_start_time_seconds{` + inContainers + `}`
 )
 
 const (
@@ -36,7 +39,9 @@ const (
 type podQuery struct {
 	client *Client
 	window Window
-	facts  []*podFacts
+	// query is the user's.
+	query string
+	facts []*podFacts
 }
 
 // byContainer has the samples of a query for each container, by the name of its pod.
@@ -51,10 +56,18 @@ func (q *podQuery) want(metrics []*metric) *podFacts {
 	}
 	hasLives := !slices.ContainsFunc(metrics, func(m *metric) bool { return !m.labels.NamesContainerLife() })
 	f := &podFacts{
+		summed:        !hasLives && summing.MatchString(withoutLabels(q.query)),
 		where:         where,
 		hasLives:      hasLives,
 		restartsKnown: hasLives,
 		slack:         lookback + time.Duration(q.window.step)*time.Second,
+	}
+	for _, m := range metrics {
+		measured := cmp.Or(m.labels.MetricName(), withoutLabels(q.query))
+		if ofContainer.MatchString(measured) {
+			f.isOwn = true
+			f.isLimited = f.isLimited || !withCache.MatchString(measured)
+		}
 	}
 	q.facts = append(q.facts, f)
 	return f
@@ -65,7 +78,8 @@ func (q *podQuery) fetch(ctx context.Context, notes *text.Notes) error {
 	if len(q.facts) == 0 {
 		return nil
 	}
-	for _, step := range []func(context.Context) error{q.fetchLimits, q.fetchRestarts, q.fetchKills} {
+	steps := []func(context.Context) error{q.fetchLimits, q.fetchRestarts, q.fetchKills, q.fetchCrashLoops}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -122,8 +136,7 @@ func podMatchers(subjects []*podFacts) (batches []string) {
 		size += len(pod) + len("%7C")
 		if size >= selectorBytes || i == len(pods)-1 {
 			// Where kube-state-metrics is scraped without honor_labels, all of its series seem to be of its own pod.
-			batches = append(batches, `container!="",container!="POD",exported_pod="",pod=~`+
-				strconv.Quote(strings.Join(batch, "|")))
+			batches = append(batches, `exported_pod="",pod=~`+strconv.Quote(strings.Join(batch, "|")))
 			batch = nil
 			size = 0
 		}

@@ -115,3 +115,62 @@ var _ = Describe("a server that", func() {
 			"gave up: timed out.*narrow"),
 	)
 })
+
+var _ = Describe("a header", func() {
+	It("follows a redirect within the server, and not to another", func() {
+		got := make(chan string, 2)
+		other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			got <- r.Header.Get("X-Api-Key")
+		}))
+		DeferCleanup(other.Close)
+		routes := http.NewServeMux()
+		routes.Handle("/", http.RedirectHandler("/moved", http.StatusFound))
+		routes.HandleFunc("/moved", func(w http.ResponseWriter, r *http.Request) {
+			got <- r.Header.Get("X-Api-Key")
+			http.Redirect(w, r, other.URL, http.StatusFound)
+		})
+		first := httptest.NewServer(routes)
+		DeferCleanup(first.Close)
+
+		client, err := NewClient(first.URL, httpauth.Config{}, []string{"X-Api-Key: s3cret"})
+		Expect(err).NotTo(HaveOccurred())
+		_, err = client.queryAt(context.Background(), "up", 0)
+		Expect(err).To(MatchError(ContainSubstring("not Prometheus's API")))
+		Expect(got).To(Receive(Equal("s3cret")))
+		Expect(got).To(Receive(BeEmpty()))
+	})
+
+	It("may name the host", func() {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.Host)
+		}))
+		DeferCleanup(server.Close)
+		client, err := NewClient(server.URL, httpauth.Config{}, []string{"Host: metrics.example"})
+		Expect(err).NotTo(HaveOccurred())
+		_, err = client.queryAt(context.Background(), "up", 0)
+		Expect(err).To(MatchError(ContainSubstring("metrics.example")))
+	})
+
+	DescribeTable("that cannot be sent is refused, and not quoted", func(line string) {
+		_, err := NewClient("http://127.0.0.1:1", httpauth.Config{}, []string{line})
+		Expect(err).To(MatchError(And(HavePrefix("--header needs"), Not(ContainSubstring("s3cret")))))
+	},
+		Entry(nil, "s3cret"),
+		Entry(nil, "Bearer s3cret: x"),
+		Entry(nil, "X-Api-Key: s3cret\nmore"),
+	)
+})
+
+var _ = DescribeTable("the kills in a count of restarts", func(isYoung bool, counts, want []float64) {
+	var samples []formats.Sample
+	for i, count := range counts {
+		samples = append(samples, formats.Sample{Seconds: float64(i), Value: count})
+	}
+	Expect(killTimes(samples, isYoung)).To(Equal(want))
+},
+	Entry("are not those before the window", false, []float64{2, 2, 2}, nil),
+	Entry("are not other ends", false, []float64{2, -3, -4}, nil),
+	Entry("are rises", false, []float64{0, 1, 1, -2, 3}, []float64{1, 4}),
+	Entry("include those of a pod that was made again", false, []float64{-5, 1, 1}, []float64{1}),
+	Entry("include the first of a new pod", true, []float64{2, 2, 2}, []float64{0}),
+)

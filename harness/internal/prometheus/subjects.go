@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,6 +30,62 @@ func (c container) String() string {
 }
 
 func isEmpty(s string) bool { return s == "" }
+
+// renameOldLabels gives cAdvisor's labels the names that they have had since Kubernetes 1.16.
+func renameOldLabels(metrics []*metric) {
+	for _, m := range metrics {
+		for _, label := range []string{"pod", "container"} {
+			old := label + "_name"
+			if m.labels["pod_name"] != "" && m.labels[label] == "" && m.labels[old] != "" {
+				m.labels[label] = m.labels[old]
+			}
+		}
+	}
+}
+
+// joinMovedPods drops the labels in which the lives of a container differ, such as the node's when a StatefulSet's
+// pod moves. Series that run side by side are not lives of one container, and keep theirs.
+func joinMovedPods(metrics []*metric, w Window) {
+	type containerMetric struct {
+		where container
+		name  string
+	}
+	all := map[containerMetric][]*metric{}
+	for _, m := range metrics {
+		if m.labels.NamesContainerLife() {
+			key := containerMetric{containerOf(m.labels), m.labels.MetricName()}
+			all[key] = append(all[key], m)
+		}
+	}
+	for _, lives := range all {
+		if areSuccessive(lives, 2*lookback.Seconds()+float64(w.step)) {
+			dropDifferences(lives)
+		}
+	}
+}
+
+// areSuccessive sorts some series, and reports whether none goes on beside the next for over some seconds.
+func areSuccessive(lives []*metric, overlap float64) bool {
+	slices.SortFunc(lives, func(a, b *metric) int { return cmp.Compare(a.points.first(), b.points.first()) })
+	for i := 1; i < len(lives); i++ {
+		isDuplicate := lives[i-1].labels["id"] == lives[i].labels["id"]
+		if isDuplicate || lives[i-1].points.last()-lives[i].points.first() > overlap {
+			return false
+		}
+	}
+	return true
+}
+
+// dropDifferences leaves the labels that all lives share, and the ID of each.
+func dropDifferences(lives []*metric) {
+	shared := maps.Clone(lives[0].labels)
+	for _, m := range lives[1:] {
+		maps.DeleteFunc(shared, func(name, value string) bool { return m.labels[name] != value })
+	}
+	for _, m := range lives {
+		maps.DeleteFunc(m.labels, func(name, _ string) bool { return name != "id" && shared[name] == "" })
+	}
+}
 
 // pauseContainer is what cAdvisor calls a pod's sandbox under Docker and CRI-O. Under containerd it has no name.
 const pauseContainer = "POD"

@@ -60,8 +60,11 @@ func Claim(dir string) (*Writer, error) {
 	}
 	if names, _ := lock.Readdirnames(1); len(names) > 0 {
 		lock.Close()
-		return nil, fmt.Errorf("run directory %s is not empty: "+
-			"name a new or empty one with --out, or go on with its run with --resume", dir)
+		advice := "name a new or empty one with --out"
+		if Begun(dir) {
+			advice += ", or go on with its run with --resume"
+		}
+		return nil, fmt.Errorf("run directory %s is not empty: %s", dir, advice)
 	}
 	return newWriter(dir, lock), nil
 }

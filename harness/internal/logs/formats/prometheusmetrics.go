@@ -51,6 +51,8 @@ type metricReader struct {
 	ignored []string
 	// totals names those that may be running totals.
 	totals []string
+	// unusable counts the samples of the series that have no usable one.
+	unusable int
 	// limits is in bytes, by subjectKey.
 	limits map[string]float64
 }
@@ -98,6 +100,7 @@ func (r *metricReader) read(m Metric) error {
 	all := len(m.Samples)
 	values := slices.DeleteFunc(m.Samples, func(s Sample) bool { return !s.usable() })
 	if len(values) == 0 {
+		r.unusable += all
 		return nil
 	}
 	name := m.Labels.MetricName()
@@ -230,6 +233,8 @@ func (r *metricReader) finish() error {
 	}
 	ignored := text.QuoteList(text.Distinct(r.ignored))
 	switch {
+	case len(r.tracks) == 0 && ignored == "" && r.unusable > 0:
+		return errors.New("the answer of Prometheus holds no samples but NaN, infinite or negative ones")
 	case len(r.tracks) == 0 && ignored == "":
 		return errors.New("the answer of Prometheus holds no samples")
 	case len(r.tracks) == 0:
