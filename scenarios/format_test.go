@@ -127,19 +127,23 @@ var _ = Describe("Schema", func() {
 
 	It("describes every key, and so does the reference", func() {
 		reference := read(referenceFile)
-		var visit func(*jsonschema.Schema)
-		visit = func(node *jsonschema.Schema) {
+		rowOf := func(key string) string {
+			return regexp.MustCompile("(?m)^\\| `" + key + "` \\|.*").FindString(reference)
+		}
+		var visit func(node *jsonschema.Schema, parent string)
+		visit = func(node *jsonschema.Schema, parent string) {
 			for key, property := range node.Properties {
 				Expect(property.Description).NotTo(BeEmpty(), "describe %s in keys.go", key)
-				hasRow := strings.Contains(reference, "| `"+key+"` |")
+				// A key has a row of its own, or is named in its parent's.
+				hasRow := strings.Contains(reference, "| `"+key+"` |") || strings.Contains(rowOf(parent), "`"+key+"`")
 				Expect(hasRow).To(BeTrue(), "add a row for %s to %s", key, referenceFile)
-				visit(property)
+				visit(property, key)
 			}
 			if node.Items != nil {
-				visit(node.Items)
+				visit(node.Items, parent)
 			}
 		}
-		visit(&schema)
+		visit(&schema, "")
 	})
 
 	It("is the committed file", func() {

@@ -44,6 +44,9 @@ func (c Config) ErrorAdvice(err error, names Names) string {
 	case errors.As(err, &hostname) && len(hostname.Certificate.DNSNames) > 0:
 		return "set " + names.ServerName + " to a name in the server's certificate, such as " +
 			hostname.Certificate.DNSNames[0]
+	case errors.As(err, &hostname) && len(hostname.Certificate.IPAddresses) > 0:
+		return "set " + names.ServerName + " to an address in the server's certificate, such as " +
+			hostname.Certificate.IPAddresses[0].String()
 	case errors.As(err, &hostname), errors.As(err, &invalid):
 		return "renew the server's certificate, or set " + names.Insecure
 	case errors.Is(err, http.ErrSchemeMismatch):

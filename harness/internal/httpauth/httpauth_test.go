@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -170,6 +171,11 @@ var _ = Describe("TLS", func() {
 		Expect(advice()).To(HaveSuffix("set CERT"))
 		config.CertFile, config.KeyFile = certificate("me")
 		Expect(get(client(config), address)).To(Equal("CN=me"))
+	})
+
+	It("advises an address where the server's certificate has no name", func() {
+		err := x509.HostnameError{Certificate: &x509.Certificate{IPAddresses: []net.IP{{192, 0, 2, 1}}}}
+		Expect(httpauth.Config{}.ErrorAdvice(err, names)).To(MatchRegexp("^set NAME .* 192.0.2.1$"))
 	})
 
 	It("shows a certificate that has rotated, once its key has too, and to no other server", func() {
