@@ -115,7 +115,7 @@ var _ = Describe("the command line", func() {
 		precious := writeFile("precious", "data")
 		refused := invoke("watch", "--out", filepath.Dir(precious), "--", "sleep", "1")
 		Expect(refused.code()).To(Equal(2))
-		Expect(refused.stderr()).To(ContainSubstring("not empty"))
+		Expect(refused.stderr()).To(And(ContainSubstring("not empty"), Not(ContainSubstring("--resume"))))
 		Expect(os.ReadDir(filepath.Dir(precious))).To(HaveLen(1))
 	})
 
