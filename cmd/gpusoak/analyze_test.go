@@ -93,6 +93,11 @@ var _ = Describe("analyze", func() {
 		Expect(report).To(ContainSubstring("12 samples; 1 row left out; 1 other line skipped"))
 	})
 
+	It("does not speak of skipped lines when there are none", func() {
+		report := invoke("analyze", writeFile("rss.csv", "t_s,rss_kb\n0,5\n9,6\n")).stdout()
+		Expect(report).To(And(ContainSubstring("2 samples"), Not(ContainSubstring("skipped"))))
+	})
+
 	It("does not pass a log whose only series is too short to judge", func() {
 		Expect(invoke("analyze", writeFile("fds.csv", shortLog)).code()).To(Equal(3))
 	})

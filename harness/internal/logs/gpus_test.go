@@ -35,7 +35,7 @@ var _ = Describe("nvidia-smi", func() {
 
 	It("gives the GPU's size as the limit", func() {
 		log := read(lines("memory.total [MiB], memory.used [MiB]", "1000 MiB, 10 MiB", "1000 MiB, 11 MiB"), every15s)
-		Expect(curves(log)).To(ConsistOf(gpuMemory("memory.used [MiB]", 0, 10, 15, 11)))
+		Expect(curves(log)).To(ConsistOf(gpuMemory("the GPU", 0, 10, 15, 11)))
 		Expect(log.Series[0].Limit).To(BeEquivalentTo(1000 * mib))
 	})
 

@@ -156,3 +156,21 @@ var _ = DescribeTable("gpustat is read", readsAs("gpustat"),
 	Entry("with --json in a loop", gpustatAnswer("10:00:00", "100")+gpustatAnswer("10:00:10", "110"),
 		noOptions, gpuMemory("GPU 0", 0, 100, 10, 110), gpuMemory("python", 0, 90, 10, 90)),
 )
+
+var _ = DescribeTable("listings that carry the same second",
+	func(text string, want ...curve) {
+		Expect(curves(read(text, noOptions))).To(ConsistOf(want))
+	},
+	Entry("are spread when each row has the time", lines(
+		"#Time gpu fb", "10:00:00 0 100", "10:00:00 1 7", "10:00:00 0 200", "10:00:00 1 8", "10:00:01 0 300",
+	), gpuMemory("GPU 0", 0, 100, 0.5, 200, 1, 300), gpuMemory("GPU 1", 0, 7, 0.5, 8)),
+	Entry("are spread when their GPUs have no index", lines(
+		"10:00:00", "memory.used [MiB]", "100 MiB", "7 MiB", "10:00:00", "200 MiB", "8 MiB", "10:00:01", "300 MiB", "9 MiB",
+	), gpuMemory("GPU 0", 0, 100, 0.5, 200, 1, 300), gpuMemory("GPU 1", 0, 7, 0.5, 8, 1, 9)),
+	Entry("stay where they are when they are of other subjects",
+		lines("10:00:00", "api 8m 10Mi", "10:00:00", "db 8m 20Mi", "10:00:01", "db 8m 21Mi"),
+		memory("api", mib, 0, 10), memory("db", mib, 0, 20, 1, 21)),
+	Entry("are not made up from times that have only minutes",
+		lines("10:00", "api 8m 10Mi", "10:00", "api 8m 10Mi", "10:01", "api 8m 11Mi"),
+		memory("api", mib, 0, 10, 60, 11)),
+)

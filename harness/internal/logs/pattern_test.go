@@ -111,6 +111,12 @@ var _ = Describe("a refusal", func() {
 			memory("api-1", mib, growing...), memory("db", mib, level...)),
 		Entry("for GPUs", fourTimes("10:NOW:00 GPU 0 -> USED MiB\n10:NOW:00 GPU 1 -> 7 MiB"),
 			gpuMemory("GPU 0", growing...), gpuMemory("GPU 1", level...)),
+		Entry("for GPUs and their sizes", fourTimes("10:NOW:00 GPU 0: USED MiB / 900 MiB\n10:NOW:00 GPU 1: 7 MiB / 900 MiB"),
+			gpuMemory("GPU 0", growing...), gpuMemory("GPU 1", level...)),
+		Entry("for a peak, beside the time that is left", fourTimes("Epoch: [0] eta: 1:59:10 max mem: USED"),
+			memory("the program", mib, growing...)),
+		Entry("for a progress bar", fourTimes("1/9 USEDMiB 8/8 [00:03<00:00, 2.3it/s]"),
+			memory("the program", mib, growing...)),
 		Entry("for a bare number, and no times", fourTimes("round NOW done\nmemory -> USED"),
 			memory("the program", mib, growing...)),
 		Entry("for lines that outnumber a figure which is called memory",
@@ -120,6 +126,10 @@ var _ = Describe("a refusal", func() {
 			lines("model is 900 MiB")+fourTimes("10:NOW:00\nholding USED MiB"),
 			memory("the program", mib, growing...)),
 	)
+
+	It("says that a peak is one", func() {
+		refuses(fourTimes("10:NOW:00 iter: NOW max_mem: USEDM"), noOptions, "--pattern", "calls it a peak")
+	})
 
 	DescribeTable("proposes no unit", func(text string) {
 		_, refusal := logs.Read(strings.NewReader(text), every15s)

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs"
 )
 
@@ -46,6 +47,10 @@ var _ = Describe("JSON records", func() {
 		log := read(lines(`{"t_s":0,"rss_kb":50}`, `{"t_s":5,"rss_kb":5`, `{"t_s":10,"rss_kb":60}`), noOptions)
 		Expect(curves(log)).To(ConsistOf(memory("rss_kb", kib, 0, 50, 10, 60)))
 		Expect(log.LeftOut).To(Equal(1))
+	})
+
+	It("are refused with no advice to pick a key that holds a list", func() {
+		refuses(lines(`{"held":[5,6]}`), noOptions, "line 1", "--pattern")
 	})
 
 	It("are read by the key that a refusal lists", func() {
@@ -97,6 +102,34 @@ var _ = Describe("a program's own log", func() {
 		Entry("and not the other numbers in a table, under --unit", lines("t_s,api_rss,loss", "0,100,0.5"),
 			logs.Options{Unit: "MiB"}, memory("api_rss", mib, 0, 100)),
 	)
+
+	DescribeTable("says whose the memory is",
+		func(line string, metric catalog.MetricName) {
+			log := read(fourTimes(line), noOptions)
+			Expect(log.Series).To(HaveExactElements(And(
+				HaveField("Metric", metric),
+				HaveField("Hours", hours(0, 60, 120, 180)),
+				HaveField("Values", []float64{100 * mib, 101 * mib, 102 * mib, 103 * mib}),
+			)))
+		},
+		Entry(nil, "10:NOW:00 INFO GPU Memory - Allocated: USED MiB, Reserved: 900 MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO [GPU] Memory allocated: USED MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO cuda:0 allocated: USED MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO GPU RAM Free: 900MiB | Used: USEDMiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO GPU Memory: Total: 900 MiB, Used: USED MiB, Free: 800 MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO Load: 3 | GPU: USED/900 MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO GPU: USED%, Memory: USED MiB", catalog.Memory),
+		Entry(nil, "10:NOW:00 INFO gpu-operator - memory: USED MiB", catalog.Memory),
+		Entry(nil, "10:NOW:00 INFO Memory: used=USEDMiB, free=400MiB", catalog.Memory),
+		Entry(nil, "10:NOW:00 RAM USED/900MiB SWAP 0/500MiB", catalog.Memory),
+		Entry(nil, `10:NOW:00 INFO {"heap_alloc_mib": USED, "heap_objects": 3000, "alloc_count": 9}`, catalog.Memory),
+		Entry(nil, "10:NOW:00 INFO {'rss': 104857600, 'rss_mib': USED}", catalog.Memory),
+		Entry(nil, "[rank0]:2026-03-06 10:NOW:00,000 INFO memory: USEDMiB", catalog.Memory),
+	)
+
+	It("is refused when it only says that something was allocated", func() {
+		refuses(fourTimes("10:NOW:00 Allocated 64 MiB for a buffer"), noOptions, "no samples")
+	})
 
 	It("is in bytes when it is Node's, unless a script has divided them", func() {
 		log := read(lines("{ rss: 52428800, heapTotal: 9437184, heapUsed: 4194304 }"), every15s)

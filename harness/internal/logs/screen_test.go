@@ -2,6 +2,7 @@ package logs_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -99,6 +100,34 @@ var _ = Describe("nvidia-smi's screen", func() {
 		log := read(screen+strings.Repeat("Memory usage: 5 MiB\n", 8), every15s)
 		Expect(log.Series).To(ConsistOf(And(HaveField("Subject", "Memory usage"), HaveField("Values", HaveLen(8)))))
 		Expect(log.LeftOut).To(Equal(1))
+	})
+
+	Describe("printed several times a second", func() {
+		screen := func(second, used string) string {
+			return lines("Fri Mar  6 10:00:"+second+" 2026", firstGPU, strings.ReplaceAll(firstGPUUsage, "USED", used))
+		}
+		all := []string{screen("00", "100"), screen("00", "200"), screen("01", "300"), screen("02", "400"),
+			screen("02", "500"), screen("02", "600"), screen("02", "700")}
+		spread := gpuMemory("GPU 0", 0, 100, 0.5, 200, 1, 300, 2, 400, 2.25, 500, 2.5, 600, 2.75, 700)
+
+		It("gives a sample for each screen, spread over the second", func() {
+			log := read(strings.Join(all, ""), noOptions)
+			Expect(curves(log)).To(ConsistOf(spread))
+			Expect(log.LeftOut).To(BeZero())
+			Expect(log.Notes).To(ConsistOf(ContainSubstring("spread evenly")))
+		})
+
+		It("gives the same samples newest first", func() {
+			reversed := slices.Clone(all)
+			slices.Reverse(reversed)
+			Expect(curves(read(strings.Join(reversed, ""), noOptions))).To(ConsistOf(spread))
+		})
+
+		It("gives them once when the log is pasted twice", func() {
+			log := read(strings.Repeat(strings.Join(all, ""), 2), noOptions)
+			Expect(curves(log)).To(ConsistOf(spread))
+			Expect(log.LeftOut).To(Equal(len(all)))
+		})
 	})
 
 	It("is refused as watch drew it on a terminal", func() {

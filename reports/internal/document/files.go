@@ -38,7 +38,7 @@ func reading(s result.Source) string {
 		prefixed("unit ", s.Unit),
 		count(s.Samples, "sample"),
 		textIf(s.LeftOut > 0, count(s.LeftOut, "row")+" left out"),
-		count(s.Skipped-s.LeftOut, textIf(s.LeftOut > 0, "other ")+"line")+" skipped",
+		textIf(s.Skipped > 0, count(s.Skipped-s.LeftOut, textIf(s.LeftOut > 0, "other ")+"line")+" skipped"),
 	)
 }
 

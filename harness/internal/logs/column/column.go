@@ -115,7 +115,7 @@ func (col *Column) readWords() {
 			col.Role = Time
 			col.Times = times.Hint{Unit: w.timeUnit, Elapsed: w.has[elapsed]}
 		}
-	case w.has[unrelated], isRate:
+	case w.has[unrelated], isRate, w.has[count] && w.measuresMemory():
 	case w.has[limit] && !w.has[used], isCapacity && metric == catalog.GPUMemory:
 		col.Role = Limit
 		col.Metric = metric

@@ -34,6 +34,12 @@ func (b BestRanks) Add(subject string, col *Column) {
 	}
 }
 
+// Has reports whether the subject's metric was seen.
+func (b BestRanks) Has(subject string, col *Column) bool {
+	_, seen := b[subjectMetric{subject, col.Metric}]
+	return seen
+}
+
 // HasBetter reports whether a better measure was seen, of the same subject or with no subject.
 func (b BestRanks) HasBetter(subject string, col *Column) bool {
 	for _, s := range []string{subject, ""} {

@@ -49,7 +49,7 @@ var meanings = byWord(map[meaning]string{
 		swap swapped cache cached buff buffers shared shr shmem file reserved request requests requested committed
 		read write written net network rx tx block io disk dir sent received faults failures failcnt
 		temperature temp power clocks clock fan pstate nproc goroutines latency duration
-		iteration iter step sample seq row freed saved bar1 ccpm`,
+		iteration iter step sample seq row objects freed saved bar1 ccpm`,
 	clock:   "time timestamp date datetime ts epoch unix utc when at t stamp",
 	elapsed: "elapsed uptime runtime offset since etime etimes",
 	filler: "process proc container pod vm set size in of current value open num number nr n physical phys avg " +

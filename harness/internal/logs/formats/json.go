@@ -124,7 +124,9 @@ func (j *jsonLog) readRecord(line table.Line) {
 	}
 	if !record.read(line, 0) {
 		line.Skipped++
-		j.advice.SeeRecord(line.Number(), string(j.record), slices.Sorted(maps.Keys(record)))
+		flat, _ := record.flattened()
+		keys, _ := flat.cells()
+		j.advice.SeeRecord(line.Number(), string(j.record), keys)
 	}
 }
 

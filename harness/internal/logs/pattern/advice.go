@@ -47,23 +47,27 @@ func (a *Advice) See(number int, line string) {
 	}
 }
 
-// SeeRecord takes a JSON record that had no sample.
+// SeeRecord takes a JSON record that had no sample, and those of its keys that --column can name.
 func (a *Advice) SeeRecord(number int, record string, keys []string) {
 	if a.keys == nil {
 		a.record = numberedLine{number, record}
 		a.keys = keys
 	}
-	if len(record) <= longestLine {
+	if len(record) <= longestLine || len(keys) == 0 {
 		a.See(number, record)
 	}
 }
 
 // Candidates counts the lines that a proposed pattern would read.
 func (a *Advice) Candidates() int {
-	if s := a.likeliestShape(); s != nil {
-		return s.count
+	s := a.likeliestShape()
+	if s == nil {
+		return 0
 	}
-	return 0
+	if _, merit := s.values(); merit == peak {
+		return 0
+	}
+	return s.count
 }
 
 // NoSamples is the error about a log that gave none. It must know whether there are dates on lines of their own.
@@ -108,7 +112,10 @@ func (a *Advice) Pattern(hasDateLines bool) error {
 		offers = append(offers, fmt.Sprintf("if %s is the memory in use, pass %s",
 			text.Quote(s.tokens[i].text), words.Shell([]string{"--pattern", s.expression(i)})))
 	}
-	if merit == namedNumber && a.options.Unit == "" {
+	if merit == peak {
+		offers = append(offers, "its label calls it a peak, though, which rises without a leak and never falls")
+	}
+	if s.tokens[values[0]].kind == numberToken && a.options.Unit == "" {
 		offers = append(offers, "add --unit and the one that it was written in: B, KiB, MiB or GiB")
 	}
 	hasTime := slices.ContainsFunc(s.tokens, func(t token) bool { return t.kind == timeToken })

@@ -33,6 +33,7 @@ func (s *shape) add(tokens []token) {
 // How well a token would do as the value, the best last.
 const (
 	noValue       = iota
+	peak          // it is called the most memory so far
 	otherSize     // a word of its label is against it
 	unnamedSize   // it has no label that is understood
 	namedNumber   // it is called memory, and has no unit
@@ -57,7 +58,7 @@ func (s *shape) values() (best []int, merit int) {
 func (s *shape) merit(i int) int {
 	isSize := s.tokens[i].kind == sizeToken
 	isRateOrShare := i+1 < len(s.tokens) && (s.tokens[i+1].kind == "%" || s.text(i+1, i+3) == "/s")
-	if !isSize && s.tokens[i].kind != numberToken || isRateOrShare || s.isIndex(i) {
+	if !isSize && s.tokens[i].kind != numberToken || isRateOrShare || s.isIndex(i) || s.isCapacity(i) {
 		return noValue
 	}
 	// In "Heap: 900 10 890" the word is the label of each figure.
@@ -72,12 +73,21 @@ func (s *shape) merit(i int) int {
 		return namedSize
 	case isMemory:
 		return namedNumber
+	case column.NamesMemory(label) && peakWord.MatchString(label):
+		return peak
 	case !isSize, col.Understood && (col.Role == column.Ignored || col.Role == column.Limit):
 		return noValue
 	case label != "" && col.Role != column.Value:
 		return otherSize
 	}
 	return unnamedSize
+}
+
+// isCapacity finds the 8 GiB of "1 GiB / 8 GiB" and of "8 GiB free".
+func (s *shape) isCapacity(i int) bool {
+	followsSize := func(n int) bool { return i >= n && s.tokens[i-n].kind == sizeToken }
+	isAfterSlash := followsSize(2) && s.text(i-1, i) == "/" || followsSize(4) && s.text(i-3, i) == " / "
+	return isAfterSlash || capacityWord.MatchString(s.text(i+1, i+5))
 }
 
 // label returns the words between a token and the number before it, or if there are none, the word after it.
@@ -111,7 +121,10 @@ func (s *shape) text(from, to int) string {
 var (
 	indexLabel = regexp.MustCompile(`(?i)^(gpu|cuda|device|rank|worker|pid|process|node)$`)
 	gpuWord    = regexp.MustCompile(`(?i)gpu|cuda|vram`)
-	logLevel   = regexp.MustCompile(`(?i)^(trace|debug|info|notice|warn|warning|error)$`)
+	peakWord   = regexp.MustCompile(`(?i)max|peak`)
+	// capacityWord does not match the label of the next figure.
+	capacityWord = regexp.MustCompile(`(?i)^ (free|total|available)($|[,;.)]| \pL)`)
+	logLevel     = regexp.MustCompile(`(?i)^(trace|debug|info|notice|warn|warning|error)$`)
 )
 
 // isIndex finds the 0 of "GPU 0" and of "rank=0".

@@ -49,6 +49,7 @@ func tokenize(line string) []token {
 	hasTime := false
 	for line != "" {
 		next, isTime := scanTime(line, len(tokens) <= 1)
+		isTime = isTime && !isDuration(tokens, line[len(next.text):])
 		if !isTime || hasTime {
 			next = scanToken(line, len(tokens) > 0 && tokens[len(tokens)-1].kind != ",")
 		}
@@ -58,6 +59,17 @@ func tokenize(line string) []token {
 	}
 	return tokens
 }
+
+// isDuration finds "eta: 1:58:10" and a progress bar's 00:03<01:20, by what stands before and after such a time.
+func isDuration(before []token, after string) bool {
+	var text strings.Builder
+	for _, t := range before[max(0, len(before)-wordsInALabel-2):] {
+		text.WriteString(t.text)
+	}
+	return strings.HasPrefix(after, "<") || durationLabel.MatchString(text.String())
+}
+
+var durationLabel = regexp.MustCompile(`(?i)(\b(eta|remaining|left)[:= ]+|<)(\d+:)?$`)
 
 // scanTime takes an epoch only at the start of a line, since elsewhere it may be bytes.
 func scanTime(rest string, atStart bool) (token, bool) {

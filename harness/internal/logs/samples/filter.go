@@ -21,11 +21,14 @@ func (c *Collector) dropEmptyTracks() {
 func (c *Collector) keepBestMeasures() error {
 	subject := func(t *Track) string { return t.Name + t.Column.Subject }
 	best := column.BestRanks{}
+	// withUnit finds rss_mb beside rss.
+	withUnit := column.BestRanks{}
 	hasMemoryWithUnit := false
 	for _, t := range c.tracks {
 		best.Add(subject(t), t.Column)
 		if t.Column.InBytes() && t.unitlessLine == 0 {
 			hasMemoryWithUnit = true
+			withUnit.Add(subject(t), t.Column)
 		}
 	}
 
@@ -33,7 +36,8 @@ func (c *Collector) keepBestMeasures() error {
 	var unitless []string
 	var kept []*Track
 	for _, t := range c.tracks {
-		maySkip := t.Column.Rank == column.Unnamed || t.Conventions.SkipsUnitless
+		hasTwin := t.Column.Rank != column.Chosen && withUnit.Has(subject(t), t.Column)
+		maySkip := t.Column.Rank == column.Unnamed || t.Conventions.SkipsUnitless || hasTwin
 		neverHadUnit := len(t.precisions) == 0
 		switch {
 		case best.HasBetter(subject(t), t.Column):

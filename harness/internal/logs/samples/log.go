@@ -45,6 +45,7 @@ func (c *Collector) Finish() (*Log, error) {
 	if err := c.dropUnusableSamples(); err != nil {
 		return nil, err
 	}
+	c.spreadListings()
 	if c.threadLister != "" {
 		c.dropExtraThreads()
 	}

@@ -65,6 +65,10 @@ func (t *Track) plainName(amongSeveralColumns bool) string {
 	if amongSeveralColumns || col.Rank == column.Unnamed || col.Labels != nil {
 		subject = col.Subject
 	}
+	isWholeGPU := t.Conventions.PerGPU && t.ID == "" && col.Subject == "" && !amongSeveralColumns
+	if isWholeGPU && (col.Rank != column.Chosen || t.Table.Headerless) {
+		subject = "the GPU"
+	}
 	return cmp.Or(t.Name, subject, col.Header, string(col.Metric))
 }
 

@@ -37,6 +37,21 @@ func (c *Collector) countSteps(samples []sample) timeSteps {
 	return steps
 }
 
+// spreadListings gives times of their own to the listings of a loop that runs faster than its clock is printed.
+func (c *Collector) spreadListings() {
+	repeats := map[int]bool{}
+	for _, t := range c.tracks {
+		for i, s := range t.samples[1:] {
+			if c.moment(s).StartsListing && c.nanos(s) == c.nanos(t.samples[i]) {
+				repeats[int(s.moment)] = true
+			}
+		}
+	}
+	if len(repeats) > 0 && c.Timeline.Spread(repeats) {
+		c.Notes.Add("listings that carry the same second were spread evenly within it")
+	}
+}
+
 // putInOrder sorts a track by time, and leaves one sample for each time.
 func (c *Collector) putInOrder(t *Track) error {
 	switch steps := c.countSteps(t.samples); {

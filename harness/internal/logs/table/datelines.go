@@ -38,6 +38,7 @@ func (r *reader) setTime(stamp times.Stamp, source times.Source) {
 	r.moment = r.Timeline.Add(stamp, r.line, source)
 	if source == times.FromDateLine && stamp.Kind != times.DateOnly {
 		r.sawDateLine = true
+		r.Timeline.At(r.moment).StartsListing = true
 	}
 }
 
@@ -76,8 +77,8 @@ func findTime(line string) (times.Stamp, bool) {
 		}
 	}
 	for i := range len(line) {
-		startsWord := i == 0 || line[i-1] != ':' && strings.IndexByte(ornaments, line[i-1]) >= 0
-		if !startsWord {
+		startsWord := i == 0 || strings.IndexByte(ornaments, line[i-1]) >= 0
+		if !startsWord || i > 1 && line[i-1] == ':' && numbers.IsDigit(line[i-2]) {
 			continue
 		}
 		stamp, rest, _ := times.Scan(line[i:])

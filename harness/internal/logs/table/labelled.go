@@ -11,14 +11,21 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
-const sizePattern = `\d(?:[\d.,]*\d)? ?(?:[kmgt]i?b|bytes)\b(?:/s|(?: ?/ ?\d[\d.]* ?[kmgt]i?b\b)?)`
+const sizePattern = `\d(?:[\d.,]*\d)?(?: ?/ ?\d[\d.]*)? ?(?:[kmgt]i?b|bytes)\b(?:/s|(?: ?/ ?\d[\d.]* ?[kmgt]i?b\b)?)`
 
 var (
 	// labelledValue captures a name, an occasion such as "after step 5", a unit, and then
 	// a value after a colon or an equals sign, or else a size after a space.
 	labelledValue = regexp.MustCompile(`(?i)` +
 		`([a-z][\w.]*)((?: (?:before|after|during|at)(?: [\w-]+){0,3})?)((?: ?[(\[]\w+[)\]])?)` +
-		`(?:'?\s*[=:]\s*("[^"]*"|'[^']*'|` + sizePattern + `|[^\s,;|)}]+)|(?: is)? +(` + sizePattern + `))`)
+		`(?:['"]?\s*[=:]\s*("[^"]*"|'[^']*'|` + sizePattern + `|[^\s,;|)}]+)|(?: is)? +(` + sizePattern + `))`)
+	// heading captures a word that stands over the next label, as in "GPU memory - used: 5MiB" and "[GPU] mem 5MiB".
+	heading = regexp.MustCompile(`(?i)\b(gpu \d+|gpu|cuda|vram|ram|mem|memory|heap)(?: usage| stats)?` +
+		`(?:\]|:| -| \|) +((?:used|total|free|alloc\w*|mem\w*|rss)\b(?: \w+)?\s*[=:]|(?:mem\w*|used) +\d)`)
+	gpuIndex = regexp.MustCompile(`(?i)\b(?:cuda|gpu):?(\d\d?)\b`)
+	// usedOfGPU matches a line as far as a bare "used", when the memory that it last spoke of is the GPU's.
+	usedOfGPU = regexp.MustCompile(`(?i)((gpu|cuda)( \d+)? (mem\w*|ram)|vram)` +
+		`([\W\d]|total|free|reserved|[mg]i?b)+(used|allocated)$`)
 	lastWord = regexp.MustCompile(`(?i)(?:(gpu) \d+|([a-z]+)) $`)
 	// counts matches the numbers and brackets in a text, and captures the numbers that say whose it is.
 	counts = regexp.MustCompile(`(?i)((?:rank|worker|replica|gpu|cuda|pid)[ :_-]?\d+)|[\d\[\]]+`)
@@ -29,6 +36,7 @@ const contextHeader = "the text around the label"
 
 // readLabelled takes a row that names its own values, as rss=12MiB and "VmRSS: 1234 kB" do.
 func (r *reader) readLabelled(l Line) bool {
+	l.Text = heading.ReplaceAllString(gpuIndex.ReplaceAllString(l.Text, "GPU $1"), "$1 $2")
 	var names, cells []string
 	from := 0
 	for _, match := range labelledValue.FindAllStringSubmatchIndex(l.Text, -1) {
@@ -41,7 +49,16 @@ func (r *reader) readLabelled(l Line) bool {
 			from = 0 // but in phase=free rss=5MB, "free" is no part of the label
 		}
 		label := wholeLabel(l.Text[from:match[2]], l.Text[match[2]:match[3]])
+		if match[8] < 0 && strings.EqualFold(label, "allocated") {
+			continue // "Allocated 64 MB for a buffer" is an event
+		}
+		if !strings.Contains(label, " ") && usedOfGPU.MatchString(l.Text[:match[3]]) {
+			label = "GPU " + label
+		}
 		if names == nil {
+			if !l.Time.Known() {
+				l.Time, _ = findTime(l.Text[:match[2]])
+			}
 			context := strings.TrimSuffix(l.Text[:match[3]], label) + l.Text[match[4]:match[5]]
 			names = []string{contextHeader}
 			cells = []string{strings.Trim(counts.ReplaceAllString(context, "$1"), ornaments)}

@@ -143,6 +143,11 @@ func (l *layout) inferFromRow(cells []string) {
 			col.Role = roleOfText(cell)
 		case isUnexplained && isSize && !used.Unit.Known() && hasNamedMemory:
 			col.Role = column.Ignored
+		case col.Prefix == column.GPUPrefix && used.Unit.Known() && col.Key == "gpu":
+			col.Measure(catalog.GPUMemory, column.General)
+			col.Prefix = ""
+		case col.Prefix == column.GPUPrefix && strings.HasSuffix(cell, "%"):
+			*col = column.Named(col.Header) // it is how busy the GPU was
 		case isName && isSize && (!hasKnownValue || used.Unit.Known()):
 			// A wide table may have a column of sizes that is headed "agent".
 			col.Measure(catalog.Memory, column.Unnamed)

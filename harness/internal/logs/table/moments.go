@@ -41,7 +41,13 @@ func (r *reader) ownMoment(l *layout, w row, stamp times.Stamp, tracks []*sample
 	if moment < 0 || r.Timeline.At(moment).Stamp != stamp {
 		moment = r.Timeline.Add(stamp, r.line, times.FromRow)
 	}
-	if hasRowAt(tracks, moment) {
+	switch {
+	case !hasRowAt(tracks, moment):
+	case l.origin == fromDialect && !l.dialect.FreeForm && tracks[0].Name != "":
+		// A tool lists each of its subjects once, so this is its next listing.
+		moment = r.Timeline.Add(stamp, r.line, times.FromRow)
+		r.Timeline.At(moment).StartsListing = true
+	default:
 		r.Timeline.HasRepeats = true
 	}
 	if w.leadingTime.Known() {

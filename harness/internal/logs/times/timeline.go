@@ -14,6 +14,8 @@ type Moment struct {
 	Used bool
 	// Gap is set when a row with no values had this moment, which then takes up an --interval.
 	Gap bool
+	// StartsListing is set when the log printed this time for a new listing, such as a screen of nvidia-smi.
+	StartsListing bool
 }
 
 // Source is where in the log a time was found.
