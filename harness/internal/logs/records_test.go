@@ -113,6 +113,7 @@ var _ = Describe("a program's own log", func() {
 			)))
 		},
 		Entry(nil, "10:NOW:00 INFO GPU Memory - Allocated: USED MiB, Reserved: 900 MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO GPU memory — allocated: USED MiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO [GPU] Memory allocated: USED MiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO cuda:0 allocated: USED MiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO GPU RAM Free: 900MiB | Used: USEDMiB", catalog.GPUMemory),

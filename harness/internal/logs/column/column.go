@@ -82,10 +82,10 @@ func Describe(header string) Column {
 		col.Key = header
 		return col
 	}
-	if header == "#" {
-		return Named(header)
-	}
 	col := Named(header)
+	if header == "#" {
+		return col
+	}
 	known, isKnown := knownHeaders[Normalize(header)]
 	if !isKnown {
 		col.readWords()
@@ -149,17 +149,8 @@ func (col *Column) IsNamedValue() bool {
 
 // InBytes reports whether the column's metric is a size, and not a count.
 func (col *Column) InBytes() bool {
-	return byteMetrics[col.Metric]
+	return col.Metric == catalog.Memory || col.Metric == catalog.GPUMemory
 }
-
-// byteMetrics saves a search of the catalog for each cell.
-var byteMetrics = func() map[catalog.MetricName]bool {
-	all := map[catalog.MetricName]bool{}
-	for _, metric := range catalog.Metrics {
-		all[metric.Name] = metric.Unit == catalog.Bytes
-	}
-	return all
-}()
 
 // IsLimitOf reports whether this Limit column applies to a Value column.
 func (col *Column) IsLimitOf(value *Column) bool {

@@ -36,7 +36,6 @@ func readByPattern(in *text.Input, c *samples.Collector) error {
 	}
 	return table.Read(in, c, table.Config{
 		Dialects:    []*table.Dialect{dialect},
-		Default:     dialect,
 		Forced:      dialect,
 		ReadRecords: func(table.Line) bool { return false },
 		Advice:      pattern.NewAdvice(c.Options),

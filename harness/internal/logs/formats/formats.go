@@ -97,7 +97,6 @@ func Read(in *text.Input, c *samples.Collector) error {
 			records.readers = append(records.readers, recordReader{&dialect, f.readRecord})
 		}
 	}
-	config.Default = config.Dialects[0]
 	records.advice = config.Advice
 	err := table.Read(in, c, config)
 	records.abandon(c)

@@ -24,7 +24,7 @@ func (r *reader) dropAsides() error {
 		}
 	}
 	if longest <= mostInPassing {
-		longest = max(longest, r.advice.Candidates()) // the log proper may be lines that nothing read
+		longest = max(longest, r.Advice.Candidates()) // the log proper may be lines that nothing read
 	}
 	fullest := slices.MaxFunc(r.layouts, func(a, b *layout) int { return a.rows - b.rows })
 	isAside := func(l *layout) bool {
@@ -36,12 +36,12 @@ func (r *reader) dropAsides() error {
 			inPassing := l.longest <= mostInPassing && (longest > mostByChance || isSummary)
 			return l.longest > 0 && (inPassing || l.longest <= min(mostByChance, longestTable))
 		case fromPosition:
-			isDrowned := len(r.choices) == 0 && l.rows <= r.Skipped-r.LeftOut && r.advice.Candidates() > 0
-			return l != fullest || r.rows > r.unheadedRows || isDrowned
+			isDrowned := len(r.choices) == 0 && l.rows <= r.Skipped-r.LeftOut && r.Advice.Candidates() > 0
+			return l != fullest || r.hasHeadedRows || isDrowned
 		}
 		return false
 	}
-	if fullest.origin == fromPosition && fullest.rows > mostByChance && r.rows > r.unheadedRows {
+	if fullest.origin == fromPosition && fullest.rows > mostByChance && r.hasHeadedRows {
 		return text.LineError(fullest.line, "the rows here have no header and are unlike the later ones: "+
 			"put a header above them, or split the log")
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func (r *reader) hasCertainCandidate() bool {
-	return len(r.candidates) > 0 && r.candidates[0].isCertain()
+	return len(r.candidates) > 0 && r.candidates[0].certain
 }
 
 // readHeader takes a line that is surely a header. One that only may be is kept as a
@@ -28,7 +28,7 @@ func (r *reader) readHeader(line string) bool {
 	switch {
 	case len(found) == 0:
 		return r.readHeaderWithRow(line)
-	case found[0].isCertain():
+	case found[0].certain:
 		r.lastHeader.text = afterTime
 		r.lastHeader.candidates = found
 		r.startTable(found, line)
@@ -62,11 +62,11 @@ func (r *reader) startTable(candidates []*header, line string) {
 }
 
 // readUnderCandidates reads a line as the first row under one of the candidate headers.
-func (r *reader) readUnderCandidates(line string, c confidence) bool {
+func (r *reader) readUnderCandidates(line string) bool {
 	for _, h := range r.candidates {
-		if h.confidence == c && r.readFirstRow(h, line) {
+		if r.readFirstRow(h, line) {
 			r.candidates = nil
-			if c == possible {
+			if !h.certain {
 				r.Skipped-- // the header was counted as prose
 			}
 			return true
@@ -82,10 +82,10 @@ func (r *reader) readFirstRow(h *header, line string) bool {
 	}
 	l := newLayout(h, w.cells, r.Options)
 	hasMeasure := l.has(func(col column.Column) bool { return col.IsNamedValue() || col.Unit.Known() })
-	if !h.isCertain() && len(l.times) == 0 && !hasMeasure {
+	if !h.certain && len(l.times) == 0 && !hasMeasure {
 		return false
 	}
-	if l.err != nil && (h.isCertain() || len(l.times) > 0 && h.separator != aligned) {
+	if l.err != nil && (h.certain || len(l.times) > 0 && h.separator != aligned) {
 		r.headerErr = l.err
 		r.sawHeader = true
 	}
@@ -108,8 +108,8 @@ func (r *reader) readHeaderWithRow(line string) bool {
 	if h == nil {
 		return false
 	}
-	rowText := strings.TrimSuffix(line, afterTime) + strings.Join(words[rowStart:], " ")
-	return r.splitUnderImpliedHeader(strings.Join(names, " "), rowText, func() *header { return h })
+	w, ok := r.split(h, strings.TrimSuffix(line, afterTime)+strings.Join(words[rowStart:], " "))
+	return ok && r.readUnderImpliedHeader(strings.Join(names, " "), w, func() *header { return h })
 }
 
 // readUnitsRow reads a second header line that gives each column's unit.

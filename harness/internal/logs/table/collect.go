@@ -106,9 +106,7 @@ func (r *reader) countRow(l *layout) {
 	}
 	l.rows++
 	r.rows++
-	if l.origin == fromPosition {
-		r.unheadedRows++
-	}
+	r.hasHeadedRows = r.hasHeadedRows || l.origin != fromPosition
 }
 
 // observeMarks passes on what a row shows about the decimal mark, apart from its values.
@@ -141,7 +139,7 @@ func (r *reader) observeMarks(l *layout, cells []string, stamp times.Stamp) {
 
 // trackFor returns the track of one of a row's values, and opens it if it is new.
 func (r *reader) trackFor(l *layout, cells []string, name string, col *column.Column) *samples.Track {
-	r.keyBuffer = l.appendTrackKey(r.keyBuffer[:0], cells, name, col)
+	r.keyBuffer = l.appendRowKey(append(r.keyBuffer[:0], col.Key...), cells, name)
 	t := r.Track(r.keyBuffer)
 	if t == nil {
 		t = l.newTrack(cells, name, col)
@@ -155,10 +153,6 @@ func (r *reader) trackFor(l *layout, cells []string, name string, col *column.Co
 		}
 	}
 	return t
-}
-
-func (l *layout) appendTrackKey(key []byte, cells []string, name string, col *column.Column) []byte {
-	return l.appendRowKey(append(key, col.Key...), cells, name)
 }
 
 // appendRowKey appends what tells the subject of a row from those of other rows.

@@ -22,10 +22,7 @@ var (
 // readBanner takes a tool's banner, which often has the time, or a line of decoration.
 func (r *reader) readBanner(line string) bool {
 	line = strings.TrimSpace(line)
-	if line == "" {
-		return false
-	}
-	for _, d := range r.dialects {
+	for _, d := range r.Dialects {
 		if d.ReadBanner != nil && d.ReadBanner(Line{Collector: r.Collector, Text: line, reader: r, dialect: d}) {
 			return true
 		}

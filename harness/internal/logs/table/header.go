@@ -15,12 +15,13 @@ import (
 // A header is one way to read a line as the names of columns. Prose can look like
 // one, so it counts only once a row fits it.
 type header struct {
-	line       int
-	dialect    *Dialect
-	separator  byte
-	columns    []column.Column
-	confidence confidence
-	origin     origin
+	line      int
+	dialect   *Dialect
+	separator byte
+	columns   []column.Column
+	origin    origin
+	// certain is set when the line is surely a header.
+	certain bool
 	// leadingGaps counts the rows with no values before the first with some, unless rows name their series.
 	leadingGaps int
 	// events saves reading what a column counts again for each layout that is tried.
@@ -37,14 +38,6 @@ const (
 	fromPosition               // nothing
 )
 
-// confidence is how sure it is that a line is a header.
-type confidence uint8
-
-const (
-	possible confidence = iota
-	certain
-)
-
 func (h *header) names() []string {
 	names := make([]string, len(h.columns))
 	for i, col := range h.columns {
@@ -53,13 +46,9 @@ func (h *header) names() []string {
 	return names
 }
 
-func (h *header) isCertain() bool {
-	return h.confidence == certain
-}
-
 // newHeader makes a certain header of aligned columns, in the forced dialect if there is one.
 func (r *reader) newHeader(recognised *Dialect, names []string) *header {
-	h := &header{line: r.line, dialect: cmp.Or(r.forced, recognised), separator: aligned, confidence: certain}
+	h := &header{line: r.line, dialect: cmp.Or(r.Forced, recognised), separator: aligned, certain: true}
 	h.events = map[string]column.Events{}
 	for _, name := range names {
 		h.columns = append(h.columns, h.dialect.describe(name))
@@ -93,13 +82,13 @@ func (r *reader) parseHeader(line string) []*header {
 		}
 	}
 	// Tabs may only be lining columns up.
-	isDelimited := slices.ContainsFunc(found, func(h *header) bool { return h.separator != '\t' && h.isCertain() })
+	isDelimited := slices.ContainsFunc(found, func(h *header) bool { return h.separator != '\t' && h.certain })
 	if mayBeAligned && !isDelimited {
 		try(splitHeaderWords(afterTime), aligned)
 		try(wideGap.Split(strings.TrimSpace(afterTime), -1), aligned)
 	}
-	if slices.ContainsFunc(found, (*header).isCertain) {
-		found = slices.DeleteFunc(found, func(h *header) bool { return !h.isCertain() })
+	if slices.ContainsFunc(found, func(h *header) bool { return h.certain }) {
+		found = slices.DeleteFunc(found, func(h *header) bool { return !h.certain })
 	}
 	return found
 }
@@ -131,7 +120,7 @@ func continuesName(name, word string) bool {
 
 // parseProcessHeader reads words as the header of a list of processes, or returns nil.
 func (r *reader) parseProcessHeader(words []string, afterTime bool) *header {
-	if r.forced != nil && !r.forced.listsProcesses() {
+	if r.Forced != nil && !r.Forced.listsProcesses() {
 		return nil
 	}
 	d := r.bestDialect(func(d *Dialect) bool {
@@ -146,7 +135,7 @@ func (r *reader) parseProcessHeader(words []string, afterTime bool) *header {
 // bestDialect returns the most specific dialect that matches, or nil.
 func (r *reader) bestDialect(matches func(*Dialect) bool) *Dialect {
 	var best *Dialect
-	for _, d := range r.dialects {
+	for _, d := range r.Dialects {
 		if (best == nil || d.Specificity > best.Specificity) && matches(d) {
 			best = d
 		}
@@ -157,7 +146,7 @@ func (r *reader) bestDialect(matches func(*Dialect) bool) *Dialect {
 // recognise returns the dialect that has these columns.
 func (r *reader) recognise(names []string) *Dialect {
 	d := r.bestDialect(func(d *Dialect) bool { return d.MatchHeader != nil && d.MatchHeader(names) })
-	return cmp.Or(d, r.defaultDialect)
+	return cmp.Or(d, r.Dialects[0])
 }
 
 // parseNames reads cells as the names of columns, or returns nil.
@@ -185,7 +174,7 @@ func (r *reader) parseNames(names []string, separator byte) *header {
 	return r.weigh(h, !recognised.FreeForm)
 }
 
-// weigh sets the header's confidence. It returns nil for words that only spaces part, unless they are
+// weigh decides whether the header is certain. It returns nil for words that only spaces part, unless they are
 // a tool's, or one is a time, a measure or the user's choice.
 func (r *reader) weigh(h *header, isTools bool) *header {
 	delimited := h.separator != aligned
@@ -210,9 +199,7 @@ func (r *reader) weigh(h *header, isTools bool) *header {
 	if !delimited && !convincing && !hasTime && !hasChosenName && !namesMeasure {
 		return nil
 	}
-	if len(h.columns) == 1 || !convincing {
-		h.confidence = possible
-	}
+	h.certain = convincing && len(h.columns) > 1
 	return h
 }
 

@@ -14,29 +14,17 @@ func (r *reader) readByPattern(line string) bool {
 	if len(strings.FieldsFunc(afterTime, func(r rune) bool { return r < '0' || r > '9' })) < 2 {
 		return false
 	}
-	for _, d := range r.dialects {
+	for _, d := range r.Dialects {
 		for _, p := range d.RowPatterns {
 			if !r.allows(d) || p.onlyWithoutHeader && r.sawHeader || !p.pattern.MatchString(afterTime) {
 				continue
 			}
-			return r.splitUnderImpliedHeader(p.header, line, func() *header {
-				return r.newHeader(d, strings.Split(p.header, ","))
-			})
+			h := r.newHeader(d, strings.Split(p.header, ","))
+			w, ok := r.split(h, line)
+			return ok && r.readUnderImpliedHeader(p.header, w, func() *header { return h })
 		}
 	}
 	return false
-}
-
-// splitUnderImpliedHeader is readUnderImpliedHeader for a line that is not yet split.
-func (r *reader) splitUnderImpliedHeader(key, line string, newHeader func() *header) bool {
-	var h *header
-	if l := r.impliedLayouts[key]; l != nil {
-		h = l.header
-	} else {
-		h = newHeader()
-	}
-	w, ok := r.split(h, line)
-	return ok && r.readUnderImpliedHeader(key, w, func() *header { return h })
 }
 
 // readUnderImpliedHeader reads a row that has no header line. Rows with the same key

@@ -21,7 +21,7 @@ var (
 		`(?:['"]?\s*[=:]\s*("[^"]*"|'[^']*'|` + sizePattern + `|[^\s,;|)}]+)|(?: is)? +(` + sizePattern + `))`)
 	// heading captures a word that stands over the next label, as in "GPU memory - used: 5MiB" and "[GPU] mem 5MiB".
 	heading = regexp.MustCompile(`(?i)\b(gpu \d+|gpu|cuda|vram|ram|mem|memory|heap)(?: usage| stats)?` +
-		`(?:\]|:| -| \|) +((?:used|total|free|alloc\w*|mem\w*|rss)\b(?: \w+)?\s*[=:]|(?:mem\w*|used) +\d)`)
+		`(?:\]|:| \p{Pd}| \|) +((?:used|total|free|alloc\w*|mem\w*|rss)\b(?: \w+)?\s*[=:]|(?:mem\w*|used) +\d)`)
 	gpuIndex = regexp.MustCompile(`(?i)\b(?:cuda|gpu):?(\d\d?)\b`)
 	// usedOfGPU matches a line as far as a bare "used", when the memory that it last spoke of is the GPU's.
 	usedOfGPU = regexp.MustCompile(`(?i)((gpu|cuda)( \d+)? (mem\w*|ram)|vram)` +
@@ -88,7 +88,7 @@ func wholeLabel(before, name string) string {
 func (l Line) ReadRecord(names, cells []string) bool {
 	r := l.reader
 	isTable := r.sawHeader && r.rows > 0
-	if len(names) == 0 || isTable || r.forced != nil && !r.forced.LabelledRows {
+	if len(names) == 0 || isTable || r.Forced != nil && !r.Forced.LabelledRows {
 		return false
 	}
 	rowErr := r.rowErr

@@ -86,18 +86,12 @@ func (l *layout) first(role column.Role) int {
 	return slices.IndexFunc(l.columns, func(col column.Column) bool { return col.Role == role })
 }
 
-// inferLongForm handles a table with one "value" column, where another column says
-// what each row's value is.
+// inferLongForm takes a column such as "metric" for a part of the name, unless there is a "value" for it to describe.
 func (l *layout) inferLongForm() {
-	isLong := l.has(func(col column.Column) bool {
-		return col.Rank == column.Unnamed && strings.HasPrefix(col.Key, "value")
-	})
+	isValue := func(col column.Column) bool { return col.IsUnnamedValue() && strings.HasPrefix(col.Key, "value") }
 	for i := range l.columns {
-		switch col := &l.columns[i]; {
-		case isLong && col.Key == "series":
-			col.Role = column.MetricName
-		case !isLong && col.Role == column.MetricName:
-			col.Role = column.Scope
+		if l.columns[i].Role == column.MetricName && !l.has(isValue) {
+			l.columns[i].Role = column.Scope
 		}
 	}
 }

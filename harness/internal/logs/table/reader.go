@@ -32,10 +32,8 @@ const (
 
 // Config says which dialects a log may be in.
 type Config struct {
-	// Dialects are tried in order.
+	// Dialects are tried in order. The first is that of a table which no other matches.
 	Dialects []*Dialect
-	// Default is the dialect of a table that no other matches.
-	Default *Dialect
 	// Forced is the dialect that the user named, or nil.
 	Forced *Dialect
 	// ReadRecords is offered each line first, whichever dialect is forced. It returns true if it took the line.
@@ -47,13 +45,9 @@ type Config struct {
 // A reader goes line by line, since headers, dates, prompts and prose can each turn up anywhere.
 type reader struct {
 	*samples.Collector
-	dialects       []*Dialect
-	defaultDialect *Dialect
-	forced         *Dialect
-	readRecords    func(line Line) bool
-	advice         *pattern.Advice
-	choices        []column.Choice
-	timeUnit       time.Duration // from --time-unit
+	Config
+	choices  []column.Choice
+	timeUnit time.Duration // from --time-unit
 
 	// line is the number of the current line, and text is that line.
 	line int
@@ -76,10 +70,10 @@ type reader struct {
 		text       string
 		candidates []*header
 	}
-	sawHeader    bool
-	sawDateLine  bool
-	rows         int
-	unheadedRows int
+	sawHeader     bool
+	sawDateLine   bool
+	rows          int
+	hasHeadedRows bool
 
 	// moment is that of rows with no time of their own, or -1.
 	moment     int
@@ -111,11 +105,7 @@ type reader struct {
 func Read(in io.Reader, c *samples.Collector, config Config) error {
 	r := &reader{
 		Collector:      c,
-		dialects:       config.Dialects,
-		defaultDialect: config.Default,
-		forced:         config.Forced,
-		readRecords:    config.ReadRecords,
-		advice:         config.Advice,
+		Config:         config,
 		choices:        c.Options.Choices(),
 		timeUnit:       c.Options.TimeUnitLength(),
 		impliedLayouts: map[string]*layout{},
@@ -164,7 +154,7 @@ func (r *reader) readLines(lines *text.Scanner) error {
 			overLimit := text.LineError(r.line,
 				"over the limit of %d lines or %d MiB without a sample: keep only the samples, as with grep",
 				maxLinesWithoutSample, maxBytesWithoutSample/catalog.MiB)
-			return cmp.Or(r.refusal, r.headerErr, r.badRows.first, r.advice.Pattern(r.sawDateLine), overLimit)
+			return cmp.Or(r.refusal, r.headerErr, r.badRows.first, r.Advice.Pattern(r.sawDateLine), overLimit)
 		}
 	}
 	return lines.Err()
@@ -185,10 +175,10 @@ func (r *reader) readLine(line string) {
 	stamp, afterTime, _ := times.CutLeading(line)
 	offered := Line{Collector: r.Collector, Time: stamp, Text: strings.TrimSpace(afterTime), Whole: line, reader: r}
 	short := len(line) <= maxShortLine
-	readsTables := r.forced == nil || r.forced.ReadLine == nil || r.forced.LabelledRows
+	readsTables := r.Forced == nil || r.Forced.ReadLine == nil || r.Forced.LabelledRows
 	switch {
-	case r.readRecords(offered), r.readByDialect(offered):
-	case r.readUnderCandidates(line, certain):
+	case r.ReadRecords(offered), r.readByDialect(offered):
+	case r.hasCertainCandidate() && r.readUnderCandidates(line):
 	case r.readUnderCurrent(line):
 	case short && r.readBanner(line):
 	case short && r.readDateLine(line):
@@ -197,7 +187,7 @@ func (r *reader) readLine(line string) {
 	case r.readUnitsRow(line):
 	case r.readByPattern(line[:min(len(line), maxShortLine)]):
 	case short && r.readLabelled(offered):
-	case r.readUnderCandidates(line, possible):
+	case !r.hasCertainCandidate() && r.readUnderCandidates(line):
 	case r.readHeader(line):
 	case r.rowErr != nil:
 		offered.Damaged()
@@ -215,16 +205,16 @@ func (r *reader) skip(line string) {
 	}
 	r.readTimeInProse(line)
 	r.Skipped++
-	r.advice.See(r.line, line)
+	r.Advice.See(r.line, line)
 }
 
 // allows reports whether the dialect may be recognised, given --input-format.
 func (r *reader) allows(d *Dialect) bool {
-	return r.forced == nil || r.forced == d
+	return r.Forced == nil || r.Forced == d
 }
 
 func (r *reader) readByDialect(line Line) bool {
-	for _, d := range r.dialects {
+	for _, d := range r.Dialects {
 		line.dialect = d
 		if d.ReadLine != nil && r.allows(d) && d.ReadLine(line) {
 			return true
@@ -281,9 +271,9 @@ func (r *reader) whyNoSamples() error {
 	if err := cmp.Or(r.refusal, r.headerErr, r.badRows.first); err != nil {
 		return err
 	}
-	if r.hasCertainCandidate() && r.advice.Candidates() == 0 {
+	if r.hasCertainCandidate() && r.Advice.Candidates() == 0 {
 		h := r.candidates[0]
 		return text.LineError(h.line, "no row under the header %s holds a value", text.QuoteList(h.names()))
 	}
-	return r.advice.NoSamples(r.sawDateLine)
+	return r.Advice.NoSamples(r.sawDateLine)
 }

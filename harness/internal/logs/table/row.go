@@ -124,8 +124,8 @@ func ProgramName(command string) string {
 // readValues returns the row's values, which are valid until the next row. The error
 // is about the first cell that should have held one and could not be read.
 func (r *reader) readValues(l *layout, cells []string) (values []value, err error) {
-	if r.hasTotalLegend(l, cells) {
-		return nil, nil
+	if l.hasLegends && r.legend(l, cells[l.name]).Role == column.Total && r.longTotal(l, cells) != nil {
+		return nil, nil // the row's value is a running total, and so no sample
 	}
 	values = r.valueBuffer[:0]
 	for _, i := range l.values {

@@ -46,7 +46,10 @@ func (r *reader) split(h *header, line string) (row, bool) {
 	default:
 		w.cells = splitAligned(w.cells, line)
 		if len(w.cells) == len(h.columns)+1 {
-			ok = w.cutLeadingTime()
+			w.leadingTime, _, ok = times.CutLeading(w.cells[0])
+		}
+		if w.leadingTime.Known() {
+			w.cells = slices.Delete(w.cells, 0, 1)
 		}
 	}
 	r.cellBuffer = w.cells
@@ -77,19 +80,11 @@ func (h *header) fitEmptyCells(cells []string) []string {
 
 // looksLikeRow reports whether cells that do not fit the header were still meant as one of its rows.
 func (h *header) looksLikeRow(cells []string) bool {
-	if !h.isCertain() || !h.dialect.FreeForm || h.origin == fromPosition || len(cells) < 2 {
+	if !h.certain || !h.dialect.FreeForm || h.origin == fromPosition || len(cells) < 2 {
 		return false
 	}
 	hasNumber := slices.ContainsFunc(cells, numbers.IsInteger)
 	return hasNumber && (h.separator != aligned || times.LooksLikeTime(cells[0], true))
-}
-
-func (w *row) cutLeadingTime() (found bool) {
-	w.leadingTime, _, found = times.CutLeading(w.cells[0])
-	if found {
-		w.cells = slices.Delete(w.cells, 0, 1)
-	}
-	return found
 }
 
 // splitDelimited appends the cells of a delimited line. Quoted cells may hold the

@@ -192,15 +192,6 @@ func (r *reader) legend(l *layout, name string) *column.Column {
 	return &col
 }
 
-// hasTotalLegend reports whether a row's value is a running total by its legend, and so no sample.
-func (r *reader) hasTotalLegend(l *layout, cells []string) bool {
-	if !l.hasLegends {
-		return false
-	}
-	col := r.longTotal(l, cells)
-	return col != nil && col.Role == column.Total
-}
-
 // rowOwner appends the Track.Row of a row. A legend is no part of it, since the total's is not the memory's.
 func (l *layout) rowOwner(key []byte, cells []string) []byte {
 	name, _ := l.nameAndCommand(cells)
@@ -212,7 +203,7 @@ func (l *layout) rowOwner(key []byte, cells []string) []byte {
 
 // readTotalRow takes a row of a long table that has a running total, and so no sample.
 func (r *reader) readTotalRow(l *layout, w row, stamp times.Stamp) bool {
-	if r.longTotal(l, w.cells) == nil || r.current != l && !l.isCertain() {
+	if r.longTotal(l, w.cells) == nil || r.current != l && !l.certain {
 		return false
 	}
 	if !w.standalone {

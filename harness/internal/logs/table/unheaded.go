@@ -14,7 +14,7 @@ import (
 
 // readUnheaded takes a row with no header if --column says which cell to read, or if there is no choice.
 func (r *reader) readUnheaded(line string) bool {
-	if r.sawHeader || r.rows > r.unheadedRows || !strings.ContainsAny(line, numbers.Digits) {
+	if r.sawHeader || r.hasHeadedRows || !strings.ContainsAny(line, numbers.Digits) {
 		return false
 	}
 	for _, separator := range []byte(separators) {
@@ -27,7 +27,7 @@ func (r *reader) readUnheaded(line string) bool {
 
 func (r *reader) readByPosition(line string, cells []string, separator byte) bool {
 	claimed := r.bestDialect(func(d *Dialect) bool { return d.MatchHeaderless != nil && d.MatchHeaderless(line) })
-	h := r.newHeader(cmp.Or(claimed, r.defaultDialect), nil)
+	h := r.newHeader(cmp.Or(claimed, r.Dialects[0]), nil)
 	h.origin = fromPosition
 	h.separator = separator
 	timeAt := slices.IndexFunc(cells, func(cell string) bool { return times.LooksLikeTime(cell, cell == cells[0]) })
