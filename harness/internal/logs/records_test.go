@@ -114,6 +114,8 @@ var _ = Describe("a program's own log", func() {
 		},
 		Entry(nil, "10:NOW:00 INFO GPU Memory - Allocated: USED MiB, Reserved: 900 MiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO GPU memory — allocated: USED MiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO gpu:0 util=5 mem=USEDMiB", catalog.GPUMemory),
+		Entry(nil, "10:NOW:00 INFO device=cuda:0 mem=USEDMiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO [GPU] Memory allocated: USED MiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO cuda:0 allocated: USED MiB", catalog.GPUMemory),
 		Entry(nil, "10:NOW:00 INFO GPU RAM Free: 900MiB | Used: USEDMiB", catalog.GPUMemory),

@@ -22,10 +22,11 @@ var (
 	// heading captures a word that stands over the next label, as in "GPU memory - used: 5MiB" and "[GPU] mem 5MiB".
 	heading = regexp.MustCompile(`(?i)\b(gpu \d+|gpu|cuda|vram|ram|mem|memory|heap)(?: usage| stats)?` +
 		`(?:\]|:| \p{Pd}| \|) +((?:used|total|free|alloc\w*|mem\w*|rss)\b(?: \w+)?\s*[=:]|(?:mem\w*|used) +\d)`)
-	gpuIndex = regexp.MustCompile(`(?i)\b(?:cuda|gpu):?(\d\d?)\b`)
-	// usedOfGPU matches a line as far as a bare "used", when the memory that it last spoke of is the GPU's.
-	usedOfGPU = regexp.MustCompile(`(?i)((gpu|cuda)( \d+)? (mem\w*|ram)|vram)` +
-		`([\W\d]|total|free|reserved|[mg]i?b)+(used|allocated)$`)
+	// gpuIndex captures the 0 of "cuda:0 allocated", unless that is the value of another label.
+	gpuIndex = regexp.MustCompile(`(?i)(^|\[|[^=:] )(?:cuda|gpu):?(\d+)(\]?:? +(?:mem|used|alloc))`)
+	// endsWithGPUMemory matches a text in which the memory that was last spoken of is the GPU's.
+	endsWithGPUMemory = regexp.MustCompile(`(?i)((gpu|cuda)( \d+)? (mem\w*|ram)|vram)` +
+		`([\W\d]|total|free|reserved|[mg]i?b)+$`)
 	lastWord = regexp.MustCompile(`(?i)(?:(gpu) \d+|([a-z]+)) $`)
 	// counts matches the numbers and brackets in a text, and captures the numbers that say whose it is.
 	counts = regexp.MustCompile(`(?i)((?:rank|worker|replica|gpu|cuda|pid)[ :_-]?\d+)|[\d\[\]]+`)
@@ -36,7 +37,7 @@ const contextHeader = "the text around the label"
 
 // readLabelled takes a row that names its own values, as rss=12MiB and "VmRSS: 1234 kB" do.
 func (r *reader) readLabelled(l Line) bool {
-	l.Text = heading.ReplaceAllString(gpuIndex.ReplaceAllString(l.Text, "GPU $1"), "$1 $2")
+	l.Text = joinHeadings(l.Text)
 	var names, cells []string
 	from := 0
 	for _, match := range labelledValue.FindAllStringSubmatchIndex(l.Text, -1) {
@@ -49,10 +50,11 @@ func (r *reader) readLabelled(l Line) bool {
 			from = 0 // but in phase=free rss=5MB, "free" is no part of the label
 		}
 		label := wholeLabel(l.Text[from:match[2]], l.Text[match[2]:match[3]])
-		if match[8] < 0 && strings.EqualFold(label, "allocated") {
+		isAllocated := strings.EqualFold(label, "allocated")
+		if isAllocated && match[8] < 0 {
 			continue // "Allocated 64 MB for a buffer" is an event
 		}
-		if !strings.Contains(label, " ") && usedOfGPU.MatchString(l.Text[:match[3]]) {
+		if (isAllocated || strings.EqualFold(label, "used")) && endsWithGPUMemory.MatchString(l.Text[:match[2]]) {
 			label = "GPU " + label
 		}
 		if names == nil {
@@ -68,6 +70,16 @@ func (r *reader) readLabelled(l Line) bool {
 		from = end
 	}
 	return l.ReadRecord(names, cells)
+}
+
+// joinHeadings makes a heading a part of the label after it.
+func joinHeadings(line string) string {
+	lower := strings.ToLower(line)
+	isInLine := func(word string) bool { return strings.Contains(lower, word) }
+	if !slices.ContainsFunc([]string{"gpu", "cuda", "mem", "ram", "heap"}, isInLine) {
+		return line // the patterns are slow
+	}
+	return heading.ReplaceAllString(gpuIndex.ReplaceAllString(line, "${1}GPU $2$3"), "$1 $2")
 }
 
 // wholeLabel adds the words before a known name that change its meaning. "Memory left" stays unknown.
