@@ -44,7 +44,7 @@ func (f *soakFlags) bindUngated(cmd *cobra.Command) {
 	cli.Duration(cmd, &f.sample, "sample", "time between samples of an agent")
 	flags.Uint64Var(&config.Seed, "seed", 0, "repeat the churn of an earlier run, by its seed `N` (default: a new one)")
 	flags.StringVar(&f.listen, "listen", "",
-		"serve metrics and the report so far at `ADDR`, as :9400; on loopback unless it names a host")
+		"serve metrics and the report so far at `ADDR`, as :9401; on loopback unless it names a host")
 	flags.StringSliceVar(&config.GPUs, "gpu", nil,
 		"use only this GPU, by `INDEX|UUID`; may be repeated (default: all that CUDA_VISIBLE_DEVICES allows)")
 	flags.StringVar(&config.Driver, "driver", "nvidia", "the `DRIVER`: nvidia, sim or sim:VERSION")

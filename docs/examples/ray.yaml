@@ -1,5 +1,5 @@
 # Do Ray's workers keep GPU memory while the job does something else?
-# From the repository's root, with a python3 that has Ray:
+# From a directory that has docs/, or a link to it, with a python3 that has Ray:
 #   gpusoak run docs/examples/ray.yaml                           passes, and says who idled
 #   gpusoak run docs/examples/ray.yaml --idle-budget 0.01GiB-h   fails
 #   MAX_CALLS=1 gpusoak run docs/examples/ray.yaml               has no idling
