@@ -23,7 +23,7 @@ const (
 
 	checkTheMonitors = "See whether your monitors make this call; " +
 		"the driver's release notes may say that it was withdrawn."
-	rerunQuietly = "Run it again on a quiet node; if the call is still slow, suspect the driver."
+	rerunQuietly = "Run it again on a quiet node; if that is as slow, suspect the driver."
 )
 
 // SurveyOf is nil for a result that has none.
@@ -89,6 +89,17 @@ type callChange struct {
 	unfair string
 	// next is the advice for a change for the worse.
 	next string
+	// latency is set for a call that got slower.
+	latency latency
+}
+
+// latency has a call's old and new medians, in words.
+type latency struct{ before, after string }
+
+// changedCall is one change of the call that it names.
+type changedCall struct {
+	callChange
+	name string
 }
 
 // CallChanges says which NVML calls stopped or began working, changed the kind of their answer, or got much
@@ -103,27 +114,49 @@ func CallChanges(before, after *result.Result, oldName string) (changes []result
 	}
 	unfair := unfairnessOf(before, after)
 	var order []callChange
-	names := map[callChange][]string{}
+	alike := map[callChange][]changedCall{}
 	for _, call := range SurveyOf(after).Calls {
 		for _, c := range changesOfCall(oldCalls[call.Name], call, unfair, oldName) {
-			if names[c] == nil {
-				order = append(order, c)
+			// Calls that got slower are alike, whatever their figures.
+			kind := c
+			kind.latency = latency{}
+			if alike[kind] == nil {
+				order = append(order, kind)
 			}
-			names[c] = append(names[c], call.Name)
+			alike[kind] = append(alike[kind], changedCall{c, call.Name})
 		}
 	}
-	for _, c := range order {
-		if len(names[c]) > mostAlike {
-			many := c.about("several calls", "Each of "+words.Count(len(names[c]), "call"))
-			many.Details = []string{"They are " + words.List(names[c], "and") + "."}
-			changes = append(changes, many)
+	for _, kind := range order {
+		if len(alike[kind]) > mostAlike {
+			changes = append(changes, kind.aboutMany(alike[kind]))
 			continue
 		}
-		for _, name := range names[c] {
-			changes = append(changes, c.about(name, name))
+		for _, call := range alike[kind] {
+			changes = append(changes, call.aboutOne())
 		}
 	}
 	return changes
+}
+
+func (c changedCall) aboutOne() result.Change {
+	if c.latency != (latency{}) {
+		c.clause += fmt.Sprintf(": %s at the median, against %s", c.latency.after, c.latency.before)
+	}
+	return c.about(c.name, c.name)
+}
+
+func (c callChange) aboutMany(calls []changedCall) result.Change {
+	var names []string
+	for _, call := range calls {
+		name := call.name
+		if call.latency != (latency{}) {
+			name += " (" + call.latency.after + ")"
+		}
+		names = append(names, name)
+	}
+	many := c.about("several calls", "Each of "+words.Count(len(calls), "call"))
+	many.Details = []string{"They are " + words.List(names, "and") + "."}
+	return many
 }
 
 func (c callChange) about(subject, opening string) result.Change {
@@ -178,7 +211,8 @@ func outcomeChange(before, after *result.CallOutcome, unfair unfairness, oldName
 		return callChange{}
 	}
 	worse := func(format, text string) callChange {
-		return callChange{result.Worse, fmt.Sprintf(format, text, oldName), unfair.always, checkTheMonitors}
+		clause := fmt.Sprintf(format, text, oldName)
+		return callChange{direction: result.Worse, clause: clause, unfair: unfair.always, next: checkTheMonitors}
 	}
 	lostOutputs := without(after.Lacks, before.Lacks)
 	lostFields := without(before.Fields, after.Fields)
@@ -242,12 +276,17 @@ func slowerCall(before, after *result.CallOutcome, unfair unfairness, oldName st
 	if after.MedianSeconds <= slowerFactor*old || after.MedianSeconds <= notedSlowerSeconds {
 		return callChange{}
 	}
-	const format = "got much slower: %s at the median, against %s in %s"
-	clause := fmt.Sprintf(format, milliseconds(after.MedianSeconds), was, oldName)
-	if after.MedianSeconds-old <= slowerSeconds {
-		return callChange{direction: result.Noted, clause: clause}
+	slower := callChange{
+		direction: result.Noted,
+		clause:    "got much slower than in " + oldName,
+		latency:   latency{before: was, after: milliseconds(after.MedianSeconds)},
 	}
-	return callChange{result.Worse, clause, unfair.always, rerunQuietly}
+	if after.MedianSeconds-old > slowerSeconds {
+		slower.direction = result.Worse
+		slower.unfair = unfair.always
+		slower.next = rerunQuietly
+	}
+	return slower
 }
 
 func milliseconds(seconds float64) string {

@@ -109,6 +109,29 @@ var _ = Describe("NVML's calls", func() {
 			is(result.Worse, "Each of 10 calls"), HaveField("Details", ContainElement(ContainSubstring(s.PowerCall)))))
 	})
 
+	It("are one change for each direction when many got slower, each by its own amount", func() {
+		before := surveyed(s.Works())
+		after := surveyed(s.Works())
+		for i := range 14 {
+			name := fmt.Sprint("nvmlOther", i)
+			// Half are slower by 2 to 8 ms, and half by 20 ms or more.
+			slower := outcome{Answer: ok, MedianSeconds: 0.002 + 0.001*float64(i)}
+			if i >= 7 {
+				slower.MedianSeconds = 0.013 + 0.001*float64(i)
+			}
+			working := result.Call{Name: name, Host: new(s.Works())}
+			before.Driver.Survey.Calls = append(before.Driver.Survey.Calls, working)
+			after.Driver.Survey.Calls = append(after.Driver.Survey.Calls, result.Call{Name: name, Host: &slower})
+		}
+		listing := func(direction result.Direction, call string) OmegaMatcher {
+			return And(is(direction, "Each of 7 calls got much slower"),
+				HaveField("Details", ContainElement(ContainSubstring(call))))
+		}
+		Expect(compare.CallChanges(before, after, "the old run")).To(ConsistOf(
+			listing(result.Noted, "nvmlOther0 (2 ms)"), listing(result.Worse, "nvmlOther13 (26 ms)")))
+		Expect(compared(before, after).Verdict).To(Equal(result.Fail))
+	})
+
 	It("pass against a run from before they were surveyed", func() {
 		Expect(compared(runWith(), surveyed(declined)).Verdict).To(Equal(pass))
 	})
