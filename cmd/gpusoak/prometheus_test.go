@@ -76,6 +76,8 @@ func writeCluster(server *promServer, end time.Time) {
 		h.series(target, "process_resident_memory_bytes", growing(200*mebibyte, 3*mebibyte)),
 		h.series(target.with("instance", "10.0.0.8:8000"), "process_resident_memory_bytes", level(200*mebibyte)),
 		h.series(target, "up", level(1)),
+		h.series(promLabels{"Hostname": "n1", "gpu": "0"}, "DCGM_FI_DEV_FB_USED", level(9000)),
+		h.series(promLabels{"Hostname": "n2", "gpu": "0"}, "DCGM_FI_DEV_FB_USED", level(0)),
 	)).To(Succeed())
 }
 
@@ -139,6 +141,13 @@ var _ = Describe("analyze --prometheus", slow, Ordered, ContinueOnFailure, func(
 		Expect(r.Sources[0].Samples).To(Equal(2 * (steps + 1)))
 		Expect(r.subjects()).To(Equal([]string{"api (instance=10.0.0.7:8000)", "api (instance=10.0.0.8:8000)"}))
 		Expect(r.Findings).To(HaveExactElements(HaveField("Verdict", result.Fail), HaveField("Verdict", result.Pass)))
+	})
+
+	It("passes a fleet's busy GPU beside a spare one, and no spare one alone", func() {
+		r := analyze("--query", "max by (Hostname,gpu) (DCGM_FI_DEV_FB_USED)")
+		Expect(r.Verdict).To(Equal(result.Pass))
+		Expect(r.finding("leak gpu_memory").Level).To(BeEquivalentTo(9000 << 20))
+		Expect(analyze("--query", `DCGM_FI_DEV_FB_USED{Hostname="n2"}`).Verdict).To(Equal(result.Inconclusive))
 	})
 
 	It("says how little of the time the server has", func() {

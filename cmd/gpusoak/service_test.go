@@ -125,6 +125,7 @@ var _ = Describe("a service", slow, func() {
 		r := run.printed()
 		Expect(r).To(And(HaveField("Complete", true), haveEvent("resumed", "killed"),
 			haveFinding(result.Pass, "agent-alive", "restarted 1 time")))
+		Expect(r.finding("agent-alive").Notes).To(ContainElement(ContainSubstring("was not running, 1 time")))
 		Expect(r.failures()).To(BeEmpty())
 		Expect(run.stderr()).To(MatchRegexp(`, fds \d+, threads 1, children 0, mappings \d+`))
 	}

@@ -11,6 +11,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"github.com/gpusoak/gpusoak/harness/result"
 )
@@ -106,6 +108,8 @@ var _ = Describe("a watch", slow, func() {
 		}
 		const memory = `gpusoak_agent_memory_bytes\{agent="a \\"live\\" one"\} [1-9]`
 		Eventually(get).WithArguments("/metrics").Should(MatchRegexp(memory))
+		parser := expfmt.NewTextParser(model.LegacyValidation)
+		Expect(parser.TextToMetricFamilies(strings.NewReader(get("/metrics")))).To(HaveKey("gpusoak_run_info"))
 		Expect(get("/")).To(MatchRegexp(`(?i)provisional`))
 		soFar := decode([]byte(get("/result.json")))
 		Expect(soFar.Provisional).To(BeTrue())

@@ -43,7 +43,8 @@ type agentHealth struct {
 	// unexplainedKills counts those by SIGKILL, where nothing would have reported a kill for lack of memory.
 	unexplainedKills int
 	// gap is nil unless the agent allows restarts.
-	gap *restartGap
+	gap    *restartGap
+	unseen unseenRestarts
 
 	answered  bool
 	hadSeries bool
@@ -71,6 +72,10 @@ func (c *agentAlive) observe(row *record.Row, _ *state.Poll) {
 		if health := c.agents[c.run.Agent(row.Scrape.Agent)]; health != nil {
 			health.addScrape(row.T, row.Scrape)
 		}
+	case row.Process != nil:
+		if health := c.agents[c.run.Agent(row.Process.Agent)]; health != nil {
+			health.unseen.addProcess(row.Process)
+		}
 	case row.Is(record.Resumed):
 		for _, health := range c.agents {
 			if health.gap != nil {
@@ -80,6 +85,7 @@ func (c *agentAlive) observe(row *record.Row, _ *state.Poll) {
 			health.answered = false
 			health.failures = 0
 			health.lost = ""
+			health.unseen.resumed = true
 		}
 	case row.Event != nil:
 		agent := c.run.AgentNamed(row.Event.Subject)
@@ -253,7 +259,7 @@ func (c *agentAlive) judge(agent *state.Agent, health *agentHealth) result.Findi
 		return inner
 	}
 	f := c.describeSurvivor(agent)
-	f.Notes = slices.Concat(inner.Notes, noteRestarts(c.run, agent))
+	f.Notes = slices.Concat(inner.Notes, noteRestarts(c.run, agent), health.unseen.notes(agent))
 	return f
 }
 
