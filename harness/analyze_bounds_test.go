@@ -27,7 +27,7 @@ var _ = Describe("a log that shows no leak", func() {
 
 	It("is inconclusive if its bound allows it to grow by much of its size", func() {
 		r := analyzeText(wandering(400), harness.JudgeOptions{})
-		Expect(r).To(haveLogFinding("leak", result.Inconclusive, "varies so much that only one faster than"))
+		Expect(r).To(haveLogFinding("leak", result.Inconclusive, "rules out only one faster than"))
 		Expect(r.Findings[0].Next).To(And(ContainSubstring("a log of about"), ContainSubstring("--budget")))
 		Expect(r.Findings[0].NeedHours).To(BeNumerically(">", 60))
 	})
@@ -42,7 +42,19 @@ var _ = Describe("a log that shows no leak", func() {
 		Expect(analyzeText(wandering(400), budgetOf("1GiB/h")).Verdict).To(Equal(result.Pass))
 	})
 
-	It("passes if it is flat, however small or short", func() {
+	It("is inconclusive if it is so brief that its bound would fill a GPU within days", func() {
+		flat := func(seconds float64) result.Verdict {
+			log := "elapsed_s,gpu_mem_mib\n"
+			for i := range 10 {
+				log += fmt.Sprintf("%g,8000\n", seconds*float64(i)/10)
+			}
+			return analyzeText(log, harness.JudgeOptions{}).Verdict
+		}
+		Expect(flat(2)).To(Equal(result.Inconclusive))
+		Expect(flat(60)).To(Equal(result.Pass))
+	})
+
+	It("passes if it is flat, however small and few its samples", func() {
 		Expect(analyzeText(rssLog(8, func(int) float64 { return 3 }), harness.JudgeOptions{}).Verdict).
 			To(Equal(result.Pass))
 	})
@@ -78,3 +90,17 @@ var _ = Describe("a log with one collection of garbage", func() {
 		Expect(collected(96, 40, 3)).To(Equal(result.Fail))
 	})
 })
+
+var _ = DescribeTable("a GPU that is full", func(mebibytes func(i int) float64, want result.Verdict) {
+	log := logOf("timestamp, index, memory.used [MiB], memory.total [MiB]", 100, func(i int, when string) string {
+		return fmt.Sprintf("%s, 0, %.0f MiB, 16000 MiB", when, mebibytes(i))
+	})
+	r := analyzeText(log, harness.JudgeOptions{})
+	Expect(r).To(haveLogFinding("agent-limit", want, "limit"))
+	Expect(r.Verdict).To(Equal(want))
+},
+	Entry("fails if it climbed there", func(i int) float64 { return min(15900, 4000+200*float64(i)) }, result.Fail),
+	Entry("is inconclusive if a job took it all as it loaded",
+		func(i int) float64 { return 15900 * float64(min(i/10, 1)) }, result.Inconclusive),
+	Entry("is inconclusive if it always was", func(int) float64 { return 15900 }, result.Inconclusive),
+)

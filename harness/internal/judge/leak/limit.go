@@ -49,7 +49,8 @@ func limitName(unit catalog.Unit, limit float64, from string) string {
 	return unit.Format(limit) + " limit"
 }
 
-// JudgeLimit gives the agent-limit failure of a log's series that got to its limit, and false for any other.
+// JudgeLimit gives the agent-limit finding of a log's series that got to its limit, and false for any other.
+// That is a failure, unless it is a GPU that was only ever filled at once, as TensorFlow does on purpose.
 func JudgeLimit(c Case) (result.Finding, bool) {
 	if c.Limit <= 0 {
 		return result.Finding{}, false
@@ -74,13 +75,17 @@ func JudgeLimit(c Case) (result.Finding, bool) {
 	if first > 0 {
 		since = "first after " + words.Hours(first)
 	}
+	verdict := result.Fail
+	if c.Metric == catalog.GPUMemory && c.LimitFrom == Log && !climbsToLimit(samples, c.Limit) {
+		verdict = result.Inconclusive
+	}
 	return result.Finding{
 		Check:   catalog.AgentLimitCheck,
 		Subject: c.Subject,
 		Metric:  result.Metric(c.Metric),
 		Unit:    result.Unit(c.Metric.Describe().Unit),
 		Source:  c.Source,
-		Verdict: result.Fail,
+		Verdict: verdict,
 		Summary: LimitSummary(c.Subject, c.Metric, peak, c.Limit, c.LimitFrom),
 		Details: []string{fmt.Sprintf("It was at %.0f%% of the limit or more in %d of %s, %s.",
 			100*AtLimitShare, count, words.Count(samples.Len(), "sample"), since)},
@@ -88,6 +93,25 @@ func JudgeLimit(c Case) (result.Finding, bool) {
 		Samples: samples.Len(),
 		Level:   samples.Level(),
 	}, true
+}
+
+// climbsToLimit reports whether a series ever got to a limit after holding over half of it for longer than a job loads.
+func climbsToLimit(samples fit.Points, limit float64) bool {
+	const (
+		loadingHours   = 2.0 / 60
+		loadingSamples = 3
+	)
+	from := 0 // the first of the samples in a row that are over half of the limit, and not at it
+	for i, value := range samples.Y {
+		full := AtLimit(value, limit)
+		if full && i-from >= loadingSamples && samples.T[i]-samples.T[from] > loadingHours {
+			return true
+		}
+		if full || value < limit/2 {
+			from = i + 1
+		}
+	}
+	return false
 }
 
 func adviseOnLimit(metric catalog.MetricName) string {

@@ -73,7 +73,7 @@ var reasons = map[trend.Rule]string{
 
 	trend.KillsOrGarbage: unknownFalls,
 
-	trend.WideBound: "it shows no leak, but varies so much that only one faster than {bound} is ruled out",
+	trend.WideBound: "it shows no leak, but rules out only one faster than {bound}",
 
 	trend.HeldAtLimit: "it is level, but at its limit, where it cannot grow",
 	trend.MostlyGaps:  "{missing} of its log is gaps, in which it may have grown",

@@ -28,15 +28,24 @@ func (b passBound) useful() float64 {
 	return max(growth, uselessMargins*newMargins(b.in.metric.Margins, level, b.in.Quantum).stable)
 }
 
+// excess is how many times wider the bound is than one that would be of use, over the log or by the hour.
+func (b passBound) excess() (overLog, hourly float64) {
+	return b.allowed() / b.useful(), b.outcome.RulesOut / max(uselessPerHour, uselessShare*b.outcome.Level)
+}
+
 // isUseless never holds under a budget, which the pass has met, and which says what is of use to its owner.
 func (b passBound) isUseless() bool {
-	return b.outcome.Verdict == Stable && b.in.hourlyBudget == 0 && !b.in.hasEventBudget() && b.allowed() > b.useful()
+	if b.outcome.Verdict != Stable || b.in.hourlyBudget > 0 || b.in.hasEventBudget() {
+		return false
+	}
+	overLog, hourly := b.excess()
+	return overLog > 1 || hourly > 1
 }
 
 // undecided advises the length at which the noise, if it averages out as independent noise does, allows no more.
 func (b passBound) undecided() Outcome {
-	excess := b.allowed() / b.useful()
-	return b.outcome.needing(b.samples.Span() * min(max(excess*excess, leastRerun), mostRerun))
+	overLog, hourly := b.excess()
+	return b.outcome.needing(b.samples.Span() * min(max(overLog*overLog, hourly, leastRerun), mostRerun))
 }
 
 // withoutFalls keeps the interval of a series that rose, and never fell, from reaching below zero.

@@ -133,13 +133,15 @@ const (
 	heldShare = 0.01
 )
 
-// A bound that is of use. Both figures are growth in one life of a log.
+// A bound that is of use. The first two figures are growth in one life of a log.
 const (
 	// uselessShare of its level is a leak that anyone would see on a chart of the log.
 	uselessShare = 0.25
 	// uselessMargins is twice what a pass must exclude, as the stable margin is for half of the time.
 	// It spares a small process, of which one printed digit is a large share.
 	uselessMargins = 4
+	// uselessPerHour, in bytes, fills a GPU within days. A log of a few seconds allows that, however level it is.
+	uselessPerHour = 1 << 30
 )
 
 // The run length that is advised.

@@ -1,7 +1,6 @@
 package column
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -18,7 +18,7 @@ import (
 var english = sync.OnceValue(pluralize.NewClient)
 
 // hump matches where a word begins inside a name in camel case.
-var hump = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+var hump = text.Regexp(`(\p{Ll})(\p{Lu})`)
 
 // Certainty is how sure a header makes it that its column counts events. The surest is the highest.
 type Certainty uint8
@@ -121,7 +121,7 @@ func ReadEvents(header string) Events {
 	isLevel := false
 	w := readWording(header)
 	ruledOut := strings.Contains(header, "%") || w.unit.Known() || w.timeUnit != 0
-	for word := range strings.SplitSeq(Normalize(hump.ReplaceAllString(header, "${1}_${2}")), "_") {
+	for word := range strings.SplitSeq(Normalize(hump().ReplaceAllString(header, "${1}_${2}")), "_") {
 		switch kind := countingWords[word]; {
 		case kind == marksTotal:
 			e.Marked = true

@@ -3,7 +3,6 @@ package column
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,9 +30,9 @@ var subjectLabels = []string{
 var unjudgedSuffixes = []string{"_total", "_bucket", "_sum", "_seconds", "_objects"}
 
 var (
-	selectorPattern = regexp.MustCompile(`^([A-Za-z_:][\w:]*)?\s*\{(.*)\}$`)
-	labelPattern    = regexp.MustCompile(`(\w+)\s*=\s*"?([^",]*)"?`)
-	notMemoryInUse  = regexp.MustCompile(
+	selectorPattern = text.Regexp(`^([A-Za-z_:][\w:]*)?\s*\{(.*)\}$`)
+	labelPattern    = text.Regexp(`(\w+)\s*=\s*"?([^",]*)"?`)
+	notMemoryInUse  = text.Regexp(
 		`(?i)filesystem|_fs_|volume|mem(ory)?_?total|machine_memory|capacity|allocatable|pcie|nvlink`)
 )
 
@@ -42,12 +41,12 @@ func parseSelector(header string) (name string, labels Labels, ok bool) {
 	if !strings.HasSuffix(header, "}") {
 		return "", nil, false
 	}
-	match := selectorPattern.FindStringSubmatch(header)
+	match := selectorPattern().FindStringSubmatch(header)
 	if match == nil {
 		return "", nil, false
 	}
 	labels = Labels{}
-	for _, pair := range labelPattern.FindAllStringSubmatch(match[2], -1) {
+	for _, pair := range labelPattern().FindAllStringSubmatch(match[2], -1) {
 		labels[pair[1]] = pair[2]
 	}
 	name = cmp.Or(match[1], labels.CutMetricName())
@@ -88,7 +87,7 @@ func DescribeMetric(name string, labels Labels) Column {
 		col.Rank = Partial
 	case col.Role != Value:
 	case col.Rank == Unnamed,
-		notMemoryInUse.MatchString(name),
+		notMemoryInUse().MatchString(name),
 		col.Metric == catalog.Memory && !readWording(col.Header).measuresMemory():
 		col.Role = Ignored
 	}

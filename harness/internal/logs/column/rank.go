@@ -1,9 +1,8 @@
 package column
 
 import (
-	"regexp"
-
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // Rank orders the measures of memory, the best first. Of one process, only the best is read.
@@ -51,7 +50,7 @@ func (b BestRanks) HasBetter(subject string, col *Column) bool {
 }
 
 // heapHeader matches the names that runtimes give to the part of their heap that is in use.
-var heapHeader = regexp.MustCompile(`(?i)heap|jvm|memstats|old.?gen|tenured`)
+var heapHeader = text.Regexp(`(?i)heap|jvm|memstats|old.?gen|tenured`)
 
 // IsHeap reports whether a column measures a runtime's heap, which a garbage collector can all but empty.
-func (c *Column) IsHeap() bool { return heapHeader.MatchString(c.Header) }
+func (c *Column) IsHeap() bool { return heapHeader().MatchString(c.Header) }

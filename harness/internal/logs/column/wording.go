@@ -1,12 +1,12 @@
 package column
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -117,13 +117,13 @@ func (w word) known() bool {
 }
 
 var (
-	wordPattern  = regexp.MustCompile(`%|[\pL\pN]+(?:[-.:][\pL\pN]+)*`)
-	piecePattern = regexp.MustCompile(`[KMGT]i?B|kB|\p{Lu}?[\p{Ll}\pN]+|\p{Lu}+|\pL+`)
+	wordPattern  = text.Regexp(`%|[\pL\pN]+(?:[-.:][\pL\pN]+)*`)
+	piecePattern = text.Regexp(`[KMGT]i?B|kB|\p{Lu}?[\p{Ll}\pN]+|\p{Lu}+|\pL+`)
 )
 
 func splitWords(header string) []word {
 	var words []word
-	for _, span := range wordPattern.FindAllStringIndex(header, -1) {
+	for _, span := range wordPattern().FindAllStringIndex(header, -1) {
 		words = append(words, splitCompound(header, wordAt(header, span[0], span[1]))...)
 	}
 	return words
@@ -140,7 +140,7 @@ func splitCompound(header string, whole word) []word {
 	var pieces []word
 	allKnown := true
 	anyUnrelated := false
-	for _, span := range piecePattern.FindAllStringIndex(spelled, -1) {
+	for _, span := range piecePattern().FindAllStringIndex(spelled, -1) {
 		piece := wordAt(header, whole.start+span[0], whole.start+span[1])
 		pieces = append(pieces, piece)
 		allKnown = allKnown && piece.known()

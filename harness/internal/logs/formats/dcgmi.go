@@ -1,11 +1,11 @@
 package formats
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // dcgmiDmon is the output of dcgmi dmon.
@@ -16,10 +16,10 @@ var dcgmiDmon = format{name: "dcgmi-dmon", dialect: func() table.Dialect {
 
 var (
 	// dcgmiHeader captures the short names of the fields. Versions before 2 head the first column "GPU".
-	dcgmiHeader = regexp.MustCompile(`^#\s*(?i:entity|gpu)((?:\s+[A-Z][A-Z\d_]+)+)$`)
+	dcgmiHeader = text.Regexp(`^#\s*(?i:entity|gpu)((?:\s+[A-Z][A-Z\d_]+)+)$`)
 	// dcgmiRow captures a GPU or a MIG instance, and its values.
-	dcgmiRow = regexp.MustCompile(`^((?:(?i:GPU|GPU-I|GPU-CI)\s+)?\d+)\s+(.*)`)
-	wideGap  = regexp.MustCompile(`\s{2,}`)
+	dcgmiRow = text.Regexp(`^((?:(?i:GPU|GPU-I|GPU-CI)\s+)?\d+)\s+(.*)`)
+	wideGap  = text.Regexp(`\s{2,}`)
 )
 
 type dcgmiLog struct {
@@ -34,14 +34,14 @@ func (d *dcgmiLog) readLine(line table.Line) bool {
 	if d.names == nil {
 		return false
 	}
-	match := dcgmiRow.FindStringSubmatch(line.Text)
+	match := dcgmiRow().FindStringSubmatch(line.Text)
 	if match == nil {
 		first, _, _ := strings.Cut(line.Text, " ")
 		return strings.EqualFold(first, "id") // the line of units
 	}
 	values := strings.Fields(match[2])
 	if len(values) >= len(d.names) {
-		values = wideGap.Split(match[2], -1) // a field such as the GPU's name has spaces in it
+		values = wideGap().Split(match[2], -1) // a field such as the GPU's name has spaces in it
 	}
 	entity := strings.Join(strings.Fields(match[1]), " ")
 	switch {
@@ -55,7 +55,7 @@ func (d *dcgmiLog) readLine(line table.Line) bool {
 }
 
 func (d *dcgmiLog) readHeader(line table.Line) bool {
-	match := dcgmiHeader.FindStringSubmatch(line.Text)
+	match := dcgmiHeader().FindStringSubmatch(line.Text)
 	if match == nil || !strings.Contains(line.Text, "Entity") && !strings.Contains(line.Text, "FBUSD") {
 		return false
 	}

@@ -7,7 +7,6 @@ package formats
 
 import (
 	"errors"
-	"regexp"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/pattern"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
@@ -70,7 +69,7 @@ func Names() []string {
 // Read adds a log's samples to the collector. The log is read in the format that the
 // collector's options name, or else in the one that it is recognised as.
 func Read(in *text.Input, c *samples.Collector) error {
-	if watchTerminal.Match(in.Head()) {
+	if watchTerminal().Match(in.Head()) {
 		return errors.New("the file is what watch sent to its terminal, where it redraws only the characters " +
 			"that changed: log with watch 'COMMAND >> FILE', or with a shell loop")
 	}
@@ -104,4 +103,4 @@ func Read(in *text.Input, c *samples.Collector) error {
 }
 
 // watchTerminal matches a switch to the terminal's other screen, and then the title of watch(1).
-var watchTerminal = regexp.MustCompile(`\x1b\[\?1049h.*Every [\d.,]+s: `)
+var watchTerminal = text.Regexp(`\x1b\[\?1049h.*Every [\d.,]+s: `)

@@ -3,7 +3,6 @@ package formats
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ var (
 	// freeOtherRows start the rows that are not read.
 	freeOtherRows = []string{"swap:", "total:", "low:", "high:", "comm:"}
 	// freeCommand captures the options of the command, in a prompt or in the title of watch(1).
-	freeCommand = regexp.MustCompile(`(?:^|[$#%:>;] *)free((?: +(?:-[\w-]+|[\d.]+))*) *(?:$|[;|>]|\s\s)`)
+	freeCommand = text.Regexp(`(?:^|[$#%:>;] *)free((?: +(?:-[\w-]+|[\d.]+))*) *(?:$|[;|>]|\s\s)`)
 	freeUnits   = map[string]string{
 		"b": "B", "k": "KiB", "m": "MiB", "g": "GiB",
 		"--bytes": "B", "--kibi": "KiB", "--mebi": "MiB", "--gibi": "GiB", "--mega": "MB", "--giga": "GB",
@@ -82,7 +81,7 @@ func (f *freeLog) readLine(line table.Line) bool {
 }
 
 func (f *freeLog) readCommand(line string) {
-	match := freeCommand.FindStringSubmatch(line)
+	match := freeCommand().FindStringSubmatch(line)
 	if match == nil {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,13 +21,13 @@ var gpustat = format{name: "gpustat", readRecord: readGpustatRecord, dialect: fu
 
 var (
 	// gpustatTitle captures the host and the time, which the driver's version follows.
-	gpustatTitle = regexp.MustCompile(`^(\S+)\s+(\S.*?)\s+\d{3}\.\d+(?:\.\d+)?$`)
+	gpustatTitle = text.Regexp(`^(\S+)\s+(\S.*?)\s+\d{3}\.\d+(?:\.\d+)?$`)
 	// gpustatStart captures the index of a GPU, whose temperature follows its name.
-	gpustatStart = regexp.MustCompile(`^\[(\d+)\] [^|]*\|?\s*(?:\d+|\?+)\s?\S{0,2}C,`)
+	gpustatStart = text.Regexp(`^\[(\d+)\] [^|]*\|?\s*(?:\d+|\?+)\s?\S{0,2}C,`)
 	// gpustatUsage captures the memory in use, the total and the processes.
-	gpustatUsage = regexp.MustCompile(`(?i)\|\s*(\d+|\?+)\s*/\s*(\d+|\?+) MB\s*\|?(.*)`)
+	gpustatUsage = text.Regexp(`(?i)\|\s*(\d+|\?+)\s*/\s*(\d+|\?+) MB\s*\|?(.*)`)
 	// gpustatProcess captures the user or the command, the PID and the memory in ann:python/41(500M).
-	gpustatProcess = regexp.MustCompile(`\s*(.+?)(?:/(\d+))?\((\d+|\?+)M\)`)
+	gpustatProcess = text.Regexp(`\s*(.+?)(?:/(\d+))?\((\d+|\?+)M\)`)
 )
 
 var (
@@ -48,11 +47,11 @@ func (g *gpustatLog) readLine(line table.Line) bool {
 	if !strings.HasPrefix(line.Text, "[") {
 		return strings.Contains(line.Text, ":") && g.readTitle(line)
 	}
-	start := gpustatStart.FindStringSubmatch(line.Text)
+	start := gpustatStart().FindStringSubmatch(line.Text)
 	if start == nil {
 		return false
 	}
-	usage := gpustatUsage.FindStringSubmatch(line.Text)
+	usage := gpustatUsage().FindStringSubmatch(line.Text)
 	if usage == nil {
 		return line.Damaged()
 	}
@@ -65,7 +64,7 @@ func (g *gpustatLog) readLine(line table.Line) bool {
 }
 
 func (g *gpustatLog) readTitle(line table.Line) bool {
-	match := gpustatTitle.FindStringSubmatch(line.Text)
+	match := gpustatTitle().FindStringSubmatch(line.Text)
 	if match == nil {
 		return false
 	}
@@ -88,7 +87,7 @@ func (p listedProcess) id() string {
 // be told apart, and so are added up.
 func gpustatProcesses(list string) []listedProcess {
 	var all []listedProcess
-	for _, match := range gpustatProcess.FindAllStringSubmatch(list, -1) {
+	for _, match := range gpustatProcess().FindAllStringSubmatch(list, -1) {
 		p := listedProcess{name: match[1], pid: match[2], used: match[3]}
 		i := slices.IndexFunc(all, func(other listedProcess) bool { return other.id() == p.id() })
 		if i < 0 {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,11 +15,11 @@ import (
 
 var (
 	// recordStart matches a line that opens a record or an array of records.
-	recordStart = regexp.MustCompile(`^(\[\s*)?(\{\s*("|$)|$)`)
+	recordStart = text.Regexp(`^(\[\s*)?(\{\s*("|$)|$)`)
 	// recordGoesOn matches a line that can be in the middle of one.
-	recordGoesOn = regexp.MustCompile(`^([\]\[{}",]|(-?[\d.eE+]+|true|false|null|NaN|-?Infinity),?$)`)
+	recordGoesOn = text.Regexp(`^([\]\[{}",]|(-?[\d.eE+]+|true|false|null|NaN|-?Infinity),?$)`)
 	// pythonNumber matches what Python writes for a number that JSON does not have.
-	pythonNumber = regexp.MustCompile(`([:,\[]\s*)(?:NaN|-?Infinity)(\s*[,}\]])`)
+	pythonNumber = text.Regexp(`([:,\[]\s*)(?:NaN|-?Infinity)(\s*[,}\]])`)
 )
 
 // A jsonLog finds JSON records among the lines of a log: one on a line, indented over many, or in arrays.
@@ -49,8 +48,8 @@ func (j *jsonLog) readLine(line table.Line) bool {
 	if j.depth > 0 && !j.fitsRecord(line.Text) {
 		j.abandon(line.Collector)
 	}
-	opens := (line.Text[0] == '[' || line.Text[0] == '{') && recordStart.MatchString(line.Text)
-	goesOn := j.depth > 0 || j.inArray && recordGoesOn.MatchString(line.Text)
+	opens := (line.Text[0] == '[' || line.Text[0] == '{') && recordStart().MatchString(line.Text)
+	goesOn := j.depth > 0 || j.inArray && recordGoesOn().MatchString(line.Text)
 	if !opens && !goesOn {
 		j.inArray = false
 		return false
@@ -67,7 +66,7 @@ func (j *jsonLog) readLine(line table.Line) bool {
 // fitsRecord reports whether a line can be the next of the open record. One that opens
 // another record can only follow a colon, a bracket or the comma after a record.
 func (j *jsonLog) fitsRecord(line string) bool {
-	if j.inString || !recordGoesOn.MatchString(line) {
+	if j.inString || !recordGoesOn().MatchString(line) {
 		return false
 	}
 	expectsValue := func(end string) bool { return bytes.HasSuffix(j.record, []byte(end)) }
@@ -109,7 +108,7 @@ func (j *jsonLog) abandon(c *samples.Collector) {
 
 func (j *jsonLog) readRecord(line table.Line) {
 	if !json.Valid(j.record) {
-		j.record = pythonNumber.ReplaceAll(j.record, []byte(`${1}null$2`))
+		j.record = pythonNumber().ReplaceAll(j.record, []byte(`${1}null$2`))
 	}
 	for _, r := range j.readers {
 		if own, allowed := line.In(r.dialect); allowed && r.read(own, j.record) {

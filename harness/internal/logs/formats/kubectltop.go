@@ -1,11 +1,10 @@
 package formats
 
 import (
-	"regexp"
-
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // kubectlTop is the output of kubectl top pod or kubectl top node.
@@ -16,14 +15,14 @@ var kubectlTop = format{name: "kubectl-top", dialect: func() table.Dialect {
 			return hasHeader(names, "cpu_cores") && hasHeader(names, "memory_bytes")
 		},
 		RowPatterns:     kubectlRows,
-		MatchHeaderless: kubectlMemory.MatchString,
+		MatchHeaderless: kubectlMemory().MatchString,
 	}
 }}
 
 const kubectlUsage = `\d+[mnu]? \d+[KMGT]i`
 
 // kubectlMemory matches a row from which awk has kept the name and the memory.
-var kubectlMemory = regexp.MustCompile(`^[a-z][a-z\d.-]*\s+\d+[KMGT]i$`)
+var kubectlMemory = text.Regexp(`^[a-z][a-z\d.-]*\s+\d+[KMGT]i$`)
 
 var kubectlRows = []table.RowPattern{
 	table.NewRowPattern("NAME,CPU(cores),MEMORY(bytes)", `NAME `+kubectlUsage),

@@ -1,12 +1,11 @@
 package formats
 
 import (
-	"regexp"
-
 	"github.com/gpusoak/gpusoak/harness/internal/catalog"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // node is what process.memoryUsage() returns in Node.js, printed, or saved as JSON or a table.
@@ -23,9 +22,9 @@ var node = format{name: "node", dialect: func() table.Dialect {
 }}
 
 // nodeRSS matches the first field of a result that console.log has spread over lines.
-var nodeRSS = regexp.MustCompile(`^(?:\{ )?rss: (\d+),$`)
+var nodeRSS = text.Regexp(`^(?:\{ )?rss: (\d+),$`)
 
 func readNodeLine(line table.Line) bool {
-	match := nodeRSS.FindStringSubmatch(line.Text)
+	match := nodeRSS().FindStringSubmatch(line.Text)
 	return match != nil && line.TakeRow([]string{"rss"}, match[1:])
 }

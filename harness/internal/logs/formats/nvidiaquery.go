@@ -1,10 +1,10 @@
 package formats
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -15,7 +15,7 @@ var nvidiaQuery = format{name: "nvidia-smi-q", dialect: func() table.Dialect {
 }}
 
 var (
-	queryGPU        = regexp.MustCompile(`(?i)^GPU [\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d$`)
+	queryGPU        = text.Regexp(`(?i)^GPU [\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d$`)
 	queryGPUHeaders = []string{"GPU", "FB Used", "total"}
 )
 
@@ -35,7 +35,7 @@ func (q *queryLog) readLine(line table.Line) bool {
 	case strings.HasPrefix(line.Text, "====") && strings.Contains(line.Text, "NVSMI LOG"):
 		q.inReport = true
 		return true
-	case strings.HasPrefix(line.Text, "GPU ") && queryGPU.MatchString(line.Text):
+	case strings.HasPrefix(line.Text, "GPU ") && queryGPU().MatchString(line.Text):
 		*q = queryLog{inReport: true, gpu: line.Text}
 		return true
 	case !q.inReport:

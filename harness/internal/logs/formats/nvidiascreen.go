@@ -1,11 +1,11 @@
 package formats
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // nvidiaScreen is what nvidia-smi prints with no options, or those of its lines that grep kept.
@@ -18,18 +18,18 @@ var nvidiaScreen = format{name: "nvidia-smi-screen", dialect: func() table.Diale
 const screenUsage = `\s*(?:\d+%\s+)?(?:(\d+ ?Mi?B)\s*/\s*(\d+ ?Mi?B)|N/A(?:\s*/\s*N/A)?\s*\||[a-z][a-z !]+\|)`
 
 var (
-	screenTitle = regexp.MustCompile(`(?i)^\|\s*NVIDIA-SMI \d`)
+	screenTitle = text.Regexp(`(?i)^\|\s*NVIDIA-SMI \d`)
 	// screenGPU matches the first line of a GPU, which has its index, its model and its bus ID.
-	screenGPU = regexp.MustCompile(`(?i)^\|\s*(\d+)\.?\s[^|]*\|\s*[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.`)
+	screenGPU = text.Regexp(`(?i)^\|\s*(\d+)\.?\s[^|]*\|\s*[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.`)
 	// screenMemory matches the second, which starts with its fan and its temperature.
-	screenMemory = regexp.MustCompile(`(?i)^\|\s*(?:\d+%|N/A|ERR!)\s+(?:\d+ ?C|N/A|ERR!)\s[^|]*\|` + screenUsage)
+	screenMemory = text.Regexp(`(?i)^\|\s*(?:\d+%|N/A|ERR!)\s+(?:\d+ ?C|N/A|ERR!)\s[^|]*\|` + screenUsage)
 	// screenMIG captures the GPU and the MIG device. The line below it, of BAR1 memory, has neither.
-	screenMIG = regexp.MustCompile(`(?i)^\|\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s*\|` + screenUsage)
+	screenMIG = text.Regexp(`(?i)^\|\s*(\d+)\s+\d+\s+\d+\s+(\d+)\s*\|` + screenUsage)
 	// screenProcess captures the GPU, the PID, the name and the memory. Drivers before 450 print
 	// no instance IDs, and those before 343 no type.
-	screenProcess = regexp.MustCompile(`(?i)^\|\s*(\d+)\.?\s+(?:(?:N/A|\d+)\s+(?:N/A|\d+)\s+)?(\d+)\s+` +
+	screenProcess = text.Regexp(`(?i)^\|\s*(\d+)\.?\s+(?:(?:N/A|\d+)\s+(?:N/A|\d+)\s+)?(\d+)\s+` +
 		`(?:[CGMO](?:\+[CGMO])*\s+)?([^|\s][^|]*?)\s+(\d+ ?Mi?B|N/A)\s*\|?$`)
-	screenFigure = regexp.MustCompile(`(?i)^\|\s*(\d|N/A|ERR!)`)
+	screenFigure = text.Regexp(`(?i)^\|\s*(\d|N/A|ERR!)`)
 )
 
 var (
@@ -52,23 +52,23 @@ func (s *screenLog) readLine(line table.Line) bool {
 	}
 	gpu := s.gpu
 	s.gpu = ""
-	if match := screenGPU.FindStringSubmatch(drawn); match != nil {
+	if match := screenGPU().FindStringSubmatch(drawn); match != nil {
 		s.gpu = match[1]
 		return true
 	}
-	if match := screenMemory.FindStringSubmatch(drawn); match != nil {
+	if match := screenMemory().FindStringSubmatch(drawn); match != nil {
 		return s.readGPU(line, gpu, match[1], match[2])
 	}
-	if match := screenMIG.FindStringSubmatch(drawn); match != nil && s.inScreen {
+	if match := screenMIG().FindStringSubmatch(drawn); match != nil && s.inScreen {
 		return s.readGPU(line, "GPU "+match[1]+" MIG "+match[2], match[3], match[4])
 	}
-	if match := screenProcess.FindStringSubmatch(drawn); match != nil {
+	if match := screenProcess().FindStringSubmatch(drawn); match != nil {
 		return line.TakeRow(screenProcessHeaders, []string{match[1], match[2], screenProgram(match[3]), match[4]})
 	}
-	if s.inScreen && screenFigure.MatchString(drawn) && !strings.Contains(drawn, "Not Supported") {
+	if s.inScreen && screenFigure().MatchString(drawn) && !strings.Contains(drawn, "Not Supported") {
 		return line.Damaged()
 	}
-	s.inScreen = s.inScreen || screenTitle.MatchString(drawn)
+	s.inScreen = s.inScreen || screenTitle().MatchString(drawn)
 	return s.inScreen
 }
 

@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,23 +9,24 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // nvidiaSMI is the CSV of nvidia-smi --query-gpu or --query-compute-apps.
 var nvidiaSMI = format{name: "nvidia-smi", dialect: func() table.Dialect {
 	return table.Dialect{
 		Conventions:     samples.Conventions{BareUnit: numbers.MiB, WholeNumbers: true, PerGPU: true},
-		MatchHeader:     func(names []string) bool { return slices.ContainsFunc(names, nvidiaHeader.MatchString) },
-		MatchHeaderless: nvidiaRow.MatchString,
+		MatchHeader:     func(names []string) bool { return slices.ContainsFunc(names, nvidiaHeader().MatchString) },
+		MatchHeaderless: nvidiaRow().MatchString,
 		Describe:        describeNvidiaColumn,
 	}
 }}
 
 var (
-	nvidiaHeader = regexp.MustCompile(`(?i)^(memory\.(used|free|total) *\[MiB\]|memory\.used$|` +
+	nvidiaHeader = text.Regexp(`(?i)^(memory\.(used|free|total) *\[MiB\]|memory\.used$|` +
 		`used_(gpu_)?memory *\[MiB\]|used_gpu_memory$|utilization\.gpu)`)
 	// nvidiaRow matches the timestamp that starts a row, or utilisation beside memory.
-	nvidiaRow = regexp.MustCompile(`^\s*\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}, |\d %, \d+ MiB|\d MiB, \d+ %`)
+	nvidiaRow = text.Regexp(`^\s*\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}, |\d %, \d+ MiB|\d MiB, \d+ %`)
 )
 
 func describeNvidiaColumn(header string) column.Column {

@@ -1,12 +1,12 @@
 package formats
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -34,7 +34,7 @@ var (
 		table.NewRowPattern("PID,minflt/s,majflt/s,VSZ,RSS,%MEM,Command", pidstatUsage).OnlyWithoutHeader(),
 	}
 	// pidstatBanner captures what follows the host's name, which starts with the date.
-	pidstatBanner = regexp.MustCompile(`(?i)^Linux \S+ \(.*?\)\s+(.*)`)
+	pidstatBanner = text.Regexp(`(?i)^Linux \S+ \(.*?\)\s+(.*)`)
 )
 
 type pidstatLog struct {
@@ -42,7 +42,7 @@ type pidstatLog struct {
 }
 
 func (p *pidstatLog) readBanner(line table.Line) bool {
-	match := pidstatBanner.FindStringSubmatch(line.Text)
+	match := pidstatBanner().FindStringSubmatch(line.Text)
 	if match == nil {
 		return false
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -26,13 +25,13 @@ const maxPrometheusBytes = 128 * catalog.MiB
 
 var (
 	// jsonStart finds JSON at the start of a line, which may be below the prompt that asked for it.
-	jsonStart     = regexp.MustCompile(`(?m)(^|\r)[ \t]*(\{\s*"|\[\s*\{)`)
-	prometheusKey = regexp.MustCompile(`"(resultType|errorType)"\s*:|"metric"\s*:\s*\{|"values"\s*:\s*\[\s*\[`)
+	jsonStart     = text.Regexp(`(?m)(^|\r)[ \t]*(\{\s*"|\[\s*\{)`)
+	prometheusKey = text.Regexp(`"(resultType|errorType)"\s*:|"metric"\s*:\s*\{|"values"\s*:\s*\[\s*\[`)
 )
 
 func matchPrometheus(head []byte) bool {
-	span := jsonStart.FindIndex(head)
-	return span != nil && prometheusKey.Match(head[span[0]:])
+	span := jsonStart().FindIndex(head)
+	return span != nil && prometheusKey().Match(head[span[0]:])
 }
 
 // An answer is the whole of a reply or, after jq, any level of it.
@@ -73,7 +72,7 @@ type answerReader struct {
 
 func readPrometheus(in *text.Input, c *samples.Collector) error {
 	start := 0
-	if span := jsonStart.FindIndex(in.Head()); span != nil {
+	if span := jsonStart().FindIndex(in.Head()); span != nil {
 		start = span[0]
 	}
 	data, err := io.ReadAll(text.Limit(in, maxPrometheusBytes))
@@ -89,7 +88,7 @@ func readPrometheus(in *text.Input, c *samples.Collector) error {
 			return err
 		}
 		r.add(a)
-		next := jsonStart.FindIndex(data[length:])
+		next := jsonStart().FindIndex(data[length:])
 		if next == nil {
 			return ReadMetrics(r.metrics, c)
 		}

@@ -2,7 +2,6 @@ package formats
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // sar is the output of sar -r, with or without its other reports. Its banner, which has
@@ -24,9 +24,9 @@ var sar = format{name: "sar", dialect: func() table.Dialect {
 }}
 
 var (
-	sarBanner = regexp.MustCompile(`(?i)^Linux \S+ \((.+?)\)`)
+	sarBanner = text.Regexp(`(?i)^Linux \S+ \((.+?)\)`)
 	// sarColumn matches the names that only a header has, such as %idle, tps, pgpgin/s and kbswpfree.
-	sarColumn = regexp.MustCompile(`^(%[a-z]|kb[a-z]+$|[a-z]+/s$|[a-z]+-(sz|nr)$|totsck$)`)
+	sarColumn = text.Regexp(`^(%[a-z]|kb[a-z]+$|[a-z]+/s$|[a-z]+-(sz|nr)$|totsck$)`)
 )
 
 type sarLog struct {
@@ -54,7 +54,7 @@ func (s *sarLog) readLine(line table.Line) bool {
 	case slices.Contains(cells, "PID"), slices.Contains(cells, "TGID"):
 		s.names = nil // this is pidstat
 		return false
-	case slices.ContainsFunc(cells, sarColumn.MatchString):
+	case slices.ContainsFunc(cells, sarColumn().MatchString):
 		s.names = cells
 		return true
 	case s.names == nil || len(cells) == 0:
@@ -74,7 +74,7 @@ func (s *sarLog) readLine(line table.Line) bool {
 
 // readUntimed notes the host in the banner, and takes the summaries, which have a word such as "Average:" for a time.
 func (s *sarLog) readUntimed(line table.Line) bool {
-	if match := sarBanner.FindStringSubmatch(line.Text); match != nil {
+	if match := sarBanner().FindStringSubmatch(line.Text); match != nil {
 		s.host = match[1]
 		s.sawBanner = true
 	}

@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/table"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -35,10 +35,10 @@ var (
 			`\d+ \S+ (rt|-?\d+) -?\d+ SCALED SCALED SCALED [A-Z] [\d.,]+ REAL \d\S* \S.*`),
 	}
 	// topTitle captures the time, and then each part of the uptime that topUptimeUnits lists.
-	topTitle = regexp.MustCompile(
+	topTitle = text.Regexp(
 		`(?i)^top - +(\d\d:\d\d:\d\d) +up +(?:(\d{1,4}) days?, *)?(?:(\d\d?):(\d\d)|(\d\d?) min)?`)
 	topUptimeUnits = []time.Duration{times.Day, time.Hour, time.Minute, time.Minute}
-	topSummary     = regexp.MustCompile(
+	topSummary     = text.Regexp(
 		`(?i)^(tasks:|threads: +\d+ total|%?cpu[(\d]\S* *:|([KMGT]iB )?(mem|swap) *: .*total)`)
 )
 
@@ -54,13 +54,13 @@ func matchTopHeader(h processHeader) []string {
 
 // readTopBanner takes the lines above the header.
 func readTopBanner(line table.Line) bool {
-	if match := topTitle.FindStringSubmatch(line.Text); match != nil {
+	if match := topTitle().FindStringSubmatch(line.Text); match != nil {
 		if stamp, ok := times.Parse(match[1]); ok {
 			line.SetTimeAndUptime(stamp, topUptime(match[2:]))
 		}
 		return true
 	}
-	if !topSummary.MatchString(line.Text) {
+	if !topSummary().MatchString(line.Text) {
 		return false
 	}
 	// top -H counts threads where top counts tasks.

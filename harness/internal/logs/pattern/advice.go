@@ -3,7 +3,6 @@ package pattern
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -142,7 +141,7 @@ func (a *Advice) likeliestShape() *shape {
 	return best
 }
 
-var measureWord = regexp.MustCompile(`(?i)^(mem|vm|rss|heap|peak|max|min|free|total|used|swap|cache|limit)`)
+var measureWord = text.Regexp(`(?i)^(mem|vm|rss|heap|peak|max|min|free|total|used|swap|cache|limit)`)
 
 func (a *Advice) shapes() []*shape {
 	var all []*shape
@@ -152,7 +151,7 @@ func (a *Advice) shapes() []*shape {
 		var key strings.Builder
 		for _, t := range tokens {
 			key.WriteString(string(t.kind))
-			if t.kind == wordToken && measureWord.MatchString(t.text) {
+			if t.kind == wordToken && measureWord().MatchString(t.text) {
 				key.WriteString(t.text) // the lines of MemTotal and MemFree are not those of two names
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // A shape stands for the lines that have the same kinds of token in the same order.
@@ -73,7 +74,7 @@ func (s *shape) merit(i int) int {
 		return namedSize
 	case isMemory:
 		return namedNumber
-	case column.NamesMemory(label) && peakWord.MatchString(label):
+	case column.NamesMemory(label) && peakWord().MatchString(label):
 		return peak
 	case !isSize, col.Understood && (col.Role == column.Ignored || col.Role == column.Limit):
 		return noValue
@@ -87,7 +88,7 @@ func (s *shape) merit(i int) int {
 func (s *shape) isCapacity(i int) bool {
 	followsSize := func(n int) bool { return i >= n && s.tokens[i-n].kind == sizeToken }
 	isAfterSlash := followsSize(2) && s.text(i-1, i) == "/" || followsSize(4) && s.text(i-3, i) == " / "
-	return isAfterSlash || capacityWord.MatchString(s.text(i+1, i+5))
+	return isAfterSlash || capacityWord().MatchString(s.text(i+1, i+5))
 }
 
 // label returns the words between a token and the number before it, or if there are none, the word after it.
@@ -119,24 +120,24 @@ func (s *shape) text(from, to int) string {
 }
 
 var (
-	indexLabel = regexp.MustCompile(`(?i)^(gpu|cuda|device|rank|worker|pid|process|node)$`)
-	gpuWord    = regexp.MustCompile(`(?i)gpu|cuda|vram`)
-	peakWord   = regexp.MustCompile(`(?i)max|peak`)
+	indexLabel = text.Regexp(`(?i)^(gpu|cuda|device|rank|worker|pid|process|node)$`)
+	gpuWord    = text.Regexp(`(?i)gpu|cuda|vram`)
+	peakWord   = text.Regexp(`(?i)max|peak`)
 	// capacityWord does not match the label of the next figure.
-	capacityWord = regexp.MustCompile(`(?i)^ (free|total|available)($|[,;.)]| \pL)`)
-	logLevel     = regexp.MustCompile(`(?i)^(trace|debug|info|notice|warn|warning|error)$`)
+	capacityWord = text.Regexp(`(?i)^ (free|total|available)($|[,;.)]| \pL)`)
+	logLevel     = text.Regexp(`(?i)^(trace|debug|info|notice|warn|warning|error)$`)
 )
 
 // isIndex finds the 0 of "GPU 0" and of "rank=0".
 func (s *shape) isIndex(i int) bool {
-	return s.tokens[i].kind == numberToken && i >= 2 && indexLabel.MatchString(s.tokens[i-2].text)
+	return s.tokens[i].kind == numberToken && i >= 2 && indexLabel().MatchString(s.tokens[i-2].text)
 }
 
 // name returns the token that says whose the value is, or -1. It has a few texts, which each come again.
 func (s *shape) name() int {
 	for i, t := range s.tokens {
 		texts := len(s.texts[i])
-		mayName := s.isIndex(i) || t.kind == wordToken && !logLevel.MatchString(t.text)
+		mayName := s.isIndex(i) || t.kind == wordToken && !logLevel().MatchString(t.text)
 		if mayName && texts > 1 && texts < mostTexts && texts*2 <= s.count {
 			return i
 		}
@@ -182,7 +183,7 @@ func (s *shape) finds(expression string, value int) bool {
 func (s *shape) span(from, to, value, name int) string {
 	var expression strings.Builder
 	group := func(name, content string) { expression.WriteString("(?P<" + name + ">" + content + ")") }
-	isGPUs := gpuWord.MatchString(s.label(value))
+	isGPUs := gpuWord().MatchString(s.label(value))
 	for i := from; i < to; i++ {
 		t := s.tokens[i]
 		switch {

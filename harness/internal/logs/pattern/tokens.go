@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 var (
-	groupedSize = regexp.MustCompile(`^(?:` + groupedExpression + `)` + unitExpression)
+	groupedSize = text.Regexp(`^(?:` + groupedExpression + `)` + unitExpression)
 	tokenKinds  = []struct {
 		kind       kind
 		expression *regexp.Regexp
@@ -66,10 +67,10 @@ func isDuration(before []token, after string) bool {
 	for _, t := range before[max(0, len(before)-wordsInALabel-2):] {
 		text.WriteString(t.text)
 	}
-	return strings.HasPrefix(after, "<") || durationLabel.MatchString(text.String())
+	return strings.HasPrefix(after, "<") || durationLabel().MatchString(text.String())
 }
 
-var durationLabel = regexp.MustCompile(`(?i)(\b(eta|remaining|left)[:= ]+|<)(\d+:)?$`)
+var durationLabel = text.Regexp(`(?i)(\b(eta|remaining|left)[:= ]+|<)(\d+:)?$`)
 
 // scanTime takes an epoch only at the start of a line, since elsewhere it may be bytes.
 func scanTime(rest string, atStart bool) (token, bool) {
@@ -86,7 +87,7 @@ func scanTime(rest string, atStart bool) (token, bool) {
 }
 
 func scanToken(rest string, mayGroup bool) token {
-	if found := groupedSize.FindString(rest); found != "" && mayGroup {
+	if found := groupedSize().FindString(rest); found != "" && mayGroup {
 		return token{sizeToken, found}
 	}
 	for _, k := range tokenKinds {
@@ -99,11 +100,11 @@ func scanToken(rest string, mayGroup bool) token {
 }
 
 // timeParts matches the parts of a time that differ from line to line.
-var timeParts = regexp.MustCompile(`\d+|\pL{2,}| +|.`)
+var timeParts = text.Regexp(`\d+|\pL{2,}| +|.`)
 
 // timeExpression matches the times that are written as this one is.
 func timeExpression(written string) string {
-	return timeParts.ReplaceAllStringFunc(written, func(part string) string {
+	return timeParts().ReplaceAllStringFunc(written, func(part string) string {
 		switch {
 		case part[0] >= '0' && part[0] <= '9':
 			return `\d+`

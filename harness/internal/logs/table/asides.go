@@ -32,7 +32,7 @@ func (r *reader) dropAsides() error {
 		case fromDialect:
 			return longestOf[l.dialect] <= mostInPassing && longest > mostByChance
 		case fromLabels:
-			isSummary := l.longest < longest && summaryLabel.MatchString(l.columns[l.values[0]].Header)
+			isSummary := l.longest < longest && summaryLabel().MatchString(l.columns[l.values[0]].Header)
 			inPassing := l.longest <= mostInPassing && (longest > mostByChance || isSummary)
 			return l.longest > 0 && (inPassing || l.longest <= min(mostByChance, longestTable))
 		case fromPosition:

@@ -1,10 +1,10 @@
 package table
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/numbers"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/times"
 )
 
@@ -13,10 +13,10 @@ const ornaments = " \t-=#*[]()<>|:;,_~`\"'"
 
 var (
 	// decoration matches a ruled line, a code fence, and the line in which Excel names its separator.
-	decoration = regexp.MustCompile("(?i)^(sep=.|```\\w*|[-=+|:_~*─━┼┬┴├┤┌┐└┘ \t]{3,})$")
-	dateLabel  = regexp.MustCompile(`(?i)^(date|time|timestamp|at)\b[ :=]*`)
+	decoration = text.Regexp("(?i)^(sep=.|```\\w*|[-=+|:_~*─━┼┬┴├┤┌┐└┘ \t]{3,})$")
+	dateLabel  = text.Regexp(`(?i)^(date|time|timestamp|at)\b[ :=]*`)
 	// elapsedPhrase matches "After 2 hours:" and "t+5min".
-	elapsedPhrase = regexp.MustCompile(`(?i)^(?:after|at|t ?[+=]) ?(\d[\w. ]*?)(?: *[:,].*)?$`)
+	elapsedPhrase = text.Regexp(`(?i)^(?:after|at|t ?[+=]) ?(\d[\w. ]*?)(?: *[:,].*)?$`)
 )
 
 // readBanner takes a tool's banner, which often has the time, or a line of decoration.
@@ -27,7 +27,7 @@ func (r *reader) readBanner(line string) bool {
 			return true
 		}
 	}
-	return decoration.MatchString(strings.Trim(line, `"`))
+	return decoration().MatchString(strings.Trim(line, `"`))
 }
 
 // setTime gives a time to the rows below that have none of their own.
@@ -42,7 +42,7 @@ func (r *reader) setTime(stamp times.Stamp, source times.Source) {
 // readDateLine takes a line that is a time and nothing else.
 func (r *reader) readDateLine(line string) bool {
 	line = strings.Trim(line, ornaments)
-	line = strings.TrimPrefix(line, dateLabel.FindString(line))
+	line = strings.TrimPrefix(line, dateLabel().FindString(line))
 	stamp, rest, ok := times.CutLeading(line)
 	if !ok || rest != "" {
 		return false
@@ -68,7 +68,7 @@ func (r *reader) readTimeInProse(line string) {
 }
 
 func findTime(line string) (times.Stamp, bool) {
-	if match := elapsedPhrase.FindStringSubmatch(line); match != nil {
+	if match := elapsedPhrase().FindStringSubmatch(line); match != nil {
 		if stamp, ok := times.ParseDuration(match[1]); ok {
 			return stamp, true
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpusoak/gpusoak/harness/internal/logs/column"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/samples"
+	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 )
 
 // Dialect tells the table reader how to recognise one format, and what that format
@@ -73,7 +74,7 @@ func (d *Dialect) describe(header string) column.Column {
 type RowPattern struct {
 	// header is comma-separated.
 	header  string
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	// onlyWithoutHeader turns the pattern off once the log has shown a header.
 	onlyWithoutHeader bool
 }
@@ -88,7 +89,7 @@ func NewRowPattern(header, pattern string) RowPattern {
 		"REAL", `\d+[.,]\d+`,
 		"SCALED", `\d+([.,]\d+)?[kmgtp]?`,
 	).Replace(pattern)
-	return RowPattern{header: header, pattern: regexp.MustCompile(`(?i)^\s*` + pattern + `\s*$`)}
+	return RowPattern{header: header, pattern: text.Regexp(`(?i)^\s*` + pattern + `\s*$`)}
 }
 
 // OnlyWithoutHeader returns a pattern that is not used once the log has shown a header.

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -85,7 +84,7 @@ func (r *reader) parseHeader(line string) []*header {
 	isDelimited := slices.ContainsFunc(found, func(h *header) bool { return h.separator != '\t' && h.certain })
 	if mayBeAligned && !isDelimited {
 		try(splitHeaderWords(afterTime), aligned)
-		try(wideGap.Split(strings.TrimSpace(afterTime), -1), aligned)
+		try(wideGap().Split(strings.TrimSpace(afterTime), -1), aligned)
 	}
 	if slices.ContainsFunc(found, func(h *header) bool { return h.certain }) {
 		found = slices.DeleteFunc(found, func(h *header) bool { return !h.certain })
@@ -93,7 +92,7 @@ func (r *reader) parseHeader(line string) []*header {
 	return found
 }
 
-var wideGap = regexp.MustCompile(`\s{2,}|\t`)
+var wideGap = text.Regexp(`\s{2,}|\t`)
 
 // splitHeaderWords splits a header at spaces, but keeps "CPU %" and "Real (MB)" whole.
 func splitHeaderWords(line string) []string {
@@ -206,5 +205,5 @@ func (r *reader) weigh(h *header, isTools bool) *header {
 func looksLikeData(cell string) bool {
 	_, _, isSize := numbers.ParseUsage(cell)
 	isPair := strings.Contains(cell, "=") && !strings.Contains(cell, "{")
-	return isSize || isPair || mentionsSize.MatchString(cell) || times.LooksLikeTime(cell, true)
+	return isSize || isPair || mentionsSize().MatchString(cell) || times.LooksLikeTime(cell, true)
 }

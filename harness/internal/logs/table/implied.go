@@ -16,7 +16,7 @@ func (r *reader) readByPattern(line string) bool {
 	}
 	for _, d := range r.Dialects {
 		for _, p := range d.RowPatterns {
-			if !r.allows(d) || p.onlyWithoutHeader && r.sawHeader || !p.pattern.MatchString(afterTime) {
+			if !r.allows(d) || p.onlyWithoutHeader && r.sawHeader || !p.pattern().MatchString(afterTime) {
 				continue
 			}
 			h := r.newHeader(d, strings.Split(p.header, ","))

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,20 +15,20 @@ const sizePattern = `\d(?:[\d.,]*\d)?(?: ?/ ?\d[\d.]*)? ?(?:[kmgt]i?b|bytes)\b(?
 var (
 	// labelledValue captures a name, an occasion such as "after step 5", a unit, and then
 	// a value after a colon or an equals sign, or else a size after a space.
-	labelledValue = regexp.MustCompile(`(?i)` +
+	labelledValue = text.Regexp(`(?i)` +
 		`([a-z][\w.]*)((?: (?:before|after|during|at)(?: [\w-]+){0,3})?)((?: ?[(\[]\w+[)\]])?)` +
 		`(?:['"]?\s*[=:]\s*("[^"]*"|'[^']*'|` + sizePattern + `|[^\s,;|)}]+)|(?: is)? +(` + sizePattern + `))`)
 	// heading captures a word that stands over the next label, as in "GPU memory - used: 5MiB" and "[GPU] mem 5MiB".
-	heading = regexp.MustCompile(`(?i)\b(gpu \d+|gpu|cuda|vram|ram|mem|memory|heap)(?: usage| stats)?` +
+	heading = text.Regexp(`(?i)\b(gpu \d+|gpu|cuda|vram|ram|mem|memory|heap)(?: usage| stats)?` +
 		`(?:\]|:| \p{Pd}| \|) +((?:used|total|free|alloc\w*|mem\w*|rss)\b(?: \w+)?\s*[=:]|(?:mem\w*|used) +\d)`)
 	// gpuIndex captures the 0 of "cuda:0 allocated", unless that is the value of another label.
-	gpuIndex = regexp.MustCompile(`(?i)(^|\[|[^=:] )(?:cuda|gpu):?(\d+)(\]?:? +(?:mem|used|alloc))`)
+	gpuIndex = text.Regexp(`(?i)(^|\[|[^=:] )(?:cuda|gpu):?(\d+)(\]?:? +(?:mem|used|alloc))`)
 	// endsWithGPUMemory matches a text in which the memory that was last spoken of is the GPU's.
-	endsWithGPUMemory = regexp.MustCompile(`(?i)((gpu|cuda)( \d+)? (mem\w*|ram)|vram)` +
+	endsWithGPUMemory = text.Regexp(`(?i)((gpu|cuda)( \d+)? (mem\w*|ram)|vram)` +
 		`([\W\d]|total|free|reserved|[mg]i?b)+$`)
-	lastWord = regexp.MustCompile(`(?i)(?:(gpu) \d+|([a-z]+)) $`)
+	lastWord = text.Regexp(`(?i)(?:(gpu) \d+|([a-z]+)) $`)
 	// counts matches the numbers and brackets in a text, and captures the numbers that say whose it is.
-	counts = regexp.MustCompile(`(?i)((?:rank|worker|replica|gpu|cuda|pid)[ :_-]?\d+)|[\d\[\]]+`)
+	counts = text.Regexp(`(?i)((?:rank|worker|replica|gpu|cuda|pid)[ :_-]?\d+)|[\d\[\]]+`)
 )
 
 // contextHeader heads the words around a line's first label, which may turn out to name the series.
@@ -40,7 +39,7 @@ func (r *reader) readLabelled(l Line) bool {
 	l.Text = joinHeadings(l.Text)
 	var names, cells []string
 	from := 0
-	for _, match := range labelledValue.FindAllStringSubmatchIndex(l.Text, -1) {
+	for _, match := range labelledValue().FindAllStringSubmatchIndex(l.Text, -1) {
 		start, end := max(match[8], match[10]), match[1]
 		// In "Heap: 24102 358 23310" the word labels the row, not its first number.
 		if next, _ := text.CutField(l.Text[end:]); numbers.CountDigits(next) > 0 && match[8] >= 0 {
@@ -54,7 +53,7 @@ func (r *reader) readLabelled(l Line) bool {
 		if isAllocated && match[8] < 0 {
 			continue // "Allocated 64 MB for a buffer" is an event
 		}
-		if (isAllocated || strings.EqualFold(label, "used")) && endsWithGPUMemory.MatchString(l.Text[:match[2]]) {
+		if (isAllocated || strings.EqualFold(label, "used")) && endsWithGPUMemory().MatchString(l.Text[:match[2]]) {
 			label = "GPU " + label
 		}
 		if names == nil {
@@ -63,7 +62,7 @@ func (r *reader) readLabelled(l Line) bool {
 			}
 			context := strings.TrimSuffix(l.Text[:match[3]], label) + l.Text[match[4]:match[5]]
 			names = []string{contextHeader}
-			cells = []string{strings.Trim(counts.ReplaceAllString(context, "$1"), ornaments)}
+			cells = []string{strings.Trim(counts().ReplaceAllString(context, "$1"), ornaments)}
 		}
 		names = append(names, label+l.Text[match[6]:match[7]])
 		cells = append(cells, strings.Trim(l.Text[start:end], `"'`))
@@ -79,13 +78,13 @@ func joinHeadings(line string) string {
 	if !slices.ContainsFunc([]string{"gpu", "cuda", "mem", "ram", "heap"}, isInLine) {
 		return line // the patterns are slow
 	}
-	return heading.ReplaceAllString(gpuIndex.ReplaceAllString(line, "${1}GPU $2$3"), "$1 $2")
+	return heading().ReplaceAllString(gpuIndex().ReplaceAllString(line, "${1}GPU $2$3"), "$1 $2")
 }
 
 // wholeLabel adds the words before a known name that change its meaning. "Memory left" stays unknown.
 func wholeLabel(before, name string) string {
 	for column.Qualifies(name) || column.NamesMemory(name) || strings.Contains(name, " ") {
-		match := lastWord.FindStringSubmatch(before[max(0, len(before)-20):])
+		match := lastWord().FindStringSubmatch(before[max(0, len(before)-20):])
 		if match == nil || !column.Qualifies(match[1]+match[2]) {
 			break
 		}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -133,7 +132,7 @@ func (l *layout) inferFromRow(cells []string) {
 			l.unrelated = append(l.unrelated, col.Header)
 		case col.IsUnnamedValue() && col.Header == "":
 			col.Role = column.Ignored // a data frame's index
-		case isUnexplained && isText && !mentionsSize.MatchString(cell):
+		case isUnexplained && isText && !mentionsSize().MatchString(cell):
 			col.Role = roleOfText(cell)
 		case isUnexplained && isSize && !used.Unit.Known() && hasNamedMemory:
 			col.Role = column.Ignored
@@ -155,7 +154,7 @@ func (l *layout) inferFromRow(cells []string) {
 }
 
 // mentionsSize matches a size with a remark, such as "about 1 MiB".
-var mentionsSize = regexp.MustCompile(`(^|[ :~])[\d.,]+ ?[kKMGT]i?B($|[^/\w)])`)
+var mentionsSize = text.Regexp(`(^|[ :~])[\d.,]+ ?[kKMGT]i?B($|[^/\w)])`)
 
 func roleOfText(cell string) column.Role {
 	if numbers.IsDigit(cell[0]) {

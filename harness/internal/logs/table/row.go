@@ -2,7 +2,6 @@ package table
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +21,7 @@ type value struct {
 }
 
 // summaryLabel matches what a summary row has in place of a time, a number or a name.
-var summaryLabel = regexp.MustCompile(`(?i)^(total|sum|average|avg|mean|median|min|max|peak)($|[:. ])`)
+var summaryLabel = text.Regexp(`(?i)^(total|sum|average|avg|mean|median|min|max|peak)($|[:. ])`)
 
 // readRow takes the row's samples. It returns false if the line is not a row of this layout.
 func (r *reader) readRow(l *layout, w row) bool {
@@ -32,7 +31,7 @@ func (r *reader) readRow(l *layout, w row) bool {
 	values, valueErr := r.readValues(l, w.cells)
 	stamp, badTime := r.readTime(l, w)
 	if badTime >= 0 {
-		if cell := w.cells[badTime]; len(values) > 0 && !summaryLabel.MatchString(cell) {
+		if cell := w.cells[badTime]; len(values) > 0 && !summaryLabel().MatchString(cell) {
 			r.rowErr = text.LineError(r.line, "%s in column %s is not a time that can be read: "+
 				"write it like 2026-01-31 14:05:00, or pass --time-column or --time-unit",
 				text.Quote(cell), text.Quote(l.columns[badTime].Header))
@@ -85,7 +84,7 @@ func (r *reader) readRowWithoutValues(l *layout, w row, stamp times.Stamp, value
 func (l *layout) isProse(cells []string) bool {
 	isSummary := func(i int) bool {
 		isWord := i >= 0 && cells[i] != "" && !numbers.IsDigit(cells[i][0]) && !strings.Contains(cells[i], " ")
-		return isWord && summaryLabel.MatchString(cells[i])
+		return isWord && summaryLabel().MatchString(cells[i])
 	}
 	if l.dialect.FreeForm && l.origin != fromDialect && !l.hasLegends && (isSummary(0) || isSummary(l.name)) {
 		return true
