@@ -9,9 +9,9 @@ import (
 
 const logsHelp = `Judge memory logs for leaks. The format is recognised from the content: nvidia-smi
 (its screen, CSV, -q, dmon and pmon), dcgmi dmon, gpustat, kubectl top, docker stats,
-ps, top, pidstat, free, sar -r, psrecord, mprof, Prometheus JSON, Grafana CSV, JSON
-records, or any table. --pattern reads other text. Files may be gzipped, and - is
-standard input.`
+ps, top, pidstat, free, sar -r, psrecord, mprof, Node's memoryUsage, Prometheus JSON,
+Grafana CSV, JSON records, or any table. --pattern reads other text. Files may be
+gzip or zstd, and - is standard input.`
 
 const logExamples = `  gpusoak analyze kubectl-top.txt --limit 512Mi
   gpusoak analyze --interval 15s top-without-times.txt

@@ -105,7 +105,8 @@ type Agent struct {
 	AllowRestarts bool `json:"allow_restarts,omitempty"`
 	// InCgroup is set if it is the whole of a service or a cgroup, which then stands where rows say container.
 	InCgroup bool `json:"in_cgroup,omitempty"`
-	// Launched is set if gpusoak starts it. Older records do not say.
+	// Launched is set if gpusoak starts it, and Attached if it does not. Older records have neither.
+	Attached bool `json:"attached,omitempty"`
 	Launched bool `json:"launched,omitempty"`
 	Trace    bool `json:"trace,omitempty"`
 	// Speed is how many times fast its timers are to run. Zero is their own speed.

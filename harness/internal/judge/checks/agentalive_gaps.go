@@ -39,7 +39,7 @@ func (u *unseenRestarts) addProcess(process *record.Process) {
 
 // notes is empty for a launched agent, which starts again with each resumption.
 func (u *unseenRestarts) notes(agent *state.Agent) []string {
-	if u.count == 0 || agent.Described().Launched {
+	if u.count == 0 || !agent.Described().Attached {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s started again while gpusoak was not running, %s. A reboot does that, "+

@@ -82,6 +82,9 @@ var reasons = map[trend.Rule]string{
 
 // reason says why an outcome has its verdict.
 func reason(c Case, o trend.Outcome) string {
+	if c.Resumed && reasons[o.Rule] == eachLife {
+		return "it grows in each part of the resumed run"
+	}
 	if !strings.Contains(reasons[o.Rule], "{") {
 		return reasons[o.Rule]
 	}

@@ -163,6 +163,8 @@ func (s summary) afterLeak() string {
 	case len(s.Candidates) > 0:
 		return "To name the trigger, run a scenario in which each of these has a phase to itself, " +
 			"as agent-leak does, or run it for longer."
+	case len(s.Named) > 0 && s.Log:
+		return "Send this report to the program's maintainers, with the log."
 	case len(s.Named) > 0:
 		return "Send this report to the program's maintainers, with the command that reruns it."
 	case len(s.Rests) == 0:

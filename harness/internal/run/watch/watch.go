@@ -111,6 +111,7 @@ func (w *Watcher) Agents() []record.Agent {
 			AllowRestarts: a.spec.AllowRestarts,
 			InCgroup:      a.group != nil,
 			Launched:      isLaunched(a.spec),
+			Attached:      !isLaunched(a.spec),
 			Trace:         a.spec.Trace,
 			Speed:         a.spec.Speed,
 			FastWallClock: a.spec.FastWallClock,
