@@ -68,7 +68,7 @@ var _ = Describe("a watch with a bad metrics page, or on a bad machine,", slow, 
 			"endless":  endlessPage(strings.Repeat("# more\n", 50_000), 10*time.Millisecond),
 			"dropping": serve(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
 		} {
-			runs[name] = watch("--scrape", page, "--", subject)
+			runs[name] = watch("--scrape", page, "--scrape-timeout", "5s", "--", subject)
 		}
 
 		// A run of five minutes prints a line of progress every five seconds.
