@@ -73,7 +73,8 @@ type Progress struct {
 	Planned         time.Duration // zero when a job decides the length
 	Processes       int           // workers that have reached a GPU
 	Agents          []AgentLevel
-	Readings        []Reading // by agent, and then in the order of a report
+	// Readings gives an agent's metrics as they are when it is called, in the order of a report.
+	Readings func(agent string) []Reading
 }
 
 // Reading is the latest value of one metric of an agent that is running.
@@ -196,13 +197,16 @@ func progressOf(p run.Progress) Progress {
 	for _, level := range p.Agents {
 		progress.Agents = append(progress.Agents, AgentLevel(level))
 	}
-	for _, reading := range p.Readings {
-		progress.Readings = append(progress.Readings, Reading{
-			Agent:  reading.Agent,
-			Metric: result.Metric(reading.Metric.Name),
-			Noun:   reading.Metric.Noun,
-			Value:  reading.Value,
-		})
+	progress.Readings = func(agent string) (readings []Reading) {
+		for _, reading := range p.Readings(agent) {
+			readings = append(readings, Reading{
+				Agent:  reading.Agent,
+				Metric: result.Metric(reading.Metric.Name),
+				Noun:   reading.Metric.Noun,
+				Value:  reading.Value,
+			})
+		}
+		return readings
 	}
 	return progress
 }

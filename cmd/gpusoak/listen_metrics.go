@@ -19,8 +19,10 @@ import (
 func (l *liveServer) metrics(w http.ResponseWriter, _ *http.Request) {
 	state := cmp.Or(l.state.Load(), &harness.Progress{Phase: "starting"})
 	var processes []string
+	var latest []harness.Reading
 	for _, agent := range state.Agents {
 		processes = append(processes, gauge(float64(agent.Processes), "agent", agent.Name))
+		latest = append(latest, state.Readings(agent.Name)...)
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	family := func(name, help string, samples ...string) { writeGauges(w, "gpusoak_"+name, help, samples) }
@@ -31,7 +33,7 @@ func (l *liveServer) metrics(w http.ResponseWriter, _ *http.Request) {
 	family("repeat", "The repeat under way, from 1; 0 in a phase that runs once.", gauge(float64(state.Repeat)))
 	family("processes", "Workers that have reached a GPU so far.", gauge(float64(state.Processes)))
 	family("agent_processes", "Processes in an agent's tree; 0 when it is not running.", processes...)
-	for _, readings := range byMetric(state.Readings) {
+	for _, readings := range byMetric(latest) {
 		var metrics []string
 		for _, reading := range readings {
 			metrics = append(metrics, gauge(reading.Value, "agent", reading.Agent))

@@ -93,8 +93,8 @@ func (p *progressLine) describe(state harness.Progress, width int) (lines []stri
 			continue
 		}
 		add(" | ", name+result.Memory.Format(float64(agent.Bytes)), "")
-		for _, reading := range state.Readings {
-			if reading.Agent == agent.Name && reading.Metric != result.Memory {
+		for _, reading := range state.Readings(agent.Name) {
+			if reading.Metric != result.Memory {
 				add(", ", string(reading.Metric)+" "+reading.Metric.Format(reading.Value), name)
 			}
 		}

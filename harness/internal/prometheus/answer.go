@@ -66,14 +66,12 @@ func (p *points) UnmarshalJSON(data []byte) error {
 		if start < 0 {
 			return nil
 		}
-		pair, rest, _ := bytes.Cut(data[start+1:], []byte("]"))
-		data = rest
-		timeText, valueText, _ := bytes.Cut(pair, []byte(","))
-		seconds, timeErr := parseNumber(timeText)
-		value, valueErr := parseNumber(valueText)
+		seconds, rest, timeErr := cutNumber(data[start+1:], ',')
+		value, rest, valueErr := cutNumber(rest, ']')
 		if timeErr != nil || valueErr != nil || math.IsNaN(seconds) {
 			return errNotSamples
 		}
+		data = rest
 		values = append(values, value)
 		p.extend(seconds, values)
 	}
@@ -95,25 +93,29 @@ func (p *points) extend(seconds float64, values []float64) {
 	*p = append(*p, run{first: seconds, values: values[len(values)-1:]})
 }
 
-// parseNumber reads a number that may be in quotes. Nearly all are whole, and those are read faster here.
-func parseNumber(text []byte) (float64, error) {
+// cutNumber reads a number, which may be in quotes, and gives what follows the character that ends it.
+// Nearly all are whole, and those are read faster here.
+func cutNumber(text []byte, end byte) (number float64, rest []byte, err error) {
 	const exactDigits = 15
-	var whole uint64
-	digits := 0
-	for _, character := range text {
-		switch {
-		case character == '"':
-		case character >= '0' && character <= '9' && digits < exactDigits:
-			whole = 10*whole + uint64(character-'0')
-			digits++
-		default:
-			return strconv.ParseFloat(string(bytes.Trim(text, "\" \t\r\n")), 64)
-		}
+	at := 0
+	if len(text) > 0 && text[0] == '"' {
+		at++
 	}
-	if digits == 0 {
-		return 0, errNotSamples
+	first := at
+	var whole int64
+	for ; at < len(text) && text[at]-'0' <= 9; at++ {
+		whole = 10*whole + int64(text[at]-'0')
 	}
-	return float64(whole), nil
+	digits := at - first
+	if at < len(text) && text[at] == '"' {
+		at++
+	}
+	if digits > 0 && digits <= exactDigits && at < len(text) && text[at] == end {
+		return float64(whole), text[at+1:], nil
+	}
+	text, rest, _ = bytes.Cut(text, []byte{end})
+	number, err = strconv.ParseFloat(string(bytes.Trim(text, "\" \t\r\n")), 64)
+	return number, rest, err
 }
 
 func (p points) first() float64 { return p[0].first }

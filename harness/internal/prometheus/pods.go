@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gpusoak/gpusoak/harness/internal/logs/formats"
 	"github.com/gpusoak/gpusoak/harness/internal/logs/text"
 	"github.com/gpusoak/gpusoak/harness/internal/words"
@@ -29,8 +31,8 @@ const (
 )
 
 const (
-	// selectorBytes keeps a request's URL under the 8 KiB that proxies commonly allow, with three selectors in it.
-	selectorBytes = 1800
+	// podNameBytes, over all selectors of a query, keeps its URL under the 8 KiB that proxies commonly allow.
+	podNameBytes = 5400
 	// limitSteps is how often a limit is looked at in a window. It only has to show whether it changed.
 	limitSteps = firstSteps - 1
 )
@@ -106,12 +108,21 @@ func perContainer(expression string) string {
 
 // ask evaluates a query over a window, for the pods of some subjects and a batch of them at a time.
 func (q *podQuery) ask(ctx context.Context, query string, w Window, subjects []*podFacts) (byContainer, error) {
+	batches := podMatchers(subjects, podNameBytes/strings.Count(query, "PODS"))
+	answers := make([][]*metric, len(batches))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	for i, matchers := range batches {
+		group.Go(func() (err error) {
+			answers[i], err = q.client.queryRange(ctx, strings.ReplaceAll(query, "PODS", matchers), w, nil)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
 	found := byContainer{}
-	for _, matchers := range podMatchers(subjects) {
-		metrics, err := q.client.queryRange(ctx, strings.ReplaceAll(query, "PODS", matchers), w, nil)
-		if err != nil {
-			return nil, err
-		}
+	for _, metrics := range answers {
 		for _, m := range metrics {
 			where := containerOf(m.labels)
 			if found[where.pod] == nil {
@@ -124,7 +135,7 @@ func (q *podQuery) ask(ctx context.Context, query string, w Window, subjects []*
 }
 
 // podMatchers gives label matchers that together select the containers of some subjects' pods.
-func podMatchers(subjects []*podFacts) (batches []string) {
+func podMatchers(subjects []*podFacts, batchBytes int) (batches []string) {
 	pods := map[string]bool{}
 	for _, f := range subjects {
 		pods[regexp.QuoteMeta(f.where.pod)] = true
@@ -134,7 +145,7 @@ func podMatchers(subjects []*podFacts) (batches []string) {
 	for i, pod := range slices.Sorted(maps.Keys(pods)) {
 		batch = append(batch, pod)
 		size += len(pod) + len("%7C")
-		if size >= selectorBytes || i == len(pods)-1 {
+		if size >= batchBytes || i == len(pods)-1 {
 			// Where kube-state-metrics is scraped without honor_labels, all of its series seem to be of its own pod.
 			batches = append(batches, `exported_pod="",pod=~`+strconv.Quote(strings.Join(batch, "|")))
 			batch = nil

@@ -72,10 +72,10 @@ var _ = It("selects a thousand pods in URLs that a proxy accepts", func() {
 	for i := range 1000 {
 		subjects = append(subjects, &podFacts{where: container{pod: fmt.Sprintf(`web.%d-7d9c6b5f4-x2x9z`, i)}})
 	}
-	batches := podMatchers(subjects)
+	batches := podMatchers(subjects, podNameBytes)
 	Expect(strings.Count(strings.Join(batches, ""), `web\\.`)).To(Equal(1000))
 	for _, batch := range batches {
-		Expect(3 * len(url.QueryEscape(batch))).To(BeNumerically("<", 7500))
+		Expect(len(url.QueryEscape(batch))).To(BeNumerically("<", 7500))
 	}
 })
 

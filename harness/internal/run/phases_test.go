@@ -112,7 +112,7 @@ phases:
 		}
 		Expect(phases).To(HaveExactElements(
 			"starting", "load", "load", "load (rest)", "settling", "settling", "settling"))
-		Expect(n.progress[1].Readings).To(ContainElement(
+		Expect(n.readings[1]).To(ContainElement(
 			Reading{Agent: "agent", Metric: catalog.Descriptors.Describe(), Value: 3}))
 		n.progress[1].Readings = nil
 		Expect(n.progress[1]).To(Equal(Progress{

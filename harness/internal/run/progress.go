@@ -17,7 +17,7 @@ type Progress struct {
 	Elapsed, Planned time.Duration
 	Processes        int
 	Agents           []watch.Level
-	Readings         []Reading
+	Readings         func(agent string) []Reading
 }
 
 func (r *runner) keepReportingProgress(ctx context.Context) {
@@ -40,7 +40,7 @@ func (r *runner) currentProgress() Progress {
 		Repeats:   r.Scenario.Repeat,
 		Processes: int(r.readyWorkers.Load()),
 		Agents:    r.watcher.Levels(),
-		Readings:  r.readings.current(),
+		Readings:  r.readings.current,
 		Elapsed:   r.record.Now().Duration(),
 	}
 	if r.planned > 0 {

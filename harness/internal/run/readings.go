@@ -161,33 +161,31 @@ func (a *agentReadings) addHeap(heap *record.Heap) {
 	}
 }
 
-// current gives the metrics of each running agent, in the catalog's order. One that could not be read is left out.
-func (r *readings) current() (all []Reading) {
+// current gives the metrics of an agent that is running, in the catalog's order. One that was not read is left out.
+func (r *readings) current(agent string) (all []Reading) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	trees := map[int][]*readProcess{}
+	index := slices.IndexFunc(r.header.Agents, func(described record.Agent) bool { return described.Name == agent })
+	var tree []*readProcess
 	for _, p := range r.processes {
-		if p.reading[record.ProcessID] != 0 {
-			trees[p.agent] = append(trees[p.agent], p)
+		if p.agent == index && p.reading[record.ProcessID] != 0 {
+			tree = append(tree, p)
 		}
 	}
-	for index, described := range r.header.Agents {
-		tree := trees[index]
-		if len(tree) == 0 {
-			continue
-		}
-		a := r.of(index)
-		values := maps.Clone(a.latest)
-		addTreeSums(values, tree)
-		bytes, known := r.gpuMemoryOf(tree)
-		a.usedGPU = a.usedGPU || bytes > 0
-		if known && a.usedGPU {
-			values[catalog.GPUMemory] = float64(bytes)
-		}
-		for _, metric := range catalog.Metrics {
-			if value, has := values[metric.Name]; has {
-				all = append(all, Reading{Agent: described.Name, Metric: metric, Value: value})
-			}
+	if len(tree) == 0 {
+		return nil
+	}
+	a := r.of(index)
+	values := maps.Clone(a.latest)
+	addTreeSums(values, tree)
+	bytes, known := r.gpuMemoryOf(tree)
+	a.usedGPU = a.usedGPU || bytes > 0
+	if known && a.usedGPU {
+		values[catalog.GPUMemory] = float64(bytes)
+	}
+	for _, metric := range catalog.Metrics {
+		if value, has := values[metric.Name]; has {
+			all = append(all, Reading{Agent: agent, Metric: metric, Value: value})
 		}
 	}
 	return all

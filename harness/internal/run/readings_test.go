@@ -27,7 +27,7 @@ var _ = Describe("the live readings", func() {
 			r.Append(row)
 		}
 		all := map[catalog.MetricName]float64{}
-		for _, reading := range r.current() {
+		for _, reading := range r.current("agent") {
 			all[reading.Metric.Name] = reading.Value
 		}
 		return all

@@ -50,6 +50,8 @@ type node struct {
 
 	notices  []string
 	progress []Progress
+	// readings are those of the agent named agent, at each report of progress.
+	readings [][]Reading
 
 	mu   sync.Mutex
 	poll record.Poll // NVML's answer
@@ -60,7 +62,10 @@ func newNode(scenario string) *node {
 	n.config = Config{
 		Scenario: parse(scenario),
 		Notice:   func(text string) { n.notices = append(n.notices, text) },
-		Progress: func(p Progress) { n.progress = append(n.progress, p) },
+		Progress: func(p Progress) {
+			n.progress = append(n.progress, p)
+			n.readings = append(n.readings, p.Readings("agent"))
+		},
 	}
 	n.launcher = &fake.Launcher{Proc: n.proc}
 	n.watch = watch.Edges{Proc: n.proc, Launcher: n.launcher}

@@ -170,6 +170,8 @@ func (r *metricReader) trackFor(col column.Column, id, chosenName string) *sampl
 }
 
 func (r *metricReader) addValues(t *samples.Track, values []Sample) error {
+	t.Reserve(len(values))
+	r.Timeline.Reserve(len(values))
 	mayLackUnit := t.Column.InBytes() && !t.Column.Unit.Known() && r.Options.Unit == ""
 	for _, v := range values {
 		moment, err := r.addMoment(v, t.Name)

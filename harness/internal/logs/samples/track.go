@@ -95,6 +95,11 @@ func (t *Track) Len() int {
 	return len(t.samples)
 }
 
+// Reserve makes room for more samples.
+func (t *Track) Reserve(more int) {
+	t.samples = slices.Grow(t.samples, more)
+}
+
 // SetLimit gives the track a limit in bytes.
 func (t *Track) SetLimit(bytes float64) {
 	t.limit = sample{value: bytes}

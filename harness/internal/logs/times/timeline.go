@@ -61,10 +61,17 @@ type Timeline struct {
 	uptimes map[int]time.Duration
 }
 
+// Reserve makes room in an empty timeline, for a reader that knows how many moments are to come.
+func (t *Timeline) Reserve(moments int) {
+	if len(t.chunks) == 0 {
+		t.chunks = append(t.chunks, make([]Moment, 0, min(moments, chunkLength)))
+	}
+}
+
 // Add appends a moment, and returns its index.
 func (t *Timeline) Add(s Stamp, line int, source Source) int {
 	if t.count == 0 {
-		t.chunks = append(t.chunks, nil) // most logs are short, so the first chunk grows as needed
+		t.Reserve(0) // most logs are short, so the first chunk grows as needed
 	} else if t.count%chunkLength == 0 {
 		t.chunks = append(t.chunks, make([]Moment, 0, chunkLength))
 	}
