@@ -24,7 +24,7 @@ import (
 const (
 	// requestTimeout is above the two minutes after which Prometheus gives up, so that its own error comes first.
 	requestTimeout = 150 * time.Second
-	// maxAnswerBytes bounds one answer, which is held whole.
+	// maxAnswerBytes bounds one answer.
 	maxAnswerBytes = 128 * catalog.MiB
 	maxRedirects   = 10
 )
@@ -124,21 +124,16 @@ func (c *Client) get(ctx context.Context, endpoint string, parameters url.Values
 	}
 	defer response.Body.Close()
 
-	body, _ := bodies.Get().(*bytes.Buffer)
-	defer bodies.Put(body)
-	body.Reset()
-	_, err = body.ReadFrom(io.LimitReader(response.Body, maxAnswerBytes+1))
+	limited := &io.LimitedReader{R: response.Body, N: maxAnswerBytes}
+	sent, err := readBody(limited)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the server's answer broke off: %w", err)
-	case body.Len() > maxAnswerBytes:
+	case limited.N == 0:
 		return nil, fmt.Errorf("an answer is over %d MiB: %w", maxAnswerBytes/catalog.MiB, errTooMuch)
 	}
-	return c.readAnswer(response, body.Bytes())
+	return c.readAnswer(response, sent)
 }
-
-// bodies spares the collector the megabytes of each answer.
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // unreachable words the error of a request that got no answer.
 func (c *Client) unreachable(err error) error {
@@ -152,8 +147,8 @@ func (c *Client) unreachable(err error) error {
 	return fmt.Errorf("cannot reach the server: %w; %s", err, advice)
 }
 
-func (c *Client) readAnswer(response *http.Response, body []byte) ([]answerSeries, error) {
-	a, err := parseAnswer(body)
+func (c *Client) readAnswer(response *http.Response, sent body) ([]answerSeries, error) {
+	a, err := sent.parse()
 	advice := c.login.StatusAdvice(response.StatusCode, flagNames)
 	switch {
 	case advice != "":
@@ -165,13 +160,13 @@ func (c *Client) readAnswer(response *http.Response, body []byte) ([]answerSerie
 	case response.StatusCode == http.StatusGatewayTimeout:
 		return nil, fmt.Errorf("the server answered %s: %w", response.Status, errTooMuch)
 	case response.StatusCode >= http.StatusTooManyRequests:
-		return nil, fmt.Errorf("the server answered %s: %s", response.Status, quoteStart(body))
+		return nil, fmt.Errorf("the server answered %s: %s", response.Status, sent.quoteStart())
 	case a.Status == "" && response.StatusCode == http.StatusBadRequest && c.base.Scheme == "http":
-		return nil, fmt.Errorf("the server answered %s: %s; it may need https://", response.Status, quoteStart(body))
-	case a.Status == "":
+		return nil, fmt.Errorf("the server answered %s: %s; it may need https://", response.Status, sent.quoteStart())
+	case a.Status == "" && !bytes.HasPrefix(sent.text, []byte(`{"status":`)):
 		return nil, fmt.Errorf("%s is not Prometheus's API, as it answered %s with %s: "+
 			"give the server's URL with its path prefix, if it has one",
-			response.Request.URL.Path, response.Status, quoteStart(body))
+			response.Request.URL.Path, response.Status, sent.quoteStart())
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the server's answer: %w", err)
 	}
@@ -183,7 +178,7 @@ func (c *Client) readAnswer(response *http.Response, body []byte) ([]answerSerie
 	return a.Data.Result, nil
 }
 
-func quoteStart(body []byte) string {
+func (b body) quoteStart() string {
 	const enough = 1000
-	return text.Quote(strings.Join(strings.Fields(string(body[:min(len(body), enough)])), " "))
+	return text.Quote(strings.Join(strings.Fields(string(b.text[:min(len(b.text), enough)])), " "))
 }

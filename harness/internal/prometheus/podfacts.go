@@ -18,6 +18,8 @@ type podFacts struct {
 	where container
 	// isOwn is set if the series are of the container itself, and isLimited if they also must stay under its limit.
 	isOwn, isLimited bool
+	// peak is the highest value of the series in bytes, or infinite if they may be in another unit.
+	peak float64
 	// summed is set if the query adds up the container's lives.
 	summed bool
 	// limit is in bytes, or zero. It has held since limitSince.

@@ -10,9 +10,25 @@ import (
 // noLimit is less than the largest number that a cgroup holds, which old cAdvisors give for no limit.
 const noLimit = 1 << 60
 
-// fetchLimits takes each limit from the first source that has it.
+// fetchLimits asks for the limits at the end of the window, which costs the server little. It asks for their history
+// only where that gives none, or one that the subject has come near, which matters only if it had that limit then.
 func (q *podQuery) fetchLimits(ctx context.Context) error {
-	w := q.window.thinned(limitSteps)
+	const near = 0.9
+	atEnd := Window{start: q.window.end(), step: int64(lookback.Seconds()), count: 1}
+	if err := q.fetchLimitsIn(ctx, atEnd); err != nil {
+		return err
+	}
+	for _, f := range q.facts {
+		f.limitSince = 0
+		if f.peak >= near*f.limit {
+			f.limit = 0
+		}
+	}
+	return q.fetchLimitsIn(ctx, q.window.thinned(limitSteps))
+}
+
+// fetchLimitsIn takes each limit that is lacking from the first source that has it.
+func (q *podQuery) fetchLimitsIn(ctx context.Context, w Window) error {
 	isLacking := func(f *podFacts) bool { return f.isLimited && f.limit == 0 }
 	for _, selector := range []string{limitMetric, oldLimitMetric, cadvisorLimitMetric} {
 		lacking := q.those(isLacking)

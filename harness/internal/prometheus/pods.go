@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -65,6 +66,10 @@ func (q *podQuery) want(metrics []*metric) *podFacts {
 		slack:         lookback + time.Duration(q.window.step)*time.Second,
 	}
 	for _, m := range metrics {
+		f.peak = max(f.peak, m.points.peak())
+		if m.labels.MetricName() == "" {
+			f.peak = math.Inf(1)
+		}
 		measured := cmp.Or(m.labels.MetricName(), withoutLabels(q.query))
 		if ofContainer.MatchString(measured) {
 			f.isOwn = true

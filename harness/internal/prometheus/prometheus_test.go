@@ -61,6 +61,20 @@ var _ = Describe("the points of an answer", func() {
 		}
 	})
 
+	It("are found however the JSON is laid out, and whatever its labels hold", func() {
+		sent, err := readBody(strings.NewReader(`{"status":"success","data":{"result":[` +
+			`{"metric":{"a":"},\"values\":[[9,\"9\"]]}"},"values":[[1,"1"]]},` +
+			`{ "values" : [ [2, "2"] ], "metric": {} },{"metric":{},"values":[[3,"3"]]}]}}`))
+		Expect(err).NotTo(HaveOccurred())
+		a, err := sent.parse()
+		Expect(err).NotTo(HaveOccurred())
+		Expect(a.Data.Result).To(HaveLen(3))
+		Expect(a.Data.Result[0].Labels["a"]).To(Equal(`},"values":[[9,"9"]]}`))
+		for i, s := range a.Data.Result {
+			Expect(s.Values.samples()).To(Equal([]formats.Sample{{Seconds: float64(i + 1), Value: float64(i + 1)}}))
+		}
+	})
+
 	It("are refused if one is no number", func() {
 		var p points
 		Expect(p.UnmarshalJSON([]byte(`[[1700000000,""]]`))).To(MatchError(errNotSamples))

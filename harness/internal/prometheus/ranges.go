@@ -21,10 +21,10 @@ const (
 	mostSteps = 10_000
 	// firstSteps is the length of the first request, which shows how many series there are.
 	firstSteps = 32
-	// pointsPerRequest makes an answer of about 6 MB, which neither side has trouble holding.
-	pointsPerRequest = 250_000
+	// pointsPerRequest makes an answer of about 30 MB, and is far under the 50 million that a server loads at once.
+	pointsPerRequest = 1_200_000
 	// leastParts keeps requests small where the first finds few of the series, as when most pods have ended.
-	leastParts = 8
+	leastParts = 4
 	// requestsAtOnce overlaps the server's work with ours, and leaves most of its 20 query slots to others.
 	requestsAtOnce = 2
 
@@ -118,7 +118,8 @@ func (q *rangeQuery) add(found []answerSeries, part Window) error {
 		}
 		key := s.Labels.Key()
 		if q.metrics[key] == nil {
-			q.metrics[key] = &metric{labels: s.Labels.Detached()}
+			q.metrics[key] = &metric{labels: column.Labels{}}
+			maps.Copy(q.metrics[key].labels, s.Labels)
 		}
 		q.metrics[key].points = append(q.metrics[key].points, s.Values...)
 		q.points += s.Values.count()

@@ -53,12 +53,3 @@ func WithoutMemoryKind(labels []string) []string {
 		return strings.HasPrefix(label, memoryKindLabel+"=")
 	})
 }
-
-// Detached is a copy that is never nil, and that keeps no larger text alive which the labels were cut from.
-func (l Labels) Detached() Labels {
-	detached := make(Labels, len(l))
-	for name, value := range l {
-		detached[strings.Clone(name)] = strings.Clone(value)
-	}
-	return detached
-}
